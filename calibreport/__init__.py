@@ -1,0 +1,45 @@
+"""Tells a team whether the confidence its system reports can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from calibreport.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from calibreport.api import Audit as Audit
+    from calibreport.api import assess as assess
+    from calibreport.api import audit as audit
+    from calibreport.errors import InputError as InputError
+    from calibreport.errors import RunError as RunError
+    from calibreport.log.extract import read_log as read_log
+    from calibreport.parameters import Parameters as Parameters
+    from calibreport.recorder import Recorder as Recorder
+    from calibreport.report.sections import Report as Report
+    from calibreport.statistics.maps import recalibrate as recalibrate
+    from calibreport.tally import Tally as Tally
+
+# Names load on first use, so that `--help` and the recorder never pay for the reporting stack.
+_MODULES = {
+    "Audit": "api",
+    "InputError": "errors",
+    "Parameters": "parameters",
+    "Recorder": "recorder",
+    "Report": "report.sections",
+    "RunError": "errors",
+    "Tally": "tally",
+    "assess": "api",
+    "audit": "api",
+    "read_log": "log.extract",
+    "recalibrate": "statistics.maps",
+}
+__all__ = [*_MODULES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'calibreport' has no attribute {name!r}")
+    return getattr(import_module(f"calibreport.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from calibreport.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,77 @@
+"""Findings on segments. Each names the worst one and counts the rest."""
+
+from collections.abc import Iterator
+
+from calibreport.findings.routing import threshold_finding
+from calibreport.results import Finding, Results
+from calibreport.statistics.budget import WARNING_GAP
+from calibreport.statistics.segments import Segment
+from calibreport.wording import Wording
+
+
+def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
+    if not (found := [segment for segment in _proper_segments(results) if segment.miscalibrated]):
+        return
+    worst = max(found, key=lambda segment: segment.ece_at_least)
+    name = _.segment(worst.column, worst.value)
+    if worst.leaning:
+        text = _(
+            "For {segment} it says {stated} on average and is right {real} of the time.",
+            segment=name,
+            stated=_.percent(worst.mean_confidence),
+            real=_.percent(worst.accuracy),
+        )
+    else:
+        points = _.decimal((worst.ece or 0) * 100, 0)
+        text = _(
+            "For {segment} the stated confidence is off by {points} percentage points.", segment=name, points=points
+        )
+    severity = "critical" if worst.verdict == "misleading" else "warning"
+    action = _("Find out what is different there, and correct its confidence separately.")
+    yield Finding("segment_miscalibrated", severity, text + _others(len(found) - 1, _), action)
+
+
+def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
+    found = [
+        (gap, one)
+        for one in _proper_segments(results)
+        if one.error_rate and (gap := one.excess_errors or one.over_target)
+    ]
+    if not found:
+        return
+    gap, worst = max(found, key=lambda pair: pair[0].at_least)
+    text = _(
+        "For {segment}, {real} of the decisions that go through are wrong, against {overall} overall.",
+        segment=_.segment(worst.column, worst.value),
+        real=_.percent(worst.error_rate, worst.error_interval),
+        overall=_.percent(results.routing.error_rate, results.routing.error_interval),
+    )
+    action = _("Give it a higher threshold, or have people review its decisions.")
+    yield threshold_finding("segment_threshold", gap, text + _others(len(found) - 1, _), action, results, _)
+
+
+def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
+    for column in dict.fromkeys(segment.column for segment in results.segments):
+        leaning: dict[str | None, Segment] = {}
+        for one in results.segments:
+            if one.column == column and abs((one.mean_confidence or 0) - (one.accuracy or 0)) >= WARNING_GAP:
+                leaning.setdefault(one.leaning, one)
+        if {"overconfident", "underconfident"} <= leaning.keys():
+            text = _(
+                "Opposite errors cancel in the total: it is overconfident for {over} and underconfident for {under}.",
+                over=_.segment(column, leaning["overconfident"].value),
+                under=_.segment(column, leaning["underconfident"].value),
+            )
+            yield Finding(
+                "segments_cancel", "warning", text, _("Judge each segment by its own figures, not by the total.")
+            )
+            return
+
+
+def _proper_segments(results: Results) -> list[Segment]:
+    """Leave out a segment that is the whole extract: the other findings already speak of it."""
+    return [one for one in results.segments if one.n + one.pending < results.rows.labelled + results.rows.pending]
+
+
+def _others(count: int, _: Wording) -> str:
+    return " " + _.ngettext("{n} more segment is affected.", "{n} more segments are affected.", count) if count else ""

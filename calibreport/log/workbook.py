@@ -1,0 +1,59 @@
+"""Excel workbooks."""
+
+from collections.abc import Iterator
+
+import fastexcel
+import polars as pl
+
+from calibreport.errors import InputError, quoted
+from calibreport.log.columns import normalised
+from calibreport.log.source import Source
+from calibreport.log.table import (
+    HEADER_SEARCH_ROWS,
+    Hints,
+    Selection,
+    Table,
+    batch_of,
+    find_header,
+    header_score,
+    line_numbers,
+    without_filler,
+)
+
+
+class WorkbookTable(Table):
+    def __init__(self, source: Source, hints: Hints) -> None:
+        self.name = source.name
+        try:
+            book = fastexcel.read_excel(b"".join(source.pieces()))
+            names = [name for name in book.sheet_names if normalised(name) == normalised(hints.sheet or name)]
+            sheets = {
+                name: pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+                for name in names
+            }
+        except fastexcel.FastExcelError:
+            raise InputError(
+                f"{self.name} is not a readable workbook: it is damaged, locked with a password, or a zip archive. "
+                "Save it again as .xlsx or .csv."
+            ) from None
+        if not sheets:
+            raise InputError(
+                f"{self.name} has no sheet {hints.sheet!r}. Give --sheet one of {quoted(book.sheet_names)}."
+            )
+        heads = {name: sheet.head(HEADER_SEARCH_ROWS).rows() or [()] for name, sheet in sheets.items()}
+        scores = {name: max(header_score(row, hints) for row in head) for name, head in heads.items()}
+        best = max(scores, key=lambda name: scores[name])
+        rivals = [name for name, (known, _) in scores.items() if known == scores[best][0] > 0]
+        if len(rivals) > 1:
+            raise InputError(
+                f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with --sheet."
+            )
+        index = find_header(heads[best], hints)
+        self._header = [(name or "").strip() for name in heads[best][index]]
+        self._cells, self._first_line = sheets[best].slice(index + 1), index + 2
+        self.columns = [name for name in self._header if name]
+
+    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        fields = self._cells.get_columns()
+        selected = {alias: fields[self._header.index(name)] for alias, name in selection.items()}
+        yield without_filler(batch_of(selected, line_numbers(self._first_line, len(self._cells))), fields, self._header)

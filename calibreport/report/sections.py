@@ -1,0 +1,165 @@
+"""The report, section by section. Each displays itself in Jupyter, and the page template collects them."""
+
+import hashlib
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup
+
+from calibreport.findings.calibration import bucket_sentence, is_overconfident
+from calibreport.findings.over_time import change_sentence
+from calibreport.parameters import shift_month, today
+from calibreport.report import figures, provenance, sentences
+from calibreport.report.canvas import Chart, drawing
+from calibreport.report.rendering import environment
+from calibreport.resources import AUDIT_MIME_TYPE
+from calibreport.results import Results
+from calibreport.statistics.remedy import FEWEST_LABELS
+from calibreport.statistics.routing import Approval
+from calibreport.statistics.segments import DIAGRAMS
+from calibreport.tally import HISTORY_MONTHS
+from calibreport.version import __version__
+from calibreport.wording import Wording
+
+_TABULATED = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
+_SEGMENT_ROWS = 12
+# A smaller segment says more about single rows than about calibration.
+_SMALLEST_SEGMENT = 5
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    html: str
+    data: dict[str, Any] = field(default_factory=dict)
+
+    def _repr_mimebundle_(self, **_options: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        bundle = {"text/html": self.html} | ({AUDIT_MIME_TYPE: self.data} if self.data else {})
+        return bundle, {"calibreport": {"section": self.name}}
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
+class Report:
+    def __init__(self, audit: Results) -> None:
+        self.audit, self._words = audit, Wording(audit.parameters.lang)
+        self._date = today(audit.parameters.timezone)
+        self._charts = 0
+        self._jinja = environment(self._words, audit.parameters.template)
+        self._jinja.globals |= {"audit": audit, "routing": audit.routing, "options": audit.parameters}
+        self._jinja.globals |= {"title": self.title, "date": self._date, "chart": self._chart, "figures": figures}
+        self._jinja.globals |= {"say": sentences, "version": __version__}
+
+    @property
+    def title(self) -> str:
+        _ = self._words
+        return self.audit.parameters.title or _("Confidence audit: {name}", name=self.audit.name)
+
+    def style(self) -> Section:
+        """The style sheet. It also carries the figures to the page template and the report folder, so keep it."""
+        _, script = self._words, self._jinja.get_template("slider.js").render()
+        data = {
+            "audit": self.audit.to_dict(),
+            "title": self.title,
+            "subject": f"{_.period(self.audit.period)}: {_.verdict(self.audit.verdict)}",
+            "author": self.audit.parameters.author or self.audit.parameters.organisation or "",
+            "lang": _.lang,
+            "date": self._date.isoformat(),
+            "script": script,
+            "script_hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            "signoff": self._render("signoff").html,
+            "markdown": self._jinja.get_template("summary.md.j2").render(escape=_as_markdown),
+            "terminal": sentences.terminal_summary(self.audit),
+        }
+        return Section("style", self._render("style").html, data)
+
+    def masthead(self) -> Section:
+        logo, rerun = provenance.logo_address(self.audit.parameters.logo), provenance.compare_with_original(self.audit)
+        return self._render("masthead", logo=logo, rerun=rerun)
+
+    def summary(self) -> Section:
+        """The first page: can we trust the number, what goes through, what changed, and what to do."""
+        return self._render("summary")
+
+    def calibration(self) -> Section:
+        audit = self.audit
+        filled = [bucket for bucket in audit.buckets if bucket.n + bucket.pending]
+        measured = [bucket for bucket in filled if bucket.shortfall and bucket.excess]
+        clear = [
+            one for one in measured if one.interval and not one.interval[0] <= (one.confidence or 0) <= one.interval[1]
+        ]
+        real = [one for one in clear if any(gap and gap.is_material for gap in (one.shortfall, one.excess))]
+        worst = max(real, key=lambda one: one.share * abs(one.shortfall.size if one.shortfall else 0), default=None)
+        return self._render(
+            "calibration",
+            filled=filled,
+            fullest=max(filled, key=lambda bucket: bucket.n + bucket.pending),
+            finding=worst and bucket_sentence(worst, audit, self._words),
+            sides={bucket.low: is_overconfident(bucket, audit.is_event) for bucket in clear},
+        )
+
+    def routing(self) -> Section:
+        routing = self.audit.routing
+        steps: dict[float, Approval] = {row.threshold: row for row in routing.thresholds} | {routing.threshold: routing}
+        marked = {routing.threshold, routing.certified_threshold}
+        rows = [row for at, row in sorted(steps.items()) if at in marked or (at in _TABULATED and row.approved_total)]
+        # Below the lowest confidence, every threshold is the same.
+        start = max(
+            at for at, row in steps.items() if row.approved_total == steps[0].approved_total and at <= routing.threshold
+        )
+        slider = [
+            (at, sentences.approval(row, self.audit, self._words)) for at, row in sorted(steps.items()) if at >= start
+        ]
+        return self._render("routing", rows=rows, slider=slider)
+
+    def changes(self) -> Section:
+        months = self.audit.periods
+        months = [month for month in months if month.period > shift_month(months[-1].period, -HISTORY_MONTHS)]
+        is_empty = not self.audit.rows.labelled or (len(months) < 2 and len(self.audit.weeks) < 2)
+        return self._render("changes", is_empty, months=months, change_sentence=change_sentence)
+
+    def segments(self) -> Section:
+        columns = []
+        for column, count in Counter(segment.column for segment in self.audit.segments).items():
+            own = [segment for segment in self.audit.segments if segment.column == column]
+            shown = [one for one in own if one.ece is not None and one.n >= _SMALLEST_SEGMENT][:_SEGMENT_ROWS]
+            if shown and (count > 1 or self.audit.parameters.by):
+                shown.sort(key=lambda one: (not one.flagged, -(one.ece or 0)))
+                worst = [one for one in own if one.buckets][:DIAGRAMS]
+                columns.append((column, count, sum(one.flagged for one in own), shown, worst if count > 1 else []))
+        return self._render("segments", not columns, columns=columns)
+
+    def labels(self) -> Section:
+        return self._render("labels", not self.audit.rows.pending and not self.audit.origin.labels)
+
+    def remedy(self) -> Section:
+        has_nothing_to_fix = not self.audit.remedy.map and (self.audit.ece or 0) <= self.audit.parameters.ece_limits[0]
+        return self._render("remedy", self.audit.rows.labelled < FEWEST_LABELS, has_nothing_to_fix=has_nothing_to_fix)
+
+    def appendix(self) -> Section:
+        return self._render("appendix", not self.audit.rows.labelled)
+
+    def provenance(self) -> Section:
+        parameters = provenance.shown_parameters(self.audit.parameters)
+        return self._render("provenance", parameters=parameters, reasons=provenance.reasons(self._words))
+
+    def _render(self, name: str, is_empty: bool = False, **context: object) -> Section:
+        return Section(name, "" if is_empty else self._jinja.get_template(f"sections/{name}.html.j2").render(context))
+
+    def _chart(
+        self, description: str, draw: Callable[..., Chart | None], *data: object, **options: object
+    ) -> Markup | None:
+        self._charts += 1
+        with drawing(f"chart-{self._charts}"):
+            chart = draw(*data, self._words, **options)
+            return chart and chart.svg(description)
+
+
+def _as_markdown(text: str) -> str:
+    """Users' text stays text: no links, mentions, tags or emphasis."""
+    escaped = "".join(f"\\{sign}" if sign in "\\`*_[]<>|~#&$!" else sign for sign in " ".join(text.split()))
+    return escaped.replace("@", "@\u200b").replace("://", ":\u200b//")

@@ -1,0 +1,227 @@
+"""The first page's sentences, which the terminal and the Markdown summary repeat."""
+
+import re
+
+from calibreport.findings.calibration import bucket_sentence
+from calibreport.findings.over_time import change_sentence
+from calibreport.report.provenance import reasons
+from calibreport.results import Finding, Results
+from calibreport.statistics.calibration import grade
+from calibreport.statistics.routing import Approval
+from calibreport.tally import LeftOut
+from calibreport.wording import Wording
+
+_EXCEPTIONS = {
+    "at_threshold",
+    "approved_errors",
+    "bucket_gap",
+    "segment_miscalibrated",
+    "segment_threshold",
+    "segments_cancel",
+}
+# The first page tells of these under their own heading, or the last section does.
+_TOLD_ELSEWHERE = {"honesty_changed", "errors_changed", "confidence_shifted", "bucket_choice"}
+_FINDINGS_ON_FIRST_PAGE = 4
+
+
+def exceptions(results: Results) -> list[Finding]:
+    """Findings that a good verdict must not hide."""
+    return [finding for finding in results.findings if finding.severity != "info" and finding.code in _EXCEPTIONS]
+
+
+def answer(results: Results, _: Wording) -> str:
+    """The answer to "can we trust the number?"."""
+    codes = {finding.code for finding in exceptions(results)}
+    if results.verdict == "misleading":
+        return _("No. It is misleading.")
+    if results.verdict == "needs_attention":
+        return _("Only partly. It needs attention.")
+    if results.verdict == "inconclusive":
+        return _("Not everywhere; overall, it is too early to say.") if codes else _("It is too early to say.")
+    if "at_threshold" in codes:
+        return _("On average yes, but not at the threshold.")
+    return _("On average yes, but not everywhere.") if codes else _("Yes. It is well calibrated.")
+
+
+def lead(results: Results, _: Wording) -> str:
+    """The conclusion, in numbers."""
+    if results.verdict in ("well_calibrated", "inconclusive") and (found := exceptions(results)):
+        return found[0].text
+    measured = [bucket for bucket in results.buckets if bucket.shortfall]
+    if not measured:
+        return _(
+            "It states {stated} on average, but no outcome is known yet.", stated=_.percent(results.mean_confidence)
+        )
+    if results.verdict == "inconclusive":
+        return (
+            _(
+                "It states {stated} on average; how often it is right could be anywhere from {range}.",
+                stated=_.percent(results.mean_confidence),
+                range=_.percent_range(results.accuracy_interval),
+            )
+            if results.unknown_share < 0.01
+            else _(
+                "No outcome is known for {share} of decisions, and the rest cannot speak for them.",
+                share=_.percent(results.unknown_share),
+            )
+        )
+    is_good = results.verdict == "well_calibrated"
+    telling = max(
+        measured, key=lambda one: one.share * (1 if is_good or not one.shortfall else abs(one.shortfall.size))
+    )
+    return bucket_sentence(telling, results, _)
+
+
+def straddled_limit(results: Results) -> float | None:
+    """The limit that the ECE's interval reaches across, if the verdict could be another."""
+    limits = results.parameters.ece_limits
+    if (
+        results.ece is None
+        or results.verdict == "inconclusive"
+        or len({grade(end, limits) for end in results.ece_interval}) == 1
+    ):
+        return None
+    low, high = results.ece_interval
+    return min(
+        (limit for limit in limits[1:] if low <= limit < high), key=lambda limit: abs(limit - (results.ece or 0))
+    )
+
+
+def approval(row: Approval, results: Results, _: Wording) -> str:
+    """What a threshold lets through. The slider shows this same sentence for every other threshold."""
+    total, threshold = results.rows.labelled + results.rows.pending, _.threshold(row.threshold)
+    if not row.approved_total:
+        return _("At {threshold}, no decision goes through: all go to review.", threshold=threshold)
+    volume = _.ngettext(
+        "At {threshold}, {n} of {total} decisions ({share}) goes through without review.",
+        "At {threshold}, {n} of {total} decisions ({share}) go through without review.",
+        row.approved_total,
+        threshold=threshold,
+        total=_.count(total),
+        share=_.percent(row.approved_total / total),
+    )
+    promised = _.count(round((row.implied_error_rate or 0) * row.approved_total))
+    rate, bounds = _.percent(row.error_rate, row.error_interval), _.percent_range(row.error_interval)
+    if row.error_rate is None or row.estimated_errors is None:
+        errors = _("How many of them are wrong is unknown, because too few were checked.")
+    elif "weight" in results.origin.columns:
+        errors = _(
+            "Weighted by importance, {rate} of them were wrong (likely range {range}); their confidence promised {implied}.",
+            rate=rate,
+            range=bounds,
+            implied=_.percent(row.implied_error_rate, row.error_interval),
+        )
+    elif row.approved == row.approved_total:
+        errors = _.ngettext(
+            "{n} of them was wrong ({rate}, likely range {range}); their confidence promised {promised}.",
+            "{n} of them were wrong ({rate}, likely range {range}); their confidence promised {promised}.",
+            row.errors,
+            rate=rate,
+            range=bounds,
+            promised=promised,
+        )
+    else:
+        errors = _(
+            "Going by the {checked} that were checked, about {n} were wrong ({rate}, likely range {range}); their confidence promised {promised}.",
+            checked=_.count(row.approved),
+            n=_.count(float(f"{row.estimated_errors:.2g}")),
+            rate=rate,
+            range=bounds,
+            promised=promised,
+        )
+    return f"{volume} {errors}"
+
+
+def certification(results: Results, _: Wording) -> str:
+    routing = results.routing
+    target = _.stated_percent(routing.target_error)
+    if routing.certified_threshold is not None:
+        row = next(row for row in routing.thresholds if row.threshold == routing.certified_threshold)
+        return _(
+            "The lowest threshold proven to keep errors at or under {target} is {threshold}; it lets {share} through.",
+            target=target,
+            threshold=_.threshold(row.threshold),
+            share=_.percent(row.coverage),
+        )
+    reason = {
+        "too_few_labels": _("too few decisions were checked"),
+        "too_many_errors": _("even the most confident decisions are wrong too often"),
+        "not_proven": _("some may, but it takes more checked decisions to be sure"),
+    }[routing.certification_obstacle or ""]
+    return _("No threshold is proven to keep errors at or under {target}: {reason}.", target=target, reason=reason)
+
+
+def changes(results: Results, _: Wording) -> list[str]:
+    if results.comparison is None:
+        return [_("There is no month before to compare with.")]
+    found = [change_sentence(change, _) for change in results.comparison.changes if change.direction]
+    honesty = results.comparison.of("ece")
+    if found and honesty and not honesty.direction:
+        found.append(_("How honest the confidence is did not change beyond chance."))
+    return found or [_("Nothing changed by more than chance would explain.")]
+
+
+def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
+    """The few findings for the first page, each with advice of its own, and the rest."""
+    first: dict[str, Finding] = {}
+    for finding in results.findings:
+        is_told = finding.code in _TOLD_ELSEWHERE and (finding.severity == "info" or len(first) > 1)
+        if not is_told and len(first) < _FINDINGS_ON_FIRST_PAGE:
+            first.setdefault(finding.action, finding)
+    return list(first.values()), [finding for finding in results.findings if finding not in first.values()]
+
+
+def terminal_summary(results: Results) -> str:
+    _, rows = Wording(results.parameters.lang), results.rows
+    lines = [
+        f"{results.name}, {_.period(results.period)}: {_.verdict(results.verdict)}",
+        _(
+            "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; {labelled} labelled, {pending} pending.",
+            ece=_.decimal(results.ece),
+            range=_.decimal_range(results.ece_interval),
+            accuracy=_.percent(results.accuracy, (0, 0)),
+            stated=_.percent(results.mean_confidence, (0, 0)),
+            labelled=_.count(rows.labelled),
+            pending=_.count(rows.pending),
+        ),
+        approval(results.routing, results, _),
+        certification(results, _),
+        _("Columns: {columns}.", columns=", ".join(f"{role}={name}" for role, name in results.origin.columns.items())),
+    ]
+    if results.parameters.synthetic:
+        lines.insert(1, _("This is a demonstration. Its log is synthetic and describes no real system."))
+    if results.origin.labels or rows.duplicate:
+        lines.append(label_account(results, _))
+    for finding in results.findings:
+        lines.append(f"[{_.severity(finding.severity)}] {finding.text}")
+        if finding.code not in ("rejected_rows", "skipped_answers"):
+            lines.append(f"    {finding.action}")
+    for entry in results.origin.left_out:
+        lines.append(f"    {reasons(_)[entry.reason]}: {_.count(entry.n)} ({places(entry, _)})")
+    # Control characters in users' text must not drive the terminal.
+    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines)
+
+
+def label_account(results: Results, _: Wording) -> str:
+    join, parts = results.origin.labels, []
+    if join:
+        parts.append(
+            _(
+                "Labels that match a decision: {matched}. Labels that match none: {orphan}.",
+                matched=_.count(join.matched),
+                orphan=_.count(join.orphan),
+            )
+        )
+    if results.rows.duplicate:
+        parts.append(_("Repeated rows, counted once: {n}.", n=_.count(results.rows.duplicate)))
+    return " ".join(parts)
+
+
+def places(entry: LeftOut, _: Wording) -> str:
+    lines: dict[str, list[str]] = {}
+    for file, line in entry.places:
+        lines.setdefault(file, []).append(str(line))
+    return "; ".join(
+        _.ngettext("{file}, line {lines}", "{file}, lines {lines}", len(numbers), file=file, lines=", ".join(numbers))
+        for file, numbers in lines.items()
+    )

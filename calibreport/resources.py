@@ -1,0 +1,14 @@
+"""Where the notebook, the templates and the message catalogues live."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries them inside the package; a checkout has them at its top level.
+_ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+NOTEBOOK = _ROOT / "notebooks" / "audit.ipynb"
+TEMPLATES = _ROOT / "templates"
+LOCALES = _PACKAGE / "locales"
+PAGE_TEMPLATE = "report.html.j2"
+# The notebook output that carries the audit's figures to the page template and the report folder.
+AUDIT_MIME_TYPE = "application/vnd.calibreport+json"

@@ -1,0 +1,91 @@
+"""The whole extract's verdict and buckets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
+from calibreport.statistics.calibration import Limits, calibrate, labels_needed, noise_floor, stratum_factors, verdict
+from calibreport.statistics.rates import Sums, rate, ratio
+from calibreport.statistics.records import Interval, Record, exact, figure
+from calibreport.tally import LADDER, Cells, Integers
+
+
+@dataclass(frozen=True)
+class Bucket(Record):
+    low: float
+    high: float
+    n: int
+    pending: int
+    confidence: float | None
+    accuracy: float | None
+    interval: Interval | None
+    share: float  # Of the traffic, with labels weighted up.
+    approved_share: float
+    # How far accuracy falls below, or else rises above, the confidence.
+    shortfall: Gap | None
+    excess: Gap | None
+
+
+@dataclass(frozen=True)
+class Headline(Record):
+    verdict: str
+    accuracy: float | None
+    accuracy_interval: Interval | None
+    mean_confidence: float | None
+    ece: float | None
+    ece_interval: Interval
+    noise_floor: float | None
+    mce: float | None
+    unknown_share: float
+    labels_needed: int | None
+    buckets: list[Bucket]
+
+
+def headline(cells: Cells, strata: Integers, bins: int, limits: Limits) -> Headline:
+    stratum = strata[cells.level]
+    by_level = Sums.of(cells, stratum, (cells.level, len(LADDER)), (cells.bucket, bins))
+    sums = by_level.map(lambda part: part.sum(0))
+    result = calibrate(sums)
+    ece, bounds = figure(result.ece), (exact(result.low), exact(result.high))
+    floor = noise_floor(by_level, stratum_factors(sums))
+    decided = verdict(ece, bounds, limits)
+    everything = Sums.of(cells.folded(), stratum)
+    accuracy = rate(everything, TAIL)
+
+    n, total = sums.n.sum(-1), sums.total.sum(-1)
+    tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(np.count_nonzero(n), 1))
+    blind = ratio((sums.mass * (stratum_factors(sums) == 0)).sum(-1), sums.mass.sum(-1), 0)
+    widened = replace(result.buckets, unknown=blind)
+    approved = ratio(np.bincount(cells.bucket, cells.n * cells.approved, bins), total, 0)
+    buckets = [
+        Bucket(
+            low=exact(at / bins),
+            high=exact((at + 1) / bins),
+            n=int(n[at]),
+            pending=int(total[at] - n[at]),
+            confidence=figure(widened.stated[at]),
+            accuracy=figure(widened.estimate[at]),
+            interval=widened[at].interval,
+            share=figure(result.share[at]) or 0.0,
+            approved_share=exact(approved[at]),
+            shortfall=tested[at].shortfall(),
+            excess=tested[at].complement().shortfall(),
+        )
+        for at in range(bins)
+    ]
+    return Headline(
+        verdict=decided,
+        accuracy=figure(accuracy.estimate),
+        accuracy_interval=accuracy.interval,
+        mean_confidence=figure(
+            ratio(everything.promised.sum(), everything.mass.sum()) if ece is None else accuracy.stated
+        ),
+        ece=ece,
+        ece_interval=bounds,
+        noise_floor=figure(floor),
+        mce=None if ece is None else exact(np.abs(result.gaps).max()),
+        unknown_share=exact(result.unknown),
+        labels_needed=labels_needed(result, floor, int(n.sum()), limits) if decided == "inconclusive" else None,
+        buckets=buckets,
+    )
