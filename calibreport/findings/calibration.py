@@ -19,12 +19,6 @@ def bucket_sentence(bucket: Bucket, results: Results, _: Wording) -> str:
     return _("When it says {stated}, it is right {real} of the time.", stated=stated, real=real)
 
 
-def is_overconfident(bucket: Bucket, is_event: bool) -> bool:
-    """Below one half, an event's probability is overconfident when the event happens more often than stated."""
-    stated, real = bucket.confidence or 0, bucket.accuracy or 0
-    return real > stated if is_event and stated < 0.5 else real < stated
-
-
 def verdict(results: Results, _: Wording) -> Iterator[Finding]:
     if results.verdict not in ("needs_attention", "misleading"):
         return
@@ -32,7 +26,7 @@ def verdict(results: Results, _: Wording) -> Iterator[Finding]:
     over = sum(
         bucket.share * abs(bucket.shortfall.size)
         for bucket in results.buckets
-        if bucket.shortfall and is_overconfident(bucket, results.is_event)
+        if bucket.shortfall and bucket.is_overconfident(results.is_event)
     ) / (results.ece or 1)
     if over > 0.75:
         text = _("The system is overconfident, by {points} percentage points on average.", points=points)
@@ -56,7 +50,7 @@ def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
         gap = max(filter(None, (bucket.shortfall, bucket.excess)), key=lambda gap: gap.size, default=None)
         if gap is None or not gap.is_material or (covered is not None and bucket.low < covered <= bucket.high):
             continue
-        is_unsafe = is_set and bucket.approved_share > 0.5 and is_overconfident(bucket, results.is_event)
+        is_unsafe = is_set and bucket.approved_share > 0.5 and bucket.is_overconfident(results.is_event)
         if (is_unsafe and gap.is_critical and covered is None) or (bucket.share >= _SMALLEST_SHARE and not is_adverse):
             candidates.append((is_unsafe and gap.is_critical, bucket.share * gap.size, bucket))
     if candidates:

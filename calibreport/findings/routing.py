@@ -48,13 +48,6 @@ def at_threshold(results: Results, _: Wording) -> Iterator[Finding]:
 def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
     routing = results.routing
     real = _.percent(routing.error_rate, routing.error_interval)
-    if results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real:
-        text = _(
-            "Of the decisions that go through, {real} are wrong; the target is {target}.",
-            real=real,
-            target=_.stated_percent(routing.target_error),
-        )
-        yield threshold_finding("over_target", routing.over_target, text, threshold_advice(results, _), results, _)
     if routing.excess_errors and routing.excess_errors.is_material and routing.error_rate is not None:
         text = _(
             "Of the decisions that go through, {real} are wrong; their confidence promised {implied}.",
@@ -64,6 +57,13 @@ def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
         yield threshold_finding(
             "approved_errors", routing.excess_errors, text, threshold_advice(results, _), results, _
         )
+    if results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real:
+        text = _(
+            "At {real}, the errors that go through exceed the {target} target.",
+            real=real,
+            target=_.stated_percent(routing.target_error),
+        )
+        yield threshold_finding("over_target", routing.over_target, text, threshold_advice(results, _), results, _)
 
 
 def certain_errors(results: Results, _: Wording) -> Iterator[Finding]:

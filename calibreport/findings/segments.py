@@ -27,7 +27,11 @@ def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
             "For {segment} the stated confidence is off by {points} percentage points.", segment=name, points=points
         )
     severity = "critical" if worst.verdict == "misleading" else "warning"
-    action = _("Find out what is different there, and correct its confidence separately.")
+    action = (
+        _review_advice(_)
+        if worst.leaning == "overconfident"
+        else _("Correct the confidence of such a segment separately.")
+    )
     yield Finding("segment_miscalibrated", severity, text + _others(len(found) - 1, _), action)
 
 
@@ -46,7 +50,7 @@ def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
         real=_.percent(worst.error_rate, worst.error_interval),
         overall=_.percent(results.routing.error_rate, results.routing.error_interval),
     )
-    action = _("Give it a higher threshold, or have people review its decisions.")
+    action = _review_advice(_)
     yield threshold_finding("segment_threshold", gap, text + _others(len(found) - 1, _), action, results, _)
 
 
@@ -66,6 +70,10 @@ def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
                 "segments_cancel", "warning", text, _("Judge each segment by its own figures, not by the total.")
             )
             return
+
+
+def _review_advice(_: Wording) -> str:
+    return _("Give such a segment a higher threshold or full review, and find out what is different there.")
 
 
 def _proper_segments(results: Results) -> list[Segment]:

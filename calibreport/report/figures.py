@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibreport.findings.calibration import is_overconfident
 from calibreport.report.canvas import FILL, INK, MUTED, OVER, OVER_TINT, UNDER, UNDER_TINT, Chart, round_ticks
 from calibreport.results import Results
 from calibreport.statistics.changes import sampling_margin
@@ -18,27 +17,31 @@ _MOST_LABELLED_BARS = 12
 _FEWEST_CHARTED = 20
 
 
+def diagram_title(worst: Bucket, is_event: bool, _: Wording) -> str:
+    span = _.between(_.percent(worst.low), _.percent(worst.high))
+    if worst.is_overconfident(is_event):
+        return _("It is overconfident, above all from {range}.", range=span)
+    return _("It is underconfident, above all from {range}.", range=span)
+
+
 def reliability_diagram(buckets: Sequence[Bucket], is_event: bool, _: Wording, *, small: bool = False) -> Chart:
-    chart = _square(is_event, _, small=small)
-    points = [(bucket, bucket.confidence, bucket.accuracy, bucket.interval) for bucket in buckets if bucket.interval]
-    largest = max((bucket.n for bucket in buckets), default=1)
-    for over, colour, marker in ((True, OVER, "v"), (False, UNDER, "^"), (None, INK, "o")):
-        side = [
-            (bucket.n, x or 0, y or 0, ends)
-            for bucket, x, y, ends in points
-            # A point whose interval reaches the diagonal is on neither side.
-            if ends and over is (None if ends[0] <= (x or 0) <= ends[1] else is_overconfident(bucket, is_event))
-        ]
-        if side:
-            n, x, y, _ends = zip(*side, strict=True)
-            chart.segments([((at, ends[0]), (at, ends[1])) for _n, at, _y, ends in side], color=colour, linewidth=0.9)
-            sizes = (10 + 45 * np.sqrt(np.array(n) / largest)) * (0.6 if small else 1)
-            chart.axes.scatter(x, y, sizes, colour, marker=marker, linewidths=0, zorder=3, clip_on=False)
+    chart, largest = _square(is_event, _, small=small), max(bucket.n for bucket in buckets)
+    sides: dict[tuple[str, str], list[Bucket]] = {}
+    for bucket in buckets:
+        style = (OVER, "v") if bucket.is_overconfident(is_event) else (UNDER, "^")
+        if bucket.interval:
+            sides.setdefault(style if bucket.is_off_diagonal else (INK, "o"), []).append(bucket)
+    for (colour, marker), side in sides.items():
+        n, x, y, low, high = np.array([(one.n, one.confidence, one.accuracy, *(one.interval or ())) for one in side]).T
+        strokes = [((at, bottom), (at, top)) for at, bottom, top in zip(x, low, high, strict=True)]
+        chart.segments(strokes, color=colour, linewidth=0.8)
+        sizes = (12 + 50 * np.sqrt(n / largest)) * (0.6 if small else 1)
+        chart.axes.scatter(x, y, sizes, colour, marker=marker, linewidths=0, zorder=3, clip_on=False)
     return chart
 
 
 def isotonic_curve(results: Results, _: Wording) -> Chart:
-    chart = _square(results.is_event, _, height=2.6)
+    chart = _square(results.is_event, _, height=2.3)
     x, y, low, high = zip(*(vars(point).values() for point in results.reliability_curve), strict=True)
     chart.axes.fill_between(x, low, high, color=FILL, linewidth=0, alpha=0.7, zorder=1.6)
     chart.line(x, y, marker="o" if len(x) == 1 else "", markersize=3)
@@ -46,7 +49,7 @@ def isotonic_curve(results: Results, _: Wording) -> Chart:
 
 
 def bucket_histogram(results: Results, _: Wording) -> Chart:
-    buckets, chart = results.buckets, Chart(3.05)
+    buckets, chart = results.buckets, Chart(1.9)
     labelled, total = np.array([(bucket.n, bucket.n + bucket.pending) for bucket in buckets], dtype=float).T
     y_ticks = round_ticks(0, max(total.max() * 1.06, 4), lambda count: _short(count, _))
     chart.scales((0, 1), (0, y_ticks[-1][0]), _percent_ticks(_), y_ticks)
@@ -60,7 +63,7 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
             chart.label(_short(count, _), bucket.low + width / 2, count, (0, 5), fontsize=6.5)
     if results.rows.pending:
         x = 0.03 if total[: len(total) // 2].max(initial=0) <= total[len(total) // 2 :].max() else 0.6
-        for text, colour, drop in ((_("Not checked yet"), FILL, 0.93), (_("Checked"), INK, 0.86)):
+        for text, colour, drop in ((_("Not checked yet"), FILL, 0.91), (_("Checked"), INK, 0.79)):
             chart.line([x + 0.01], [y_ticks[-1][0] * drop], marker="s", color=colour, markersize=6)
             chart.label(text, x, y_ticks[-1][0] * drop, (9, 0), ha="left")
     return chart
@@ -76,7 +79,7 @@ def coverage_against_error(results: Results, _: Wording) -> Chart | None:
     low, high = np.array([row.error_interval for row in rows]).T
     highest = max(real.max(), implied.max(), routing.target_error, routing.error_rate or 0)
     y_ticks = round_ticks(0, min(highest * 1.1, 1), _.stated_percent)
-    chart, top = Chart(2.75), y_ticks[-1][0]
+    chart, top = Chart(2.4), y_ticks[-1][0]
     chart.scales((0, 1), (0, top), _percent_ticks(_), y_ticks)
     chart.titles(_("Share of decisions that go through"), _("Wrong among them"))
     chart.axes.fill_between(x, low, high, color=FILL, linewidth=0, alpha=0.6)
@@ -86,7 +89,7 @@ def coverage_against_error(results: Results, _: Wording) -> Chart | None:
     # The curves rise to the right, which leaves the top left corner for their key.
     keys = [(_("Measured"), {}), (_("Promised"), _DASHED), (_("Target"), {"color": MUTED, "linestyle": ":"})]
     for row, (text, style) in enumerate(keys):
-        height = top * (0.945 - 0.07 * row)
+        height = top * (0.93 - 0.085 * row)
         chart.line([0.03, 0.1], [height] * 2, **style)
         chart.label(text, 0.12, height, ha="left")
     if routing.error_rate is not None:
@@ -126,7 +129,7 @@ def trend(months: Sequence[Period], measure: str, _: Wording) -> Chart | None:
     return chart
 
 
-def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 3.05) -> Chart:
+def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 2.75) -> Chart:
     """Stated against real, with the diagonal and its two sides."""
     chart = Chart(1.9, width=2.25) if small else Chart(height)
     ticks = _percent_ticks(_, 2 if small else 5)

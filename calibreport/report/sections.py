@@ -9,7 +9,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from calibreport.findings.calibration import bucket_sentence, is_overconfident
 from calibreport.findings.over_time import change_sentence
 from calibreport.parameters import shift_month, today
 from calibreport.report import figures, provenance, sentences
@@ -83,23 +82,23 @@ class Report:
 
     def summary(self) -> Section:
         """The first page: can we trust the number, what goes through, what changed, and what to do."""
-        return self._render("summary")
+        audit = self.audit
+        gaps = [
+            (bucket.share * gap.size, bucket)
+            for bucket in audit.buckets
+            for gap in (bucket.shortfall, bucket.excess)
+            if gap and gap.is_material
+        ]
+        worst = max(gaps, key=lambda pair: pair[0])[1] if gaps else None
+        return self._render("summary", finding=worst and figures.diagram_title(worst, audit.is_event, self._words))
 
     def calibration(self) -> Section:
-        audit = self.audit
-        filled = [bucket for bucket in audit.buckets if bucket.n + bucket.pending]
-        measured = [bucket for bucket in filled if bucket.shortfall and bucket.excess]
-        clear = [
-            one for one in measured if one.interval and not one.interval[0] <= (one.confidence or 0) <= one.interval[1]
-        ]
-        real = [one for one in clear if any(gap and gap.is_material for gap in (one.shortfall, one.excess))]
-        worst = max(real, key=lambda one: one.share * abs(one.shortfall.size if one.shortfall else 0), default=None)
+        filled = [bucket for bucket in self.audit.buckets if bucket.n + bucket.pending]
         return self._render(
             "calibration",
             filled=filled,
             fullest=max(filled, key=lambda bucket: bucket.n + bucket.pending),
-            finding=worst and bucket_sentence(worst, audit, self._words),
-            sides={bucket.low: is_overconfident(bucket, audit.is_event) for bucket in clear},
+            sides={one.low: one.is_overconfident(self.audit.is_event) for one in filled if one.is_off_diagonal},
         )
 
     def routing(self) -> Section:

@@ -1,6 +1,7 @@
 """The first page's sentences, which the terminal and the Markdown summary repeat."""
 
 import re
+from dataclasses import replace
 
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.over_time import change_sentence
@@ -19,9 +20,10 @@ _EXCEPTIONS = {
     "segment_threshold",
     "segments_cancel",
 }
-# The first page tells of these under their own heading, or the last section does.
-_TOLD_ELSEWHERE = {"honesty_changed", "errors_changed", "confidence_shifted", "bucket_choice"}
-_FINDINGS_ON_FIRST_PAGE = 4
+# Notes that are never worth a place on the first page.
+_MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows"}
+# In characters.
+_ROOM_FOR_FINDINGS, _ROOM_OF_AN_ACTION = 1100, 150
 
 
 def exceptions(results: Results) -> list[Finding]:
@@ -161,14 +163,24 @@ def changes(results: Results, _: Wording) -> list[str]:
     return found or [_("Nothing changed by more than chance would explain.")]
 
 
-def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
-    """The few findings for the first page, each with advice of its own, and the rest."""
-    first: dict[str, Finding] = {}
+def grouped_findings(results: Results) -> list[Finding]:
+    """The findings, with those that call for the same action told as one."""
+    groups: dict[str, Finding] = {}
     for finding in results.findings:
-        is_told = finding.code in _TOLD_ELSEWHERE and (finding.severity == "info" or len(first) > 1)
-        if not is_told and len(first) < _FINDINGS_ON_FIRST_PAGE:
-            first.setdefault(finding.action, finding)
-    return list(first.values()), [finding for finding in results.findings if finding not in first.values()]
+        first = groups.get(finding.action)
+        groups[finding.action] = replace(first, text=f"{first.text} {finding.text}") if first else finding
+    return list(groups.values())
+
+
+def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
+    """The few findings that the first page has room for, and the rest."""
+    groups, first, length = grouped_findings(results), [], 0
+    for finding in groups:
+        length += len(finding.text) + _ROOM_OF_AN_ACTION
+        is_minor = finding.severity == "info" and finding.code in _MINOR
+        if not is_minor and (length <= _ROOM_FOR_FINDINGS or not first):
+            first.append(finding)
+    return first, [finding for finding in groups if finding not in first]
 
 
 def terminal_summary(results: Results) -> str:
@@ -192,7 +204,7 @@ def terminal_summary(results: Results) -> str:
         lines.insert(1, _("This is a demonstration. Its log is synthetic and describes no real system."))
     if results.origin.labels or rows.duplicate:
         lines.append(label_account(results, _))
-    for finding in results.findings:
+    for finding in grouped_findings(results):
         lines.append(f"[{_.severity(finding.severity)}] {finding.text}")
         if finding.code not in ("rejected_rows", "skipped_answers"):
             lines.append(f"    {finding.action}")

@@ -12,8 +12,10 @@ from calibreport.statistics.records import Interval
 from calibreport.tally import Floats
 
 Limits = tuple[float, float, float]
+# The ECE's interval rests on approximations, so it aims at 97.5% in order to deliver at least 95%.
+ECE_TAIL = TAIL / 2
 # A bucket's gap has a known sign once it exceeds its own interval this many times over.
-_SIGN_MARGIN = 1.8
+_SIGN_MARGIN = 1.6
 # Mean, variance and third cumulant of the absolute value of a standard normal.
 _MEAN, _VARIANCE, _THIRD = math.sqrt(2 / math.pi), 1 - 2 / math.pi, math.sqrt(2 / math.pi) * (4 / math.pi - 1)
 _NOISE_DRAWS = 400
@@ -41,7 +43,7 @@ def stratum_factors(sums: Sums) -> Floats:
     return ratio(sums.mass.sum(-2, keepdims=True), sums.w.sum(-2, keepdims=True), 0)
 
 
-def calibrate(sums: Sums, tail: float = TAIL) -> Calibration:
+def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
     """ECE = Σ share · |accuracy − confidence| from sums by bucket and stratum, with an interval valid near zero."""
     z = -ndtri(tail)
     factor = stratum_factors(sums)

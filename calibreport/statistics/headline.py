@@ -26,6 +26,15 @@ class Bucket(Record):
     shortfall: Gap | None
     excess: Gap | None
 
+    @property
+    def is_off_diagonal(self) -> bool:
+        return self.interval is not None and not self.interval[0] <= (self.confidence or 0) <= self.interval[1]
+
+    def is_overconfident(self, is_event: bool) -> bool:
+        """Below one half, an event's probability is overconfident when the event happens more often than stated."""
+        stated, real = self.confidence or 0, self.accuracy or 0
+        return real > stated if is_event and stated < 0.5 else real < stated
+
 
 @dataclass(frozen=True)
 class Headline(Record):
@@ -56,7 +65,7 @@ def headline(cells: Cells, strata: Integers, bins: int, limits: Limits) -> Headl
     n, total = sums.n.sum(-1), sums.total.sum(-1)
     tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(np.count_nonzero(n), 1))
     blind = ratio((sums.mass * (stratum_factors(sums) == 0)).sum(-1), sums.mass.sum(-1), 0)
-    widened = replace(result.buckets, unknown=blind)
+    widened = replace(rate(sums, TAIL, mass=sums.w * stratum_factors(sums)), unknown=blind)
     approved = ratio(np.bincount(cells.bucket, cells.n * cells.approved, bins), total, 0)
     buckets = [
         Bucket(
