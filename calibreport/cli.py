@@ -50,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("CALIBREPORT_DEBUG"):
             raise
         return _fail(3, f"The run failed: {type(error).__name__}: {error}. Set CALIBREPORT_DEBUG=1 to see where.")
+    finally:
+        gc.freeze()  # Spares the exit a tenth of a second of collecting.
     return status
 
 

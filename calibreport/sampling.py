@@ -46,6 +46,7 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
     if picked.is_empty():
         raise InputError("No decision is pending, so there is nothing to review. To review afresh, add --labels-only.")
     try:
+        sheet.parent.mkdir(parents=True, exist_ok=True)
         with sheet.open("xb") as file:
             _sheet(picked, reader.layout).write_csv(file, include_bom=True)
     except OSError as error:

@@ -28,8 +28,10 @@ def typed_decisions(batch: pl.DataFrame, layout: Layout, parameters: Parameters,
     if "predicted" in batch.columns:
         decisions["predicted"] = by_distinct(batch["predicted"], as_class)
     for name in batch.columns:
-        if name in ("question", "model", "kind") or name.startswith("segment_"):
+        if name in ("question", "model", "kind"):
             decisions[name] = by_distinct(batch[name], as_key)
+        elif name.startswith("segment_"):  # Tidied after aggregation, where they are far fewer.
+            decisions[name] = as_text(batch[name])
         elif name.startswith(OTHER_PREFIX):
             decisions[name] = as_text(batch[name]).fill_null("").hash()
     for name in layout.filters:

@@ -88,7 +88,7 @@ class DelimitedTable(Table):
         if has_quotes and (block.count(b'"') % 2 or f'{self._separator} "'.encode() in block):
             return self._parse_loosely(block, line, list(schema))
         try:
-            cells = pl.read_csv(
+            cells = pl.scan_csv(
                 block,
                 has_header=False,
                 separator=self._separator,
@@ -96,7 +96,7 @@ class DelimitedTable(Table):
                 truncate_ragged_lines=True,
                 missing_columns="insert",
                 extra_columns="ignore",
-            )
+            ).collect()
         except pl.exceptions.PolarsError:
             return self._parse_loosely(block, line, list(schema))
         if not has_quotes or block.count(b"\n") == len(cells):

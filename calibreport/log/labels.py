@@ -55,7 +55,14 @@ class Labels:
         """For each set, the label of every decision, in the decisions' order."""
         for labels in self.sets:
             if set(labels.keys) <= set(decisions.columns):
-                joined = decisions.select(labels.keys).join(labels.frame, labels.keys, "left", maintain_order="left")
+                segments = {
+                    key: by_distinct(decisions[key], as_key) for key in labels.keys if key.startswith("segment_")
+                }
+                joined = (
+                    decisions.select(labels.keys)
+                    .with_columns(**segments)
+                    .join(labels.frame, labels.keys, "left", maintain_order="left")
+                )
                 self._matched[joined["label"].drop_nulls().to_numpy()] = True
                 yield labels, joined
 

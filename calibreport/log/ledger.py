@@ -17,6 +17,7 @@ from calibreport.log.aggregation import (
 )
 from calibreport.log.columns import Layout, segment_alias
 from calibreport.log.screening import Frame
+from calibreport.log.values import as_key, by_distinct
 from calibreport.parameters import Parameters
 from calibreport.tally import LeftOut, Origin, Rows, Segmentation, Status, Tally, day_of
 
@@ -125,6 +126,8 @@ class Ledger:
 
     def _segmentation(self, position: int, name: str, decisions: int) -> Segmentation:
         table = merged(self._tables[segment_alias(position)])
+        if not (keys := by_distinct(table["key"], as_key)).equals(table["key"]):
+            table = merged([table.with_columns(key=keys)])
         values = table["key"].unique().sort()
         if len(values) > MAX_SEGMENT_VALUES:
             raise self._too_many_values(segment_alias(position))

@@ -20,7 +20,7 @@ from calibreport.parameters import STANDARD_INPUT
 from calibreport.tally import InputFile
 
 MAX_LINE_BYTES = 16 * 2**20
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 16 * 2**20
 _SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".jevl", ".parquet", ".xlsx"}
 # On a log with a few accented words, a guess among all encodings is often wrong; among these it is not.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]

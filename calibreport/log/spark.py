@@ -71,7 +71,9 @@ def _typed(cells: Any, parameters: Parameters) -> Any:
 
     wanted = sql.lit(True)
     for name in names:
-        if name in ("question", "model") or name.startswith(("segment_", "where:")):
+        if name.startswith("segment_"):
+            typed[name] = cells[name].cast("string")
+        elif name in ("question", "model") or name.startswith("where:"):
             cells = _converted(cells, [name], f"{name}=", as_key, "string")
             if name.startswith("where:"):
                 accepted = [value.strip() for column, value in parameters.where if f"where:{column}" == name]

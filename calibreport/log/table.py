@@ -8,7 +8,7 @@ import polars as pl
 
 from calibreport.log.columns import normalised
 
-BATCH_ROWS = 400_000
+BATCH_ROWS = 300_000
 HEADER_SEARCH_ROWS = 100
 
 # Wanted columns: the name to deliver each under, and its name in the table.

@@ -10,6 +10,7 @@ _TRUE = "1 true t yes y sí si s verdadero v correct correcto correcta right aci
 _FALSE = "0 false f no n falso incorrect incorrecto incorrecta wrong fallo ✗ ✘"
 _TRUTH_WORDS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
 _NOT_YET = ["", "null", "nan", "none", "na", "n/a", "#n/a", "#n/d", "<na>", "\\n", "-", "?", "pending", "pendiente"]
+_FEW = 4
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 
 
@@ -26,11 +27,20 @@ def as_key(cells: pl.Series) -> pl.Series:
 
 
 def as_id(cells: pl.Series) -> pl.Series:
-    return as_text(cells).str.strip_chars().replace("", None)
+    text = as_text(cells)
+    # Looking is far cheaper than stripping. Empty text, and text that starts with a space, sort before "!".
+    is_clean = not ((text < "!") | text.str.ends_with(" ")).any()
+    return text if is_clean else text.str.strip_chars().replace("", None)
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert a column with few different values by converting each of them once."""
+    distinct = cells.head(1000).unique()
+    if 0 < len(distinct) <= _FEW:  # As with outcomes: comparing with each value beats hashing every cell.
+        matches = [cells.eq_missing(value) for value in (distinct[at : at + 1] for at in range(len(distinct)))]
+        if sum(match.sum() for match in matches) == len(cells):
+            position = pl.sum_horizontal(pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches))
+            return convert(distinct).gather(pl.select(position).to_series())
     distinct = cells.unique()
     converted = convert(distinct)
     if converted.dtype == distinct.dtype and converted.equals(distinct):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from calibreport.errors import InputError
 from calibreport.parameters import Parameters, anchored
 from calibreport.pipeline.folder import add_folder, file_name, writing_to
-from calibreport.pipeline.kernel import running_kernel, scratch_folder
+from calibreport.pipeline.kernel import dismiss, running_kernel, scratch_folder
 from calibreport.progress import PREFIX
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         if tally:
             tally.save(scratch / "tally")
         executed = notebook.execute(parameters, kernel, scratch / "tally" if tally else None)
+        dismiss(kernel)
         about = notebook.payload(executed)
         audit, html = about["audit"], page.render(executed)
         stem = f"{file_name(audit['name'])}_{audit['period']}"

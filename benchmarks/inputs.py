@@ -1,0 +1,150 @@
+"""Synthetic inputs for every other way into calibreport. Each function prepares one, and returns the arguments."""
+
+import gzip
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import polars as pl
+
+AUDIT = ["--by", "segment", "--out", "out"]
+
+
+def json_lines(work, rows, log, _):
+    return ["audit", log(rows, "jsonl"), *AUDIT]
+
+
+def gzipped(work, rows, log, _):
+    if not (path := work / f"log-{rows}.csv.gz").exists():
+        with log(rows).open("rb") as plain, gzip.open(path, "wb", 4) as packed:
+            shutil.copyfileobj(plain, packed)
+    return ["audit", path, *AUDIT]
+
+
+def workbook(work, rows, log, _):
+    if not (path := work / f"log-{rows}.xlsx").exists():
+        pl.read_csv(log(rows)).write_excel(path)
+    return ["audit", path, *AUDIT]
+
+
+def _unlabelled(work, rows, log):
+    decisions, labels = work / f"decisions-{rows}.csv", work / f"labels-{rows}.csv"
+    if not labels.exists():
+        source = pl.scan_parquet(log(rows, "parquet"))
+        source.drop("correct").sink_csv(decisions, datetime_format="%Y-%m-%dT%H:%M:%SZ")
+        source.select("id", "correct").gather_every(10).collect().sample(fraction=1, shuffle=True, seed=1).write_csv(
+            labels
+        )
+    return decisions, labels
+
+
+def labels_join(work, rows, log, _):
+    decisions, labels = _unlabelled(work, rows, log)
+    return ["audit", decisions, "--labels", labels, *AUDIT]
+
+
+def jev(work, responses, log, _):
+    if not (path := work / f"jev-{responses}.jsonl").exists():
+        random = np.random.default_rng(1)
+        with path.open("w") as file:
+            for number, (p, draw) in enumerate(
+                zip(
+                    random.beta(6, 1, responses).clip(0.5).round(2).tolist(),
+                    random.random(responses).tolist(),
+                    strict=True,
+                )
+            ):
+                q = round(1 - p, 2)
+                answers = {
+                    "refund": {"type": "noul", "noul": p},
+                    "queue": {
+                        "type": "choice",
+                        "choice": "a",
+                        "confidence": round(p - q, 2),
+                        "probabilities": {"a": p, "b": q},
+                    },
+                    "urgency": {"type": "score", "score": p, "confidence": p, "probabilities": {"0": q, "1": p}},
+                }
+                label = {"refund": draw < p, "queue": "a" if draw < p else "b", "urgency": int(draw < p)}
+                record = {
+                    "id": f"r-{number}",
+                    "ts": 1767225600 + number,
+                    "model": "jev-1",
+                    "answers": answers,
+                    "label": label,
+                }
+                file.write(json.dumps(record) + "\n")
+    return ["audit", path, "--out", "out"]
+
+
+def daily_files(work, files, log, _):
+    if not (folder := work / f"daily-{files}").exists():
+        folder.mkdir()
+        for number, part in enumerate(pl.read_csv(log(files * 2_000)).iter_slices(2_000)):
+            part.write_csv(folder / f"day-{number:05}.csv")
+    return ["audit", folder, *AUDIT]
+
+
+def semicolons(work, rows, log, _):
+    if not (path := work / f"semicolons-{rows}.csv").exists():
+        source = pl.scan_parquet(log(rows, "parquet"))
+        source.sink_csv(path, separator=";", decimal_comma=True, datetime_format="%d/%m/%Y %H:%M:%S")
+    return ["audit", path, *AUDIT]
+
+
+def overlapping(work, rows, log, _):
+    if not (path := work / f"overlap-{rows}.csv").exists():
+        pl.scan_csv(log(rows)).head(rows // 10).sink_csv(path)
+    return ["audit", log(rows), path, *AUDIT]
+
+
+def segment_values(work, values, log, _):
+    if not (path := work / f"segments-{values}.csv").exists():
+        pl.scan_csv(log(values * 100)).with_columns(
+            segment=pl.format("shop-{}", pl.col("id").hash() % values)
+        ).sink_csv(path)
+    return ["audit", path, *AUDIT]
+
+
+def sample(work, rows, log, _):
+    decisions, labels = _unlabelled(work, rows, log)
+    return ["sample", decisions, "--labels", labels, "--size", "500", "--out", "out/sheet.csv"]
+
+
+def rerun(work, rows, log, calibreport):
+    if not (reports := work / f"first-{rows}").exists():
+        subprocess.run(
+            [calibreport, "audit", log(rows), "--by", "segment", "--out", reports], check=True, capture_output=True
+        )
+    return ["rerun", next(reports.glob("*_run-*")), "--threshold", "0.9", "--out", "out"]
+
+
+def index(work, audits, log, calibreport):
+    if not (reports := work / f"history-{audits}").exists():
+        original = rerun(work, 10_000, log, calibreport)[1]
+        run = json.loads((original / "parameters.json").read_text())
+        for number in range(audits):
+            folder = shutil.copytree(original, reports / f"audit-{number}")
+            month = {
+                "name": f"system-{number // 50}",
+                "period": f"{2020 + number % 50 // 12}-{number % 50 % 12 + 1:02}",
+            }
+            (folder / "parameters.json").write_text(json.dumps(run | month))
+    return ["index", reports]
+
+
+CASES = {
+    "JSON Lines, rows": (1_000_000, json_lines),
+    "gzip CSV, rows": (1_000_000, gzipped),
+    "xlsx, rows": (100_000, workbook),
+    "Labels join, decisions (a tenth labelled)": (10_000_000, labels_join),
+    "Raw Jev responses (three answers each)": (1_000_000, jev),
+    "Daily files of 2,000 rows": (365, daily_files),
+    "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
+    "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),
+    "Segment values (100 rows each)": (10_000, segment_values),
+    "`sample`, decisions": (1_000_000, sample),
+    "`rerun`, rows": (1_000_000, rerun),
+    "`index`, audits": (500, index),
+}
