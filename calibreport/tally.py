@@ -146,6 +146,7 @@ class InputFile:
 class LabelJoin:
     matched: int
     orphan: int
+    unreadable: int  # Rows of the labels files that are garbled or have no id.
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,8 @@ def verdict(results: Results, _: Wording) -> Iterator[Finding]:
     if results.verdict not in ("needs_attention", "misleading"):
         return
     points = _.decimal((results.ece or 0) * 100, 1)
-    over = sum(
-        bucket.share * abs(bucket.shortfall.size)
-        for bucket in results.buckets
-        if bucket.shortfall and bucket.is_overconfident(results.is_event)
-    ) / (results.ece or 1)
+    overconfident = [bucket for bucket in results.buckets if bucket.is_overconfident(results.is_event)]
+    over = sum(bucket.part_of_ece for bucket in overconfident) / (results.ece or 1)
     if over > 0.75:
         text = _("The system is overconfident, by {points} percentage points on average.", points=points)
     elif over < 0.25:
@@ -47,12 +44,12 @@ def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
     is_adverse = results.verdict in ("needs_attention", "misleading")
     candidates = []
     for bucket in results.buckets:
-        gap = max(filter(None, (bucket.shortfall, bucket.excess)), key=lambda gap: gap.size, default=None)
+        gap = bucket.gap
         if gap is None or not gap.is_material or (covered is not None and bucket.low < covered <= bucket.high):
             continue
         is_unsafe = is_set and bucket.approved_share > 0.5 and bucket.is_overconfident(results.is_event)
         if (is_unsafe and gap.is_critical and covered is None) or (bucket.share >= _SMALLEST_SHARE and not is_adverse):
-            candidates.append((is_unsafe and gap.is_critical, bucket.share * gap.size, bucket))
+            candidates.append((is_unsafe and gap.is_critical, bucket.part_of_ece, bucket))
     if candidates:
         is_critical, _weight, bucket = max(candidates, key=lambda candidate: candidate[:2])
         extent = _("This concerns {share} of all decisions.", share=_.percent(bucket.share))

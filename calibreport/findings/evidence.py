@@ -30,7 +30,10 @@ def labels(results: Results, _: Wording) -> Iterator[Finding]:
     else:
         action = _("About {n} more checked decisions would settle it. Audit a longer period.", n=_.count(needed))
     if not rows.labelled:
-        yield Finding("no_labels", "info", _("No decision has been checked against its outcome yet."), action)
+        text = _("No decision has been checked against its outcome yet.")
+        if not results.origin.labels and not results.origin.columns.keys() & {"correct", "actual", "outcome"}:
+            action += " " + _("If outcomes exist, point to them with --correct or --labels.")
+        yield Finding("no_labels", "info", text, action)
     elif results.unknown_share >= _NOTABLE_UNKNOWN:
         blind = [stratum for stratum in results.strata if not stratum.n]
         text = _(
@@ -54,14 +57,14 @@ def left_out(results: Results, _: Wording) -> Iterator[Finding]:
         text = _.ngettext(
             "{n} row was unusable and is left out.", "{n} rows were unusable and are left out.", rows.rejected
         )
-        yield Finding("rejected_rows", "info", text, _("The last section of the report says where and why."))
+        yield Finding("rejected_rows", "info", text, _("The report's last section says where and why."))
     if rows.skipped:
         text = _.ngettext(
             "{n} call or answer had nothing to audit and is left out.",
             "{n} calls or answers had nothing to audit and are left out.",
             rows.skipped,
         )
-        yield Finding("skipped_answers", "info", text, _("The last section of the report says where and why."))
+        yield Finding("skipped_answers", "info", text, _("The report's last section says where and why."))
     if origin.dates_ambiguous:
         text = _("The dates could have the day or the month first, so nothing is shown over time.")
         yield Finding("ambiguous_dates", "info", text, _("Run again with --date-format dmy or mdy."))

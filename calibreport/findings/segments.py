@@ -51,7 +51,8 @@ def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
         overall=_.percent(results.routing.error_rate, results.routing.error_interval),
     )
     action = _review_advice(_)
-    yield threshold_finding("segment_threshold", gap, text + _others(len(found) - 1, _), action, results, _)
+    untold = sum(not one.miscalibrated for _gap, one in found if one is not worst)
+    yield threshold_finding("segment_threshold", gap, text + _others(untold, _), action, results, _)
 
 
 def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:

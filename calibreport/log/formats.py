@@ -11,6 +11,8 @@ from calibreport.log.source import Source
 from calibreport.log.table import Hints, Table
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# JSON from the start, or below a first line that is torn, a comment or a code fence.
+_JSON_START = re.compile(rb'\s*(\{|\[\s*([\[{\]]|$))|[^\n]*\n\s*(\{\s*"[^\n]*\}\s*\n|\[\s*\{\s*")')
 
 
 def open_table(source: Source, hints: Hints) -> Table | None:
@@ -25,11 +27,16 @@ def open_table(source: Source, hints: Hints) -> Table | None:
     text = next((piece for piece in source.text(2**12) if piece.strip()), b"")
     if not text:
         return None
-    if b"\0" in text[:64]:
+    if b"\0" in text.partition(b"\n")[0]:
         raise InputError(f"{source.name} is not a log. Use CSV, TSV, JSON Lines, JSON, Parquet or Excel.")
-    # The second pattern finds JSON Lines whose first line is torn, or is a comment or a code fence.
-    if re.match(rb'\s*(\{|\[\s*[\[{\]]|\[\s*$)|[^\n]*\n\s*\{\s*"[^\n]*\}\s*\n', text):
+    if _JSON_START.match(text):
         records = JsonRecords(source, hints)
+        if not records.sample and not re.fullmatch(rb"\s*\[\s*\]\s*", text):
+            raise InputError(
+                f"{source.name} looks like JSON but holds no record. Give an array of objects, or one a line."
+            )
+        if not records.sample:
+            return None
         return JevTable(records) if hints.may_be_jev and answer_paths(records.sample) else JsonTable(records)
     table = DelimitedTable(source, hints)
     return table if table.columns else None

@@ -36,6 +36,8 @@ class Labels:
         clock = Clock("UTC", parameters.date_format if parameters.date_format in ("dmy", "mdy") else None)
         frames = [_read(table, layout, questions, parameters) for table in tables]
         given = pl.concat([pl.DataFrame(schema=_SCHEMA | {"label_time": pl.String}), *frames], how="diagonal")
+        self._unreadable = given["id"].null_count()
+        given = given.drop_nulls("id")
         times = clock.read(given["label_time"])
         given = given.with_columns(label_time=clock.read(given["label_time"]) if clock.learn_order() else times)
         if clock.ambiguous_example and given["id"].is_duplicated().any():
@@ -76,7 +78,7 @@ class Labels:
                 f"{quoted(self.sets[0].frame['id'].drop_nulls().sort().head(3))}; the log's look like {quoted(log_ids)}. "
                 f"Ids are compared as text, so 007 is not 7.{also} Check --id and --label-id."
             )
-        return LabelJoin(matched, self.size - matched)
+        return LabelJoin(matched, self.size - matched, self._unreadable)
 
 
 def _latest(labels: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -99,6 +101,7 @@ def _latest(labels: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 
 def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Parameters) -> pl.DataFrame:
+    """A row for each label, and one without an id for each that cannot be read."""
     header = Header(table.name, table.columns)
     is_sheet, is_recorded = SHEET_ID_COLUMN in table.columns, KIND_FIELD in table.columns
     if is_recorded:
@@ -115,10 +118,13 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
         for alias, found in shared.items():
             selection |= {alias: found[0]} if found and found[0] not in selection.values() else {}
 
-    batches = [batch.filter(pl.col("fault").is_null()) for batch in table.batches(selection)]
-    cells = pl.concat(batches) if batches else pl.DataFrame(schema=dict.fromkeys(selection, pl.String))
+    if not (batches := list(table.batches(selection))):
+        return pl.DataFrame()
+    cells = pl.concat(batches)
     if is_recorded:
         cells = cells.filter(pl.col(KIND_FIELD) == OUTCOME)
+    garbled = pl.DataFrame({"id": pl.repeat(None, cells["fault"].count(), dtype=pl.String, eager=True)})
+    cells = cells.filter(pl.col("fault").is_null())
     cells = pl.DataFrame({alias: as_text(cells[alias]) for alias in selection if alias != KIND_FIELD})
     keys = [alias for alias in cells.columns if alias in ("question", "model") or alias.startswith("segment_")]
     if is_sheet:
@@ -137,7 +143,9 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
     columns["actual"] = by_distinct(actual, as_class).replace("", None)
     columns["label_time"] = cells.get_column("label_time", default=blank)
     labels = pl.DataFrame(columns).with_columns(actual=pl.when(pl.col("correct").is_null()).then("actual"))
-    return labels.filter(pl.col("id").is_not_null(), pl.any_horizontal(pl.col("correct", "actual").is_not_null()))
+    return pl.concat(
+        [labels.filter(pl.any_horizontal(pl.col("correct", "actual").is_not_null())), garbled], how="diagonal"
+    )
 
 
 def _one_row_per_question(cells: pl.DataFrame) -> pl.DataFrame:

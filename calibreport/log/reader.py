@@ -48,17 +48,18 @@ class LogReader:
         self, tables: Sequence[Table], label_tables: Sequence[Table], sources: dict[Source, str], parameters: Parameters
     ) -> None:
         """`sources` gives the role of each file behind the tables."""
-        self._tables, self._sources, self._parameters = tables, sources, parameters
-        self._where = tables[0].name + (f" and {len(tables) - 1} more" if len(tables) > 1 else "")
-        self._layouts = _agreeing_layouts(tables, parameters)
-        self.layout = max(self._layouts, key=lambda layout: len(layout.roles))
-        self.columns = tables[0].columns
-        self._jev = [table for table in tables if isinstance(table, JevTable)]
         recorded = [
             JsonTable(table.records) if isinstance(table, JevTable) else table
             for table in tables
             if KIND_FIELD in table.columns and not parameters.labels_only
         ]
+        # A recorder's file may hold nothing but the outcomes of decisions in an earlier one.
+        tables = [table for table in tables if KIND_FIELD not in table.columns or "ts" in table.columns] or tables
+        self._tables, self._sources, self._parameters = tables, sources, parameters
+        self._where = tables[0].name + (f" and {len(tables) - 1} more" if len(tables) > 1 else "")
+        self._layouts = _agreeing_layouts(tables, parameters)
+        self.layout, self.columns = max(self._layouts, key=lambda layout: len(layout.roles)), tables[0].columns
+        self._jev = [table for table in tables if isinstance(table, JevTable)]
         self._labels = None
         if recorded or parameters.labels:
             if "id" not in self.layout.roles:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 # Orange and blue stay apart for colour-blind readers; in grey, the markers' shapes tell them apart.
 OVER, UNDER = "#b8430f", "#1f6fb2"
 OVER_TINT, UNDER_TINT = "#fcf0e9", "#edf4fa"
-INK, MUTED, RULE, FILL = "#1c2430", "#566070", "#dde1e6", "#b9c1cc"
+INK, MUTED, FAINT, RULE, FILL = "#1c2430", "#566070", "#98a1ad", "#dde1e6", "#b9c1cc"
 # Half of the page's width, so that a chart is as legible on a phone as in the PDF.
 WIDTH = 3.45
 _OPTIONS: Any = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibreport.report.canvas import FILL, INK, MUTED, OVER, OVER_TINT, UNDER, UNDER_TINT, Chart, round_ticks
+from calibreport.report.canvas import FAINT, FILL, INK, MUTED, OVER, OVER_TINT, UNDER, UNDER_TINT, Chart, round_ticks
 from calibreport.results import Results
 from calibreport.statistics.changes import sampling_margin
 from calibreport.statistics.headline import Bucket
@@ -30,7 +30,8 @@ def reliability_diagram(buckets: Sequence[Bucket], is_event: bool, _: Wording, *
     for bucket in buckets:
         style = (OVER, "v") if bucket.is_overconfident(is_event) else (UNDER, "^")
         if bucket.interval:
-            sides.setdefault(style if bucket.is_off_diagonal else (INK, "o"), []).append(bucket)
+            plain = (INK if bucket.n >= _FEWEST_CHARTED else FAINT, "o")
+            sides.setdefault(style if bucket.is_off_diagonal else plain, []).append(bucket)
     for (colour, marker), side in sides.items():
         n, x, y, low, high = np.array([(one.n, one.confidence, one.accuracy, *(one.interval or ())) for one in side]).T
         strokes = [((at, bottom), (at, top)) for at, bottom, top in zip(x, low, high, strict=True)]
@@ -79,27 +80,27 @@ def coverage_against_error(results: Results, _: Wording) -> Chart | None:
     low, high = np.array([row.error_interval for row in rows]).T
     highest = max(real.max(), implied.max(), routing.target_error, routing.error_rate or 0)
     y_ticks = round_ticks(0, min(highest * 1.1, 1), _.stated_percent)
-    chart, top = Chart(2.4), y_ticks[-1][0]
+    chart, top = Chart(2.5, top=0.55), y_ticks[-1][0]
     chart.scales((0, 1), (0, top), _percent_ticks(_), y_ticks)
     chart.titles(_("Share of decisions that go through"), _("Wrong among them"))
     chart.axes.fill_between(x, low, high, color=FILL, linewidth=0, alpha=0.6)
     chart.line(x, implied, **_DASHED)
     chart.line(x, real)
-    chart.line([0, 1], [routing.target_error] * 2, color=MUTED, linewidth=0.8, linestyle=":")
-    # The curves rise to the right, which leaves the top left corner for their key.
-    keys = [(_("Measured"), {}), (_("Promised"), _DASHED), (_("Target"), {"color": MUTED, "linestyle": ":"})]
-    for row, (text, style) in enumerate(keys):
-        height = top * (0.93 - 0.085 * row)
-        chart.line([0.03, 0.1], [height] * 2, **style)
-        chart.label(text, 0.12, height, ha="left")
+    chart.line([0, 1], [routing.target_error] * 2, zorder=1.8, color=MUTED, linewidth=0.8, linestyle=":")
+    # The curves can run anywhere and often touch, so their key stands above the plot.
+    keys: list[tuple[str, dict[str, object]]] = [
+        (_("Measured"), {}),
+        (_("Promised"), _DASHED),
+        (_("Target"), {"color": MUTED, "linestyle": ":"}),
+    ]
     if routing.error_rate is not None:
-        chart.line([routing.coverage], [routing.error_rate], marker="o", markersize=6, markeredgecolor="white")
-        is_left = routing.coverage < 0.3
-        text = _("Threshold {threshold}", threshold=_.threshold(routing.threshold))
-        offset = (0, 11) if is_left else (-5, 8)
-        chart.label(
-            text, routing.coverage, routing.error_rate, offset, ha="left" if is_left else "right", weight="bold"
-        )
+        dot = {"marker": "o", "markersize": 6, "markeredgecolor": "white", "linestyle": ""}
+        chart.line([routing.coverage], [routing.error_rate], **dot)
+        keys.append((_("Threshold {threshold}", threshold=_.threshold(routing.threshold)), dot | {"markevery": [1]}))
+    for at, (text, style) in enumerate(keys):
+        left, height = 0.5 * (at // 2), top * (1.17 - 0.09 * (at % 2))
+        chart.line([left, left + 0.035, left + 0.07], [height] * 3, **style)
+        chart.label(text, left + 0.09, height, ha="left")
     return chart
 
 
@@ -141,7 +142,6 @@ def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 
             (True, 0.03, 0.92, "left"),
             (True, 0.97, 0.06, "right"),
             (False, 0.52, 0.92, "left"),
-            (False, 0.48, 0.06, "right"),
         ]
     else:
         over = [0, 1, 1], [0, 0, 1]

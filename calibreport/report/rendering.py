@@ -23,10 +23,10 @@ def environment(words: Wording, own: str | None = None) -> Environment:
         loader=template_loader(own),
         autoescape=lambda name: not str(name).endswith(".md.j2"),
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,  # Each template renders once, so optimising costs more than it saves.
     )
     jinja.globals |= {"_": words, "ngettext": words.ngettext, "lang": words.lang}
     jinja.filters |= {name: getattr(words, name) for name in (*_NUMBER_FILTERS, *_WORD_FILTERS)}
+    jinja.filters["sentence_case"] = lambda text: text[:1].upper() + text[1:]
     return jinja

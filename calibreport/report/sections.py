@@ -82,24 +82,13 @@ class Report:
 
     def summary(self) -> Section:
         """The first page: can we trust the number, what goes through, what changed, and what to do."""
-        audit = self.audit
-        gaps = [
-            (bucket.share * gap.size, bucket)
-            for bucket in audit.buckets
-            for gap in (bucket.shortfall, bucket.excess)
-            if gap and gap.is_material
-        ]
-        worst = max(gaps, key=lambda pair: pair[0])[1] if gaps else None
-        return self._render("summary", finding=worst and figures.diagram_title(worst, audit.is_event, self._words))
+        off = [bucket for bucket in self.audit.buckets if bucket.is_off_diagonal]
+        worst = max(off, key=lambda bucket: bucket.part_of_ece, default=None)
+        return self._render("summary", finding=worst and figures.diagram_title(worst, self.audit.is_event, self._words))
 
     def calibration(self) -> Section:
         filled = [bucket for bucket in self.audit.buckets if bucket.n + bucket.pending]
-        return self._render(
-            "calibration",
-            filled=filled,
-            fullest=max(filled, key=lambda bucket: bucket.n + bucket.pending),
-            sides={one.low: one.is_overconfident(self.audit.is_event) for one in filled if one.is_off_diagonal},
-        )
+        return self._render("calibration", filled=filled, fullest=max(filled, key=lambda one: one.n + one.pending))
 
     def routing(self) -> Section:
         routing = self.audit.routing
@@ -138,6 +127,11 @@ class Report:
     def remedy(self) -> Section:
         has_nothing_to_fix = not self.audit.remedy.map and (self.audit.ece or 0) <= self.audit.parameters.ece_limits[0]
         return self._render("remedy", self.audit.rows.labelled < FEWEST_LABELS, has_nothing_to_fix=has_nothing_to_fix)
+
+    def findings(self) -> Section:
+        """The findings that the first page had no room for."""
+        further = sentences.split_findings(self.audit)[1]
+        return self._render("findings", not further, findings=further)
 
     def appendix(self) -> Section:
         return self._render("appendix", not self.audit.rows.labelled)

@@ -1,5 +1,6 @@
 """The first page's sentences, which the terminal and the Markdown summary repeat."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -22,8 +23,8 @@ _EXCEPTIONS = {
 }
 # Notes that are never worth a place on the first page.
 _MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows"}
-# In characters.
-_ROOM_FOR_FINDINGS, _ROOM_OF_AN_ACTION = 1100, 150
+# The room for findings on the first page of the PDF.
+_LINES, _LINE_LENGTH = 17, 88
 
 
 def exceptions(results: Results) -> list[Finding]:
@@ -68,9 +69,7 @@ def lead(results: Results, _: Wording) -> str:
             )
         )
     is_good = results.verdict == "well_calibrated"
-    telling = max(
-        measured, key=lambda one: one.share * (1 if is_good or not one.shortfall else abs(one.shortfall.size))
-    )
+    telling = max(measured, key=lambda bucket: bucket.share if is_good else bucket.part_of_ece)
     return bucket_sentence(telling, results, _)
 
 
@@ -174,12 +173,13 @@ def grouped_findings(results: Results) -> list[Finding]:
 
 def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
     """The few findings that the first page has room for, and the rest."""
-    groups, first, length = grouped_findings(results), [], 0
+    options, groups, first = results.parameters, grouped_findings(results), list[Finding]()
+    notices = [options.notes, options.rerun_of, options.organisation, options.synthetic, results.is_event]
+    lines = 1.5 * sum(map(bool, notices))
     for finding in groups:
-        length += len(finding.text) + _ROOM_OF_AN_ACTION
-        is_minor = finding.severity == "info" and finding.code in _MINOR
-        if not is_minor and (length <= _ROOM_FOR_FINDINGS or not first):
-            first.append(finding)
+        if finding.severity != "info" or finding.code not in _MINOR:
+            lines += 0.4 + sum(math.ceil(len(text) / _LINE_LENGTH) for text in (finding.text, finding.action))
+            first += [finding] if lines <= _LINES or not first else []
     return first, [finding for finding in groups if finding not in first]
 
 
@@ -224,6 +224,8 @@ def label_account(results: Results, _: Wording) -> str:
                 orphan=_.count(join.orphan),
             )
         )
+    if join and join.unreadable:
+        parts.append(_("Unreadable labels: {n}.", n=_.count(join.unreadable)))
     if results.rows.duplicate:
         parts.append(_("Repeated rows, counted once: {n}.", n=_.count(results.rows.duplicate)))
     return " ".join(parts)

@@ -27,8 +27,17 @@ class Bucket(Record):
     excess: Gap | None
 
     @property
+    def gap(self) -> Gap | None:
+        """The distance from the diagonal, on whichever side the bucket lies."""
+        return max(filter(None, (self.shortfall, self.excess)), key=lambda gap: gap.size, default=None)
+
+    @property
     def is_off_diagonal(self) -> bool:
-        return self.interval is not None and not self.interval[0] <= (self.confidence or 0) <= self.interval[1]
+        return self.gap is not None and self.gap.is_material
+
+    @property
+    def part_of_ece(self) -> float:
+        return self.share * self.gap.size if self.gap else 0.0
 
     def is_overconfident(self, is_event: bool) -> bool:
         """Below one half, an event's probability is overconfident when the event happens more often than stated."""
