@@ -32,7 +32,7 @@ _MODULES = {
     "read_log": "log.extract",
     "recalibrate": "statistics.maps",
 }
-__all__ = [*_MODULES]  # noqa: PLE0604
+__all__ = [*_MODULES]
 
 
 def __getattr__(name: str) -> object:

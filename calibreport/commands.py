@@ -1,6 +1,5 @@
 """What each command does. Each loads only what it needs, and returns the exit status."""
 
-import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from calibreport.config import CONFIG_FILE, read_config
 from calibreport.errors import InputError
-from calibreport.parameters import DEMO, GATE_LEVELS, NAMES, STANDARD_INPUT, Parameters, parse_option
+from calibreport.parameters import DEMO, GATE_LEVELS, NAMES, NO_LOG, STANDARD_INPUT, Parameters, parse_option
 
 
 def audit(arguments: Namespace) -> int:
@@ -90,13 +89,12 @@ def _configured(arguments: Namespace) -> Parameters:
 def _report(parameters: Parameters, arguments: Namespace) -> int:
     from calibreport.pipeline.run import run_audit
 
+    if not parameters.log and not parameters.synthetic:
+        raise InputError(NO_LOG)
     tally = None
-    # A pipe belongs to this process, so the kernel cannot read it; and without a log there is only a message to give.
-    is_pipe = (
-        path == STANDARD_INPUT or os.path.abspath(path).startswith(("/dev/", "/proc/"))
-        for path in (*parameters.log, *parameters.labels)
-    )  # noqa: PTH100
-    if any(is_pipe) or not (parameters.log or parameters.synthetic):
+    # A pipe belongs to this process, so the kernel cannot read it.
+    paths = (*parameters.log, *parameters.labels)
+    if any(path == STANDARD_INPUT or path.startswith(("/dev/", "/proc/")) for path in paths):
         from calibreport.log.extract import read_log
 
         tally = read_log(parameters)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from calibreport.archive import DAMAGE, StoredAudit, stored_audits
 from calibreport.parameters import Parameters, shift_month
@@ -39,14 +40,16 @@ def _own_month(stored: StoredAudit, parameters: Parameters, origin: Origin) -> I
         return
     if essence(audit["origin"]["mode"], audit["origin"]["columns"]) != essence(origin.mode, origin.columns):
         return
-    month = Period(**{field.name: audit["periods"][-1][field.name] for field in fields(Period)} | {"source": "audit"})
+    month = replace(
+        Period(**{field.name: audit["periods"][-1][field.name] for field in fields(Period)}), source="audit"
+    )
     if len(month.gaps) != parameters.bins:
         return
     if then.applied_threshold != parameters.applied_threshold:
         # The routing figures must be those of today's threshold, which the old audit has probably tabulated.
         rows = [row for row in audit["routing"]["thresholds"] if row["threshold"] == parameters.applied_threshold]
         names = ("coverage", "error_rate", "error_interval", "implied_error_rate")
-        figures = {name: rows[0][name] if rows else None for name in names}
+        figures: dict[str, Any] = {name: rows[0][name] if rows else None for name in names}
         month = replace(month, approved=rows[0]["approved"] if rows else 0, **figures)
     yield (
         month

@@ -15,6 +15,7 @@ EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
 MAX_BINS = 1000
 STANDARD_INPUT = "-"
+NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibreport init)."
 # Each level also trips on those before it.
 GATE_LEVELS = ("misleading", "needs_attention", "inconclusive")
 
@@ -363,8 +364,7 @@ def _last_month(timezone: str) -> str:
 def _is_given(name: str, value: Any) -> bool:
     if name not in OPTIONS:
         raise InputError(f"Unknown option {name!r}.{did_you_mean(name, NAMES)}")
-    is_empty_log = name == "log" and not value
-    return value is not None and not is_empty_log and not (name == "synthetic" and value is False)
+    return value is not None and not (name in ("log", "synthetic") and not value)
 
 
 def _plain(value: Any) -> Any:

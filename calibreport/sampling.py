@@ -61,7 +61,7 @@ def _winners(pending: pl.DataFrame, quotas: np.ndarray) -> pl.DataFrame:
 
 def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     answer = "outcome" if layout.mode in ("event", "top_label") else "correct"
-    texts = {name: name for name in ("id", "question", "model") if name in picked.columns}
+    texts: dict[str, str] = {name: name for name in ("id", "question", "model") if name in picked.columns}
     texts |= {name: segment_alias(at) for at, name in enumerate(layout.segments) if name not in (*texts, answer)}
     texts |= {"predicted": "predicted"} if "predicted" in picked.columns else {}
     columns = {name: picked[alias].str.replace(_FORMULA_START, "'$1") for name, alias in texts.items()}

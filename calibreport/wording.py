@@ -21,7 +21,7 @@ class Wording:
     def __init__(self, lang: str) -> None:
         self.lang, self._locale = lang, Locale.parse(lang)
         self._catalogue = _catalogue(lang)
-        self._percent_pattern = self._locale.percent_formats[None]
+        self._percent_pattern: str = self._locale.percent_formats[None].pattern
 
     def __call__(self, message: str, /, **fields: object) -> str:
         return self._catalogue.gettext(message).format(**fields)
@@ -48,11 +48,11 @@ class Wording:
         digits = _digits(bounds)
         while 0 < share < 1 and round(share * 100, digits) in (0, 100) and digits < 3:
             digits += 1
-        return self._percent_pattern.pattern.replace("#,##0", self.decimal(share * 100, digits))
+        return self._percent_pattern.replace("#,##0", self.decimal(share * 100, digits))
 
     def stated_percent(self, share: float) -> str:
         """A percentage that the user chose, with all its digits."""
-        return self._percent_pattern.pattern.replace("#,##0", format_decimal(share * 100, "0.####", self._locale))
+        return self._percent_pattern.replace("#,##0", format_decimal(share * 100, "0.####", self._locale))
 
     def percent_range(self, bounds: Bounds) -> str:
         if bounds is None:

@@ -11,7 +11,7 @@ def find(results: Results) -> list[Finding]:
     """The findings, worst first."""
     words = Wording(results.parameters.lang)
     rules = (
-        routing.at_threshold,
+        routing.bands,
         calibration.verdict,
         evidence.labels,
         routing.approved_errors,

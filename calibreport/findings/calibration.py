@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from calibreport.findings.routing import threshold_advice
+from calibreport.findings.routing import bad_bands
 from calibreport.results import Finding, Results
 from calibreport.statistics.calibration import grade
 from calibreport.statistics.headline import Bucket
 from calibreport.wording import Wording
 
-# A smaller bucket is worth a finding only if its decisions go through unreviewed.
 _SMALLEST_SHARE = 0.01
 
 
@@ -38,27 +37,25 @@ def verdict(results: Results, _: Wording) -> Iterator[Finding]:
 
 
 def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
-    """A bad range that neither the verdict nor the finding at the threshold has told of."""
-    band, is_set = results.routing.at_threshold, results.parameters.threshold is not None
-    covered = band.confidence if is_set and band.shortfall and band.shortfall.is_material else None
-    is_adverse = results.verdict in ("needs_attention", "misleading")
-    candidates = []
-    for bucket in results.buckets:
-        gap = bucket.gap
-        if gap is None or not gap.is_material or (covered is not None and bucket.low < covered <= bucket.high):
-            continue
-        is_unsafe = is_set and bucket.approved_share > 0.5 and bucket.is_overconfident(results.is_event)
-        if (is_unsafe and gap.is_critical and covered is None) or (bucket.share >= _SMALLEST_SHARE and not is_adverse):
-            candidates.append((is_unsafe and gap.is_critical, bucket.part_of_ece, bucket))
-    if candidates:
-        is_critical, _weight, bucket = max(candidates, key=lambda candidate: candidate[:2])
-        extent = _("This concerns {share} of all decisions.", share=_.percent(bucket.share))
-        yield Finding(
-            "bucket_gap",
-            "critical" if is_critical else "warning",
-            f"{bucket_sentence(bucket, results, _)} {extent}",
-            threshold_advice(results, _) if is_critical else _recalibration_advice(results, _),
-        )
+    """A bad range that neither the verdict nor a finding on the threshold has told of."""
+    if results.verdict in ("needs_attention", "misleading"):
+        return
+    told = [band.confidence or 0 for band in bad_bands(results).values() if results.parameters.threshold is not None]
+    candidates = [
+        bucket
+        for bucket in results.buckets
+        if bucket.is_off_diagonal
+        and bucket.share >= _SMALLEST_SHARE
+        and not any(bucket.low < stated <= bucket.high for stated in told)
+    ]
+    if bucket := max(candidates, key=lambda one: one.part_of_ece, default=None):
+        parts = [
+            bucket_sentence(bucket, results, _),
+            _("Such decisions are {share} of all.", share=_.percent(bucket.share)),
+        ]
+        if not bucket.is_overconfident(results.is_event):
+            parts.append(_("Erring this way is safe, but causes extra reviews."))
+        yield Finding("bucket_gap", "warning", " ".join(parts), _recalibration_advice(results, _))
 
 
 def choice_of_buckets(results: Results, _: Wording) -> Iterator[Finding]:
@@ -69,7 +66,8 @@ def choice_of_buckets(results: Results, _: Wording) -> Iterator[Finding]:
             "bucket_choice",
             "info",
             _(
-                "The verdict hinges on how decisions are grouped: another grouping gives an error of {other}, not {ece}.",
+                "The verdict hinges on how decisions are grouped: "
+                "another grouping gives an error of {other}, not {ece}.",
                 other=_.decimal(differing[0]),
                 ece=_.decimal(results.ece),
             ),
@@ -79,5 +77,5 @@ def choice_of_buckets(results: Results, _: Wording) -> Iterator[Finding]:
 
 def _recalibration_advice(results: Results, _: Wording) -> str:
     if results.remedy.map:
-        return _("Have engineering apply the correction saved with this report, then audit again.")
+        return _("Have engineering apply the correction in recalibration.json, then audit again.")
     return _("Do not take the stated figure at face value there; go by the measured one in this report.")

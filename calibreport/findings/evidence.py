@@ -48,7 +48,7 @@ def labels(results: Results, _: Wording) -> Iterator[Finding]:
             "{n} checked decisions are too few for a verdict.",
             rows.labelled,
         )
-        yield Finding("inconclusive", "info", text, action)
+        yield Finding("inconclusive", "info", text, action + " " + _("Until then, treat the confidence as unverified."))
 
 
 def left_out(results: Results, _: Wording) -> Iterator[Finding]:

@@ -19,14 +19,12 @@ def change_sentence(change: Change, _: Wording) -> str:
     if before == now or change.measure == "error_rate":
         before, now = (_.percent(value, (value, value)) for value in (change.before, change.now))
     if change.measure == "ece":
-        before, now = _.decimal(change.before), _.decimal(change.now)
+        before, now = _.decimal(change.before * 100, 1), _.decimal(change.now * 100, 1)
         if (change.direction == "up") != (change.now > change.before):
-            return _("The confidence now errs in different places than before, although its average error is similar.")
+            return _("The confidence now errs in different places than before, although the average gap is similar.")
         if change.direction == "up":
-            return _(
-                "The confidence became less honest: its error rose from {before} to {now}.", before=before, now=now
-            )
-        return _("The confidence became more honest: its error fell from {before} to {now}.", before=before, now=now)
+            return _("The gap between stated and real grew from {before} to {now} points.", before=before, now=now)
+        return _("The gap between stated and real shrank from {before} to {now} points.", before=before, now=now)
     subject = {
         "mean_confidence": _("The average stated confidence"),
         "accuracy": _("The share of right decisions"),
@@ -92,7 +90,8 @@ def completeness(results: Results, _: Wording) -> Iterator[Finding]:
     action = _("Check that labels still come in, and audit again when they have.")
     if span.labels_lag:
         text = _(
-            "Labels are still arriving, or have stopped: {late} of the latest decisions have one, against {early} before.",
+            "Labels are still arriving, or have stopped: "
+            "{late} of the latest decisions have one, against {early} before.",
             late=_.percent(span.labelled_late),
             early=_.percent(span.labelled_early),
         )
@@ -103,7 +102,8 @@ def completeness(results: Results, _: Wording) -> Iterator[Finding]:
         expected = share_before * (now.n + now.pending)
         if now.n < expected / 2 and min(before.n, expected) >= 50:
             text = _(
-                "Labels are still arriving, or have stopped: {now} of decisions have one, against {before} the month before.",
+                "Labels are still arriving, or have stopped: "
+                "{now} of decisions have one, against {before} the month before.",
                 now=_.percent(share_now),
                 before=_.percent(share_before),
             )

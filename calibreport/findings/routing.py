@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from calibreport.results import Finding, Results
 from calibreport.statistics.budget import WARNING_GAP, Gap
+from calibreport.statistics.routing import Band
 from calibreport.wording import Wording
 
 
@@ -15,34 +16,54 @@ def threshold_finding(code: str, gap: Gap, text: str, action: str, results: Resu
 
 
 def threshold_advice(results: Results, _: Wording) -> str:
-    """One threshold to move to: the lowest that keeps both the threshold's promise and the user's target."""
+    """One threshold to move to: the one that meets the user's target if that is missed, or else keeps the promise."""
     routing = results.routing
-    needs = [routing.required_confidence]
-    if results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real:
-        needs.append(routing.certified_threshold)
-    if None in needs:
-        return _("No threshold is known to be safe. Have people review these decisions until the system is corrected.")
-    advised = max(need or 0 for need in needs)
+    misses_target = results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real
+    advised = routing.certified_threshold if misses_target else routing.required_confidence
+    if advised is None:
+        return _("No higher threshold is known to fix this. Have people review these decisions until it is corrected.")
     if advised <= routing.threshold:
         return _("Decide whether the real error rate is acceptable; if it is not, raise the threshold.")
     then = next(row for row in routing.thresholds if row.threshold == advised)
-    return _.ngettext(
-        "Raise the threshold to {threshold}. That sends {n} more decision to review.",
-        "Raise the threshold to {threshold}. That sends {n} more decisions to review.",
-        routing.approved_total - then.approved_total,
-        threshold=_.threshold(advised),
-    )
-
-
-def at_threshold(results: Results, _: Wording) -> Iterator[Finding]:
-    band = results.routing.at_threshold
-    if band.shortfall and band.shortfall.is_material:
-        text = _(
-            "At the threshold it says {stated} and is right {real} of the time.",
-            stated=_.percent(band.confidence),
-            real=_.percent(band.accuracy),
+    if misses_target:
+        step = _("Raise the threshold to {threshold}, which meets the target.", threshold=_.threshold(advised))
+    else:
+        step = _(
+            "Raise the threshold to {threshold}, from where decisions are right at least {promise} of the time.",
+            threshold=_.threshold(advised),
+            promise=_.stated_percent(routing.threshold),
         )
-        yield threshold_finding("at_threshold", band.shortfall, text, threshold_advice(results, _), results, _)
+    price = _.ngettext(
+        "{n} more decision would go to review, and {share} would still go through.",
+        "{n} more decisions would go to review, and {share} would still go through.",
+        routing.approved_total - then.approved_total,
+        share=_.percent(then.coverage),
+    )
+    return f"{step} {price}"
+
+
+def bad_bands(results: Results) -> dict[str, Band]:
+    """The band at the threshold if it is bad; and the worst one above it, if only that one is critical."""
+    nearest, worst = results.routing.at_threshold, results.routing.worst_band
+    found = {"at_threshold": nearest} if nearest.shortfall and nearest.shortfall.is_material else {}
+    if (
+        worst
+        and worst.shortfall
+        and worst.shortfall.is_critical
+        and not (nearest.shortfall and nearest.shortfall.is_critical)
+    ):
+        found["above_threshold"] = worst
+    return found
+
+
+def bands(results: Results, _: Wording) -> Iterator[Finding]:
+    for code, band in bad_bands(results).items():
+        figures = {"stated": _.percent(band.confidence), "real": _.percent(band.accuracy)}
+        if code == "at_threshold":
+            text = _("For decisions that only just pass, it says {stated} and is right {real} of the time.", **figures)
+        else:
+            text = _("For some decisions that pass, it says {stated} and is right {real} of the time.", **figures)
+        yield threshold_finding(code, band.shortfall or Gap(0, 0), text, threshold_advice(results, _), results, _)
 
 
 def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
@@ -50,7 +71,7 @@ def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
     real = _.percent(routing.error_rate, routing.error_interval)
     if routing.excess_errors and routing.excess_errors.is_material and routing.error_rate is not None:
         text = _(
-            "Of the decisions that go through, {real} are wrong; their confidence promised {implied}.",
+            "Of all that go through, {real} are wrong, where the stated confidence implies {implied}.",
             real=real,
             implied=_.percent(routing.implied_error_rate, routing.error_interval),
         )
@@ -59,7 +80,7 @@ def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
         )
     if results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real:
         text = _(
-            "At {real}, the errors that go through exceed the {target} target.",
+            "The error rate of {real} is over the {target} target.",
             real=real,
             target=_.stated_percent(routing.target_error),
         )

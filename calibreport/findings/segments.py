@@ -30,7 +30,7 @@ def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
     action = (
         _review_advice(_)
         if worst.leaning == "overconfident"
-        else _("Correct the confidence of such a segment separately.")
+        else _("Correct the confidence of these groups separately.")
     )
     yield Finding("segment_miscalibrated", severity, text + _others(len(found) - 1, _), action)
 
@@ -63,18 +63,19 @@ def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
                 leaning.setdefault(one.leaning, one)
         if {"overconfident", "underconfident"} <= leaning.keys():
             text = _(
-                "Opposite errors cancel in the total: it is overconfident for {over} and underconfident for {under}.",
+                "Opposite errors offset each other in the total: "
+                "it is overconfident for {over} and underconfident for {under}.",
                 over=_.segment(column, leaning["overconfident"].value),
                 under=_.segment(column, leaning["underconfident"].value),
             )
             yield Finding(
-                "segments_cancel", "warning", text, _("Judge each segment by its own figures, not by the total.")
+                "segments_cancel", "warning", text, _("Judge each group by its own figures, not by the total.")
             )
             return
 
 
 def _review_advice(_: Wording) -> str:
-    return _("Give such a segment a higher threshold or full review, and find out what is different there.")
+    return _("Have people review these groups’ decisions, and find out what is different there.")
 
 
 def _proper_segments(results: Results) -> list[Segment]:
@@ -83,4 +84,4 @@ def _proper_segments(results: Results) -> list[Segment]:
 
 
 def _others(count: int, _: Wording) -> str:
-    return " " + _.ngettext("{n} more segment is affected.", "{n} more segments are affected.", count) if count else ""
+    return " " + _.ngettext("{n} more group is affected.", "{n} more groups are affected.", count) if count else ""

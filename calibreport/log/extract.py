@@ -13,7 +13,7 @@ from calibreport.log.reader import LogReader
 from calibreport.log.source import find_sources
 from calibreport.log.synthetic import demo_log
 from calibreport.log.table import Hints
-from calibreport.parameters import Parameters
+from calibreport.parameters import NO_LOG, Parameters
 from calibreport.tally import Tally
 
 
@@ -31,7 +31,7 @@ def read_log(parameters: Parameters, data: Any = None) -> Tally:
 def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
     data = demo_log() if parameters.synthetic else data
     if data is None and not parameters.log:
-        raise InputError("No log given. Name one, or set `log` in calibreport.toml (see calibreport init).")
+        raise InputError(NO_LOG)
     hints = Hints(
         names_that_matter(parameters), parameters.sheet, not (parameters.confidence or parameters.probability)
     )

@@ -61,7 +61,7 @@ class JevTable(Table):
         schema |= {f"wrapper:{alias}": pl.String for alias in wrapper}
         line = 0
         for block in self.records.blocks():
-            rows = []
+            rows: list[tuple[Any, ...]] = []
             for text in block.split(b"\n")[:-1]:
                 line += 1
                 record = self.records.parse(text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import orjson
@@ -19,7 +20,7 @@ from calibreport.tally import LabelJoin, Status
 # A review sheet repeats each id behind a prefix, where a spreadsheet cannot turn 007 into 7.
 SHEET_ID_COLUMN = "calibreport_id"
 SHEET_ID_PREFIX = "id:"
-_SCHEMA = {"id": pl.String, "correct": pl.Int8, "actual": pl.String, "label_time": pl.Datetime("us")}
+_SCHEMA: dict[str, Any] = {"id": pl.String, "correct": pl.Int8, "actual": pl.String, "label_time": pl.Datetime("us")}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ class Labels:
             also = f" They are also matched on {', '.join(keys[1:])}." if keys[1:] else ""
             raise InputError(
                 f"No label in {', '.join(self._files)} matches a decision. Label ids look like "
-                f"{quoted(self.sets[0].frame['id'].drop_nulls().sort().head(3))}; the log's look like {quoted(log_ids)}. "
+                f"{quoted(self.sets[0].frame['id'].drop_nulls().sort().head(3))}; "
+                f"the log's look like {quoted(log_ids)}. "
                 f"Ids are compared as text, so 007 is not 7.{also} Check --id and --label-id."
             )
         return LabelJoin(matched, self.size - matched, self._unreadable)
@@ -111,7 +113,7 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
         selection = {"id": SHEET_ID_COLUMN if is_sheet else _id_column(header, layout, parameters)}
         selection |= _truth_columns(header, layout, questions, parameters)
         selection |= {} if is_sheet else _time_column(header, parameters)
-        shared = {
+        shared: dict[str, list[str]] = {
             role: header.matching(USUAL_NAMES[role]) for role in ("question", "model") if role in layout.qualifiers
         }
         shared |= {segment_alias(at): header.matching({normalised(name)}) for at, name in enumerate(layout.segments)}

@@ -38,7 +38,7 @@ _REMEDIES = {
     Status.BAD_ROUTE: "the --route-on value is not a number on the same scale as the confidence",
     Status.BAD_WEIGHT: "the weight is missing, negative or not a number",
     Status.BAD_COUNT: "the count is not a whole number of 0 or more",
-    Status.BAD_OUTCOME: "the outcome is not one of 1/0, true/false or yes/no (for classes, use --predicted and --actual)",
+    Status.BAD_OUTCOME: "the outcome is not 1/0, true/false or yes/no (for classes, use --predicted and --actual)",
     Status.NO_PREDICTION: "the predicted class is missing",
     Status.UNKNOWN_LEVEL: "the label names a score's level (give their order, as in --levels urgency=low,normal,high)",
     Status.CONTRADICTION: "its outcomes contradict each other (with a --label-time column, the latest wins)",
@@ -101,7 +101,7 @@ class Ledger:
         fine, days = as_cells(self._fine_table()), as_cells(merged(self._tables.get("day", [_EMPTY])))
         if not fine.w.sum():
             raise InputError(f"Every decision in {where} has a weight of 0. Check --weight.")
-        read = int(account["n"].sum() + account["repeats"].sum())
+        read = int((account["n"] + account["repeats"]).sum())
         duplicate = int(
             account.filter(~pl.col("status").is_in([int(Status.HISTORY), int(Status.OUTSIDE)]))["repeats"].sum()
         )

@@ -88,7 +88,7 @@ class LogReader:
             mode=self.layout.mode,
             columns=self.layout.roles,
             inputs=[source.fingerprint(role) for source, role in self._sources.items()],
-            labels=self._labels and self._labels.account(self._some_ids, must_match=self._has_label_files),
+            labels=self._labels.account(self._some_ids, must_match=self._has_label_files) if self._labels else None,
             questions={name: question for table in self._jev for name, question in sorted(table.questions.items())},
             dates_ambiguous=self._clock.ambiguous_example is not None,
         )

@@ -33,7 +33,7 @@ def screened(decisions: Frame, parameters: Parameters) -> Frame:
 
     fault, day = nw.col("fault"), nw.col("day")
     # A garbled row cannot vouch for its own date or segment.
-    statuses = [nw.when(fault.is_in([int(Status.BAD_LINE), int(Status.EXTRA_FIELDS)])).then(fault)]
+    statuses: list[nw.Expr] = [nw.when(fault.is_in([int(Status.BAD_LINE), int(Status.EXTRA_FIELDS)])).then(fault)]
     if "wanted" in columns:
         statuses.append(_where(~nw.col("wanted"), Status.OUTSIDE))
     if parameters.month:

@@ -55,7 +55,7 @@ def as_share(cells: pl.Series, scale: float) -> pl.Series:
     if not cells.dtype.is_numeric() and cells.dtype != pl.Boolean:
         cells = as_text(cells)
     # A failed cast is slow, so the first cell decides whether to try the commas first.
-    if cells.dtype == pl.String and "," in (cells.first(ignore_nulls=True) or "") and len(cells):
+    if cells.dtype == pl.String and "," in str(cells.first(ignore_nulls=True)):
         numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
         numbers = cells.cast(pl.Float64, strict=False)

@@ -36,7 +36,7 @@ class _ThisInterpreter(KernelSpecManager):
 
 
 class _PromptClient(AsyncKernelClient):
-    async def wait_for_ready(self, timeout: float | None = None) -> None:  # type: ignore[override]
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
         """Ready once output arrives. The stock method then idles for 0.2 s to drain messages that nbclient ignores."""
         deadline = time.monotonic() + (timeout or 60)
         while time.monotonic() < deadline and await self.is_alive():

@@ -9,6 +9,7 @@ import threading
 import time
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 def _die_with(parent: int, scratch: Path) -> None:
@@ -25,11 +26,19 @@ def main(connection_file: str, parent: str) -> None:
     gc.disable()  # Imports make many objects and no garbage.
     sys.modules["debugpy"] = None  # type: ignore[assignment]  # Slow to load, and nobody can attach to this kernel.
     sys.path.append(str(Path(__file__).parents[2]))  # The parent's calibreport, even if it is not installed.
+    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # So that users' own figures show.
     for module in ("calibreport.api", "calibreport.report.sections"):
         import_module(module)
-    from ipykernel.kernelapp import IPKernelApp
+    from ipykernel import iostream, kernelapp
 
-    app = IPKernelApp.instance()
+    class WithoutPort(iostream.IOPubThread):
+        """ipykernel opens a TCP port for the output of forked processes, whatever the transport, and has no switch."""
+
+        def __init__(self, socket: object, pipe: bool = False, **options: Any) -> None:
+            super().__init__(socket, pipe=False, **options)  # type: ignore[no-untyped-call]
+
+    kernelapp.IOPubThread = WithoutPort  # type: ignore[attr-defined,assignment]
+    app = kernelapp.IPKernelApp.instance()
     app.initialize(["-f", connection_file, "--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor"])
     gc.freeze()
     gc.enable()

@@ -105,7 +105,7 @@ def _check(path: Path, parameters: Parameters) -> None:
         raise InputError(
             f"--notebook {path} is missing or is no notebook. Get one with: calibreport init --own-report"
         ) from None
-    words = {word for cell in cells for word in re.findall(r"\w+", cell.source)}
+    words = {word for cell in cells if cell.cell_type == "code" for word in re.findall(r"\w+", cell.source)}
     for name in parameters.extra.keys() - words:
         raise InputError(f"The notebook does not use the extra parameter {name!r}.{did_you_mean(name, words)}")
 

@@ -12,6 +12,7 @@ from calibreport.version import __version__
 
 Printer = Callable[[str, dict[str, Any]], bytes]
 _FONT_SCHEME = "calibreport-font:"
+_NOTHING = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 _BASE = "https://report.invalid/"
 
 
@@ -58,12 +59,11 @@ def _plutoprint() -> Printer:
 
     class Offline(plutoprint.ResourceFetcher):
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
-            face = faces.get(url.removeprefix(_FONT_SCHEME))
-            return (
-                plutoprint.ResourceData(face.read_bytes(), "font/ttf")
-                if face
-                else plutoprint.ResourceData(b" ", "text/plain")
-            )
+            if url.startswith("data:"):
+                return plutoprint.default_resource_fetcher.fetch_url(url)
+            if face := faces.get(url.removeprefix(_FONT_SCHEME)):
+                return plutoprint.ResourceData(face.read_bytes(), "font/ttf")
+            return plutoprint.ResourceData(_NOTHING, "image/svg+xml")  # Refusing would print a warning.
 
     def print_page(page: str, about: dict[str, Any]) -> bytes:
         page, headings = _with_destinations(page)
@@ -76,7 +76,7 @@ def _plutoprint() -> Printer:
         for name, heading in headings.items():
             if name in places:
                 fit = pypdf.generic.Fit.xyz(top=places[name].top)
-                writer.add_outline_item(heading, reader.get_destination_page_number(places[name]), fit=fit)
+                writer.add_outline_item(heading, page_number=reader.get_destination_page_number(places[name]), fit=fit)
         metadata = {"/Title": about["title"], "/Subject": about["subject"], "/Author": about["author"]}
         writer.add_metadata(metadata | {"/Creator": f"calibreport {__version__}"})
         writer.root_object[pypdf.generic.NameObject("/Lang")] = pypdf.generic.TextStringObject(about["lang"])

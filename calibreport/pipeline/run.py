@@ -37,7 +37,7 @@ class Run:
 
 def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     """Execute the notebook and file its report. With `tally`, the notebook takes that in place of reading the log."""
-    parameters = Parameters.of(anchored(parameters.chosen(), Path.cwd()))
+    parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
     reports = Path(parameters.out)
     with scratch_folder() as scratch, running_kernel(scratch) as kernel, ThreadPoolExecutor(1) as background:
         # These are slow to load, and the kernel is booting on another core meanwhile.

@@ -59,10 +59,12 @@ class Chart:
         shift = matplotlib.transforms.offset_copy(
             self.axes.transData, self.figure, offset[0], offset[1] - 2.8, "points"
         )
-        self.axes.text(x, y, text, transform=shift, **{"ha": "center"} | style)
+        style.setdefault("ha", "center")
+        self.axes.text(x, y, text, transform=shift, **style)
 
     def line(self, x: Any, y: Any, **style: Any) -> None:
-        self.axes.plot(x, y, **{"color": INK, "clip_on": False} | style)
+        style.setdefault("color", INK)
+        self.axes.plot(x, y, clip_on=False, **style)
 
     def segments(self, pairs: Sequence[tuple[tuple[float, float], tuple[float, float]]], **style: Any) -> None:
         """Many straight strokes as one path."""

@@ -20,8 +20,8 @@ _FEWEST_CHARTED = 20
 def diagram_title(worst: Bucket, is_event: bool, _: Wording) -> str:
     span = _.between(_.percent(worst.low), _.percent(worst.high))
     if worst.is_overconfident(is_event):
-        return _("It is overconfident, above all from {range}.", range=span)
-    return _("It is underconfident, above all from {range}.", range=span)
+        return _("It is overconfident; {range} weighs most.", range=span)
+    return _("It is underconfident; {range} weighs most.", range=span)
 
 
 def reliability_diagram(buckets: Sequence[Bucket], is_event: bool, _: Wording, *, small: bool = False) -> Chart:
@@ -52,7 +52,7 @@ def isotonic_curve(results: Results, _: Wording) -> Chart:
 def bucket_histogram(results: Results, _: Wording) -> Chart:
     buckets, chart = results.buckets, Chart(1.9)
     labelled, total = np.array([(bucket.n, bucket.n + bucket.pending) for bucket in buckets], dtype=float).T
-    y_ticks = round_ticks(0, max(total.max() * 1.06, 4), lambda count: _short(count, _))
+    y_ticks = round_ticks(0, max(total.max() * 1.06, 4), lambda count: _short(count, total.max(), _))
     chart.scales((0, 1), (0, y_ticks[-1][0]), _percent_ticks(_), y_ticks)
     chart.titles(_stated_title(results.is_event, _), _("Decisions"))
     width = 1 / len(buckets)
@@ -61,7 +61,7 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
         chart.axes.fill(corners, np.outer(heights, [0, 1, 1, 0]).ravel(), color=colour, linewidth=0, zorder=2)
     for bucket, count in zip(buckets, total, strict=True):
         if count and len(buckets) <= _MOST_LABELLED_BARS:
-            chart.label(_short(count, _), bucket.low + width / 2, count, (0, 5), fontsize=6.5)
+            chart.label(_short(count, total.max(), _), bucket.low + width / 2, count, (0, 5), fontsize=6.5)
     if results.rows.pending:
         x = 0.03 if total[: len(total) // 2].max(initial=0) <= total[len(total) // 2 :].max() else 0.6
         for text, colour, drop in ((_("Not checked yet"), FILL, 0.91), (_("Checked"), INK, 0.79)):
@@ -163,9 +163,9 @@ def _percent_ticks(_: Wording, steps: int = 5) -> list[tuple[float, str]]:
     return [(step / steps, _.percent(step / steps)) for step in range(steps + 1)]
 
 
-def _short(count: float, _: Wording) -> str:
+def _short(count: float, largest: float, _: Wording) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if count >= max(size, 10_000):
+        if count >= size and largest >= 10_000:
             return _.decimal(count / size, int(count < 10 * size and count % size > 0)) + suffix
     return _.count(count)
 

@@ -149,7 +149,7 @@ class Report:
         self._charts += 1
         with drawing(f"chart-{self._charts}"):
             chart = draw(*data, self._words, **options)
-            return chart and chart.svg(description)
+            return chart.svg(description) if chart else None
 
 
 def _as_markdown(text: str) -> str:

@@ -15,6 +15,7 @@ from calibreport.wording import Wording
 
 _EXCEPTIONS = {
     "at_threshold",
+    "above_threshold",
     "approved_errors",
     "bucket_gap",
     "segment_miscalibrated",
@@ -24,7 +25,7 @@ _EXCEPTIONS = {
 # Notes that are never worth a place on the first page.
 _MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows"}
 # The room for findings on the first page of the PDF.
-_LINES, _LINE_LENGTH = 17, 88
+_LINES, _LINE_LENGTH = 18, 90
 
 
 def exceptions(results: Results) -> list[Finding]:
@@ -40,10 +41,10 @@ def answer(results: Results, _: Wording) -> str:
     if results.verdict == "needs_attention":
         return _("Only partly. It needs attention.")
     if results.verdict == "inconclusive":
-        return _("Not everywhere; overall, it is too early to say.") if codes else _("It is too early to say.")
-    if "at_threshold" in codes:
-        return _("On average yes, but not at the threshold.")
-    return _("On average yes, but not everywhere.") if codes else _("Yes. It is well calibrated.")
+        return _("It is too early to say, but one fault is already clear.") if codes else _("It is too early to say.")
+    if codes & {"at_threshold", "above_threshold", "approved_errors"}:
+        return _("Not for decisions that skip review; only on average.")
+    return _("Not everywhere; only on average.") if codes else _("Yes. It is well calibrated.")
 
 
 def lead(results: Results, _: Wording) -> str:
@@ -55,19 +56,13 @@ def lead(results: Results, _: Wording) -> str:
         return _(
             "It states {stated} on average, but no outcome is known yet.", stated=_.percent(results.mean_confidence)
         )
+    if results.verdict == "inconclusive" and results.unknown_share >= 0.01:
+        share = _.percent(results.unknown_share)
+        return _("No outcome is known for {share} of decisions, and the rest cannot speak for them.", share=share)
     if results.verdict == "inconclusive":
-        return (
-            _(
-                "It states {stated} on average; how often it is right could be anywhere from {range}.",
-                stated=_.percent(results.mean_confidence),
-                range=_.percent_range(results.accuracy_interval),
-            )
-            if results.unknown_share < 0.01
-            else _(
-                "No outcome is known for {share} of decisions, and the rest cannot speak for them.",
-                share=_.percent(results.unknown_share),
-            )
-        )
+        low, high = results.ece_interval
+        points = _.decimal_range((low * 100, high * 100), 0)
+        return _("The gap between what it says and what happens could be anywhere from {range} points.", range=points)
     is_good = results.verdict == "well_calibrated"
     telling = max(measured, key=lambda bucket: bucket.share if is_good else bucket.part_of_ece)
     return bucket_sentence(telling, results, _)
@@ -101,36 +96,34 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
         total=_.count(total),
         share=_.percent(row.approved_total / total),
     )
-    promised = _.count(round((row.implied_error_rate or 0) * row.approved_total))
+    implied = (row.implied_error_rate or 0) * row.approved_total
+    promise = _(
+        "If its confidence were accurate, about {n} would be wrong.", n=_.decimal(implied, int(0 < implied < 2))
+    )
     rate, bounds = _.percent(row.error_rate, row.error_interval), _.percent_range(row.error_interval)
     if row.error_rate is None or row.estimated_errors is None:
         errors = _("How many of them are wrong is unknown, because too few were checked.")
     elif "weight" in results.origin.columns:
-        errors = _(
-            "Weighted by importance, {rate} of them were wrong (likely range {range}); their confidence promised {implied}.",
-            rate=rate,
-            range=bounds,
-            implied=_.percent(row.implied_error_rate, row.error_interval),
-        )
+        errors = _("Weighted by importance, {rate} of them were wrong (likely {range}).", rate=rate, range=bounds)
+        share = _.percent(row.implied_error_rate, row.error_interval)
+        promise = _("If its confidence were accurate, about {n} would be wrong.", n=share)
     elif row.approved == row.approved_total:
         errors = _.ngettext(
-            "{n} of them was wrong ({rate}, likely range {range}); their confidence promised {promised}.",
-            "{n} of them were wrong ({rate}, likely range {range}); their confidence promised {promised}.",
+            "{n} of them was wrong: {rate} (likely {range}).",
+            "{n} of them were wrong: {rate} (likely {range}).",
             row.errors,
             rate=rate,
             range=bounds,
-            promised=promised,
         )
     else:
         errors = _(
-            "Going by the {checked} that were checked, about {n} were wrong ({rate}, likely range {range}); their confidence promised {promised}.",
+            "Checks on {checked} of them put the error rate at {rate} (likely {range}), or about {n} wrong in all.",
             checked=_.count(row.approved),
             n=_.count(float(f"{row.estimated_errors:.2g}")),
             rate=rate,
             range=bounds,
-            promised=promised,
         )
-    return f"{volume} {errors}"
+    return f"{volume} {errors} {promise}"
 
 
 def certification(results: Results, _: Wording) -> str:
@@ -158,7 +151,7 @@ def changes(results: Results, _: Wording) -> list[str]:
     found = [change_sentence(change, _) for change in results.comparison.changes if change.direction]
     honesty = results.comparison.of("ece")
     if found and honesty and not honesty.direction:
-        found.append(_("How honest the confidence is did not change beyond chance."))
+        found.append(_("The gap between stated and real did not change beyond chance."))
     return found or [_("Nothing changed by more than chance would explain.")]
 
 
@@ -185,10 +178,16 @@ def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
 
 def terminal_summary(results: Results) -> str:
     _, rows = Wording(results.parameters.lang), results.rows
+    example = (
+        _("No threshold was given, so suppose it were {threshold}.", threshold=_.threshold(results.routing.threshold))
+        + " "
+    )
     lines = [
         f"{results.name}, {_.period(results.period)}: {_.verdict(results.verdict)}",
+        _("Can we trust the stated confidence?") + " " + answer(results, _),
         _(
-            "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; {labelled} labelled, {pending} pending.",
+            "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; "
+            "{labelled} labelled, {pending} pending.",
             ece=_.decimal(results.ece),
             range=_.decimal_range(results.ece_interval),
             accuracy=_.percent(results.accuracy, (0, 0)),
@@ -196,7 +195,7 @@ def terminal_summary(results: Results) -> str:
             labelled=_.count(rows.labelled),
             pending=_.count(rows.pending),
         ),
-        approval(results.routing, results, _),
+        (example if results.parameters.threshold is None else "") + approval(results.routing, results, _),
         certification(results, _),
         _("Columns: {columns}.", columns=", ".join(f"{role}={name}" for role, name in results.origin.columns.items())),
     ]

@@ -146,5 +146,5 @@ def labels_needed(result: Calibration, floor: float, labels: int, limits: Limits
         settles = (reach <= limits[2]) | (depth > limits[0])
         for_known = labels * (times[settles.argmax()] - 1)
     needed = max(for_unknown + for_known, 0.2 * labels if not for_unknown else 0, 20)
-    step = 10 ** max(int(math.log10(needed)) - 1, 1)
-    return math.ceil(needed / step) * int(step)
+    step: int = 10 ** max(int(math.log10(needed)) - 1, 1)
+    return math.ceil(needed / step) * step

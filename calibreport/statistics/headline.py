@@ -21,7 +21,6 @@ class Bucket(Record):
     accuracy: float | None
     interval: Interval | None
     share: float  # Of the traffic, with labels weighted up.
-    approved_share: float
     # How far accuracy falls below, or else rises above, the confidence.
     shortfall: Gap | None
     excess: Gap | None
@@ -72,10 +71,9 @@ def headline(cells: Cells, strata: Integers, bins: int, limits: Limits) -> Headl
     accuracy = rate(everything, TAIL)
 
     n, total = sums.n.sum(-1), sums.total.sum(-1)
-    tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(np.count_nonzero(n), 1))
+    tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(int(np.count_nonzero(n)), 1))
     blind = ratio((sums.mass * (stratum_factors(sums) == 0)).sum(-1), sums.mass.sum(-1), 0)
     widened = replace(rate(sums, TAIL, mass=sums.w * stratum_factors(sums)), unknown=blind)
-    approved = ratio(np.bincount(cells.bucket, cells.n * cells.approved, bins), total, 0)
     buckets = [
         Bucket(
             low=exact(at / bins),
@@ -86,7 +84,6 @@ def headline(cells: Cells, strata: Integers, bins: int, limits: Limits) -> Headl
             accuracy=figure(widened.estimate[at]),
             interval=widened[at].interval,
             share=figure(result.share[at]) or 0.0,
-            approved_share=exact(approved[at]),
             shortfall=tested[at].shortfall(),
             excess=tested[at].complement().shortfall(),
         )

@@ -87,7 +87,7 @@ def equal_mass_ece(curve: Curve, bins: int) -> float:
 
 
 def smooth_ece(curve: Curve) -> float:
-    """∫|residuals smoothed by a reflected Gaussian|, at the width that equals the result (Błasiok and Nakkiran, 2023)."""
+    """∫|residuals smoothed by a reflected Gaussian|, at the width equal to the result (Błasiok and Nakkiran, 2023)."""
     mesh = np.bincount((curve.p * _MESH).astype(np.int64).clip(max=_MESH - 1), curve.residual, _MESH) / curve.w.sum()
     spectrum = np.fft.rfft(np.append(mesh, mesh[::-1]))  # Mirroring reflects the kernel at 0 and 1.
     frequency = np.pi * np.arange(len(spectrum))

@@ -35,13 +35,12 @@ class Approval(Record):
 
 @dataclass(frozen=True)
 class Band(Record):
-    """The approved decisions nearest to the threshold."""
+    """The approved decisions in a narrow range of confidence."""
 
     n: int
     confidence: float | None = None
     accuracy: float | None = None
     interval: Interval | None = None
-    up_to: float | None = None
     shortfall: Gap | None = None
 
 
@@ -57,6 +56,7 @@ class Costs(Record):
 @dataclass(frozen=True)
 class Routing(Approval):
     at_threshold: Band
+    worst_band: Band | None  # Anywhere above the threshold.
     certified_threshold: float | None
     certification_obstacle: str | None
     target_error: float
@@ -106,7 +106,8 @@ def route(cells: Cells, strata: Integers, parameters: Parameters) -> Routing:
     reviewed_wrong = None if rate(reviewed, TAIL).value is None else figure(estimated_misses(reviewed))
     return Routing(
         **vars(current),
-        at_threshold=_band(decisions, stratum),
+        at_threshold=_nearest_band(decisions, stratum),
+        worst_band=_worst_band(decisions, stratum),
         certified_threshold=certificate.threshold,
         certification_obstacle=certificate.obstacle,
         target_error=target,
@@ -126,7 +127,7 @@ def route(cells: Cells, strata: Integers, parameters: Parameters) -> Routing:
     )
 
 
-def _band(decisions: Cells, stratum: Integers) -> Band:
+def _nearest_band(decisions: Cells, stratum: Integers) -> Band:
     counted = decisions.approved & decisions.labelled
     labels = np.bincount(decisions.level, decisions.n * counted, len(LADDER))
     if not (levels := np.flatnonzero(labels)).size:
@@ -138,22 +139,32 @@ def _band(decisions: Cells, stratum: Integers) -> Band:
     )
     last = int(is_enough.argmax()) if is_enough.any() else len(levels) - 1
     inside = decisions.approved & (decisions.level <= levels[last])
-    sums = Sums.of(decisions[inside], stratum[inside])
+    return _measured(Sums.of(decisions[inside], stratum[inside]), FALSE_ALARMS["at_threshold"])
+
+
+def _worst_band(decisions: Cells, stratum: Integers) -> Band | None:
+    """Search every run of one to five steps of the ladder: a bucket may dilute a bad band with safer decisions."""
+    if not (levels := np.unique(decisions.level[decisions.approved & decisions.labelled])).size:
+        return None
+    approved = decisions[decisions.approved]
+    by_level = Sums.of(approved, stratum[decisions.approved], (approved.level, len(LADDER)))
+    steps = np.arange(len(LADDER))
+    windows = np.array([(steps >= start) & (steps < start + width) for start in levels for width in (1, 2, 5)], float)
+    sums, tail = by_level.map(lambda part: windows @ part), FALSE_ALARMS["bands"] / len(windows)
+    tested = rate(sums, tail)
+    return _measured(sums[np.nan_to_num(tested.stated - tested.estimate - tested.up, nan=-1).round(9).argmax()], tail)
+
+
+def _measured(sums: Sums, tail: float) -> Band:
     accuracy = rate(sums, TAIL)
-    return Band(
-        n=int(gathered[last]),
-        confidence=figure(accuracy.stated),
-        accuracy=figure(accuracy.estimate),
-        interval=accuracy.interval,
-        up_to=float(LADDER[min(levels[last] + 1, len(LADDER) - 1)]),
-        shortfall=rate(sums, FALSE_ALARMS["at_threshold"]).shortfall(),
-    )
+    stated, real = figure(accuracy.stated), figure(accuracy.estimate)
+    return Band(int(sums.n.sum()), stated, real, accuracy.interval, rate(sums, tail).shortfall())
 
 
 def _required_confidence(
     decisions: Cells, stratum: Integers, promise: float
 ) -> tuple[float | None, tuple[float, float | None] | None]:
-    """Where the isotonic fit of accuracy first reaches the promise: the start of the best suffix of Σ(right − promise)."""
+    """Where the isotonic fit of accuracy reaches the promise: the start of the best suffix of Σ(right − promise)."""
     by_level = Sums.of(decisions, stratum, (decisions.level, len(LADDER))).map(lambda sums: sums.sum(-1))
     if not (levels := np.flatnonzero(by_level.w > 0)).size:
         return None, None

@@ -1,0 +1,125 @@
+"""Raw Jev responses. The records here are synthetic."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import codes
+
+from calibreport import InputError, Recorder, Report, audit
+
+RESPONSE = {
+    "model": "jev-1.13.0",
+    "answers": {
+        "refund": {"type": "noul", "noul": 0.08},
+        "queue": {
+            "type": "choice",
+            "choice": "billing",
+            "confidence": 0.8,
+            "probabilities": {"other": 0.1, "billing": 0.9},
+        },
+        "urgency": {"type": "score", "score": 1.7, "confidence": 0.55, "probabilities": {"2": 0.7, "0": 0, "1": 0.3}},
+    },
+}
+LISTED = {
+    "model": "jev-1.13.0",
+    "answers": [
+        {"name": "refund", "type": "predicate", "probability": 0.08},
+        {
+            "name": "queue",
+            "type": "choice",
+            "choice": "billing",
+            "confidence": 0.8,
+            "probabilities": [{"value": "billing", "probability": 0.9}, {"value": "other", "probability": 0.1}],
+        },
+        {
+            "name": "urgency",
+            "type": "score",
+            "score": 1.7,
+            "confidence": 0.55,
+            "probabilities": [
+                {"value": at, "label": name, "probability": p}
+                for at, (name, p) in enumerate({"low": 0, "normal": 0.3, "high": 0.7}.items())
+            ],
+        },
+    ],
+}
+LABEL = {"refund": False, "queue": "billing", "urgency": 1}
+SHAPES = {
+    "jevkit": {"v": 1, "id": "a", "ts": 1_790_000_000, "request": {"state": "PRIVATE"}, **RESPONSE, "label": LABEL},
+    "wrapper": {"meta": {"request_id": "a"}, "call": {"response": RESPONSE}, "expected": LABEL},
+    "OpenRouter": {"id": "a", "response": {"id": "gen-1", "provider": "x", **RESPONSE}, "label": LABEL},
+    "Cloudflare": {"id": "a", "result": RESPONSE, "label": LABEL},
+    "OpenAI": {"id": "a", **LISTED, "label": LABEL | {"urgency": "Normal"}},
+}
+
+
+def lines(name, *records):
+    Path(name).write_text("\n".join(map(json.dumps, records)))
+    return name
+
+
+def assert_read_right(result):
+    assert result.rows.read == result.rows.labelled == 3
+    assert (result.mean_confidence, result.accuracy) == pytest.approx((0.84, 2 / 3))
+    # The choice has probability 0.9, but its confidence field is under the threshold.
+    assert (result.routing.approved, result.routing.implied_error_rate) == (1, 0.08)
+    assert {(one.column, one.value) for one in result.segments} == {
+        ("model", "jev-1.13.0"),
+        *(("question", name) for name in LABEL),
+    }
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape(shape):
+    result = audit(lines("log.jevl", SHAPES[shape]))
+    assert_read_right(result)
+    assert "PRIVATE" not in json.dumps(result.to_dict())
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        json.dumps({"id": "a", "expect": LABEL}),
+        "id,question,label\na,refund,no\na,queue,Billing\na,urgency,normal",
+        "id,refund,queue,urgency\na,0,billing,1",
+        "id,question,correct\na,refund,1\na,queue,1\na,urgency,0",
+    ],
+)
+def test_labels_in_a_second_file(labels):
+    Path("labels").write_text(labels)
+    assert_read_right(
+        audit(lines("log", {"case_id": "a", **RESPONSE}), labels="labels", levels="urgency=low,normal,high")
+    )
+
+
+def test_the_recorder_takes_a_response_as_it_comes():
+    recorder = Recorder("log.jsonl")
+    decision = recorder.decision(response={"result": RESPONSE, "state": "PRIVATE"})
+    for question, actual in LABEL.items():
+        recorder.outcome(decision, question=question, actual=actual)
+    assert_read_right(audit("log.jsonl"))
+    assert "PRIVATE" not in Path("log.jsonl").read_text()
+
+
+def test_level_names_need_their_order():
+    records = [{"id": at, **RESPONSE, "label": {"urgency": "high"}} for at in range(9)]
+    with pytest.raises(InputError, match="--levels"):
+        audit(lines("log", *records))
+
+
+def test_failed_calls_and_other_types_are_counted():
+    odd = {"where": {"type": "box", "box": {}}, "bare": {"type": "choice", "choice": "a"}}
+    result = audit(
+        lines("log", {"error": "timeout"}, RESPONSE, {"model": "jev-latest", "answers": odd | RESPONSE["answers"]})
+    )
+    assert (result.rows.read, result.rows.pending, result.rows.skipped) == (9, 6, 3)
+    assert {"skipped_answers", "model_alias"} <= codes(result)
+
+
+def test_the_page_says_what_the_threshold_means_for_each_question():
+    result = audit(lines("log", SHAPES["jevkit"]), threshold=0.8)
+    meanings = {one.question: (one.probability, one.lowest_approved) for one in result.routing_axis.questions}
+    assert meanings == {"refund": (0.8, 0.92), "queue": (0.9, 0.9), "urgency": (None, None)}
+    assert result.routing_axis.ece == pytest.approx((0.08 + 0.2 + 0.55) / 3)
+    assert "Probability that 0.80 stands for" in Report(result).routing().html
