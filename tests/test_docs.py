@@ -1,0 +1,86 @@
+"""The manual's commands and code run as they are written, page by page."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from support import ROOT, figures, make_log, report_folders, visible_text
+
+from calibreport import audit
+from calibreport.log.columns import USUAL_NAMES, normalised
+from calibreport.parameters import OPTIONS, UNLISTED, flag, shift_month, today
+
+PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+
+def text(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+def blocks(page, *languages):
+    return re.findall(rf"(?s)```({'|'.join(languages)})\n(.*?)```", text(page))
+
+
+def execute(language, code, **variables):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
+    command = [sys.executable, "-c", code] if language == "python" else ["bash", "-euc", code]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh", "python")))
+def test_examples_run(page):
+    for language, code in blocks(page, "sh", "python"):
+        execute(language, code)
+    if page == "customising":
+        assert "Can we trust the stated confidence?" in visible_text(Path("executed.html").read_text(encoding="utf-8"))
+
+
+def test_the_scheduled_jobs_run():
+    last = shift_month(f"{today('UTC'):%Y-%m}", -1)
+    make_log(5_000, start=f"{last}-01", days=28).write_csv("log.csv")
+    execute("sh", "calibreport init log.csv")
+    ((_, crontab),), ((_, workflow),) = blocks("routine", "crontab"), blocks("routine", "yaml")
+    execute("sh", crontab.partition(".venv/bin/")[2])
+    for step in yaml.safe_load(workflow)["jobs"]["audit"]["steps"]:
+        if "calibreport " in step.get("run", ""):
+            execute("sh", step["run"], GITHUB_STEP_SUMMARY="summary")
+    assert "Can we trust" in Path("summary").read_text(encoding="utf-8")
+    assert len(report_folders()) == len(report_folders("site")) == 2
+
+
+def test_the_warehouse_query_gives_the_row_level_figures():
+    log = make_log(20_000, overconfidence=0.06).with_columns(
+        pl.col("confidence").round(2), correct=pl.when(pl.int_range(20_000) % 4 > 0).then("correct")
+    )
+    warehouse = sqlite3.connect(":memory:")
+    warehouse.execute("CREATE TABLE decisions (id, ts, queue, confidence, correct)")
+    warehouse.executemany("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", log.cast({"ts": pl.String}).rows())
+    export = pl.read_database(blocks("logs", "sql")[0][1], warehouse, infer_schema_length=None)
+    export.write_csv("export.csv")
+    options = {"by": "queue", "month": "2026-12"}
+    assert len(export) < len(log)
+    assert figures(audit("export.csv", count="n", **options)) == figures(audit(log, **options))
+
+
+def test_the_manual_lists_every_option_and_usual_name():
+    documented = set(re.findall(r"\| `(--[\w-]+)", text("reference")))
+    assert documented == {flag(name) for name, option in OPTIONS.items() if option["group"] != UNLISTED}
+    words = {normalised(word).replace("_", "") for word in re.findall(r"\w+", text("logs"))}
+    assert {name.replace("_", "") for names in USUAL_NAMES.values() for name in names} <= words
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text(page)):
+        path = PAGES[page].parent / (target or PAGES[page].name)
+        assert path.exists()
+        assert not anchor or anchor.replace("-", " ") in re.findall(
+            r"#+ (.*)", path.read_text(encoding="utf-8").lower()
+        )
