@@ -76,7 +76,9 @@ def _plutoprint() -> Printer:
         for name, heading in headings.items():
             if name in places:
                 fit = pypdf.generic.Fit.xyz(top=places[name].top)
-                writer.add_outline_item(heading, page_number=reader.get_destination_page_number(places[name]), fit=fit)
+                writer.add_outline_item(
+                    title=heading, page_number=reader.get_destination_page_number(places[name]), fit=fit
+                )
         metadata = {"/Title": about["title"], "/Subject": about["subject"], "/Author": about["author"]}
         writer.add_metadata(metadata | {"/Creator": f"calibreport {__version__}"})
         writer.root_object[pypdf.generic.NameObject("/Lang")] = pypdf.generic.TextStringObject(about["lang"])
