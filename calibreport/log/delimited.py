@@ -16,7 +16,6 @@ from calibreport.log.table import (
     Table,
     batch_of,
     find_header,
-    header_score,
     line_numbers,
     without_filler,
 )
@@ -34,18 +33,14 @@ class DelimitedTable(Table):
         self.name, self._source = source.name, source
         head = b"".join(islice(source.blocks(_HEAD_BYTES), 2)).decode(errors="replace")
         lines = head.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
-        readings = []
-        for separator in _SEPARATORS:
-            rows = [
-                next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True)) for line in lines
-            ]
-            index = find_header(rows, hints)
-            readings.append((header_score(rows[index], hints), separator, index, rows[index]))
-        _, self._separator, self._header_index, header = max(readings, key=lambda reading: reading[0])
-        if len(header) > MAX_COLUMNS:
+        headers = {
+            separator: find_header((_cells(line, separator) for line in lines), hints)
+            for separator in [separator for separator in _SEPARATORS if separator in head] or ","
+        }
+        self.dialect = self._separator = max(headers, key=lambda separator: headers[separator].score)
+        self._header_index, self._header = headers[self._separator].index, headers[self._separator].names
+        if len(self._header) > MAX_COLUMNS:
             raise InputError(f"{self.name} has more than {MAX_COLUMNS:,} columns. Export only those that you need.")
-        self.dialect = self._separator
-        self._header = [name.strip() for name in header]
         self.columns = [name for name in self._header if name]
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
@@ -120,3 +115,7 @@ class DelimitedTable(Table):
             ) from None
         cells = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
         return cells, pl.Series(starts[:-1], dtype=pl.Int64), starts[-1]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))

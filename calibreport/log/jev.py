@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from calibreport.log.columns import ANSWER_COLUMNS, TRUTH_NAMES, leaf_name
@@ -17,8 +18,18 @@ _UNAUDITED_KINDS = {"box", "refusal"}
 _PRIVATE = {"state", "request"}
 _NAN = float("nan")
 
-# Kind, predicted value, its probability, the confidence field, and the fault if there is one.
-Decision = tuple[str | None, str | None, float | None, float | None, int | None]
+_NO_RECORD: dict[str, Any] = {}  # An empty line.
+_SCHEMA = pl.Schema(
+    {
+        "question": pl.String,
+        "type": pl.String,
+        "predicted": pl.String,
+        "probability": pl.Float64,
+        "confidence": pl.Float64,
+        "fault": pl.Int8,
+    }
+)
+Decision = tuple[str | None, str | None, str | None, float | None, float | None, int | None]
 
 
 def answer_paths(sample: list[dict[str, Any]]) -> list[FieldPath]:
@@ -53,94 +64,97 @@ class JevTable(Table):
             self._decisions(record)
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        wrapper = {alias: name for alias, name in selection.items() if name not in ANSWER_COLUMNS}
-        # A label may be an object with a value for each question; other fields hold for the whole call.
-        labels = [self._wrapper[name] for name in wrapper.values()]
-        schema = {"line": pl.Int64, "question": pl.String, "type": pl.String, "predicted": pl.String}
-        schema |= {"probability": pl.Float64, "confidence": pl.Float64, "fault": pl.Int8}
-        schema |= {f"wrapper:{alias}": pl.String for alias in wrapper}
-        line = 0
+        wrapper = {alias: self._wrapper[name] for alias, name in selection.items() if name not in ANSWER_COLUMNS}
+        first_line = 1
         for block in self.records.blocks():
-            rows: list[tuple[Any, ...]] = []
-            for text in block.split(b"\n")[:-1]:
-                line += 1
-                record = self.records.parse(text)
-                if record is None:
-                    if text.strip():
-                        rows.append((line, None, None, None, None, None, int(Status.BAD_LINE), *[None] * len(labels)))
-                    continue
-                fields = [_first_value(record, paths) for paths in labels]
-                per_question = dict in map(type, fields)
-                for question, decision in self._decisions(record):
-                    values = [_text(_own(field, question)) for field in fields] if per_question else fields
-                    rows.append((line, question, *decision, *values))
-            answers = pl.DataFrame(rows, schema=schema, orient="row")
-            selected = {
-                alias: answers[f"wrapper:{alias}" if alias in wrapper else name] for alias, name in selection.items()
+            records = [self.records.parse(text) if text.strip() else _NO_RECORD for text in block.split(b"\n")[:-1]]
+            calls = [self._decisions(record) for record in records]
+            answers = pl.DataFrame([decision for call in calls for decision in call], _SCHEMA, orient="row")
+            call_of = pl.Series(np.repeat(np.arange(len(calls)), [*map(len, calls)]))
+            selected = {alias: answers[name] for alias, name in selection.items() if alias not in wrapper}
+            selected |= {
+                alias: _wrapper_column(records, paths, call_of, answers["question"]) for alias, paths in wrapper.items()
             }
-            yield batch_of(selected, answers["line"], answers["fault"])
+            yield batch_of({alias: selected[alias] for alias in selection}, call_of + first_line, answers["fault"])
+            first_line += len(records)
 
-    def _decisions(self, record: dict[str, Any]) -> list[tuple[str | None, Decision]]:
+    def _decisions(self, record: dict[str, Any] | None) -> list[Decision]:
+        if record is None:
+            return [(None, None, None, None, None, int(Status.BAD_LINE))]
         answers = None
         for path in self._answer_paths:
             answers = answers or value_at(record, path)
-        if isinstance(answers, list):
+        if type(answers) is list:
             answers = {str(value_at(answer, ("name",)) or at): answer for at, answer in enumerate(answers)}
-        if answers and isinstance(answers, dict):
-            return [(question, self._decision(question, answer)) for question, answer in answers.items()]
-        if record.get(KIND_FIELD) == OUTCOME:
+        if answers and type(answers) is dict:
+            return [self._decision(question, answer) for question, answer in answers.items()]
+        if record is _NO_RECORD or record.get(KIND_FIELD) == OUTCOME:
             return []
         if record.get(KIND_FIELD) == DECISION and "confidence" in record:  # Recorded beside Jev's answers.
             stated = _number(record["confidence"])
-            return [(_text(record.get("question")), (None, _text(record.get("predicted")), stated, stated, None))]
-        return [(None, (None, None, None, None, int(Status.FAILED_CALL)))]
+            return [(_text(record.get("question")), None, _text(record.get("predicted")), stated, stated, None)]
+        return [(None, None, None, None, None, int(Status.FAILED_CALL))]
 
     def _decision(self, question: str, answer: Any) -> Decision:
-        kind = _KINDS.get(str(answer.get("type"))) if isinstance(answer, dict) else None
+        kind = _KINDS.get(str(answer.get("type"))) if type(answer) is dict else None
         if kind is None:
-            return None, None, None, None, int(Status.NO_VERDICT)
+            return question, None, None, None, None, int(Status.NO_VERDICT)
         if kind == "noul":
             yes = _number(answer.get("noul", answer.get("probability")))
-            says_yes = yes >= 0.4999995  # 0.5, once rounded to six decimals.
-            self._note(question, kind, 2, answer)
-            return kind, "true" if says_yes else "false", max(yes, 1 - yes), max(yes, 1 - yes), None
-        probabilities = answer.get("probabilities")
-        if isinstance(probabilities, list):
-            probabilities = {
-                _text(value_at(option, ("value",))): value_at(option, ("probability",)) for option in probabilities
-            }
-        if not probabilities or not isinstance(probabilities, dict):
-            return kind, None, None, None, int(Status.NO_PROBABILITY)
-        self._note(question, kind, len(probabilities), answer)
-        predicted = _text(answer.get("choice"))
-        if predicted is None:  # The most probable level; of equals the lowest, whatever order the keys came in.
-            in_order = sorted(sorted(map(str, probabilities)), key=len)
-            predicted = max(in_order, key=lambda level: _number(probabilities.get(level)))
-        probability, confidence = _number(probabilities.get(predicted)), answer.get("confidence")
-        return kind, predicted, probability, probability if confidence is None else _number(confidence), None
-
-    def _note(self, question: str, kind: str, options: int, answer: dict[str, Any]) -> None:
+            # 0.5 is yes, once rounded to six decimals.
+            predicted, probability = ("true", yes) if yes >= 0.4999995 else ("false", 1 - yes)
+            options, confidence = 2, None
+        else:
+            probabilities = answer.get("probabilities")
+            if type(probabilities) is list:
+                probabilities = {
+                    str(_text(value_at(one, ("value",)))): value_at(one, ("probability",)) for one in probabilities
+                }
+            if not probabilities or type(probabilities) is not dict:
+                return question, kind, None, None, None, int(Status.NO_PROBABILITY)
+            chosen = _text(answer.get("choice"))
+            predicted = _most_probable(probabilities) if chosen is None else chosen
+            probability = _number(probabilities.get(predicted))
+            options, confidence = len(probabilities), answer.get("confidence")
         known = self.questions.get(question)
-        if known is None:
-            self.questions[question] = Question(kind, options)
-            legend, listed = answer.get("legend"), answer.get("probabilities")
-            if isinstance(listed, list):
-                legend = {value_at(option, ("value",)): value_at(option, ("label",)) for option in listed}
-            if kind == "score" and isinstance(legend, dict):
-                self.level_names[question] = {str(name): str(level) for level, name in legend.items()}
-        elif known.options not in (options, None):
-            self.questions[question] = Question(kind, None)
+        if known is None or known.options not in (options, None):
+            self._note(question, Question(kind, None if known else options), answer)
+        return question, kind, predicted, probability, probability if confidence is None else _number(confidence), None
+
+    def _note(self, name: str, question: Question, answer: dict[str, Any]) -> None:
+        self.questions[name] = question
+        legend, listed = answer.get("legend"), answer.get("probabilities")
+        if isinstance(listed, list):
+            legend = {value_at(option, ("value",)): value_at(option, ("label",)) for option in listed}
+        if question.kind == "score" and isinstance(legend, dict):
+            self.level_names[name] = {str(words): str(level) for level, words in legend.items()}
 
 
-def _first_value(record: dict[str, Any], paths: list[FieldPath]) -> Any:
-    for path in paths:
-        if (value := value_at(record, path)) is not None:
-            return value if type(value) in (str, dict) else _text(value)
-    return None
+def _most_probable(probabilities: dict[str, Any]) -> str:
+    """Of equally probable levels the lowest, whatever order their keys came in."""
+    best, highest = "", -1.0
+    for level, stated in probabilities.items():
+        probability = _number(stated)
+        if probability > highest or (probability == highest and (len(level), level) < (len(best), best)):
+            best, highest = level, probability
+    return best
 
 
-def _own(field: Any, question: str | None) -> Any:
-    return field.get(question) if isinstance(field, dict) else field
+def _wrapper_column(records: list[Any], paths: list[FieldPath], call_of: pl.Series, questions: pl.Series) -> pl.Series:
+    """A field of the call for each of its answers. A label may be an object with a value for each question."""
+    values = [value_at(record, paths[0]) for record in records]
+    for path in paths[1:]:
+        if None in values:
+            values = [
+                value_at(record, path) if value is None else value
+                for value, record in zip(values, records, strict=True)
+            ]
+    if dict not in set(map(type, values)):
+        return pl.Series([*map(_text, values)], dtype=pl.String).gather(call_of)
+    pairs = zip(map(values.__getitem__, call_of.to_list()), questions.to_list(), strict=True)
+    return pl.Series(
+        [_text(value.get(name) if type(value) is dict else value) for value, name in pairs], dtype=pl.String
+    )
 
 
 def _text(value: Any) -> str | None:

@@ -1,7 +1,7 @@
 """What every format is read into: named columns, in batches of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,6 +10,7 @@ from calibreport.log.columns import normalised
 
 BATCH_ROWS = 300_000
 HEADER_SEARCH_ROWS = 100
+_SURELY_THE_HEADER = 3  # Known names in one row.
 
 # Wanted columns: the name to deliver each under, and its name in the table.
 Selection = Mapping[str, str]
@@ -22,6 +23,13 @@ class Hints:
     names: frozenset[str]  # Normalised column names that may matter. They reveal the header row.
     sheet: str | None = None
     may_be_jev: bool = True
+
+
+@dataclass(frozen=True)
+class HeaderRow:
+    score: tuple[int, int]  # Known names, and cells.
+    index: int
+    names: list[str]
 
 
 class Table(ABC):
@@ -44,16 +52,21 @@ def line_numbers(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True)
 
 
-def header_score(row: Sequence[str | None], hints: Hints) -> tuple[int, int]:
+def _header_score(row: Sequence[str | None], hints: Hints) -> tuple[int, int]:
     """How much a row looks like the header: most of all by the known names in it, then by its width."""
     cells = [cell for cell in row if cell and not cell.isspace()]
     return len({normalised(cell) for cell in cells} & hints.names), len(cells)
 
 
-def find_header(rows: Sequence[Sequence[str | None]], hints: Hints) -> int:
-    """The index of the header among a sheet's first rows; titles and export details may stand above it."""
-    scores = [header_score(row, hints) for row in rows]
-    return scores.index(max(scores))
+def find_header(rows: Iterable[Sequence[str | None]], hints: Hints) -> HeaderRow:
+    """The header among a sheet's first rows; titles and export details may stand above it."""
+    best: tuple[tuple[int, int], int, Sequence[str | None]] = (0, 0), 0, ()
+    for index, row in enumerate(rows):
+        if (score := _header_score(row, hints)) > best[0]:
+            best = score, index, row
+        if score[0] >= _SURELY_THE_HEADER:
+            break
+    return HeaderRow(best[0], best[1], [(name or "").strip() for name in best[2]])
 
 
 def without_filler(batch: pl.DataFrame, cells: Sequence[pl.Series], header: Sequence[str]) -> pl.DataFrame:

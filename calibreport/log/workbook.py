@@ -15,7 +15,6 @@ from calibreport.log.table import (
     Table,
     batch_of,
     find_header,
-    header_score,
     line_numbers,
     without_filler,
 )
@@ -40,16 +39,14 @@ class WorkbookTable(Table):
             raise InputError(
                 f"{self.name} has no sheet {hints.sheet!r}. Give --sheet one of {quoted(book.sheet_names)}."
             )
-        heads = {name: sheet.head(HEADER_SEARCH_ROWS).rows() or [()] for name, sheet in sheets.items()}
-        scores = {name: max(header_score(row, hints) for row in head) for name, head in heads.items()}
-        best = max(scores, key=lambda name: scores[name])
-        rivals = [name for name, (known, _) in scores.items() if known == scores[best][0] > 0]
+        headers = {name: find_header(sheet.head(HEADER_SEARCH_ROWS).rows(), hints) for name, sheet in sheets.items()}
+        best = max(headers, key=lambda name: headers[name].score)
+        rivals = [name for name, header in headers.items() if header.score[0] == headers[best].score[0] > 0]
         if len(rivals) > 1:
             raise InputError(
                 f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with --sheet."
             )
-        index = find_header(heads[best], hints)
-        self._header = [(name or "").strip() for name in heads[best][index]]
+        index, self._header = headers[best].index, headers[best].names
         self._cells, self._first_line = sheets[best].slice(index + 1), index + 2
         self.columns = [name for name in self._header if name]
 

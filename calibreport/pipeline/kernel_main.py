@@ -41,6 +41,7 @@ def main(connection_file: str, parent: str) -> None:
     app = kernelapp.IPKernelApp.instance()
     app.initialize(["-f", connection_file, "--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor"])
     gc.freeze()
+    gc.set_threshold(200_000)  # Reading JSON makes millions of short-lived objects, and no cycles.
     gc.enable()
     app.start()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import orjson
 import papermill
 from jupyter_client.manager import KernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -95,7 +96,7 @@ def payload(notebook: NotebookNode) -> dict[str, Any]:
         raise InputError(
             "The notebook never shows report.style(), which carries the audit's figures. Restore that cell."
         )
-    return dict(found[-1])
+    return {**found[-1], "audit": orjson.loads(found[-1]["json"])}
 
 
 def _check(path: Path, parameters: Parameters) -> None:

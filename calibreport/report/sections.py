@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
 from markupsafe import Markup
 
 from calibreport.findings.over_time import change_sentence
@@ -25,6 +26,7 @@ from calibreport.wording import Wording
 
 _TABULATED = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
 _SEGMENT_ROWS = 12
+_SEGMENTS_FOR_TEMPLATES = 200
 # A smaller segment says more about single rows than about calibration.
 _SMALLEST_SEGMENT = 5
 
@@ -61,8 +63,11 @@ class Report:
     def style(self) -> Section:
         """The style sheet. It also carries the figures to the page template and the report folder, so keep it."""
         _, script = self._words, self._jinja.get_template("slider.js").render()
+        audit = self.audit.to_dict()
         data = {
-            "audit": self.audit.to_dict(),
+            # As one string, because nbformat and nbconvert walk and copy every value, and segments can be many.
+            "json": orjson.dumps(audit).decode(),
+            "audit": audit | {"segments": audit["segments"][:_SEGMENTS_FOR_TEMPLATES]},
             "title": self.title,
             "subject": f"{_.period(self.audit.period)}: {_.verdict(self.audit.verdict)}",
             "author": self.audit.parameters.author or self.audit.parameters.organisation or "",

@@ -139,7 +139,7 @@ def certification(results: Results, _: Wording) -> str:
         )
     reason = {
         "too_few_labels": _("too few decisions were checked"),
-        "too_many_errors": _("even the most confident decisions are wrong too often"),
+        "too_many_errors": _("each one with enough checks lets more errors through"),
         "not_proven": _("some may, but it takes more checked decisions to be sure"),
     }[routing.certification_obstacle or ""]
     return _("No threshold is proven to keep errors at or under {target}: {reason}.", target=target, reason=reason)
