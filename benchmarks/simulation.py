@@ -26,7 +26,6 @@ DISTORTIONS = {
 # Just past the limit of 0.10, where a wrong verdict is likeliest.
 BAD_ECE = 0.102
 THRESHOLD, TARGET = 0.85, 0.05
-ABOUT_LABELS = {"labels_lagging", "too_few_labels"}
 
 
 def confidences(shape, n, random):
@@ -79,7 +78,7 @@ def trial(shape, truth, n, lopsided, seed):
         "width": audit.ece_interval[1] - audit.ece_interval[0],
         "cleared": audit.verdict == "well_calibrated",
         "adverse": adverse,
-        "alarm": adverse or any(f.severity != "info" and f.code not in ABOUT_LABELS for f in audit.findings),
+        "alarm": adverse or any(f.severity != "info" for f in audit.findings),
         "certified": certified is not None,
         "missed": certified is not None and error_rate_from(certified) > TARGET,
     }

@@ -1,7 +1,6 @@
 """From a Tally to the Results."""
 
 from dataclasses import replace
-from datetime import date
 
 from calibreport.findings import find
 from calibreport.history import earlier_months
@@ -11,22 +10,31 @@ from calibreport.statistics.changes import Comparison, compare
 from calibreport.statistics.curve import Curve
 from calibreport.statistics.headline import headline
 from calibreport.statistics.measures import measure
-from calibreport.statistics.periods import Period, Span, audit_months, audit_weeks, extract_days, find_span
-from calibreport.statistics.remedy import find_remedy
+from calibreport.statistics.periods import Period, Span, audit_months, audit_weeks, by_month, extract_days, find_span
+from calibreport.statistics.rates import MOST_UNKNOWN
+from calibreport.statistics.remedy import Remedy, find_remedy
 from calibreport.statistics.routing import route
 from calibreport.statistics.routing_axis import audit_routing_axis
 from calibreport.statistics.segments import audit_segments
 from calibreport.statistics.strata import describe_strata, find_strata
-from calibreport.tally import Tally, day_number
+from calibreport.statistics.weighting import Weighting, best_weighting, finer_weightings
+from calibreport.tally import Tally
 
 
 def results_of(tally: Tally, parameters: Parameters) -> Results:
-    cells, strata = tally.fine, find_strata(tally.fine)
-    curve, days = Curve.of(cells, strata), extract_days(tally.days, parameters)
-    span, months = find_span(days), _months(tally, parameters)
-    routing = route(cells, strata, parameters)
+    cells, strata, days = tally.fine, find_strata(tally.fine), extract_days(tally.days, parameters)
+    finer = finer_weightings(tally, days, strata)
+    weighting = best_weighting(Weighting(cells, strata[cells.position]), finer)
+    overall = headline(weighting.cells, weighting.stratum, parameters.bins, parameters.ece_limits)
+    routing, curve, span = route(weighting, finer, parameters), Curve.of(cells, strata), find_span(days)
+    logged = by_month(tally.days)
+    if weighting.split_by and span and span.first_day[:7] == span.last_day[:7]:
+        logged[span.last_day[:7]] = weighting  # The month must agree with the headline.
+    months = _with_history(audit_months(logged, parameters), tally, parameters)
+    # A correction would carry the labels' bias, or their ignorance, into production.
+    can_correct = not weighting.split_by and overall.unknown_share <= MOST_UNKNOWN
     results = Results(
-        **vars(headline(cells, strata, parameters.bins, parameters.ece_limits)),
+        **vars(overall),
         **vars(measure(cells, strata, curve, parameters.bins)),
         schema_version=SCHEMA_VERSION,
         name=parameters.audit_name,
@@ -35,12 +43,13 @@ def results_of(tally: Tally, parameters: Parameters) -> Results:
         routing=routing,
         routing_axis=audit_routing_axis(tally, strata, parameters),
         strata=describe_strata(cells, strata),
+        strata_split_by=weighting.split_by,
         segments=audit_segments(tally, strata, routing, parameters),
         periods=months,
         weeks=audit_weeks(days, strata, parameters),
         span=span,
-        comparison=_comparison(tally, months, parameters),
-        remedy=find_remedy(curve, parameters.bins),
+        comparison=_comparison(months, logged, parameters),
+        remedy=find_remedy(curve, parameters.bins) if can_correct else Remedy([], None),
         findings=[],
         origin=tally.origin,
         parameters=parameters,
@@ -48,20 +57,19 @@ def results_of(tally: Tally, parameters: Parameters) -> Results:
     return replace(results, findings=find(results))
 
 
-def _months(tally: Tally, parameters: Parameters) -> list[Period]:
+def _with_history(logged: list[Period], tally: Tally, parameters: Parameters) -> list[Period]:
     """Where the log and an earlier audit both have a month, the fuller wins: an export may hold only its last hours."""
-    by_name = {month.period: month for month in audit_months(tally.days, parameters)}
+    by_name = {month.period: month for month in logged}
     for month in earlier_months(parameters, tally.origin):
         if month.period not in by_name or month.n > by_name[month.period].n:
             by_name[month.period] = month
     return [by_name[name] for name in sorted(by_name)]
 
 
-def _comparison(tally: Tally, months: list[Period], parameters: Parameters) -> Comparison | None:
+def _comparison(months: list[Period], logged: dict[str, Weighting], parameters: Parameters) -> Comparison | None:
     if len(months) < 2 or months[-2].period != shift_month(months[-1].period, -1):
         return None
-    latest = tally.days[tally.days.key >= day_number(date.fromisoformat(f"{months[-1].period}-01"))]
-    return compare(months[-2], months[-1], latest, parameters.applied_target_error)
+    return compare(months[-2], months[-1], logged[months[-1].period], parameters.applied_target_error)
 
 
 def _period(parameters: Parameters, span: Span | None) -> str:

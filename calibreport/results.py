@@ -36,6 +36,7 @@ class Results(Measures, Headline):
     routing: Routing
     routing_axis: RoutingAxis | None
     strata: list[Stratum]
+    strata_split_by: str | None  # A column, where labels are so uneven over it that it joins the strata.
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]

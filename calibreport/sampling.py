@@ -14,7 +14,7 @@ from calibreport.log.labels import SHEET_ID_COLUMN, SHEET_ID_PREFIX
 from calibreport.parameters import Parameters
 from calibreport.statistics.allocation import allocate
 from calibreport.statistics.strata import find_strata
-from calibreport.tally import Status
+from calibreport.tally import Status, position_of
 
 # Text that starts like this is a formula to a spreadsheet. A leading apostrophe keeps it text.
 _FORMULA_START = r"^([=+\-@\t\r'])"
@@ -40,7 +40,8 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
             )
             # A hash of the identity is a lottery ticket that does not depend on the order of the rows.
             ticket = pl.struct(name for name in ("id", "question", "model", "stated") if name in pending.columns).hash()
-            return _winners(pending.with_columns(ticket=ticket, stratum=strata[pending["level"].to_numpy()]), quotas)
+            stratum = strata[position_of(pending["level"].to_numpy(), pending["leans_no"].to_numpy())]
+            return _winners(pending.with_columns(ticket=ticket, stratum=stratum), quotas)
 
         picked = _winners(pl.concat(reader.each_batch(candidates), how="diagonal_relaxed"), quotas)
     if picked.is_empty():

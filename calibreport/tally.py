@@ -67,7 +67,9 @@ class Cells:
     bucket: Integers
     route_bucket: Integers
     approved: Mask
-    says_no: Mask  # An event probability under 0.5: the decision is that it will not happen.
+    leans_no: Mask  # An event probability under 0.5, whether it has been folded or not.
+    says_no: Mask  # The same, where the outcome and the sums are still those of the event.
+    weight_class: Integers  # The weight's order of magnitude.
     outcome: Integers  # 0, 1 or PENDING.
     n: Floats
     w: Floats  # Σ weight
@@ -80,6 +82,10 @@ class Cells:
     def __getitem__(self, keep: Mask | Integers | slice) -> "Cells":
         return Cells(**{name: column[keep] for name, column in vars(self).items()})
 
+    @staticmethod
+    def joined(parts: list["Cells"]) -> "Cells":
+        return Cells(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def __len__(self) -> int:
         return len(self.n)
 
@@ -87,6 +93,10 @@ class Cells:
     def labelled(self) -> Mask:
         mask: Mask = self.outcome != PENDING
         return mask
+
+    @property
+    def position(self) -> Integers:
+        return position_of(self.level, self.leans_no)
 
     def folded(self) -> "Cells":
         """The same cells as "how sure was the decision, and was it right?"."""
@@ -119,6 +129,10 @@ class Rows:
     duplicate: int
     outside: int
     skipped: int
+
+    @property
+    def in_extract(self) -> int:
+        return self.labelled + self.pending
 
     def __getitem__(self, name: str) -> int:
         count: int = vars(self)[name]
@@ -197,3 +211,12 @@ def day_number(day: date) -> int:
 
 def day_of(number: int) -> date:
     return _EPOCH + timedelta(days=int(number))
+
+
+def monday_of(days: Integers) -> Integers:
+    return days - (days + 3) % 7  # 1970 began on a Thursday.
+
+
+def position_of(level: Integers, leans_no: Mask) -> Integers:
+    """A place on the axis that strata are cut from: the ladder of "no", mirrored, and then that of "yes"."""
+    return np.where(leans_no, len(LADDER) - 1 - level, len(LADDER) + level)

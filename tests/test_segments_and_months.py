@@ -91,3 +91,10 @@ def test_an_incomplete_month_and_a_dead_label_feed_are_said():
     result = audit(died, month="2025-03", min_labelled=0.8)
     assert "labels_lagging" in codes(result, "warning")
     assert "too_few_labels" in codes(result, "critical")
+
+
+def test_small_error_rates_and_moved_confidences_are_compared_too():
+    rare = pl.concat([month("2026-11", (0.99, 49_850, 150)), month("2026-12", (0.99, 49_400, 600))])
+    assert changes(audit(rare, month="2026-12")) == {"error_rate": "up"}
+    moved = pl.concat([month("2026-11", (0.95, 4_750, 250)), month("2026-12", (0.75, 2_000, 3_000))])
+    assert changes(audit(moved, month="2026-12"))["ece"] == "up"

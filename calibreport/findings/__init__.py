@@ -24,6 +24,7 @@ def find(results: Results) -> list[Finding]:
         routing.certain_errors,
         over_time.completeness,
         routing.better_thresholds,
+        evidence.uneven_labels,
         evidence.left_out,
         calibration.choice_of_buckets,
     )

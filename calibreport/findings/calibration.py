@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.routing import bad_bands
 from calibreport.results import Finding, Results
 from calibreport.statistics.calibration import grade
@@ -32,6 +33,9 @@ def verdict(results: Results, _: Wording) -> Iterator[Finding]:
         text = _(
             "The stated confidence is off by {points} percentage points on average, in both directions.", points=points
         )
+    if results.unknown_share >= NOTABLE_UNKNOWN:
+        known = _.percent(1 - results.unknown_share)
+        text += " " + _("That describes only the {share} of decisions for which there is evidence.", share=known)
     severity = "critical" if results.verdict == "misleading" else "warning"
     yield Finding("miscalibrated", severity, text, _recalibration_advice(results, _))
 
@@ -51,7 +55,7 @@ def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
     if bucket := max(candidates, key=lambda one: one.part_of_ece, default=None):
         parts = [
             bucket_sentence(bucket, results, _),
-            _("Such decisions are {share} of all.", share=_.percent(bucket.share)),
+            _("Such decisions are {share} of all.", share=_.percent(bucket.share * (1 - results.unknown_share))),
         ]
         if not bucket.is_overconfident(results.is_event):
             parts.append(_("Erring this way is safe, but causes extra reviews."))
@@ -61,7 +65,7 @@ def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
 def choice_of_buckets(results: Results, _: Wording) -> Iterator[Finding]:
     others = [ece for ece in (results.equal_mass_ece, results.smooth_ece) if ece is not None]
     differing = [ece for ece in others if grade(ece, results.parameters.ece_limits) != results.verdict]
-    if differing and results.verdict != "inconclusive":
+    if differing and results.verdict != "inconclusive" and not results.strata_split_by:
         yield Finding(
             "bucket_choice",
             "info",

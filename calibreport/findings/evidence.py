@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from calibreport.results import Finding, Results
 from calibreport.wording import Wording
 
-_NOTABLE_UNKNOWN = 0.01
+NOTABLE_UNKNOWN = 0.01
 
 
 def labels(results: Results, _: Wording) -> Iterator[Finding]:
     rows, least = results.rows, results.parameters.min_labelled
-    share = rows.labelled / (rows.labelled + rows.pending)
+    share = rows.labelled / rows.in_extract
     if least is not None and share < least:
         text = _(
             "Only {share} of decisions have a label; at least {least} should.",
@@ -34,13 +34,18 @@ def labels(results: Results, _: Wording) -> Iterator[Finding]:
         if not results.origin.labels and not results.origin.columns.keys() & {"correct", "actual", "outcome"}:
             action += " " + _("If outcomes exist, point to them with --correct or --labels.")
         yield Finding("no_labels", "info", text, action)
-    elif results.unknown_share >= _NOTABLE_UNKNOWN:
+    elif results.unknown_share >= NOTABLE_UNKNOWN:
         blind = [stratum for stratum in results.strata if not stratum.n]
         text = _(
             "Nothing is known about {share} of decisions: none stated at {range} has been checked.",
             share=_.percent(results.unknown_share),
             range=", ".join(_.between(_.threshold(stratum.low), _.threshold(stratum.high)) for stratum in blind),
         )
+        if not blind:
+            text = _(
+                "Nothing is known about {share} of decisions: none of their kind has been checked.",
+                share=_.percent(results.unknown_share),
+            )
         yield Finding("unlabelled_traffic", "info", text, action if needed else _("Have some of them reviewed."))
     elif needed:
         text = _.ngettext(
@@ -49,6 +54,15 @@ def labels(results: Results, _: Wording) -> Iterator[Finding]:
             rows.labelled,
         )
         yield Finding("inconclusive", "info", text, action + " " + _("Until then, treat the confidence as unverified."))
+
+
+def uneven_labels(results: Results, _: Wording) -> Iterator[Finding]:
+    if results.strata_split_by:
+        text = _(
+            "How often decisions were checked depends on {column}, so the main figures correct for that.",
+            column=results.strata_split_by,
+        )
+        yield Finding("uneven_labels", "info", text, _("Spread the checks more evenly; the figures will be sharper."))
 
 
 def left_out(results: Results, _: Wording) -> Iterator[Finding]:

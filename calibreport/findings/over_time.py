@@ -12,6 +12,7 @@ from calibreport.wording import Wording
 
 # A long weekend without decisions does not make a month incomplete.
 _QUIET_DAYS = 3
+_SIMILAR = 0.01
 
 
 def change_sentence(change: Change, _: Wording) -> str:
@@ -20,9 +21,9 @@ def change_sentence(change: Change, _: Wording) -> str:
         before, now = (_.percent(value, (value, value)) for value in (change.before, change.now))
     if change.measure == "ece":
         before, now = _.decimal(change.before * 100, 1), _.decimal(change.now * 100, 1)
-        if (change.direction == "up") != (change.now > change.before):
+        if abs(change.now - change.before) < _SIMILAR:
             return _("The confidence now errs in different places than before, although the average gap is similar.")
-        if change.direction == "up":
+        if change.now > change.before:
             return _("The gap between stated and real grew from {before} to {now} points.", before=before, now=now)
         return _("The gap between stated and real shrank from {before} to {now} points.", before=before, now=now)
     subject = {
@@ -46,7 +47,7 @@ def changes(results: Results, _: Wording) -> Iterator[Finding]:
         if change.direction and change.size >= WARNING_GAP
     }
     investigate = _("Find out what changed in the system or in its inputs.")
-    if (change := real.get("ece")) and change.direction == "up":
+    if (change := real.get("ece")) and change.direction == "up" and change.now > change.before - _SIMILAR:
         yield Finding("honesty_changed", "warning", f"{since} {change_sentence(change, _)}", investigate)
     elif change := real.get("mean_confidence"):
         action = _("The mix of cases or the model has shifted; check that review capacity still fits.")

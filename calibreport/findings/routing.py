@@ -19,12 +19,13 @@ def threshold_advice(results: Results, _: Wording) -> str:
     """One threshold to move to: the one that meets the user's target if that is missed, or else keeps the promise."""
     routing = results.routing
     misses_target = results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real
-    advised = routing.certified_threshold if misses_target else routing.required_confidence
+    is_proven = routing.required_interval and routing.required_interval[1] is not None
+    advised = routing.certified_threshold if misses_target else routing.required_confidence if is_proven else None
     if advised is None:
         return _("No higher threshold is known to fix this. Have people review these decisions until it is corrected.")
-    if advised <= routing.threshold:
-        return _("Decide whether the real error rate is acceptable; if it is not, raise the threshold.")
     then = next(row for row in routing.thresholds if row.threshold == advised)
+    if then.approved_total >= routing.approved_total:
+        return _("Decide whether the real error rate is acceptable; if it is not, raise the threshold.")
     if misses_target:
         step = _("Raise the threshold to {threshold}, which meets the target.", threshold=_.threshold(advised))
     else:
@@ -37,7 +38,7 @@ def threshold_advice(results: Results, _: Wording) -> str:
         "{n} more decision would go to review, and {share} would still go through.",
         "{n} more decisions would go to review, and {share} would still go through.",
         routing.approved_total - then.approved_total,
-        share=_.percent(then.coverage),
+        share=_.percent(then.approved_total / results.rows.in_extract),
     )
     return f"{step} {price}"
 
@@ -113,7 +114,7 @@ def better_thresholds(results: Results, _: Wording) -> Iterator[Finding]:
                 threshold=_.threshold(costs.cheapest_threshold),
             )
         yield Finding("cheaper_threshold", "info", text, action)
-    if routing.needless_reviews >= WARNING_GAP * (results.rows.labelled + results.rows.pending):
+    if routing.needless_reviews >= WARNING_GAP * results.rows.in_extract:
         text = _(
             "{n} decisions go to review although they are right at least {promise} of the time.",
             n=_.count(routing.needless_reviews),

@@ -8,6 +8,9 @@ from calibreport.statistics.budget import WARNING_GAP
 from calibreport.statistics.segments import Segment
 from calibreport.wording import Wording
 
+# A segment no worse than the whole is told of by the findings on the whole.
+_WORSE_BY = 0.01
+
 
 def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
     if not (found := [segment for segment in _proper_segments(results) if segment.miscalibrated]):
@@ -36,10 +39,11 @@ def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
 
 
 def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
+    overall = results.routing.error_rate or 0
     found = [
         (gap, one)
         for one in _proper_segments(results)
-        if one.error_rate and (gap := one.excess_errors or one.over_target)
+        if (one.error_rate or 0) > overall + _WORSE_BY and (gap := one.excess_errors or one.over_target)
     ]
     if not found:
         return
@@ -80,7 +84,7 @@ def _review_advice(_: Wording) -> str:
 
 def _proper_segments(results: Results) -> list[Segment]:
     """Leave out a segment that is the whole extract: the other findings already speak of it."""
-    return [one for one in results.segments if one.n + one.pending < results.rows.labelled + results.rows.pending]
+    return [one for one in results.segments if one.n + one.pending < results.rows.in_extract]
 
 
 def _others(count: int, _: Wording) -> str:

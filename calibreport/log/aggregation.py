@@ -14,8 +14,10 @@ from calibreport.tally import LADDER, LADDER_TOP, MILLION, PENDING, Cells, Statu
 # Up to this many different confidences, each has a cell of its own. Past it they share steps of equal log-odds.
 MAX_EXACT_CONFIDENCES = 20_000
 _STEPS_PER_LOG_ODDS = 50
+_WEIGHT_CLASSES = 32
 # Engines group fastest on one integer, so these keys travel as its digits: each with its base, lowest first.
-_SLOT = {"outcome": 3, "approved": 2, "says_no": 2, "level": len(LADDER), "bucket": MAX_BINS, "route_bucket": MAX_BINS}
+_SLOT = {"outcome": 3, "approved": 2, "says_no": 2, "leans_no": 2, "level": len(LADDER), "bucket": MAX_BINS}
+_SLOT |= {"route_bucket": MAX_BINS, "weight_class": _WEIGHT_CLASSES}
 _SUMS = ("n", "w", "w2", "wp", "wp2", "wr")
 
 
@@ -39,12 +41,14 @@ def routing_level(value: nw.Expr) -> nw.Expr:
 
 def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
     """The usable decisions, each with its audited probability `p`, its `level` and its `slot`."""
-    has_route = "route" in decisions.collect_schema().names()
+    columns = decisions.collect_schema().names()
+    has_route = "route" in columns
     p, rounded, outcome = nw.col("p"), nw.col("rounded"), nw.col("outcome")
     usable = decisions.filter(nw.col("status") <= int(Status.HISTORY)).with_columns(
         p=nw.col("stated"), rounded=millionths(nw.col("stated")).cast(nw.Int32)
     )
-    says_no = rounded < MILLION // 2
+    usable = usable.with_columns(leans_no=rounded < MILLION // 2 if mode in ("event", "top_label") else nw.lit(False))
+    says_no = nw.col("leans_no")
     folded = nw.max_horizontal(rounded, MILLION - rounded)
     if mode == "top_label":
         usable = usable.with_columns(
@@ -63,14 +67,19 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
         "outcome": outcome.fill_null(PENDING),
         "approved": nw.col("routed") >= int(parameters.applied_threshold * MILLION + 0.5),
         "says_no": says_no if mode == "event" else None,
+        "leans_no": says_no if mode in ("event", "top_label") else None,
+        "weight_class": (nw.col("weight").clip(1e-30).log(4).floor() + 12).clip(0, _WEIGHT_CLASSES - 1)
+        if "weight" in columns
+        else None,
         "level": nw.col("level"),
         "bucket": bucket(rounded),
         "route_bucket": bucket(nw.col("routed")) if has_route else None,
     }
-    slot, unit = nw.lit(0, nw.Int32), 1
+    whole = nw.Int64 if has_route or "weight" in columns else nw.Int32
+    slot, unit = nw.lit(0, whole), 1
     for name, base in _SLOT.items():
         if (digit := digits[name]) is not None:
-            slot = slot + digit.cast(nw.Int32) * unit
+            slot = slot + digit.cast(whole) * unit
         unit *= base
     return usable.with_columns(slot=slot)
 

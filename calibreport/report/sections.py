@@ -17,7 +17,6 @@ from calibreport.report.canvas import Chart, drawing
 from calibreport.report.rendering import environment
 from calibreport.resources import AUDIT_MIME_TYPE
 from calibreport.results import Results
-from calibreport.statistics.remedy import FEWEST_LABELS
 from calibreport.statistics.routing import Approval
 from calibreport.statistics.segments import DIAGRAMS
 from calibreport.tally import HISTORY_MONTHS
@@ -131,7 +130,7 @@ class Report:
 
     def remedy(self) -> Section:
         has_nothing_to_fix = not self.audit.remedy.map and (self.audit.ece or 0) <= self.audit.parameters.ece_limits[0]
-        return self._render("remedy", self.audit.rows.labelled < FEWEST_LABELS, has_nothing_to_fix=has_nothing_to_fix)
+        return self._render("remedy", not self.audit.remedy.trials, has_nothing_to_fix=has_nothing_to_fix)
 
     def findings(self) -> Section:
         """The findings that the first page had no room for."""

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from calibreport.findings.calibration import bucket_sentence
+from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.over_time import change_sentence
 from calibreport.report.provenance import reasons
 from calibreport.results import Finding, Results
@@ -25,7 +26,7 @@ _EXCEPTIONS = {
 # Notes that are never worth a place on the first page.
 _MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows"}
 # The room for findings on the first page of the PDF.
-_LINES, _LINE_LENGTH = 18, 90
+_LINES, _LINE_LENGTH = 16.5, 88
 
 
 def exceptions(results: Results) -> list[Finding]:
@@ -56,7 +57,7 @@ def lead(results: Results, _: Wording) -> str:
         return _(
             "It states {stated} on average, but no outcome is known yet.", stated=_.percent(results.mean_confidence)
         )
-    if results.verdict == "inconclusive" and results.unknown_share >= 0.01:
+    if results.verdict == "inconclusive" and results.unknown_share >= NOTABLE_UNKNOWN:
         share = _.percent(results.unknown_share)
         return _("No outcome is known for {share} of decisions, and the rest cannot speak for them.", share=share)
     if results.verdict == "inconclusive":
@@ -85,7 +86,7 @@ def straddled_limit(results: Results) -> float | None:
 
 def approval(row: Approval, results: Results, _: Wording) -> str:
     """What a threshold lets through. The slider shows this same sentence for every other threshold."""
-    total, threshold = results.rows.labelled + results.rows.pending, _.threshold(row.threshold)
+    total, threshold = results.rows.in_extract, _.threshold(row.threshold)
     if not row.approved_total:
         return _("At {threshold}, no decision goes through: all go to review.", threshold=threshold)
     volume = _.ngettext(
@@ -135,7 +136,7 @@ def certification(results: Results, _: Wording) -> str:
             "The lowest threshold proven to keep errors at or under {target} is {threshold}; it lets {share} through.",
             target=target,
             threshold=_.threshold(row.threshold),
-            share=_.percent(row.coverage),
+            share=_.percent(row.approved_total / results.rows.in_extract),
         )
     reason = {
         "too_few_labels": _("too few decisions were checked"),
@@ -151,8 +152,10 @@ def changes(results: Results, _: Wording) -> list[str]:
     found = [change_sentence(change, _) for change in results.comparison.changes if change.direction]
     honesty = results.comparison.of("ece")
     if found and honesty and not honesty.direction:
-        found.append(_("The gap between stated and real did not change beyond chance."))
-    return found or [_("Nothing changed by more than chance would explain.")]
+        found.append(_("Within each range of confidence, the gap did not change beyond chance."))
+    if honesty is None:
+        found.append(_("Outcomes cannot be compared: one of the two months has none."))
+    return found or [_("Nothing changed noticeably, beyond what chance would explain.")]
 
 
 def grouped_findings(results: Results) -> list[Finding]:

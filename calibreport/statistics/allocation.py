@@ -11,7 +11,7 @@ _PRIOR_ERROR_RATE, _PRIOR_LABELS = 0.25, 10
 
 def allocate(cells: Cells, strata: Integers, size: int) -> Integers:
     """Neyman's allocation: each stratum's labels, old and new, in proportion to its traffic times its spread."""
-    sums = Sums.of(cells.folded(), strata[cells.level])
+    sums = Sums.of(cells.folded(), strata[cells.position])
     pending = sums.total - sums.n
     if size >= pending.sum():
         return pending.astype(np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from calibreport.statistics.budget import TAIL
-from calibreport.statistics.rates import Rate, Sums, rate, ratio
+from calibreport.statistics.rates import MOST_UNKNOWN, Rate, Sums, rate, ratio
 from calibreport.statistics.records import Interval
 from calibreport.tally import Floats
 
@@ -122,10 +122,11 @@ def grade(ece: float, limits: Limits) -> str:
     return "well_calibrated" if ece <= limits[1] else "misleading" if ece > limits[2] else "needs_attention"
 
 
-def verdict(ece: float | None, bounds: Interval, limits: Limits) -> str:
+def verdict(ece: float | None, bounds: Interval, unknown: float, limits: Limits) -> str:
     if ece is None:
         return "inconclusive"
-    graded = grade(ece, limits)
+    # Where much is unknown, the known part is blamed only for its own share of the traffic.
+    graded = grade(ece * (1 - unknown) if unknown > MOST_UNKNOWN else ece, limits)
     is_open = bounds[1] > limits[2] if graded == "well_calibrated" else bounds[0] <= limits[0]
     return "inconclusive" if is_open else graded
 

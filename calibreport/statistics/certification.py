@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.statistics.rates import Sums, ratio, upper_bound
+from calibreport.statistics.budget import TAIL
+from calibreport.statistics.rates import Sums, rate, ratio, upper_bound
 from calibreport.tally import LADDER, Cells, Floats, Integers
 
 _RISK = 0.05
 _STARTS = 4
+_FEWEST_TO_JUDGE = 30
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,16 @@ def certify(approved: Sums, target: float) -> Certificate:
             held = 0
     if lowest is not None:
         return Certificate(lowest, None)
-    observed = (ratio(sums.mass, sums.mass.sum(-1, keepdims=True)) * (1 - ratio(sums.w_hits, sums.w, 0))).sum(-1)
-    return Certificate(None, "not_proven" if (observed[could_pass] <= target).any() else "too_many_errors")
+    errors = rate(sums, TAIL).complement()
+    might_pass = (errors.low <= target) & ((labels >= _FEWEST_TO_JUDGE) | could_pass)
+    return Certificate(None, "not_proven" if might_pass.any() else "too_many_errors")
 
 
 def _error_bound(sums: Sums, risk: float, *, flawless: bool = False) -> Floats:
     """An upper bound on the error rate: each stratum's exact bound, with the risk split between them."""
     share = ratio(sums.mass, sums.mass.sum(-1, keepdims=True))
     if flawless:
-        n, errors = np.floor(ratio(sums.w**2, sums.w2, 0).round(6)), np.zeros(share.shape)
+        n, errors = np.floor(sums.kish_labels()), np.zeros(share.shape)
     else:
         n = np.floor(sums.effective_labels())
         errors = np.ceil(((1 - ratio(sums.w_hits, sums.w, 0)) * n).round(6))

@@ -12,12 +12,13 @@ from calibreport.statistics.certification import at_or_above
 from calibreport.statistics.periods import Period
 from calibreport.statistics.rates import rate, ratio
 from calibreport.statistics.records import Interval, Record, exact
-from calibreport.statistics.strata import find_strata
-from calibreport.tally import LADDER, Cells, Floats
+from calibreport.statistics.weighting import Weighting
+from calibreport.tally import LADDER, Floats
 
 _TESTS = 5
 # On millions of rows everything differs a little.
-_SMALLEST_CHANGE = 0.01
+_SMALLEST_CHANGE, _SMALLEST_ERROR_CHANGE = 0.01, 0.002
+_LEAST_OVERLAP = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,13 @@ class Comparison(Record):
         return next((change for change in self.changes if change.measure == measure), None)
 
 
-def compare(before: Period, now: Period, cells: Cells, target: float) -> Comparison:
-    """`cells` are the later month's."""
+def compare(before: Period, now: Period, latest: Weighting, target: float) -> Comparison:
     tail = FALSE_ALARMS["changes"] / _TESTS
     changes = [_honesty(before, now, tail)]
     changes += [
         _difference(measure, before, now, tail) for measure in ("mean_confidence", "accuracy", "coverage", "error_rate")
     ]
-    check = None if before.certified_threshold is None else _check(before.certified_threshold, cells, target)
+    check = None if before.certified_threshold is None else _check(before.certified_threshold, latest, target)
     return Comparison(before.period, now.period, [change for change in changes if change], check)
 
 
@@ -66,6 +66,8 @@ def _honesty(before: Period, now: Period, tail: float) -> Change | None:
     if before.ece is None or now.ece is None:
         return None
     common = np.sqrt(np.multiply(before.shares, now.shares))
+    if common.sum() < _LEAST_OVERLAP:  # The months have too few buckets in common, so only their ECEs can be compared.
+        return _difference("ece", before, now, tail)
     share: Floats = ratio(common, common.sum(), 0)
     size, at_least = distance(share, np.subtract(now.gaps, before.gaps), np.hypot(before.noise, now.noise), tail)
     worsening = (share * (np.abs(now.gaps) - np.abs(before.gaps))).sum()
@@ -78,7 +80,8 @@ def _difference(measure: str, before: Period, now: Period, tail: float) -> Chang
     if old is None or new is None:
         return None
     noise = math.hypot(new_down, old_up) if new > old else math.hypot(new_up, old_down)
-    is_change = abs(new - old) > noise * ndtri(tail / 2) / ndtri(TAIL) and abs(new - old) >= _SMALLEST_CHANGE
+    smallest = _SMALLEST_ERROR_CHANGE if measure == "error_rate" else _SMALLEST_CHANGE
+    is_change = abs(new - old) > noise * ndtri(tail / 2) / ndtri(TAIL) and abs(new - old) >= smallest
     return Change(measure, old, new, exact(abs(new - old)), ("up" if new > old else "down") if is_change else None)
 
 
@@ -87,8 +90,8 @@ def _reach(measure: str, period: Period) -> tuple[float | None, float, float]:
     value = period.confidence_moments[0] if measure == "mean_confidence" else period[measure]
     if value is None:
         return None, 0, 0
-    if measure in ("accuracy", "error_rate"):
-        low, high = period["accuracy_interval" if measure == "accuracy" else "error_interval"]
+    if measure in ("ece", "accuracy", "error_rate"):
+        low, high = period["error_interval" if measure == "error_rate" else f"{measure}_interval"]
         return value, value - low, high - value
     margin = sampling_margin(
         period.confidence_moments[1] if measure == "mean_confidence" else value * (1 - value), period
@@ -102,8 +105,8 @@ def sampling_margin(variance: float, period: Period) -> float:
     return float(-ndtri(TAIL) * math.sqrt((variance + 1 / n) / n))
 
 
-def _check(threshold: float, cells: Cells, target: float) -> CertificateCheck:
-    approved = at_or_above(cells.folded(), find_strata(cells)[cells.level])[np.searchsorted(LADDER, threshold)]
+def _check(threshold: float, month: Weighting, target: float) -> CertificateCheck:
+    approved = at_or_above(month.cells.folded(), month.stratum)[np.searchsorted(LADDER, threshold)]
     errors, tested = (rate(approved, tail).complement() for tail in (TAIL, FALSE_ALARMS["last_certificate"]))
     gap = None if errors.value is None else Gap(exact(errors.value - target), exact(tested.low - target))
     return CertificateCheck(threshold, errors.value, errors.interval, gap)

@@ -65,7 +65,7 @@ class Curve:
 
 def weighting(cells: Cells, strata: Integers) -> Floats:
     """What each labelled cell is multiplied by to stand for its whole stratum; 0 for the pending ones."""
-    stratum = strata[cells.level]
+    stratum = strata[cells.position]
     factors = ratio(np.bincount(stratum, cells.w), np.bincount(stratum, cells.w * cells.labelled), 0)
     weights: Floats = factors[stratum] * cells.labelled
     return weights

@@ -57,4 +57,6 @@ class Groups:
         rows: list[dict[str, Any]] = [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ]
-        return [row | {"verdict": verdict(row["ece"], row["ece_interval"], limits)} for row in rows]
+        for row, unknown in zip(rows, self.calibration.unknown, strict=True):
+            row["verdict"] = verdict(row["ece"], row["ece_interval"], unknown, limits)
+        return rows

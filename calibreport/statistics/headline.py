@@ -59,14 +59,13 @@ class Headline(Record):
     buckets: list[Bucket]
 
 
-def headline(cells: Cells, strata: Integers, bins: int, limits: Limits) -> Headline:
-    stratum = strata[cells.level]
+def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Headline:
     by_level = Sums.of(cells, stratum, (cells.level, len(LADDER)), (cells.bucket, bins))
     sums = by_level.map(lambda part: part.sum(0))
     result = calibrate(sums)
     ece, bounds = figure(result.ece), (exact(result.low), exact(result.high))
     floor = noise_floor(by_level, stratum_factors(sums))
-    decided = verdict(ece, bounds, limits)
+    decided = verdict(ece, bounds, float(result.unknown), limits)
     everything = Sums.of(cells.folded(), stratum)
     accuracy = rate(everything, TAIL)
 

@@ -1,6 +1,7 @@
 """Months and weeks, and how completely the audited period is logged and labelled."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from calibreport.statistics.certification import at_or_above, certify
 from calibreport.statistics.groups import Group, Groups
 from calibreport.statistics.records import Record, exact
 from calibreport.statistics.strata import find_strata
-from calibreport.tally import Cells, Integers, day_number, day_of
+from calibreport.statistics.weighting import Weighting
+from calibreport.tally import Cells, Integers, day_number, day_of, monday_of
 
 # A longer extract is shown by month only.
 _MOST_DAYS_BY_WEEK = 70
@@ -46,38 +48,42 @@ class Span(Record):
     labels_lag: bool
 
 
-def audit_months(days: Cells, parameters: Parameters) -> list[Period]:
+def by_month(days: Cells) -> dict[str, Weighting]:
     """Each month as an audit of it alone would see it, with strata of its own."""
-    if not len(days):
+    months, starts = np.unique(days.key.astype("datetime64[D]").astype("datetime64[M]"), return_index=True)
+    parts = [days[start:end] for start, end in pairwise([*starts, len(days)])]
+    return {
+        str(month): Weighting(part, find_strata(part)[part.position])
+        for month, part in zip(months, parts, strict=True)
+        if part.w.sum()
+    }
+
+
+def audit_months(months: dict[str, Weighting], parameters: Parameters) -> list[Period]:
+    if not (parts := list(months.values())):
         return []
-    months, group = np.unique(days.key.astype("datetime64[D]").astype("datetime64[M]"), return_inverse=True)
-    edges = np.searchsorted(group, np.arange(len(months) + 1))
-    parts = [days[edges[at] : edges[at + 1]] for at in range(len(months))]
-    strata = [find_strata(part)[part.level] for part in parts]
-    groups = Groups(days, np.concatenate(strata), group, len(months), parameters.bins)
+    group = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
+    cells, stratum = Cells.joined([part.cells for part in parts]), np.concatenate([part.stratum for part in parts])
+    groups = Groups(cells, stratum, group, len(parts), parameters.bins)
     result, periods = groups.calibration, []
     shares, gaps = np.nan_to_num(result.share), result.gaps
-    for at, summary in enumerate(groups.summaries(parameters.ece_limits)):
-        decisions = parts[at].folded()
-        if not (mass := decisions.w.sum()):
-            continue
+    for at, (name, summary) in enumerate(zip(months, groups.summaries(parameters.ece_limits), strict=True)):
+        decisions, certified = parts[at].cells.folded(), None
+        mass = decisions.w.sum()
         mean = decisions.wp.sum() / mass
-        # Only a recent month's certificate is ever put to the test.
-        is_recent = at >= len(months) - 2
-        certificate = (
-            certify(at_or_above(decisions, strata[at]), parameters.applied_target_error) if is_recent else None
-        )
+        if at >= len(parts) - 2:  # Only a recent month's certificate is ever put to the test.
+            certified = certify(at_or_above(decisions, parts[at].stratum), parameters.applied_target_error).threshold
         periods.append(
             Period(
                 **summary,
-                period=str(months[at]),
+                period=name,
                 source="log",
                 confidence_moments=(exact(mean), exact(max(decisions.wp2.sum() / mass - mean**2, 0))),
                 effective_decisions=exact(mass**2 / decisions.w2.sum()),
                 shares=[*map(exact, shares[at])],
                 gaps=[*map(exact, gaps[at])],
                 noise=[*map(exact, result.noise[at])],
-                certified_threshold=certificate.threshold if certificate else None,
+                certified_threshold=certified,
             )
         )
     return periods
@@ -91,8 +97,10 @@ def audit_weeks(days: Cells, strata: Integers, parameters: Parameters) -> list[W
     """Weeks from Monday to Sunday, cut to the extract."""
     if not len(days) or days.key[-1] - days.key[0] > _MOST_DAYS_BY_WEEK:
         return []
-    mondays, group = np.unique(days.key - (days.key + 3) % 7, return_inverse=True)  # 1970 began on a Thursday.
-    summaries = Groups(days, strata[days.level], group, len(mondays), parameters.bins).summaries(parameters.ece_limits)
+    mondays, group = np.unique(monday_of(days.key), return_inverse=True)
+    summaries = Groups(days, strata[days.position], group, len(mondays), parameters.bins).summaries(
+        parameters.ece_limits
+    )
     return [
         Week(
             **summary,

@@ -25,8 +25,9 @@ def ratio(top: Any, bottom: Any, empty: float = np.nan) -> Floats:
 class Sums:
     """Sums over groups of decisions. The last axis of each array is the stratum."""
 
-    total: Floats  # All decisions: their count, their weight, and Σ weight · stated.
+    total: Floats  # All decisions: their count, Σ weight, Σ weight² and Σ weight · stated.
     mass: Floats
+    mass2: Floats
     promised: Floats
     n: Floats  # The rest are of labelled decisions only.
     hits: Floats
@@ -42,7 +43,7 @@ class Sums:
         indices, shape = zip(*axes, (stratum, int(stratum.max(initial=0)) + 1), strict=True)
         flat = np.ravel_multi_index([np.broadcast_to(index, len(cells)).astype(np.intp) for index in indices], shape)
         labelled, hit = cells.labelled, cells.outcome == 1
-        terms = [cells.n, cells.w, cells.wp]
+        terms = [cells.n, cells.w, cells.w2, cells.wp]
         terms += [amount * mask for amount in (cells.n, cells.w, cells.w2) for mask in (labelled, hit)]
         terms.append(cells.wp * labelled)
         return cls(*(np.bincount(flat, term, int(np.prod(shape))).astype(float).reshape(shape) for term in terms))
@@ -53,12 +54,17 @@ class Sums:
     def __getitem__(self, index: Any) -> "Sums":
         return self.map(lambda sums: sums[index])
 
+    def kish_labels(self) -> Floats:
+        """Kish's effective size. The pending weights count too: the few heavy decisions may all be unlabelled."""
+        expected = ratio(self.n, self.total, 0) * ratio(self.mass**2, self.mass2, 0)
+        return np.minimum(ratio(self.w**2, self.w2, 0), expected).round(6)
+
     def effective_labels(self) -> Floats:
         """How many equal labels the weighted ones are worth: Kish's figure, or fewer if the heavy ones differ."""
         share = ratio(self.w_hits, self.w, 0)
         variance = ratio(self.w2_hits * (1 - share) ** 2 + (self.w2 - self.w2_hits) * share**2, self.w**2, 0)
         observed = ratio(share * (1 - share), np.where((share > 1e-12) & (share < 1 - 1e-12), variance, 0), np.inf)
-        return np.minimum(ratio(self.w**2, self.w2, 0), observed).round(6)
+        return np.minimum(self.kish_labels(), observed).round(6)
 
 
 @dataclass(frozen=True)

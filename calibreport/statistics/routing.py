@@ -9,6 +9,7 @@ from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.statistics.certification import at_or_above, certify
 from calibreport.statistics.rates import MOST_UNKNOWN, Rate, Sums, estimated_misses, rate, ratio
 from calibreport.statistics.records import Interval, Record, exact, figure, interval
+from calibreport.statistics.weighting import Weighting
 from calibreport.tally import LADDER, Cells, Integers
 
 # The band at the threshold grows until it has this many labels, or this share of the approved ones...
@@ -16,6 +17,7 @@ _BAND_LABELS, _BAND_SHARE = 400, 0.05
 # ...but not past this width, where safer decisions would dilute it, once it has the fewest that can be measured.
 _BAND_WIDTH, _FEWEST_LABELS = 0.05, 30
 _DRAWS = 400
+_PROOF_TAIL = 0.005
 
 
 @dataclass(frozen=True)
@@ -89,16 +91,21 @@ def approval(threshold: float, sums: Sums, errors: Rate, whole: float) -> Approv
     )
 
 
-def route(cells: Cells, strata: Integers, parameters: Parameters) -> Routing:
+def route(weighting: Weighting, rivals: list[Weighting], parameters: Parameters) -> Routing:
+    """A certificate must hold under the rival weightings too."""
+    cells, stratum = weighting.cells, weighting.stratum
     decisions, threshold, target = cells.folded(), parameters.applied_threshold, parameters.applied_target_error
-    stratum, whole = strata[cells.level], float(cells.w.sum())
+    whole = float(cells.w.sum())
     sides = Sums.of(decisions, stratum, (decisions.approved, 2))
     reviewed, approved = sides[0], sides[1]
     ladder = at_or_above(decisions, stratum)
     errors = rate(ladder, TAIL).complement()
     thresholds = [approval(step, ladder[at], errors[at], whole) for at, step in enumerate(LADDER)]
     current = approval(threshold, approved, rate(approved, TAIL).complement(), whole)
-    certificate = certify(ladder, target)
+    ladders = [ladder, *(at_or_above(one.cells.folded(), one.stratum) for one in rivals if one is not weighting)]
+    certificate = max(
+        (certify(one, target) for one in ladders), key=lambda one: 2 if one.obstacle else one.threshold or 0
+    )
     against_target = rate(approved, FALSE_ALARMS["target"]).complement()
     required, required_bounds = _required_confidence(decisions, stratum, threshold)
     safe_from = required_bounds[1] if required_bounds and required_bounds[1] is not None else np.inf
@@ -139,7 +146,9 @@ def _nearest_band(decisions: Cells, stratum: Integers) -> Band:
     )
     last = int(is_enough.argmax()) if is_enough.any() else len(levels) - 1
     inside = decisions.approved & (decisions.level <= levels[last])
-    return _measured(Sums.of(decisions[inside], stratum[inside]), FALSE_ALARMS["at_threshold"])
+    sums = Sums.of(decisions[inside], stratum[inside])
+    # If the nearest decisions have no labels, those further up cannot stand in for them.
+    return Band(0) if rate(sums, TAIL).unknown > 0.5 else _measured(sums, FALSE_ALARMS["at_threshold"])
 
 
 def _worst_band(decisions: Cells, stratum: Integers) -> Band | None:
@@ -165,26 +174,23 @@ def _required_confidence(
     decisions: Cells, stratum: Integers, promise: float
 ) -> tuple[float | None, tuple[float, float | None] | None]:
     """Where the isotonic fit of accuracy reaches the promise: the start of the best suffix of Σ(right − promise)."""
-    by_level = Sums.of(decisions, stratum, (decisions.level, len(LADDER))).map(lambda sums: sums.sum(-1))
-    if not (levels := np.flatnonzero(by_level.w > 0)).size:
+    by_level = Sums.of(decisions, stratum, (decisions.level, len(LADDER)))
+    if not promise or not (levels := np.flatnonzero(by_level.w.sum(-1) > 0)).size:
         return None, None
     sums = by_level[levels]
-    n = np.maximum(sums.effective_labels().round(), 1).astype(np.int64)
-    observed = (sums.w_hits / sums.w).round(9)
-    # Draws from a flat-ish posterior, so that levels that happen to be all right are not taken as certain.
-    draws = (
-        np.random.default_rng(0).beta(
-            observed * n + promise / 2, (1 - observed) * n + (1 - promise) / 2 + 1e-9, (_DRAWS, len(n))
-        )
-        if promise
-        else observed[None]
-    )
-    surplus = (np.vstack([observed, draws]) - promise) * sums.mass
-    suffixes = np.pad(surplus[:, ::-1].cumsum(1)[:, ::-1], ((0, 0), (0, 1))).round(9)
-    starts = suffixes.argmax(1)
+    n, observed = np.maximum(sums.effective_labels().sum(-1), 1), rate(sums, TAIL).estimate.round(9).clip(0, 1)
+    # The prior is half a decision at the promise, so that a step which happens to be all right is not taken as certain.
+    prior = np.array([promise, 1 - promise + 1e-9]) / 2
+    draws = np.random.default_rng(0).beta(observed * n + prior[0], (1 - observed) * n + prior[1], (_DRAWS, len(n)))
+    surplus = (np.vstack([observed, draws]) - promise) * sums.mass.sum(-1) / sums.mass.sum()
+    starts = np.pad(surplus[:, ::-1].cumsum(1)[:, ::-1], ((0, 0), (0, 1))).round(12).argmax(1)
     values = [*map(float, LADDER[levels]), None]
     low, high = (values[int(at)] for at in np.quantile(starts[1:], [TAIL, 1 - TAIL], method="nearest"))
-    return values[starts[0]], None if low is None else (low, high)
+    # A lucky top end looks like a crossing. Unless all that lies above it provably delivers, there may be none.
+    is_proven = (
+        starts[0] < len(levels) and rate(sums[starts[0] :].map(lambda part: part.sum(0)), _PROOF_TAIL).low >= promise
+    )
+    return values[starts[0]], None if low is None else (low, high if is_proven else None)
 
 
 def _costs(

@@ -33,7 +33,7 @@ def audit_routing_axis(tally: Tally, strata: Integers, parameters: Parameters) -
     if not tally.origin.has_routing_axis:
         return None
     cells = replace(tally.fine.folded(), wp=tally.fine.wr)
-    result = calibrate(Sums.of(cells, strata[cells.level], (cells.route_bucket, parameters.bins)))
+    result = calibrate(Sums.of(cells, strata[cells.position], (cells.route_bucket, parameters.bins)))
     lowest: dict[str, float] = {}
     for split in tally.segmentations:
         if split.column == "question":

@@ -46,14 +46,14 @@ def _audit(split: Segmentation, strata: Integers, tests: int, parameters: Parame
     for first in range(0, len(split.values), step):
         values = split.values[first : first + step]
         cells = split.cells[slice(*np.searchsorted(split.cells.key, [first, first + step]))]
-        groups = Groups(cells, strata[cells.level], cells.key - first, len(values), parameters.bins)
+        groups = Groups(cells, strata[cells.position], cells.key - first, len(values), parameters.bins)
         segments += _judge(groups, split.column, values, tests, parameters)
     segments.sort(key=lambda one: (not one.flagged, -one.ece_at_least, -one.ece_interval[0], -one.n, one.value))
     for at, segment in enumerate(segments[:DIAGRAMS]):
         if segment.flagged:
             own = split.cells[split.cells.key == split.values.index(segment.value)]
             segments[at] = replace(
-                segment, buckets=headline(own, strata, parameters.bins, parameters.ece_limits).buckets
+                segment, buckets=headline(own, strata[own.position], parameters.bins, parameters.ece_limits).buckets
             )
     return segments
 

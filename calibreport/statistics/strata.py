@@ -21,17 +21,17 @@ class Stratum(Record):
 
 
 def find_strata(cells: Cells) -> Integers:
-    """The stratum of each routing level: the best partition of the label rates, by dynamic programming.
+    """The stratum of each position: the best partition of the label rates, by dynamic programming.
 
     Only counts of labelled and pending decisions enter, so neither outcomes nor the audit's options can move a cut.
     """
-    starts = np.zeros(len(LADDER), dtype=np.int64)
+    starts = np.zeros(2 * len(LADDER), dtype=np.int64)
     if cells.labelled.all() or not cells.labelled.any():
         return starts
-    totals = np.bincount(cells.level, cells.n, len(LADDER))
+    totals = np.bincount(cells.position, cells.n, len(starts))
     levels = np.flatnonzero(totals)
     total = np.append(0, totals[levels].cumsum())
-    labelled = np.append(0, np.bincount(cells.level, cells.n * cells.labelled, len(LADDER))[levels].cumsum())
+    labelled = np.append(0, np.bincount(cells.position, cells.n * cells.labelled, len(starts))[levels].cumsum())
     best, previous = np.zeros(len(total)), np.zeros(len(total), dtype=np.int64)
     for end in range(1, len(total)):
         n, k = total[end] - total[:end], labelled[end] - labelled[:end]
@@ -44,8 +44,10 @@ def find_strata(cells: Cells) -> Integers:
 
 
 def describe_strata(cells: Cells, strata: Integers) -> list[Stratum]:
-    edges = [0.0, *LADDER[1:][np.diff(strata) > 0], 1.0]
-    total, labelled = (np.bincount(strata[cells.level], n) for n in (cells.n, cells.n * cells.labelled))
+    # Where each position starts. For an event, that is in the probability as stated.
+    starts = np.append(1 - np.append(LADDER[1:], 1)[::-1], LADDER).round(6)
+    edges = [0.0, *starts[1:][np.diff(strata) > 0], 1.0]
+    total, labelled = (np.bincount(strata[cells.position], n) for n in (cells.n, cells.n * cells.labelled))
     return [
         Stratum(float(edges[at]), float(edges[at + 1]), int(n), int(total[at] - n)) for at, n in enumerate(labelled)
     ]
