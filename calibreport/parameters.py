@@ -131,7 +131,9 @@ def _encoding(value: Any) -> str:
 
 
 def _date_format(value: Any) -> str:
-    return _text(value) if "%" in str(value) else str(_one_of("dmy", "mdy")(value))
+    if "%Z" in str(value):
+        raise ValueError("a pattern without %Z, since zone names are ambiguous; spell the name out and give --timezone")
+    return _text(value) if "%" in str(value) else str(_one_of("dmy", "mdy", "ymd")(value))
 
 
 def _language(value: Any) -> str:
@@ -177,7 +179,7 @@ class Parameters:
     route_on: str | None = _option(COLUMNS, "COL", "the value that the threshold applies to, if not the confidence")
     scale: float = _option(COLUMNS, "N", "100 for confidences from 0 to 100", _number(1, 1e6), 1.0)
 
-    date_format: str | None = _option(FILES, "FORMAT", "dmy, mdy or a pattern such as %d/%m/%Y", _date_format)
+    date_format: str | None = _option(FILES, "FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", _date_format)
     encoding: str | None = _option(FILES, "NAME", "for text that is neither Unicode nor Windows-1252", _encoding)
     sheet: str | None = _option(FILES, "NAME", "the workbook sheet that holds the log")
     max_rejected: float = _option(FILES, "SHARE", "stop above this share of unusable rows", _number(0, 1), 0.05)
@@ -186,6 +188,7 @@ class Parameters:
         LABELS, "FILE", "outcomes that came later, joined by id", _many(_path), (), repeat=True, path=True
     )
     label_id: str | None = _option(LABELS, "COL", "the id column of the labels files")
+    label_sheet: str | None = _option(LABELS, "NAME", "the workbook sheet that holds the labels")
     label_time: str | None = _option(LABELS, "COL", "when a label was given; the latest wins")
     labels_only: bool = _option(LABELS, "", "ignore the outcomes in the log itself", _switch, False)
     levels: Pairs = _option(

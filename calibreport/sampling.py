@@ -11,6 +11,7 @@ from calibreport.log.aggregation import collected, placed
 from calibreport.log.columns import Layout, segment_alias
 from calibreport.log.extract import open_log
 from calibreport.log.labels import SHEET_ID_COLUMN, SHEET_ID_PREFIX
+from calibreport.log.repeats import share_an_id
 from calibreport.parameters import Parameters
 from calibreport.statistics.allocation import allocate
 from calibreport.statistics.strata import find_strata
@@ -24,6 +25,8 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
     """Returns how many decisions the sheet holds: `size`, or all that are pending."""
     if size < 1:
         raise InputError(f"--size must be 1 or more; got {size}.")
+    if sheet.suffix.lower() != ".csv":
+        raise InputError(f"--out {sheet} must end in .csv. Excel opens it, and it may come back as a workbook.")
     if sheet.exists():
         raise InputError(f"{sheet} exists, and may hold someone's reviews. Choose a new name for --out.")
     with open_log(parameters) as reader:
@@ -35,6 +38,9 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
 
         def candidates(decisions: pl.DataFrame) -> pl.DataFrame:
             is_open = (pl.col("status") == int(Status.USED)) & pl.col("outcome").is_null() & pl.col("id").is_not_null()
+            decisions = decisions.with_columns(
+                is_shared=share_an_id(decisions, *map(segment_alias, range(len(reader.layout.segments))))
+            )
             pending = collected(
                 placed(nw.from_native(decisions.lazy().filter(is_open)), reader.layout.mode, parameters)
             )
@@ -46,6 +52,11 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
         picked = _winners(pl.concat(reader.each_batch(candidates), how="diagonal_relaxed"), quotas)
     if picked.is_empty():
         raise InputError("No decision is pending, so there is nothing to review. To review afresh, add --labels-only.")
+    if len(shared := picked.filter("is_shared")):
+        raise InputError(
+            f"The id {shared['id'][0]!r} has several decisions, so a review of one could not be joined back. Name a "
+            "column that tells them apart with --by, here and in the audit; or a unique id with --id."
+        )
     try:
         sheet.parent.mkdir(parents=True, exist_ok=True)
         with sheet.open("xb") as file:

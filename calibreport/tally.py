@@ -179,6 +179,8 @@ class Origin:
     left_out: list[LeftOut] = field(default_factory=list)
     labels: LabelJoin | None = None
     questions: dict[str, Question] = field(default_factory=dict)
+    sharing_ids: int = 0  # Decisions of the whole log that have another's id, and yet differ from it.
+    unpredicted_class: tuple[str, float] | None = None  # A frequent true class that is never predicted, and its share.
     undated: int = 0
     dates_ambiguous: bool = False
 

@@ -77,6 +77,9 @@ FORMS = {
     "VERDADERO": lambda: with_outcomes("VERDADERO", "FALSO"),
     "1.0": lambda: with_outcomes("1.0", "0.0"),
     "offsets": lambda: with_times(lambda time: utc(time).astimezone(timezone(timedelta(hours=-11.5))).isoformat()),
+    "Python's logging": lambda: with_times(lambda time: f"{time:%Y-%m-%d %H:%M:%S},123"),
+    "basic ISO": lambda: with_times(lambda time: f"{time:%Y%m%dT%H%M%SZ}"),
+    "pandas JSON": lambda: pd.DataFrame(RECORDS).to_json(),
     "epoch seconds": lambda: with_times(lambda time: int(utc(time).timestamp())),
     "epoch milliseconds": lambda: with_times(lambda time: int(utc(time).timestamp() * 1000)),
     "day first": lambda: with_times(lambda time: f"{time:%d/%m/%Y %H:%M}"),
@@ -204,7 +207,14 @@ REFUSALS = {
     "no outcome": ("confidence,was_it\n0.9,1\n", "'was_it'.*--correct"),
     "two candidates": ("ts,date," + HEADER + "1,1,0.9,1\n", "'ts', 'date'.*--time"),
     "same name twice": ("confidence," + HEADER + "0.1,0.9,1\n", "Rename"),
-    "classes coded differently": ("predicted,label,confidence\ncat,1,0.9\ndog,0,0.9\n", "nothing in common"),
+    "classes coded differently": ("predicted,label,confidence\ncat,1,0.9\ndog,0,0.9\n", "coded differently"),
+    "one class coded differently": ("predicted,actual,confidence\n" + "1,1,0.9\n0,-1,0.9\n" * 10, "coded differently"),
+    "outcomes under two names": (
+        '{"confidence": 1, "correct": 1}\n{"confidence": 1, "review": {"correct": 0}}',
+        "several",
+    ),
+    "swallowed rows": ('confidence\tcorrect\tnote\n0.9\t1\t"hi\n0.8\t0\tx\n0.7\t0\tno"\n', "line 2.*next rows"),
+    "Jev as a table": ("id,answers.queue.confidence\n1,0.9\n", "JSON Lines"),
     "empty": ("", "is empty"),
     "header only": (HEADER, "no decisions"),
     "open quote": (HEADER + '0.9,1\n0.9,"1\n0.8,1\n', "line 3"),
@@ -314,3 +324,31 @@ def test_a_time_without_a_zone_is_local_and_until_is_inclusive():
         [0.9] * 4, [0, 1, 1, 0], time=times, since="2026-03-29", until="2026-03-31", timezone="Europe/Madrid"
     )
     assert (result.rows.labelled, result.accuracy) == (2, 1)
+
+
+def test_a_year_that_comes_first_is_a_question():
+    path = saved(with_times(lambda time: f"{time:%y/%m/%d}"))
+    with pytest.raises(InputError, match="ymd"):
+        audit(path, **OPTIONS)
+    assert figures(audit(path, date_format="ymd", **OPTIONS)) == figures(audit(LOG, **OPTIONS))
+
+
+def test_a_true_class_that_is_never_predicted():
+    rows = "spam,spam\nspam,none\nspam,None\nspam,TBD\n".replace("\n", ",0.9\n") * 20
+    result = audit(saved("predicted,actual,confidence\n" + rows))
+    assert (result.rows.pending, result.accuracy, result.origin.unpredicted_class) == (40, 0.5, ("none", 0.5))
+    assert "unpredicted_class" in codes(result, "warning")
+
+
+def test_booleans_are_one_value_in_every_format():
+    logs = [
+        saved("confidence,correct,vip\n0.9,1,True\n", "a"),
+        saved('{"confidence": 1, "correct": 1, "vip": true}', "b"),
+    ]
+    assert [(one.value, one.n) for one in audit(logs, by="vip", where={"vip": True}).segments] == [("true", 2)]
+
+
+def test_masks_and_indexes_of_arrays_are_respected():
+    assert audit([0.9, 0.8], np.ma.array([1, 0], mask=[False, True])).rows.pending == 1
+    with pytest.raises(InputError, match="different orders"):
+        audit(pd.Series([0.9, 0.8]), pd.Series([1, 0], index=[1, 0]))

@@ -183,3 +183,33 @@ def test_a_sheet_holds_no_formula_and_still_joins():
     write_sheet("sheet.csv", [row | {"correct": row["question"] == "'@q"} for row in rows])
     result = audit("log.csv", labels="sheet.csv", by="queue")
     assert (result.rows.labelled, result.accuracy) == (2, 0.5)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "id,confidence,correct 1,0.9123,1",
+        "id,confidence,correct 1.0,0.912345,1",
+        "id,model,confidence,correct 1,m,0.912345,1",
+    ],
+)
+def test_a_repeat_is_one_in_another_exports_spelling(later):
+    first = table("a.csv", "row,id,confidence,correct 1,1,0.912345,1 2,1,0.912345,1")
+    rows = audit([first, table("b.csv", later)]).rows
+    assert (rows.labelled, rows.duplicate) == (1, 2)
+
+
+def test_decisions_at_different_times_or_under_anothers_id_are_not_repeats():
+    tickets = audit(
+        table("log.csv", "ticket_id,ts,confidence,correct 1,2026-12-01T09:00,0.9,1 1,2026-12-01T10:00,0.9,0")
+    )
+    assert (tickets.rows.labelled, tickets.origin.sharing_ids) == (2, 2)
+    assert audit(table("log.jsonl", '{"user":{"id":7},"confidence":0.9,"correct":1} ' * 3)).rows.labelled == 3
+
+
+def test_no_sheet_is_written_that_could_not_be_joined_back():
+    table("log.csv", "id,task,confidence 1,a,0.9 1,b,0.7")
+    assert "--by" in refusal("sample", "log.csv", "--size", 1, "--out", "sheet.csv")
+    run("sample", "log.csv", "--size", 2, "--out", "sheet.csv", "--by", "task")
+    write_sheet("sheet.csv", [row | {"correct": 1} for row in read_sheet("sheet.csv")])
+    assert audit("log.csv", labels="sheet.csv", by="task").rows.labelled == 2

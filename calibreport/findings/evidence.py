@@ -79,6 +79,21 @@ def left_out(results: Results, _: Wording) -> Iterator[Finding]:
             rows.skipped,
         )
         yield Finding("skipped_answers", "info", text, _("The report's last section says where and why."))
+    if origin.sharing_ids:
+        text = _(
+            "{n} decisions share an id with another but differ from it, so each counts.", n=_.count(origin.sharing_ids)
+        )
+        yield Finding("shared_ids", "info", text, _("If they are copies, export them alike."))
+    if origin.unpredicted_class:
+        name, share = origin.unpredicted_class
+        text = _(
+            "The true class “{name}” is never predicted, so its {share} of the checks all count as wrong.",
+            name=_.segment_value(name),
+            share=_.percent(share),
+        )
+        yield Finding(
+            "unpredicted_class", "warning", text, _("If it only means “not known yet”, leave it blank and audit again.")
+        )
     if origin.dates_ambiguous:
         text = _("The dates could have the day or the month first, so nothing is shown over time.")
         yield Finding("ambiguous_dates", "info", text, _("Run again with --date-format dmy or mdy."))

@@ -27,6 +27,9 @@ _USUAL = {
 }
 USUAL_NAMES = {role: frozenset(names.split()) for role, names in _USUAL.items()}
 TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outcome"]
+ROW_NUMBER_NAMES = {"#", "fila", "index", "line", "row", "row_id", "row_number", "unnamed:_0"}
+# An id nested under any other name, such as user.id, is that thing's and not the decision's.
+_WRAPPERS = {"body", "call", "context", "data", "decision", "meta", "metadata", "payload", "response", "result"}
 # The columns that a Jev table derives from each answer.
 ANSWER_COLUMNS = ("question", "type", "predicted", "probability", "confidence")
 _GIVEN_ROLES = ("confidence", "probability", "correct", "predicted", "actual", "outcome", "time", "id")
@@ -58,7 +61,7 @@ class Header:
     columns: Sequence[str]
 
     def matching(self, names: Collection[str]) -> list[str]:
-        """Columns with one of the normalised names. A nested field counts only if no shallower one does."""
+        """Columns with one of the normalised names. The shallowest win, except where that could drop outcomes."""
         squeezed = {name.replace("_", "") for name in names}
         found = [
             column
@@ -66,7 +69,7 @@ class Header:
             if squeezed & {normalised(column).replace("_", ""), leaf_name(column).replace("_", "")}
         ]
         depth = min((column.count(".") for column in found), default=0)
-        return [column for column in found if column.count(".") == depth]
+        return [column for column in found if column.count(".") == depth or names is USUAL_NAMES["correct"]]
 
     def lookup(self, name: str, option: str) -> str | None:
         exact = [column for column in self.columns if column == name]
@@ -127,14 +130,17 @@ def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_
         if role not in elsewhere or header.lookup(name, role)
     }
     free = Header(header.file, [column for column in header.columns if column not in roles.values()])
-    for role in ("time", "id"):
-        if role not in roles and (column := free.usual(role)):
-            roles[role] = column
+    if "time" not in roles and (column := free.usual("time")):
+        roles["time"] = column
     if is_jev:
         roles = {"probability": "probability", "route_on": "confidence", "predicted": "predicted"} | roles
         mode = "jev"
     else:
         mode = _find_stated(header, free, roles, given, parameters)
+    stated = roles.get("confidence") or roles["probability"]
+    own = [column for column in free.columns if _is_the_decisions_own(column, stated)]
+    if "id" not in roles and (column := Header(header.file, own).usual("id")):
+        roles["id"] = column
     _find_truth(free, roles, given, is_event=mode in ("event", "top_label"))
     if parameters.labels_only:
         roles = {role: column for role, column in roles.items() if role not in ("correct", "actual", "outcome")}
@@ -170,11 +176,23 @@ def require_truth(header: Header, layouts: Sequence[Layout]) -> None:
     raise header.lacks("outcome column", f"Name it with {options}. If outcomes come later, name the id with --id.")
 
 
+def _is_the_decisions_own(column: str, stated: str) -> bool:
+    parent = column.rpartition(".")[0]
+    return not parent or leaf_name(column) != "id" or leaf_name(parent) in _WRAPPERS or stated.startswith(f"{parent}.")
+
+
 def _find_stated(
     header: Header, free: Header, roles: dict[str, str], given: dict[str, str], options: Parameters
 ) -> str:
     """Add the column of the stated value to `roles`, and return the mode."""
     if not roles.keys() & {"confidence", "probability"}:
+        if not {*map(normalised, header.columns)} & (USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]) and any(
+            "answers" in column.split(".") for column in header.columns
+        ):
+            raise InputError(
+                f"{header.file} seems to hold raw Jev responses, which are read from JSON. "
+                "Save one response a line, as JSON Lines."
+            )
         found = {role: column for role in ("confidence", "probability") if (column := free.usual(role))}
         if not found:
             raise header.lacks("confidence column", "Name it with --confidence, or with --probability for an event.")

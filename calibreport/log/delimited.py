@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -53,12 +54,25 @@ class DelimitedTable(Table):
                 continue
             cells, lines, line = self._parse(block, line)
             *fields, surplus = cells.get_columns()
+            if "stated" in selection and line - lines[0] > len(cells):
+                self._check_no_row_is_swallowed(cells, lines, self._header.index(selection["stated"]))
             # An unquoted separator has shifted the row's values, so none of them can be trusted.
             faults = None
             if surplus.null_count() < len(surplus):
                 faults = pl.select(pl.when(surplus.str.strip_chars() != "").then(int(Status.EXTRA_FIELDS))).to_series()
             selected = {alias: fields[self._header.index(name)] for alias, name in selection.items()}
             yield without_filler(batch_of(selected, lines, faults), fields, self._header)
+
+    def _check_no_row_is_swallowed(self, cells: pl.DataFrame, lines: pl.Series, position: int) -> None:
+        """Two stray quotation marks are valid CSV, and make one field of all the rows between them."""
+        cut = re.escape(self._separator) if self._separator != "\t" else r"\t"
+        row = rf"\n([^{cut}\n]*{cut}){{{position}}}[01][.,]\d+({cut}|\r?\n|$)"
+        holds_rows = pl.all().str.contains(row) & (pl.all().str.count_matches(cut) >= len(self._header) - 1)
+        if len(found := lines.filter(cells.select(pl.any_horizontal(holds_rows)).to_series())):
+            raise InputError(
+                f"{self.name}, line {found[0]}: a quotation mark opens a field that takes in the next rows. "
+                "Export the file with its text quoted, or without that column."
+            )
 
     def _whole_records(self) -> Iterator[bytes]:
         """Blocks that do not end inside a quoted field."""

@@ -45,6 +45,6 @@ def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
         )
         if not tables:
             raise InputError(f"{logs[0].name} is empty. Check the export.")
-        label_hints = replace(hints, sheet=None, may_be_jev=False)
+        label_hints = replace(hints, sheet=parameters.label_sheet, sheet_flag="--label-sheet", may_be_jev=False)
         label_tables = [table for source in labels if (table := open_table(source, label_hints))]
         yield LogReader(tables, label_tables, dict.fromkeys(logs, "log") | dict.fromkeys(labels, "labels"), parameters)

@@ -68,6 +68,12 @@ class ArrayTable(Table):
         if len({len(column) for column in columns.values()}) > 1:
             lengths = ", ".join(f"{selection[alias]} has {len(column):,}" for alias, column in columns.items())
             raise InputError(f"The arrays differ in length ({lengths}). Give one value of each for every decision.")
+        arrays = [self._arrays[name] for name in selection.values()]
+        indexes = [array.index for array in arrays if hasattr(array, "reindex")]
+        if any(not index.equals(indexes[0]) and index.isin(indexes[0]).all() for index in indexes):
+            raise InputError(
+                "The series have the same index in different orders. Align them, or put them in one frame."
+            )
         whole = batch_of(columns, line_numbers(1, len(next(iter(columns.values())))))
         yield from whole.iter_slices(BATCH_ROWS)
 
@@ -94,6 +100,8 @@ def _series(name: str, values: Any) -> pl.Series:
         return values
     if getattr(getattr(values, "dtype", None), "tz", None):
         return _series(name, values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+    if np.ma.is_masked(values):
+        return _series(name, values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
     if hasattr(values, "isna") and np.asarray(values).dtype.kind == "O":
         values = values.astype(object).where(values.notna(), None)
     try:

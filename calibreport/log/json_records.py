@@ -73,11 +73,11 @@ class JsonRecords:
         return [b"\n".join(map(_dump, chunk)) + b"\n" for chunk in chunks]
 
     def _survey(self, hints: Hints) -> Iterator[dict[str, Any]]:
-        """The first records, and the first to hold each name that matters: outcomes often start late in a log."""
+        """The first records, some of every block, and the first with each name that matters: outcomes start late."""
         unseen = {spelling for name in hints.names | {"answers"} for spelling in _key_spellings(name)}
         for number, block in enumerate(self.blocks()):
             lines = _lines(block)
-            chosen = [] if number else lines.head(_SAMPLE_LINES).to_list()
+            chosen = [*lines.head(0 if number else _SAMPLE_LINES), *lines.tail(_SAMPLE_LINES // 10)]
             keys = lines.str.extract_many(list(unseen), ascii_case_insensitive=True, overlapping=False)
             rest = pl.DataFrame({"line": lines, "key": keys}).filter(pl.col("key").list.len() > 0)
             if len(rest):
@@ -178,6 +178,9 @@ def _unwrapped(document: dict[str, Any], hints: Hints) -> list[Any]:
     lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if "answers" in document:
         return [document]
+    # pandas writes each column as an object whose keys number the rows.
+    if document and all(isinstance(rows, dict) and all(map(str.isdigit, rows)) for rows in document.values()):
+        return [{name: rows.get(row) for name, rows in document.items()} for row in next(iter(document.values()))]
     return max([*lists, [document]], key=lambda records: len({*map(normalised, records[0])} & hints.names))
 
 

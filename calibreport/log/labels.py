@@ -34,7 +34,7 @@ class LabelSet:
 class Labels:
     def __init__(self, tables: Sequence[Table], layout: Layout, questions: Sequence[str], parameters: Parameters):
         self._files = [table.name for table in tables]
-        clock = Clock("UTC", parameters.date_format if parameters.date_format in ("dmy", "mdy") else None)
+        clock = Clock("UTC", None if "%" in (parameters.date_format or "") else parameters.date_format)
         frames = [_read(table, layout, questions, parameters) for table in tables]
         given = pl.concat([pl.DataFrame(schema=_SCHEMA | {"label_time": pl.String}), *frames], how="diagonal")
         self._unreadable = given["id"].null_count()

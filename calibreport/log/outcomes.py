@@ -7,17 +7,16 @@ import polars as pl
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns import Layout
 from calibreport.log.labels import Labels
-from calibreport.log.values import as_class, as_outcome, by_distinct, compare_classes
+from calibreport.log.values import as_class, as_outcome, by_distinct, comparable, compare_classes
 from calibreport.tally import Status
 
-_EXAMPLES = 50
+_FREQUENT, _ENOUGH = 0.2, 20
 
 
 class Judge:
     def __init__(self, labels: Labels | None) -> None:
         self._labels = labels
-        self._any_class_matched = False
-        self._classes: dict[str, set[str]] = {"predicted": set(), "actual": set()}
+        self._pairs: list[pl.DataFrame] = []  # How often each predicted class met each true one.
 
     def outcomes(
         self, decisions: pl.DataFrame, batch: pl.DataFrame, layout: Layout, levels: Mapping[str, Mapping[str, str]]
@@ -45,20 +44,27 @@ class Judge:
             decisions = decisions.with_columns(label=pl.coalesce("label", pl.when(is_single).then(joined["label"])))
         return decisions
 
-    def check_classes(self) -> None:
-        """Refuse true classes that share nothing with the predicted ones: the two are coded differently."""
-        predicted, actual = self._classes["predicted"], self._classes["actual"]
-        if self._any_class_matched or not actual or predicted & actual:
-            return
-        are_verdicts = (
-            as_outcome(pl.Series(list(actual))).lt(2).all() and as_outcome(pl.Series(list(predicted))).gt(1).all()
-        )
-        if are_verdicts or min(len(predicted), len(actual)) > 1:
+    def check_classes(self) -> tuple[str, float] | None:
+        """Refuse classes that are coded differently. Returns a frequent true class that is never predicted, if any."""
+        if not self._pairs or not len(pairs := pl.concat(self._pairs)):
+            return None
+        predicted, actual, total = pairs["predicted"].unique(), pairs["actual"].unique(), int(pairs["len"].sum())
+
+        def commonest_stranger(side: str, others: pl.Series) -> tuple[str, float]:
+            strangers = pairs.filter(~pl.col(side).is_in(others.implode())).group_by(side).agg(pl.sum("len") / total)
+            return max(strangers.rows(), key=lambda row: row[::-1], default=("", 0.0))
+
+        never_true, never_said = commonest_stranger("predicted", actual), commonest_stranger("actual", predicted)
+        are_verdicts = as_outcome(actual).lt(2).all() and as_outcome(predicted).gt(1).all()
+        is_disjoint = not actual.is_in(predicted.implode()).any()
+        is_recoded = (is_disjoint or min(never_true[1], never_said[1]) >= _FREQUENT) and total >= _ENOUGH
+        if are_verdicts or (is_recoded and min(len(predicted), len(actual)) > 1):
             raise InputError(
-                f"The true classes ({quoted(sorted(actual), 4)}) have nothing in common with the predicted ones "
-                f"({quoted(sorted(predicted), 4)}). Check --predicted and --actual, or use --correct for a column "
+                f"The true classes ({quoted(actual.sort(), 4)}) seem to be coded differently from the predicted ones "
+                f"({quoted(predicted.sort(), 4)}). Check --predicted and --actual, or use --correct for a column "
                 "that says right or wrong."
             )
+        return never_said if never_said[1] >= _FREQUENT / 2 and never_said[1] * total >= _ENOUGH else None
 
     def _compare(
         self, decisions: pl.DataFrame, actual: pl.Series, levels: Mapping[str, Mapping[str, str]]
@@ -71,11 +77,8 @@ class Judge:
         if "kind" in decisions.columns:
             return _compare_answers(decisions, actual, levels)
         outcome = compare_classes(predicted, actual)
-        if (outcome == 1).any():
-            self._any_class_matched = True
-        else:
-            for side, classes in (("predicted", predicted), ("actual", actual)):
-                self._classes[side].update(classes.filter(outcome == 0).unique().sort().head(_EXAMPLES))
+        pairs = pl.DataFrame({"predicted": predicted, "actual": actual}).filter(outcome < 2).group_by(pl.all()).len()
+        self._pairs.append(pairs.with_columns(comparable(pairs["predicted"]), comparable(pairs["actual"])))
         return outcome
 
 

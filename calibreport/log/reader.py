@@ -13,7 +13,7 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log import repeats
 from calibreport.log.aggregation import Aggregates, collected, placed
-from calibreport.log.columns import Header, Layout, find_layout, require_truth
+from calibreport.log.columns import ROW_NUMBER_NAMES, Header, Layout, find_layout, normalised, require_truth
 from calibreport.log.decisions import OTHER_PREFIX, typed_decisions
 from calibreport.log.jev import JevTable
 from calibreport.log.json_records import JsonTable
@@ -59,6 +59,11 @@ class LogReader:
         self._where = tables[0].name + (f" and {len(tables) - 1} more" if len(tables) > 1 else "")
         self._layouts = _agreeing_layouts(tables, parameters)
         self.layout, self.columns = max(self._layouts, key=lambda layout: len(layout.roles)), tables[0].columns
+        self._partial = [
+            name
+            for name in ("question", "model", "predicted")
+            if not all(name in layout.selection for layout in self._layouts)
+        ]
         self._jev = [table for table in tables if isinstance(table, JevTable)]
         self._labels = None
         if recorded or parameters.labels:
@@ -71,6 +76,7 @@ class LogReader:
         self._clock = Clock(parameters.timezone, parameters.date_format)
         self._repeated: repeats.Hashes | None = None
         self._some_ids: list[str] = []
+        self._sharing_ids = 0
         self._filter_values: dict[str, set[str]] = {name: set() for name in self.layout.filters}
         self._progress = Progress()
 
@@ -83,13 +89,14 @@ class LogReader:
             ledger, _ = self._count()
         if self._clock.ambiguous_example and (self._parameters.first_day or self._parameters.last_day):
             raise self._clock.ask(self._where)
-        self._judge.check_classes()
         origin = Origin(
             mode=self.layout.mode,
             columns=self.layout.roles,
             inputs=[source.fingerprint(role) for source, role in self._sources.items()],
             labels=self._labels.account(self._some_ids, must_match=self._has_label_files) if self._labels else None,
             questions={name: question for table in self._jev for name, question in sorted(table.questions.items())},
+            sharing_ids=self._sharing_ids,
+            unpredicted_class=self._judge.check_classes(),
             dates_ambiguous=self._clock.ambiguous_example is not None,
         )
         ledger.filter_values = self._filter_values
@@ -119,7 +126,9 @@ class LogReader:
             yield from (future.result() for future in running)
         if suspects:
             together = nw.from_native(pl.concat(suspects, how="diagonal_relaxed").lazy())
-            yield screen(collected(repeats.settled(together, file=nw.col("place") // _LINES_PER_TABLE)))
+            once = collected(repeats.settled(together, file=nw.col("place") // _LINES_PER_TABLE))
+            self._sharing_ids = int(repeats.share_an_id(once).sum())
+            yield screen(once)
 
     def _count(self) -> tuple[Ledger, list[repeats.Hashes]]:
         ledger = Ledger(self.layout, self._parameters)
@@ -151,7 +160,10 @@ class LogReader:
         levels = {question: dict(names) for table in self._jev for question, names in table.level_names.copy().items()}
         for question, names in self._parameters.levels:
             levels[question] = {name: str(level) for level, name in enumerate(names.split(","))}
-        return self._judge.outcomes(decisions, batch, self.layout, levels)
+        decisions = self._judge.outcomes(decisions, batch, self.layout, levels)
+        # A column that only some of the files have cannot be required to agree.
+        partial = [name for name in self._partial if name in decisions.columns]
+        return decisions.with_columns(pl.col(partial).hash().name.prefix(OTHER_PREFIX)).drop(partial)
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         """Batches large enough to be worth their overhead, and to keep a join with the labels linear."""
@@ -177,7 +189,12 @@ class LogReader:
             return selection
         parents = {column.rpartition(".")[0] for column in table.columns}
         others = [column for column in table.columns if column not in parents and column not in selection.values()]
-        return selection | {f"{OTHER_PREFIX}{column.casefold().encode().hex()}": column for column in others}
+        selection |= {
+            f"{OTHER_PREFIX}{normalised(name).encode().hex()}": name
+            for name in others
+            if normalised(name) not in ROW_NUMBER_NAMES
+        }
+        return selection | ({f"{OTHER_PREFIX}time": layout.roles["time"]} if "time" in layout.roles else {})
 
 
 def _with_places(batch: pl.DataFrame, table: Table, number: int) -> pl.DataFrame:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from calibreport.log.decisions import OTHER_PREFIX
 from calibreport.log.screening import Frame, millionths
-from calibreport.tally import MILLION, Status
+from calibreport.tally import Status
 
 Hashes = NDArray[np.uint64]
 _HASHES_AT_A_TIME = 2_000_000
+# Exports differ in their precision: float32, or four decimals.
+_SAME_CONFIDENCE = 6e-5
 _NOT_IDENTIFYING = {"stated", "outcome", "label_time", "label", "place", "status"}
 
 
@@ -21,7 +23,7 @@ def hashes(decisions: pl.DataFrame) -> list[pl.Series]:
     """Hashes that are equal for rows that may be repeats, or that share a label meant for one. Null for neither."""
     if "id" not in decisions.columns:
         return []
-    identity = pl.col("id").hash() ^ (pl.col("stated") * MILLION + 0.5).floor().hash(1)
+    identity = pl.col("id").hash()
     for seed, name in enumerate(("question", "model"), start=2):
         identity = identity ^ pl.col(name).hash(seed) if name in decisions.columns else identity
     candidates = {"identity": pl.when(pl.col("id").is_not_null()).then(identity)}
@@ -71,9 +73,13 @@ def settled(decisions: Frame, file: nw.Expr) -> Frame:
     """
     columns = decisions.collect_schema().names()
     others = [name for name in columns if name.startswith(OTHER_PREFIX)]
-    keys = ["rounded", *(name for name in columns if name not in _NOT_IDENTIFYING and name not in others)]
-    outcome, time = nw.col("outcome"), nw.col("label_time")
-    decisions = decisions.with_columns(rounded=millionths(nw.col("stated")))
+    keys = [name for name in columns if name not in _NOT_IDENTIFYING and name not in others]
+    outcome, time, stated = nw.col("outcome"), nw.col("label_time"), nw.col("stated")
+    decisions = decisions.with_columns(least=stated.min().over(keys))
+    decisions = decisions.with_columns(
+        rounded=millionths(nw.when(stated - nw.col("least") < _SAME_CONFIDENCE).then("least").otherwise(stated))
+    )
+    keys.append("rounded")
     if others:
         variety = (
             decisions.with_columns(file=file, pending=outcome.is_null())
@@ -98,6 +104,16 @@ def settled(decisions: Frame, file: nw.Expr) -> Frame:
         is_shared = ~nw.col("label").is_null() & (nw.len().over("label") > 1)
         merged = merged.with_columns(outcome=_overruled(is_shared, Status.SHARED_LABEL))
     return merged
+
+
+def share_an_id(decisions: pl.DataFrame, *also: str) -> pl.Series:
+    """Which settled decisions have the id, question and model of another, and the same in the columns `also`."""
+    return (
+        decisions.select(
+            name for name in ("id", "question", "model", *also) if name in decisions.columns
+        ).is_duplicated()
+        & decisions["id"].is_not_null()
+    )
 
 
 def _overruled(condition: nw.Expr, status: Status) -> nw.Expr:

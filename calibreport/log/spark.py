@@ -9,7 +9,7 @@ from pyspark.sql import functions as sql
 
 from calibreport.errors import InputError
 from calibreport.log.aggregation import placed
-from calibreport.log.columns import Header, find_layout, require_truth
+from calibreport.log.columns import ROW_NUMBER_NAMES, Header, find_layout, normalised, require_truth
 from calibreport.log.decisions import OTHER_PREFIX
 from calibreport.log.ledger import MAX_SEGMENT_VALUES, Ledger
 from calibreport.log.repeats import settled
@@ -32,7 +32,12 @@ def tally_in_spark(frame: Any, parameters: Parameters) -> Tally:
     require_truth(header, [layout])
     selection = layout.selection
     if "id" in selection:
-        others = [column for column in frame.columns if column not in selection.values()]
+        others = [
+            column
+            for column in frame.columns
+            if column not in selection.values() and normalised(column) not in ROW_NUMBER_NAMES
+        ]
+        others += [selection["time"]] if "time" in selection else []
         selection |= {f"{OTHER_PREFIX}{at}": column for at, column in enumerate(others)}
     cells = frame.select(
         *(frame["`" + column.replace("`", "``") + "`"].alias(alias) for alias, column in selection.items())

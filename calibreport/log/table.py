@@ -23,6 +23,7 @@ class Hints:
     names: frozenset[str]  # Normalised column names that may matter. They reveal the header row.
     sheet: str | None = None
     may_be_jev: bool = True
+    sheet_flag: str = "--sheet"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ _CLOCKS = (" %H:%M:%S%.f", " %H:%M", "", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S
 # Polars has a fast parser for these, so they come first and see the text as it is.
 _ISO = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f%#z")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%y")
-_ORDERED_DATES = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y")}
+_ORDERED_DATES = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y"), "ymd": ("%y-%m-%d",)}
 _SPANISH_MONTHS = "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre"
 _ENGLISH_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _FIRST_YEAR, _LAST_YEAR = 1900, 2199
@@ -29,11 +29,12 @@ class Clock:
         self._order = date_format if date_format in _ORDERED_DATES else "dmy"
         self._proofs: dict[str, str] = {}
         self._doubtful: str | None = None
+        self._year_first: str | None = None
 
     @property
     def ambiguous_example(self) -> str | None:
         """A date that could be read both ways, if nothing in the log settles the order."""
-        return None if self._is_told or len(self._proofs) == 1 else self._doubtful
+        return None if self._is_told else self._year_first or (None if len(self._proofs) == 1 else self._doubtful)
 
     def learn_order(self) -> bool:
         """Take up the order that the dates have proved. True if that means reading them again."""
@@ -44,8 +45,8 @@ class Clock:
 
     def ask(self, file: str) -> InputError:
         return InputError(
-            f"{file}: the date {self.ambiguous_example!r} may have the day or the month first, and the other dates "
-            "do not settle it. Say which with --date-format dmy or --date-format mdy."
+            f"{file}: the date {self.ambiguous_example!r} may have the day, the month or the year first, "
+            "and the other dates do not settle it. Say which with --date-format dmy, mdy or ymd."
         )
 
     def read(self, cells: pl.Series) -> pl.Series:
@@ -78,8 +79,11 @@ class Clock:
         return text.replace_strict(distinct, times, default=None).fill_null(self._from_numbers(numbers))
 
     def _gather_evidence(self, text: pl.Series, tidy: pl.Series) -> None:
-        fields = tidy.str.extract_groups(r"^([0-9]{1,2})-([0-9]{1,2})-[0-9]{2}").struct.unnest().cast(pl.Int8)
-        first, second = fields.get_columns()
+        fields = tidy.str.extract_groups(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{2,4})").struct.unnest().cast(pl.Int16)
+        first, second, third = fields.get_columns()
+        # In 26/12/31, what would be the year varies more than what would be the day.
+        if third.filter(third <= 31).n_unique() > max(first.drop_nulls().n_unique(), 2):
+            self._year_first = text.filter(third <= 31)[0]
         signs = {"dmy": first.is_between(13, 31) & (second <= 12), "mdy": second.is_between(13, 31) & (first <= 12)}
         for order, proves in signs.items():
             if proves.any():
@@ -136,7 +140,8 @@ class Clock:
 
 def _tidied(text: pl.Series) -> pl.Series:
     """One spelling for the many: hyphens within the date, a space before the clock, and none before the offset."""
-    tidy = text.str.to_lowercase().str.replace_all(r"[\s,]+", " ")
+    tidy = text.str.to_lowercase().str.replace(r"(:\d\d),(\d)", "$1.$2").str.replace_all(r"[\s,]+", " ")
+    tidy = tidy.str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
     if tidy.str.contains("[a-z]{3}").any():
         tidy = tidy.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", "").str.replace_all(" de ", " ")
         for spanish, english in zip(_SPANISH_MONTHS.split(), _ENGLISH_MONTHS.split(), strict=True):

@@ -10,6 +10,10 @@ _TRUE = "1 true t yes y sí si s verdadero v correct correcto correcta right aci
 _FALSE = "0 false f no n falso incorrect incorrecto incorrecta wrong fallo ✗ ✘"
 _TRUTH_WORDS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
 _NOT_YET = ["", "null", "nan", "none", "na", "n/a", "#n/a", "#n/d", "<na>", "\\n", "-", "?", "pending", "pendiente"]
+_NOT_YET += ["nat", "tbd", "unlabelled", "unlabeled", "None"]
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+# As classes, these are one answer. Single letters are left alone, since they also name options.
+_SYNONYMS = dict.fromkeys(["true", "yes", "sí", "si", "verdadero"], "1") | dict.fromkeys(["false", "no", "falso"], "0")
 _FEW = 4
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 
@@ -22,15 +26,15 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def as_key(cells: pl.Series) -> pl.Series:
-    """Cells as text to match or group on: without stray spaces, and with accents spelt one way."""
-    return as_text(cells).str.strip_chars().fill_null("").str.normalize("NFC")
+    """Cells as text to match or group on: without stray spaces, and with accents and booleans spelt one way."""
+    return as_text(cells).str.strip_chars().fill_null("").str.normalize("NFC").replace(_BOOLEANS)
 
 
 def as_id(cells: pl.Series) -> pl.Series:
     text = as_text(cells)
     # Looking is far cheaper than stripping. Empty text, and text that starts with a space, sort before "!".
-    is_clean = not ((text < "!") | text.str.ends_with(" ")).any()
-    return text if is_clean else text.str.strip_chars().replace("", None)
+    is_clean = not ((text < "!") | text.str.ends_with(" ") | text.str.ends_with(".0")).any()
+    return text if is_clean else text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -88,7 +92,9 @@ def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
 
 def as_class(cells: pl.Series) -> pl.Series:
     """Class names in a form to compare: Spam is spam, and 3.0 is 3."""
-    return as_key(cells).str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    key = as_key(cells)
+    # Python's None may be a missing value. Spelt any other way, it is a class.
+    return key.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1").set(key == "None", "None")
 
 
 def as_outcome(cells: pl.Series) -> pl.Series:
@@ -102,22 +108,21 @@ def as_outcome(cells: pl.Series) -> pl.Series:
     return by_distinct(cells if cells.dtype.is_integer() else as_text(cells), convert)
 
 
+def comparable(classes: pl.Series) -> pl.Series:
+    return classes.replace(_SYNONYMS | {"None": "none"})
+
+
 def compare_classes(predicted: pl.Series, actual: pl.Series) -> pl.Series:
     """Outcomes as `as_outcome` gives them, from two columns that went through `as_class`."""
-    said, truth = pl.col("predicted"), pl.col("actual")
-    # "none" is a missing value, unless the system can also answer it.
-    missing = [word for word in _NOT_YET if not word or not (predicted == word).any()]
-    # true, yes and 1 are one answer; single letters are left alone, since they also name options.
-    words = {
-        word: str(value)
-        for word, value in _TRUTH_WORDS.items()
-        if word in ("true", "yes", "sí", "si", "verdadero", "false", "no", "falso")
-    }
+    said = by_distinct(predicted, comparable)
+    # A word for a missing value is a class if the system can also answer it.
+    answers = set(said.unique()) - {""}
+    missing = [word for word in _NOT_YET if word != "none" and word.lower() not in answers]
     outcome = (
-        pl.when(truth.is_null() | truth.is_in(missing))
+        pl.when(actual.is_null() | actual.is_in(missing))
         .then(None)
         .when(said == "")
         .then(int(Status.NO_PREDICTION))
-        .otherwise((said.replace(words) == truth.replace(words)).cast(pl.Int8))
+        .otherwise(said == by_distinct(actual, comparable))
     )
-    return pl.DataFrame({"predicted": predicted, "actual": actual}).select(outcome.cast(pl.Int8)).to_series()
+    return pl.select(outcome.cast(pl.Int8)).to_series()

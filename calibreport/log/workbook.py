@@ -37,14 +37,14 @@ class WorkbookTable(Table):
             ) from None
         if not sheets:
             raise InputError(
-                f"{self.name} has no sheet {hints.sheet!r}. Give --sheet one of {quoted(book.sheet_names)}."
+                f"{self.name} has no sheet {hints.sheet!r}. Give {hints.sheet_flag} one of {quoted(book.sheet_names)}."
             )
         headers = {name: find_header(sheet.head(HEADER_SEARCH_ROWS).rows(), hints) for name, sheet in sheets.items()}
         best = max(headers, key=lambda name: headers[name].score)
         rivals = [name for name, header in headers.items() if header.score[0] == headers[best].score[0] > 0]
         if len(rivals) > 1:
             raise InputError(
-                f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with --sheet."
+                f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with {hints.sheet_flag}."
             )
         index, self._header = headers[best].index, headers[best].names
         self._cells, self._first_line = sheets[best].slice(index + 1), index + 2

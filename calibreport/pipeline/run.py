@@ -39,6 +39,8 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     """Execute the notebook and file its report. With `tally`, the notebook takes that in place of reading the log."""
     parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
     reports = Path(parameters.out)
+    if reports.is_file():
+        raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
     with scratch_folder() as scratch, running_kernel(scratch) as kernel, ThreadPoolExecutor(1) as background:
         # These are slow to load, and the kernel is booting on another core meanwhile.
         import nbformat

@@ -24,7 +24,7 @@ _EXCEPTIONS = {
     "segments_cancel",
 }
 # Notes that are never worth a place on the first page.
-_MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows"}
+_MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows", "shared_ids"}
 # The room for findings on the first page of the PDF.
 _LINES, _LINE_LENGTH = 16.5, 88
 
