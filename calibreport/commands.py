@@ -18,7 +18,7 @@ def check(arguments: Namespace) -> int:
     parameters = _configured(arguments)
     from calibreport.api import assess
     from calibreport.log.extract import read_log
-    from calibreport.report.sentences import terminal_summary
+    from calibreport.report.terminal import terminal_summary
 
     results = assess(read_log(parameters), parameters)
     return _conclude(results.to_dict(), terminal_summary(results), parameters, arguments)

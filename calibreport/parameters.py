@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
+from calibreport import parse
 from calibreport.errors import InputError, did_you_mean, quoted
-from calibreport.resources import LOCALES
+from calibreport.parse import Pairs, Parser
 
 EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
@@ -19,137 +20,12 @@ NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibrep
 # Each level also trips on those before it.
 GATE_LEVELS = ("misleading", "needs_attention", "inconclusive")
 
-Parser = Callable[[Any], Any]
-Pairs = tuple[tuple[str, str], ...]
 
-
-def _text(value: Any) -> str:
-    if isinstance(value, list | tuple | dict):
-        raise ValueError("one piece of text")
-    # Bytes of a command line that the locale could not decode.
-    return str(value).encode(errors="surrogateescape").decode(errors="replace")
-
-
-def _path(value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise ValueError("a path")
-    return str(value)
-
-
-def _switch(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("true or false")
-    return value
-
-
-def _number(low: float, high: float, *, whole: bool = False) -> Parser:
-    def parse(value: Any) -> float:
-        text = str(value).strip().replace(",", ".")
-        try:
-            number = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
-        except ValueError:
-            number = float("nan")
-        if not low <= number <= high or (whole and not number.is_integer()):
-            raise ValueError(f"a {'whole ' if whole else ''}number from {low:g} to {high:g}")
-        return int(number) if whole else number
-
-    return parse
-
-
-def _one_of(*choices: str) -> Parser:
-    def parse(value: Any) -> str:
-        if (choice := str(value).strip().lower()) not in choices:
-            raise ValueError("one of " + ", ".join(choices))
-        return choice
-
-    return parse
-
-
-def _many(parse: Parser, *, commas: bool = False) -> Parser:
-    def parse_each(value: Any) -> tuple[Any, ...]:
-        if commas and isinstance(value, str):
-            value = value.split(",")
-        return tuple(dict.fromkeys(map(parse, value if isinstance(value, list | tuple) else [value])))
-
-    return parse_each
-
-
-def _pairs(value: Any) -> Pairs:
-    """Accept "name=value", a list of those, or a table whose values may be lists."""
-    if isinstance(value, Mapping):
-        return tuple((str(key), one) for key, many in value.items() for one in _many(_text)(many))
-    split = [item.partition("=") for item in _many(_text)(value)]
-    if not all(name and sign for name, sign, _ in split):
-        raise ValueError("NAME=VALUE")
-    return tuple((name.strip(), text) for name, _, text in split)
-
-
-def _extra(value: Any) -> dict[str, Any]:
-    import json
-
-    if isinstance(value, Mapping):
-        extra: dict[str, Any] = json.loads(json.dumps(dict(value), default=str))
-    else:
-        extra = {}
-        for name, text in _pairs(value):
-            is_literal = re.fullmatch(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?", text)
-            extra[name] = json.loads(text) if is_literal else text
-    if not all(name.isidentifier() and name not in NAMES for name in extra):
-        raise ValueError("Python names that are not calibreport's own options")
-    return extra
-
-
-def _month(value: Any) -> str:
-    text = str(value).strip().lower()
-    if not re.fullmatch(r"last|(19|2[01])[0-9]{2}-(0[1-9]|1[0-2])", text):
-        raise ValueError("a month such as 2026-12, or last")
-    return text
-
-
-def _day(value: Any) -> str:
-    try:
-        return date.fromisoformat(str(value).strip()).isoformat()
-    except ValueError:
-        raise ValueError("a day such as 2026-12-31") from None
-
-
-def _timezone(value: Any) -> str:
-    from zoneinfo import ZoneInfo
-
-    try:
-        return ZoneInfo("UTC" if str(value).upper() == "UTC" else str(value)).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("a time zone such as UTC or Europe/Madrid") from None
-
-
-def _encoding(value: Any) -> str:
-    try:
-        "".encode(str(value))
-    except LookupError:
-        raise ValueError("an encoding such as utf-8 or cp1251") from None
-    return str(value)
-
-
-def _date_format(value: Any) -> str:
-    if "%Z" in str(value):
-        raise ValueError("a pattern without %Z, since zone names are ambiguous; spell the name out and give --timezone")
-    return _text(value) if "%" in str(value) else str(_one_of("dmy", "mdy", "ymd")(value))
-
-
-def _language(value: Any) -> str:
-    return str(_one_of("en", *sorted(file.stem for file in LOCALES.glob("*.po")))(value))
-
-
-def _ece_limits(value: Any) -> tuple[float, ...]:
-    limits: tuple[float, ...] = _many(_number(0, 1), commas=True)(value)
-    if len(limits) != 3 or list(limits) != sorted(limits):
-        raise ValueError("three rising numbers, such as 0.03,0.05,0.10")
-    return limits
-
-
-def _option(group: str, placeholder: str, help: str, parse: Parser = _text, default: Any = None, **traits: bool) -> Any:
+def _option(
+    group: str, placeholder: str, help: str, parser: Parser = parse.as_text, default: Any = None, **traits: bool
+) -> Any:
     """Declare an option. Its traits: `repeat` (the flag may be given many times) and `path` (it names a file)."""
-    metadata = {"group": group, "placeholder": placeholder, "help": help, "parse": parse, **traits}
+    metadata = {"group": group, "placeholder": placeholder, "help": help, "parse": parser, **traits}
     return field(default_factory=lambda: default, metadata=metadata)
 
 
@@ -162,7 +38,7 @@ class Parameters:
     """Validated options. Build one with `Parameters.of(...)`."""
 
     log: tuple[str, ...] = _option(
-        UNLISTED, "LOG", "files, folders or patterns; - for standard input", _many(_path), (), path=True
+        UNLISTED, "LOG", "files, folders or patterns; - for standard input", parse.many(parse.as_path), (), path=True
     )
 
     confidence: str | None = _option(COLUMNS, "COL", "confidence that the decision is right")
@@ -171,74 +47,90 @@ class Parameters:
     actual: str | None = _option(COLUMNS, "COL", "the true class")
     probability: str | None = _option(COLUMNS, "COL", "probability of an event, in place of --confidence")
     outcome: str | None = _option(COLUMNS, "COL", "whether the event happened")
-    top_label: bool = _option(COLUMNS, "", "audit max(p, 1-p), not the probability as stated", _switch, False)
+    top_label: bool = _option(COLUMNS, "", "audit max(p, 1-p), not the probability as stated", parse.as_switch, False)
     time: str | None = _option(COLUMNS, "COL", "when the decision was made")
     id: str | None = _option(COLUMNS, "COL", "the decision's id, for labels and repeated rows")
     weight: str | None = _option(COLUMNS, "COL", "the decision's importance")
     count: str | None = _option(COLUMNS, "COL", "how many decisions the row stands for")
     route_on: str | None = _option(COLUMNS, "COL", "the value that the threshold applies to, if not the confidence")
-    scale: float = _option(COLUMNS, "N", "100 for confidences from 0 to 100", _number(1, 1e6), 1.0)
+    scale: float = _option(COLUMNS, "N", "100 for confidences from 0 to 100", parse.number_from(1, 1e6), 1.0)
 
-    date_format: str | None = _option(FILES, "FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", _date_format)
-    encoding: str | None = _option(FILES, "NAME", "for text that is neither Unicode nor Windows-1252", _encoding)
+    date_format: str | None = _option(
+        FILES, "FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", parse.as_date_format
+    )
+    encoding: str | None = _option(
+        FILES, "NAME", "for text that is neither Unicode nor Windows-1252", parse.as_encoding
+    )
     sheet: str | None = _option(FILES, "NAME", "the workbook sheet that holds the log")
-    max_rejected: float = _option(FILES, "SHARE", "stop above this share of unusable rows", _number(0, 1), 0.05)
+    max_rejected: float = _option(
+        FILES, "SHARE", "stop above this share of unusable rows", parse.number_from(0, 1), 0.05
+    )
 
     labels: tuple[str, ...] = _option(
-        LABELS, "FILE", "outcomes that came later, joined by id", _many(_path), (), repeat=True, path=True
+        LABELS, "FILE", "outcomes that came later, joined by id", parse.many(parse.as_path), (), repeat=True, path=True
     )
     label_id: str | None = _option(LABELS, "COL", "the id column of the labels files")
     label_sheet: str | None = _option(LABELS, "NAME", "the workbook sheet that holds the labels")
     label_time: str | None = _option(LABELS, "COL", "when a label was given; the latest wins")
-    labels_only: bool = _option(LABELS, "", "ignore the outcomes in the log itself", _switch, False)
+    labels_only: bool = _option(LABELS, "", "ignore the outcomes in the log itself", parse.as_switch, False)
     levels: Pairs = _option(
-        LABELS, "QUESTION=A,B,C", "names of a Jev score's levels, in order", _pairs, (), repeat=True
+        LABELS, "QUESTION=A,B,C", "names of a Jev score's levels, in order", parse.as_pairs, (), repeat=True
     )
     min_labelled: float | None = _option(
-        LABELS, "SHARE", "raise a critical finding below this share of labelled decisions", _number(0, 1)
+        LABELS, "SHARE", "raise a critical finding below this share of labelled decisions", parse.number_from(0, 1)
     )
 
-    month: str | None = _option(EXTRACT, "MONTH", "2026-12, or last", _month)
-    since: str | None = _option(EXTRACT, "DAY", "the first day", _day)
-    until: str | None = _option(EXTRACT, "DAY", "the last day, inclusive", _day)
-    timezone: str = _option(EXTRACT, "ZONE", "where days begin and end", _timezone, "UTC")
-    where: Pairs = _option(EXTRACT, "COL=VALUE", "keep only these rows", _pairs, (), repeat=True)
+    month: str | None = _option(EXTRACT, "MONTH", "2026-12, or last", parse.as_month)
+    since: str | None = _option(EXTRACT, "DAY", "the first day", parse.as_day)
+    until: str | None = _option(EXTRACT, "DAY", "the last day, inclusive", parse.as_day)
+    timezone: str = _option(EXTRACT, "ZONE", "where days begin and end", parse.as_timezone, "UTC")
+    where: Pairs = _option(EXTRACT, "COL=VALUE", "keep only these rows", parse.as_pairs, (), repeat=True)
 
     threshold: float | None = _option(
-        AUDIT, "N", "decisions at or above it go through; if unset, 0.85 as an example", _number(0, 1)
+        AUDIT, "N", "decisions at or above it go through; if unset, 0.85 as an example", parse.number_from(0, 1)
     )
     target_error: float | None = _option(
-        AUDIT, "N", "tolerable error rate among them; if unset, 0.05 as an example", _number(1e-6, 0.999)
+        AUDIT, "N", "tolerable error rate among them; if unset, 0.05 as an example", parse.number_from(1e-6, 0.999)
     )
-    bins: int = _option(AUDIT, "N", "number of buckets", _number(1, MAX_BINS, whole=True), 10)
-    by: tuple[str, ...] = _option(AUDIT, "COL", "also audit each value of this column", _many(_text), (), repeat=True)
-    error_cost: float | None = _option(AUDIT, "N", "cost of one wrong decision that goes through", _number(0, 1e15))
-    review_cost: float | None = _option(AUDIT, "N", "cost of one review", _number(0, 1e15))
+    bins: int = _option(AUDIT, "N", "number of buckets", parse.number_from(1, MAX_BINS, whole=True), 10)
+    by: tuple[str, ...] = _option(
+        AUDIT, "COL", "also audit each value of this column", parse.many(parse.as_text), (), repeat=True
+    )
+    error_cost: float | None = _option(
+        AUDIT, "N", "cost of one wrong decision that goes through", parse.number_from(0, 1e15)
+    )
+    review_cost: float | None = _option(AUDIT, "N", "cost of one review", parse.number_from(0, 1e15))
     ece_limits: tuple[float, float, float] = _option(
-        AUDIT, "A,B,C", "ECE that is negligible, acceptable and misleading", _ece_limits, (0.03, 0.05, 0.1)
+        AUDIT, "A,B,C", "ECE that is negligible, acceptable and misleading", parse.as_ece_limits, (0.03, 0.05, 0.1)
     )
     fail_on: str | None = _option(
-        AUDIT, "LEVEL", "exit 1 on misleading, needs_attention or inconclusive", _one_of(*GATE_LEVELS)
+        AUDIT, "LEVEL", "exit 1 on misleading, needs_attention or inconclusive", parse.one_of(*GATE_LEVELS)
     )
 
     name: str | None = _option(OUTPUT, "NAME", "names the folder and links the months; if unset, the log's name")
     title: str | None = _option(OUTPUT, "TEXT", "the report's heading")
-    lang: str = _option(OUTPUT, "LANG", "en or es", _language, "en")
+    lang: str = _option(OUTPUT, "LANG", "en or es", parse.as_language, "en")
     format: tuple[str, ...] = _option(
-        OUTPUT, "FORMATS", "html, pdf or both", _many(_one_of("html", "pdf"), commas=True), ("html", "pdf")
+        OUTPUT, "FORMATS", "html, pdf or both", parse.many(parse.one_of("html", "pdf"), commas=True), ("html", "pdf")
     )
-    out: str = _option(OUTPUT, "DIR", "where the report folders are", _path, "reports", path=True)
+    out: str = _option(OUTPUT, "DIR", "where the report folders are", parse.as_path, "reports", path=True)
     organisation: str | None = _option(OUTPUT, "TEXT", "shown above the title")
     author: str | None = _option(OUTPUT, "TEXT", "shown below the title")
     notes: str | None = _option(OUTPUT, "TEXT", "shown on the first page")
-    logo: str | None = _option(OUTPUT, "FILE", "a PNG, JPEG or SVG picture", _path, path=True)
-    notebook: str | None = _option(OUTPUT, "FILE", "your own notebook", _path, path=True)
-    template: str | None = _option(OUTPUT, "PATH", "your own page template, or folder of templates", _path, path=True)
-    extra: Mapping[str, Any] = _option(OUTPUT, "NAME=VALUE", "a parameter for your notebook", _extra, {}, repeat=True)
-    timeout: int = _option(OUTPUT, "SECONDS", "time limit for each notebook cell", _number(1, 1e6, whole=True), 600)
+    logo: str | None = _option(OUTPUT, "FILE", "a PNG, JPEG or SVG picture", parse.as_path, path=True)
+    notebook: str | None = _option(OUTPUT, "FILE", "your own notebook", parse.as_path, path=True)
+    template: str | None = _option(
+        OUTPUT, "PATH", "your own page template, or folder of templates", parse.as_path, path=True
+    )
+    extra: Mapping[str, Any] = _option(
+        OUTPUT, "NAME=VALUE", "a parameter for your notebook", parse.as_extra, {}, repeat=True
+    )
+    timeout: int = _option(
+        OUTPUT, "SECONDS", "time limit for each notebook cell", parse.number_from(1, 1e6, whole=True), 600
+    )
 
-    synthetic: bool = _option(UNLISTED, "", "audit the generated demo log", _switch, False)
-    rerun_of: str | None = _option(UNLISTED, "FOLDER", "the audit that this one repeats", _path, path=True)
+    synthetic: bool = _option(UNLISTED, "", "audit the generated demo log", parse.as_switch, False)
+    rerun_of: str | None = _option(UNLISTED, "FOLDER", "the audit that this one repeats", parse.as_path, path=True)
 
     @classmethod
     def of(cls, *layers: Mapping[str, Any]) -> Self:
@@ -270,6 +162,8 @@ class Parameters:
     def _check_together(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise InputError(f"--since {self.since} comes after --until {self.until}; swap them.")
+        for name in self.extra.keys() & OPTIONS.keys():
+            raise InputError(f"--extra {name} is one of calibreport's own options. Give it as {flag(name)}.")
         if (self.error_cost is None) != (self.review_cost is None):
             raise InputError("--error-cost and --review-cost work as a pair; give both.")
 
@@ -309,7 +203,7 @@ class Parameters:
         """The name, or else the first log's without a trailing date, so that monthly exports share a history."""
         if self.name or not self.log or self.log[0] == STANDARD_INPUT:
             return self.name or "audit"
-        stem = re.sub(r"(?i)(\.[a-z]+)?(\.gz)?$", "", _text(Path(self.log[0]).name), count=1)
+        stem = re.sub(r"(?i)(\.[a-z]+)?(\.gz)?$", "", parse.as_text(Path(self.log[0]).name), count=1)
         return re.sub(r"[-_. ]*((19|20)\d\d([-_.]?(\d\d|\*)){1,2}|\*+)$", "", stem) or "audit"
 
 

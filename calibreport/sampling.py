@@ -8,9 +8,9 @@ import polars as pl
 
 from calibreport.errors import InputError, RunError
 from calibreport.log.aggregation import collected, placed
-from calibreport.log.columns import Layout, segment_alias
 from calibreport.log.extract import open_log
 from calibreport.log.labels import SHEET_ID_COLUMN, SHEET_ID_PREFIX
+from calibreport.log.layout import Layout, segment_alias
 from calibreport.log.repeats import share_an_id
 from calibreport.parameters import Parameters
 from calibreport.statistics.allocation import allocate

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from calibreport.log.columns import Layout
+from calibreport.log.layout import Layout
 from calibreport.log.times import Clock
 from calibreport.log.values import as_amount, as_class, as_id, as_key, as_share, as_text, by_distinct
 from calibreport.parameters import Parameters

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from calibreport.errors import InputError
-from calibreport.log.columns import names_that_matter
 from calibreport.log.formats import open_table
 from calibreport.log.frames import table_of
+from calibreport.log.layout import names_that_matter
 from calibreport.log.reader import LogReader
 from calibreport.log.source import find_sources
 from calibreport.log.synthetic import demo_log

@@ -9,7 +9,8 @@ import orjson
 import polars as pl
 
 from calibreport.errors import InputError, quoted
-from calibreport.log.columns import USUAL_NAMES, Header, Layout, normalised, segment_alias, truth_column
+from calibreport.log.columns import USUAL_NAMES, Header, normalised
+from calibreport.log.layout import Layout, segment_alias, truth_column
 from calibreport.log.table import Table
 from calibreport.log.times import Clock
 from calibreport.log.values import as_class, as_id, as_key, as_outcome, as_text, by_distinct

@@ -15,7 +15,7 @@ from calibreport.log.aggregation import (
     grid_step,
     merged,
 )
-from calibreport.log.columns import Layout, segment_alias
+from calibreport.log.layout import Layout, segment_alias
 from calibreport.log.screening import Frame
 from calibreport.log.values import as_key, by_distinct
 from calibreport.parameters import Parameters

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import polars as pl
 
 from calibreport.errors import InputError, quoted
-from calibreport.log.columns import Layout
 from calibreport.log.labels import Labels
+from calibreport.log.layout import Layout
 from calibreport.log.values import as_class, as_outcome, by_distinct, comparable, compare_classes
 from calibreport.tally import Status
 

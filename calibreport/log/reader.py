@@ -13,11 +13,12 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log import repeats
 from calibreport.log.aggregation import Aggregates, collected, placed
-from calibreport.log.columns import ROW_NUMBER_NAMES, Header, Layout, find_layout, normalised, require_truth
+from calibreport.log.columns import ROW_NUMBER_NAMES, Header, normalised
 from calibreport.log.decisions import OTHER_PREFIX, typed_decisions
 from calibreport.log.jev import JevTable
 from calibreport.log.json_records import JsonTable
 from calibreport.log.labels import Labels
+from calibreport.log.layout import Layout, find_layout, require_truth
 from calibreport.log.ledger import PLACES_SHOWN, Ledger
 from calibreport.log.outcomes import Judge
 from calibreport.log.screening import screened

@@ -9,8 +9,9 @@ from pyspark.sql import functions as sql
 
 from calibreport.errors import InputError
 from calibreport.log.aggregation import placed
-from calibreport.log.columns import ROW_NUMBER_NAMES, Header, find_layout, normalised, require_truth
+from calibreport.log.columns import ROW_NUMBER_NAMES, Header, normalised
 from calibreport.log.decisions import OTHER_PREFIX
+from calibreport.log.layout import find_layout, require_truth
 from calibreport.log.ledger import MAX_SEGMENT_VALUES, Ledger
 from calibreport.log.repeats import settled
 from calibreport.log.screening import screened

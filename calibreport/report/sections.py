@@ -15,6 +15,7 @@ from calibreport.parameters import shift_month, today
 from calibreport.report import figures, provenance, sentences
 from calibreport.report.canvas import Chart, drawing
 from calibreport.report.rendering import environment
+from calibreport.report.terminal import terminal_summary
 from calibreport.resources import AUDIT_MIME_TYPE
 from calibreport.results import Results
 from calibreport.statistics.routing import Approval
@@ -76,7 +77,7 @@ class Report:
             "script_hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             "signoff": self._render("signoff").html,
             "markdown": self._jinja.get_template("summary.md.j2").render(escape=_as_markdown),
-            "terminal": sentences.terminal_summary(self.audit),
+            "terminal": terminal_summary(self.audit),
         }
         return Section("style", self._render("style").html, data)
 

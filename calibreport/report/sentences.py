@@ -1,13 +1,11 @@
 """The first page's sentences, which the terminal and the Markdown summary repeat."""
 
 import math
-import re
 from dataclasses import replace
 
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.over_time import change_sentence
-from calibreport.report.provenance import reasons
 from calibreport.results import Finding, Results
 from calibreport.statistics.calibration import grade
 from calibreport.statistics.routing import Approval
@@ -23,6 +21,8 @@ _EXCEPTIONS = {
     "segment_threshold",
     "segments_cancel",
 }
+# What the headline figures would hide.
+_ALWAYS_FIRST = {"at_threshold", "above_threshold", "segment_threshold", "segments_cancel"}
 # Notes that are never worth a place on the first page.
 _MINOR = {"confidence_shifted", "certificate_broken", "model_alias", "undated_rows", "shared_ids"}
 # The room for findings on the first page of the PDF.
@@ -127,6 +127,15 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
     return f"{volume} {errors} {promise}"
 
 
+def own_approval(results: Results, _: Wording) -> str:
+    """What the audit's own threshold lets through, which is a supposition if the user gave none."""
+    sentence = approval(results.routing, results, _)
+    if results.parameters.threshold is not None:
+        return sentence
+    example = _.threshold(results.routing.threshold)
+    return _("No threshold was given, so suppose it were {threshold}.", threshold=example) + " " + sentence
+
+
 def certification(results: Results, _: Wording) -> str:
     routing = results.routing
     target = _.stated_percent(routing.target_error)
@@ -172,48 +181,15 @@ def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
     options, groups, first = results.parameters, grouped_findings(results), list[Finding]()
     notices = [options.notes, options.rerun_of, options.organisation, options.synthetic, results.is_event]
     lines = 1.5 * sum(map(bool, notices))
-    for finding in groups:
+
+    def has_a_place(group: Finding) -> bool:
+        return any(one.action == group.action and one.code in _ALWAYS_FIRST for one in exceptions(results))
+
+    for finding in sorted(groups, key=lambda group: not has_a_place(group)):
         if finding.severity != "info" or finding.code not in _MINOR:
             lines += 0.4 + sum(math.ceil(len(text) / _LINE_LENGTH) for text in (finding.text, finding.action))
-            first += [finding] if lines <= _LINES or not first else []
-    return first, [finding for finding in groups if finding not in first]
-
-
-def terminal_summary(results: Results) -> str:
-    _, rows = Wording(results.parameters.lang), results.rows
-    example = (
-        _("No threshold was given, so suppose it were {threshold}.", threshold=_.threshold(results.routing.threshold))
-        + " "
-    )
-    lines = [
-        f"{results.name}, {_.period(results.period)}: {_.verdict(results.verdict)}",
-        _("Can we trust the stated confidence?") + " " + answer(results, _),
-        _(
-            "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; "
-            "{labelled} labelled, {pending} pending.",
-            ece=_.decimal(results.ece),
-            range=_.decimal_range(results.ece_interval),
-            accuracy=_.percent(results.accuracy, (0, 0)),
-            stated=_.percent(results.mean_confidence, (0, 0)),
-            labelled=_.count(rows.labelled),
-            pending=_.count(rows.pending),
-        ),
-        (example if results.parameters.threshold is None else "") + approval(results.routing, results, _),
-        certification(results, _),
-        _("Columns: {columns}.", columns=", ".join(f"{role}={name}" for role, name in results.origin.columns.items())),
-    ]
-    if results.parameters.synthetic:
-        lines.insert(1, _("This is a demonstration. Its log is synthetic and describes no real system."))
-    if results.origin.labels or rows.duplicate:
-        lines.append(label_account(results, _))
-    for finding in grouped_findings(results):
-        lines.append(f"[{_.severity(finding.severity)}] {finding.text}")
-        if finding.code not in ("rejected_rows", "skipped_answers"):
-            lines.append(f"    {finding.action}")
-    for entry in results.origin.left_out:
-        lines.append(f"    {reasons(_)[entry.reason]}: {_.count(entry.n)} ({places(entry, _)})")
-    # Control characters in users' text must not drive the terminal.
-    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines)
+            first += [finding] if lines <= _LINES or has_a_place(finding) or finding is groups[0] else []
+    return [one for one in groups if one in first], [one for one in groups if one not in first]
 
 
 def label_account(results: Results, _: Wording) -> str:
