@@ -36,14 +36,14 @@ def exceptions(results: Results) -> list[Finding]:
 
 def answer(results: Results, _: Wording) -> str:
     """The answer to "can we trust the number?"."""
-    codes = {finding.code for finding in exceptions(results)}
+    codes = [finding.code for finding in exceptions(results)]
     if results.verdict == "misleading":
         return _("No. It is misleading.")
     if results.verdict == "needs_attention":
         return _("Only partly. It needs attention.")
     if results.verdict == "inconclusive":
         return _("It is too early to say, but one fault is already clear.") if codes else _("It is too early to say.")
-    if codes & {"at_threshold", "above_threshold", "approved_errors"}:
+    if codes and codes[0] in ("at_threshold", "above_threshold", "approved_errors"):
         return _("Not for decisions that skip review; only on average.")
     return _("Not everywhere; only on average.") if codes else _("Yes. It is well calibrated.")
 
