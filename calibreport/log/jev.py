@@ -16,6 +16,7 @@ _KINDS = {"noul": "noul", "predicate": "noul", "choice": "choice", "score": "sco
 _UNAUDITED_KINDS = {"box", "refusal"}
 # The customer's own text, which must never reach a report.
 _PRIVATE = {"state", "request"}
+_BLOCK_BYTES = 2**19  # Few enough records for their Python objects to stay in the processor's cache.
 _NAN = float("nan")
 
 _NO_RECORD: dict[str, Any] = {}  # An empty line.
@@ -66,7 +67,7 @@ class JevTable(Table):
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         wrapper = {alias: self._wrapper[name] for alias, name in selection.items() if name not in ANSWER_COLUMNS}
         first_line = 1
-        for block in self.records.blocks():
+        for block in self.records.blocks(_BLOCK_BYTES):
             records = [self.records.parse(text) if text.strip() else _NO_RECORD for text in block.split(b"\n")[:-1]]
             calls = [self._decisions(record) for record in records]
             answers = pl.DataFrame([decision for call in calls for decision in call], _SCHEMA, orient="row")

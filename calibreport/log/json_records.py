@@ -10,7 +10,7 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns import normalised
-from calibreport.log.source import Source
+from calibreport.log.source import BLOCK_BYTES, Source
 from calibreport.log.table import BATCH_ROWS, Hints, Selection, Table, batch_of, line_numbers
 from calibreport.tally import Status
 
@@ -30,8 +30,8 @@ class JsonRecords:
         self._document = self._read_document(hints)
         self.sample = list(self._survey(hints))
 
-    def blocks(self) -> Iterable[bytes]:
-        return self._source.blocks() if self._document is None else self._document
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterable[bytes]:
+        return self._source.blocks(size) if self._document is None else self._document
 
     def parse(self, line: bytes | str) -> dict[str, Any] | None:
         """The record on a line, or None where the line is torn or holds something else."""

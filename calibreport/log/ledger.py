@@ -68,11 +68,8 @@ class Ledger:
             tables.append(table)
             # Merging whenever the newcomers outgrow what is merged keeps both time and memory linear.
             if sum(map(len, tables[1:])) > max(len(tables[0]), 500_000):
-                tables[:] = [merged(tables)]
-            if (
-                name.startswith("segment_")
-                and max(tables[0]["key"].n_unique(), table["key"].n_unique()) > MAX_SEGMENT_VALUES
-            ):
+                tables[:] = [table := merged(tables)]
+            if name.startswith("segment_") and table["key"].n_unique() > MAX_SEGMENT_VALUES:
                 raise self._too_many_values(name)
 
     def note_place(self, status: Status, file: str, line: int) -> None:
