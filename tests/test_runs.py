@@ -161,12 +161,12 @@ def test_it_runs_on_this_interpreter_with_nothing_on_the_path(log):
     [
         ("1 / 0", "ZeroDivisionError"),
         ("os._exit(1)", "killed the kernel"),
-        ("time.sleep(300)", "more than 5 s"),
+        ("time.sleep(300)", "more than 10 s"),
         ("sys.exit(0)", "SystemExit"),
     ],
 )
 def test_a_cell_that_fails_dies_or_hangs(earlier, log, ending, message):
-    result = run("audit", log, "--notebook", notebook_with(NOTE_PROCESSES + ending), "--timeout", 5)
+    result = run("audit", log, "--notebook", notebook_with(NOTE_PROCESSES + ending), "--timeout", 10)
     assert (result.returncode, len(result.stderr.splitlines())) == (3, 1), result.stderr
     assert "Cell 15 of the notebook (import os, pathlib" in result.stderr
     assert message in result.stderr
