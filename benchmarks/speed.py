@@ -3,7 +3,7 @@
     python benchmarks/speed.py BASELINE_FOLDER BASELINE_ENVIRONMENT WORK_FOLDER [targets] [inputs]
 
 BASELINE_FOLDER holds by_hand.sh and make_log.py. BASELINE_ENVIRONMENT is a virtual environment with what by_hand.sh
-needs. Logs are generated into WORK_FOLDER (about 25 GB) and kept. Compile both environments' bytecode first.
+needs. Logs are generated into WORK_FOLDER (about 17 GB) and kept. Compile both environments' bytecode first.
 """
 
 import os

@@ -98,8 +98,12 @@ class Report:
     def routing(self) -> Section:
         routing = self.audit.routing
         steps: dict[float, Approval] = {row.threshold: row for row in routing.thresholds} | {routing.threshold: routing}
-        marked = {routing.threshold, routing.certified_threshold}
-        rows = [row for at, row in sorted(steps.items()) if at in marked or (at in _TABULATED and row.approved_total)]
+        # Of thresholds that approve the same decisions, one row is enough.
+        shown = {steps[at].approved_total: at for at in _TABULATED if steps[at].approved_total}
+        shown |= {
+            steps[at].approved_total: at for at in (routing.certified_threshold, routing.threshold) if at is not None
+        }
+        rows = [steps[at] for at in sorted(shown.values())]
         # Below the lowest confidence, every threshold is the same.
         start = max(
             at for at, row in steps.items() if row.approved_total == steps[0].approved_total and at <= routing.threshold

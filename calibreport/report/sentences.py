@@ -171,8 +171,10 @@ def grouped_findings(results: Results) -> list[Finding]:
     """The findings, with those that call for the same action told as one."""
     groups: dict[str, Finding] = {}
     for finding in results.findings:
-        first = groups.get(finding.action)
-        groups[finding.action] = replace(first, text=f"{first.text} {finding.text}") if first else finding
+        first = groups.setdefault(finding.action, finding)
+        if first is not finding:
+            condition = "".join(first.text.partition(": ")[:2])  # "If the threshold were 0.85: " is said once.
+            groups[finding.action] = replace(first, text=f"{first.text} {finding.text.removeprefix(condition)}")
     return list(groups.values())
 
 
