@@ -15,7 +15,7 @@ from calibreport.log.repeats import share_an_id
 from calibreport.parameters import Parameters
 from calibreport.statistics.allocation import allocate
 from calibreport.statistics.strata import find_strata
-from calibreport.tally import Status, position_of
+from calibreport.tally import EVENT_MODES, Status, position_of
 
 # Text that starts like this is a formula to a spreadsheet. A leading apostrophe keeps it text.
 _FORMULA_START = r"^([=+\-@\t\r'])"
@@ -72,7 +72,7 @@ def _winners(pending: pl.DataFrame, quotas: np.ndarray) -> pl.DataFrame:
 
 
 def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    answer = "outcome" if layout.mode in ("event", "top_label") else "correct"
+    answer = "outcome" if layout.mode in EVENT_MODES else "correct"
     texts: dict[str, str] = {name: name for name in ("id", "question", "model") if name in picked.columns}
     texts |= {name: segment_alias(at) for at, name in enumerate(layout.segments) if name not in (*texts, answer)}
     texts |= {"predicted": "predicted"} if "predicted" in picked.columns else {}

@@ -21,6 +21,9 @@ LADDER_TOP = (0.995, 0.999, 0.9999, 0.99999, 1.0)
 LADDER = np.array([*(step / 100 for step in range(100)), *LADDER_TOP])
 PENDING = 2
 HISTORY_MONTHS = 12
+# The modes whose stated value is an event's probability, and the roles of the columns that hold outcomes.
+EVENT_MODES = ("event", "top_label")
+TRUTH_ROLES = ("correct", "actual", "outcome")
 _EPOCH = date(1970, 1, 1)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from calibreport.results import Finding, Results
+from calibreport.tally import TRUTH_ROLES
 from calibreport.wording import Wording
 
 NOTABLE_UNKNOWN = 0.01
@@ -31,7 +32,7 @@ def labels(results: Results, _: Wording) -> Iterator[Finding]:
         action = _("About {n} more checked decisions would settle it. Audit a longer period.", n=_.count(needed))
     if not rows.labelled:
         text = _("No decision has been checked against its outcome yet.")
-        if not results.origin.labels and not results.origin.columns.keys() & {"correct", "actual", "outcome"}:
+        if not results.origin.labels and not results.origin.columns.keys() & TRUTH_ROLES:
             action += " " + _("If outcomes exist, point to them with --correct or --labels.")
         yield Finding("no_labels", "info", text, action)
     elif results.unknown_share >= NOTABLE_UNKNOWN:

@@ -23,7 +23,7 @@ def threshold_advice(results: Results, _: Wording) -> str:
     advised = routing.certified_threshold if misses_target else routing.required_confidence if is_proven else None
     if advised is None:
         return _("No higher threshold is known to fix this. Have people review these decisions until it is corrected.")
-    then = next(row for row in routing.thresholds if row.threshold == advised)
+    then = routing.at(advised)
     if then.approved_total >= routing.approved_total:
         return _("Decide whether the real error rate is acceptable; if it is not, raise the threshold.")
     if misses_target:

@@ -7,9 +7,10 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calibreport.log.layout import SEGMENT_PREFIX
 from calibreport.log.screening import Frame, is_count, millionths
 from calibreport.parameters import MAX_BINS, Parameters
-from calibreport.tally import LADDER, LADDER_TOP, MILLION, PENDING, Cells, Status
+from calibreport.tally import EVENT_MODES, LADDER, LADDER_TOP, MILLION, PENDING, Cells, Status
 
 # Up to this many different confidences, each has a cell of its own. Past it they share steps of equal log-odds.
 MAX_EXACT_CONFIDENCES = 20_000
@@ -47,7 +48,7 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
     usable = decisions.filter(nw.col("status") <= int(Status.HISTORY)).with_columns(
         p=nw.col("stated"), rounded=millionths(nw.col("stated")).cast(nw.Int32)
     )
-    usable = usable.with_columns(leans_no=rounded < MILLION // 2 if mode in ("event", "top_label") else nw.lit(False))
+    usable = usable.with_columns(leans_no=rounded < MILLION // 2 if mode in EVENT_MODES else nw.lit(False))
     says_no = nw.col("leans_no")
     folded = nw.max_horizontal(rounded, MILLION - rounded)
     if mode == "top_label":
@@ -67,7 +68,7 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
         "outcome": outcome.fill_null(PENDING),
         "approved": nw.col("routed") >= int(parameters.applied_threshold * MILLION + 0.5),
         "says_no": says_no if mode == "event" else None,
-        "leans_no": says_no if mode in ("event", "top_label") else None,
+        "leans_no": says_no if mode in EVENT_MODES else None,
         "weight_class": (nw.col("weight").clip(1e-30).log(4).floor() + 12).clip(0, _WEIGHT_CLASSES - 1)
         if "weight" in columns
         else None,
@@ -107,7 +108,7 @@ def aggregate(decisions: Frame, usable: Frame, *, is_exact: bool) -> Aggregates:
     def table(frame: Frame, key: nw.Expr) -> pl.DataFrame:
         return collected(frame.with_columns(key=key).group_by("key", "slot").agg(**sums))
 
-    by_column = {name: table(extract, nw.col(name)) for name in columns if name.startswith("segment_")}
+    by_column = {name: table(extract, nw.col(name)) for name in columns if name.startswith(SEGMENT_PREFIX)}
     if "day" in columns:
         by_column["day"] = table(usable.filter(~nw.col("day").is_null()), nw.col("day"))
     return Aggregates(_account(decisions), table(extract, p if is_exact else grid_step(p)), is_exact, by_column)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from calibreport.log.layout import Layout
+from calibreport.log.layout import SEGMENT_PREFIX, Layout
 from calibreport.log.times import Clock
 from calibreport.log.values import as_amount, as_class, as_id, as_key, as_share, as_text, by_distinct
 from calibreport.parameters import Parameters
@@ -30,7 +30,7 @@ def typed_decisions(batch: pl.DataFrame, layout: Layout, parameters: Parameters,
     for name in batch.columns:
         if name in ("question", "model", "kind"):
             decisions[name] = by_distinct(batch[name], as_key)
-        elif name.startswith("segment_"):  # Tidied after aggregation, where they are far fewer.
+        elif name.startswith(SEGMENT_PREFIX):  # Tidied after aggregation, where they are far fewer.
             decisions[name] = as_text(batch[name])
         elif name.startswith(OTHER_PREFIX):
             decisions[name] = as_text(batch[name]).fill_null("").hash()

@@ -10,13 +10,13 @@ import polars as pl
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns import USUAL_NAMES, Header, normalised
-from calibreport.log.layout import Layout, segment_alias, truth_column
+from calibreport.log.layout import SEGMENT_PREFIX, Layout, segment_alias, truth_column
 from calibreport.log.table import Table
 from calibreport.log.times import Clock
 from calibreport.log.values import as_class, as_id, as_key, as_outcome, as_text, by_distinct
 from calibreport.parameters import Parameters
 from calibreport.recorder import KIND_FIELD, OUTCOME
-from calibreport.tally import LabelJoin, Status
+from calibreport.tally import EVENT_MODES, TRUTH_ROLES, LabelJoin, Status
 
 # A review sheet repeats each id behind a prefix, where a spreadsheet cannot turn 007 into 7.
 SHEET_ID_COLUMN = "calibreport_id"
@@ -60,7 +60,7 @@ class Labels:
         for labels in self.sets:
             if set(labels.keys) <= set(decisions.columns):
                 segments = {
-                    key: by_distinct(decisions[key], as_key) for key in labels.keys if key.startswith("segment_")
+                    key: by_distinct(decisions[key], as_key) for key in labels.keys if key.startswith(SEGMENT_PREFIX)
                 }
                 joined = (
                     decisions.select(labels.keys)
@@ -129,11 +129,11 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
     garbled = pl.DataFrame({"id": pl.repeat(None, cells["fault"].count(), dtype=pl.String, eager=True)})
     cells = cells.filter(pl.col("fault").is_null())
     cells = pl.DataFrame({alias: as_text(cells[alias]) for alias in selection if alias != KIND_FIELD})
-    keys = [alias for alias in cells.columns if alias in ("question", "model") or alias.startswith("segment_")]
+    keys = [alias for alias in cells.columns if alias in ("question", "model") or alias.startswith(SEGMENT_PREFIX)]
     if is_sheet:
         cells = cells.with_columns(pl.col("id").str.strip_prefix(SHEET_ID_PREFIX), pl.col(keys).str.strip_prefix("'"))
     elif cells["id"].is_unique().all():  # Segments tell an id's decisions apart only where it has several.
-        cells = cells.drop(alias for alias in keys if alias.startswith("segment_"))
+        cells = cells.drop(alias for alias in keys if alias.startswith(SEGMENT_PREFIX))
     cells = _one_row_per_question(cells)
 
     columns = {"id": as_id(cells["id"])}
@@ -141,7 +141,7 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
     blank = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     columns["correct"] = as_outcome(cells.get_column("correct", default=blank))
     actual = cells.get_column("actual", default=blank)
-    if layout.mode in ("event", "top_label"):
+    if layout.mode in EVENT_MODES:
         columns["correct"], actual = columns["correct"].fill_null(as_outcome(actual)), blank
     columns["actual"] = by_distinct(actual, as_class).replace("", None)
     columns["label_time"] = cells.get_column("label_time", default=blank)
@@ -186,8 +186,8 @@ def _id_column(header: Header, layout: Layout, parameters: Parameters) -> str:
 
 
 def _truth_columns(header: Header, layout: Layout, questions: Sequence[str], parameters: Parameters) -> dict[str, str]:
-    is_event = layout.mode in ("event", "top_label")
-    given = {role: getattr(parameters, role) for role in ("correct", "actual", "outcome")}
+    is_event = layout.mode in EVENT_MODES
+    given = {role: getattr(parameters, role) for role in TRUTH_ROLES}
     found = {role: column for role, name in given.items() if name and (column := header.lookup(name, role))}
     found = found or truth_column(header, is_event=is_event, has_prediction="predicted" in layout.roles)
     if found:

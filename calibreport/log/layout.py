@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns import USUAL_NAMES, Header, leaf_name, normalised
 from calibreport.parameters import Parameters
+from calibreport.tally import EVENT_MODES, TRUTH_ROLES
 
 # An id nested under any other name, such as user.id, is that thing's and not the decision's.
 _WRAPPERS = {"body", "call", "context", "data", "decision", "meta", "metadata", "payload", "response", "result"}
+SEGMENT_PREFIX = "segment_"
 _GIVEN_ROLES = ("confidence", "probability", "correct", "predicted", "actual", "outcome", "time", "id")
 _OPTIONAL_ROLES = ("weight", "count", "route_on")
 
@@ -42,13 +44,13 @@ class Layout:
 
 
 def segment_alias(position: int) -> str:
-    return f"segment_{position}"
+    return f"{SEGMENT_PREFIX}{position}"
 
 
 def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_elsewhere: bool) -> Layout:
     given = {role: name for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES) if (name := getattr(parameters, role))}
     # With --labels, these flags may name a column of the labels file instead.
-    elsewhere = {"correct", "actual", "outcome"} if labels_elsewhere else set()
+    elsewhere = TRUTH_ROLES if labels_elsewhere else ()
     roles = {
         role: header.require(name, role)
         for role, name in given.items()
@@ -66,9 +68,9 @@ def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_
     own = [column for column in free.columns if _is_the_decisions_own(column, stated)]
     if "id" not in roles and (column := Header(header.file, own).usual("id")):
         roles["id"] = column
-    _find_truth(free, roles, given, is_event=mode in ("event", "top_label"))
+    _find_truth(free, roles, given, is_event=mode in EVENT_MODES)
     if parameters.labels_only:
-        roles = {role: column for role, column in roles.items() if role not in ("correct", "actual", "outcome")}
+        roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
 
     by = parameters.by or (("question", "model") if is_jev else ())
     segments = {name: header.require(name, "by") for name in by}
@@ -91,7 +93,7 @@ def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_
 
 def require_truth(header: Header, layouts: Sequence[Layout]) -> None:
     """Refuse a log whose outcomes are probably there, under a name that was not recognised."""
-    if any(layout.roles.keys() & {"correct", "actual", "outcome"} for layout in layouts):
+    if any(layout.roles.keys() & TRUTH_ROLES for layout in layouts):
         return
     layout = layouts[0]
     # With an id, outcomes can still arrive as labels; with no other column, there is nothing to overlook.
@@ -151,7 +153,7 @@ def _find_truth(free: Header, roles: dict[str, str], given: dict[str, str], *, i
             roles["predicted"] = column
     if "actual" in given and "predicted" not in roles:
         raise free.lacks("column with the predicted class, which --actual needs", "Name it with --predicted.")
-    if not given.keys() & {"correct", "actual", "outcome"}:
+    if not given.keys() & TRUTH_ROLES:
         roles |= truth_column(
             free, is_event=is_event, has_prediction="predicted" in roles, classes_first="predicted" in given
         )

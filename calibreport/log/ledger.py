@@ -15,7 +15,7 @@ from calibreport.log.aggregation import (
     grid_step,
     merged,
 )
-from calibreport.log.layout import Layout, segment_alias
+from calibreport.log.layout import SEGMENT_PREFIX, Layout, segment_alias
 from calibreport.log.screening import Frame
 from calibreport.log.values import as_key, by_distinct
 from calibreport.parameters import Parameters
@@ -69,7 +69,7 @@ class Ledger:
             # Merging whenever the newcomers outgrow what is merged keeps both time and memory linear.
             if sum(map(len, tables[1:])) > max(len(tables[0]), 500_000):
                 tables[:] = [table := merged(tables)]
-            if name.startswith("segment_") and table["key"].n_unique() > MAX_SEGMENT_VALUES:
+            if name.startswith(SEGMENT_PREFIX) and table["key"].n_unique() > MAX_SEGMENT_VALUES:
                 raise self._too_many_values(name)
 
     def note_place(self, status: Status, file: str, line: int) -> None:

@@ -11,7 +11,7 @@ from calibreport.errors import InputError
 from calibreport.log.aggregation import placed
 from calibreport.log.columns import ROW_NUMBER_NAMES, Header, normalised
 from calibreport.log.decisions import OTHER_PREFIX
-from calibreport.log.layout import find_layout, require_truth
+from calibreport.log.layout import SEGMENT_PREFIX, find_layout, require_truth
 from calibreport.log.ledger import MAX_SEGMENT_VALUES, Ledger
 from calibreport.log.repeats import settled
 from calibreport.log.screening import screened
@@ -77,7 +77,7 @@ def _typed(cells: Any, parameters: Parameters) -> Any:
 
     wanted = sql.lit(True)
     for name in names:
-        if name.startswith("segment_"):
+        if name.startswith(SEGMENT_PREFIX):
             typed[name] = cells[name].cast("string")
         elif name in ("question", "model") or name.startswith("where:"):
             cells = _converted(cells, [name], f"{name}=", as_key, "string")

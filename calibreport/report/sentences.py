@@ -140,7 +140,7 @@ def certification(results: Results, _: Wording) -> str:
     routing = results.routing
     target = _.stated_percent(routing.target_error)
     if routing.certified_threshold is not None:
-        row = next(row for row in routing.thresholds if row.threshold == routing.certified_threshold)
+        row = routing.at(routing.certified_threshold)
         return _(
             "The lowest threshold proven to keep errors at or under {target} is {threshold}; it lets {share} through.",
             target=target,

@@ -62,17 +62,17 @@ class Headline(Record):
 def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Headline:
     by_level = Sums.of(cells, stratum, (cells.level, len(LADDER)), (cells.bucket, bins))
     sums = by_level.map(lambda part: part.sum(0))
-    result = calibrate(sums)
+    result, factors = calibrate(sums), stratum_factors(sums)
     ece, bounds = figure(result.ece), (exact(result.low), exact(result.high))
-    floor = noise_floor(by_level, stratum_factors(sums))
+    floor = noise_floor(by_level, factors)
     decided = verdict(ece, bounds, float(result.unknown), limits)
     everything = Sums.of(cells.folded(), stratum)
     accuracy = rate(everything, TAIL)
 
     n, total = sums.n.sum(-1), sums.total.sum(-1)
     tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(int(np.count_nonzero(n)), 1))
-    blind = ratio((sums.mass * (stratum_factors(sums) == 0)).sum(-1), sums.mass.sum(-1), 0)
-    widened = replace(rate(sums, TAIL, mass=sums.w * stratum_factors(sums)), unknown=blind)
+    blind = ratio((sums.mass * (factors == 0)).sum(-1), sums.mass.sum(-1), 0)
+    widened = replace(rate(sums, TAIL, mass=sums.w * factors), unknown=blind)
     buckets = [
         Bucket(
             low=exact(at / bins),

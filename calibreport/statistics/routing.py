@@ -75,6 +75,10 @@ class Routing(Approval):
     costs: Costs | None
     thresholds: list[Approval]
 
+    def at(self, threshold: float) -> Approval:
+        """The figures of a tabulated threshold."""
+        return next(row for row in self.thresholds if row.threshold == threshold)
+
 
 def approval(threshold: float, sums: Sums, errors: Rate, whole: float) -> Approval:
     mass = sums.mass.sum()
