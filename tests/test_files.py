@@ -352,3 +352,9 @@ def test_masks_and_indexes_of_arrays_are_respected():
     assert audit([0.9, 0.8], np.ma.array([1, 0], mask=[False, True])).rows.pending == 1
     with pytest.raises(InputError, match="different orders"):
         audit(pd.Series([0.9, 0.8]), pd.Series([1, 0], index=[1, 0]))
+
+
+def test_a_second_pass_does_not_count_classes_twice():
+    rows = [f"{at},spam,{'spam' if at % 2 else 'other'},0.9" for at in range(24)]
+    result = audit(saved("\n".join(["id,predicted,actual,confidence", *rows, rows[1]])))
+    assert (result.rows.duplicate, result.origin.unpredicted_class) == (1, None)

@@ -88,7 +88,7 @@ def left_out(results: Results, _: Wording) -> Iterator[Finding]:
     if origin.unpredicted_class:
         name, share = origin.unpredicted_class
         text = _(
-            "The true class “{name}” is never predicted, so its {share} of the checks all count as wrong.",
+            "The true class “{name}” is never predicted, so it counts as wrong: {share} of all checks in the log.",
             name=_.segment_value(name),
             share=_.percent(share),
         )

@@ -133,6 +133,7 @@ class LogReader:
 
     def _count(self) -> tuple[Ledger, list[repeats.Hashes]]:
         ledger = Ledger(self.layout, self._parameters)
+        self._judge = Judge(self._labels)  # It counts classes, and must not count those of an earlier pass again.
 
         def reduce(decisions: pl.DataFrame) -> _Part:
             frame = nw.from_native(decisions.lazy())

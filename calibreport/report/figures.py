@@ -132,7 +132,7 @@ def trend(months: Sequence[Period], measure: str, _: Wording) -> Chart | None:
 
 def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 2.75) -> Chart:
     """Stated against real, with the diagonal and its two sides."""
-    chart = Chart(1.9, width=2.25) if small else Chart(height)
+    chart = Chart(1.7, width=2.25) if small else Chart(height)
     ticks = _percent_ticks(_, 2 if small else 5)
     chart.scales((0, 1), (0, 1), ticks, ticks)
     chart.titles(_stated_title(is_event, _), _("How often it happened") if is_event else _("How often it was right"))
