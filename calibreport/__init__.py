@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from calibreport.api import audit as audit
     from calibreport.errors import InputError as InputError
     from calibreport.errors import RunError as RunError
-    from calibreport.log.extract import read_log as read_log
-    from calibreport.parameters import Parameters as Parameters
+    from calibreport.log.reading import read_log as read_log
+    from calibreport.options.parameters import Parameters as Parameters
     from calibreport.recorder import Recorder as Recorder
     from calibreport.report.sections import Report as Report
     from calibreport.statistics.maps import recalibrate as recalibrate
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "Audit": "api",
     "InputError": "errors",
-    "Parameters": "parameters",
+    "Parameters": "options.parameters",
     "Recorder": "recorder",
     "Report": "report.sections",
     "RunError": "errors",
     "Tally": "tally",
     "assess": "api",
     "audit": "api",
-    "read_log": "log.extract",
+    "read_log": "log.reading",
     "recalibrate": "statistics.maps",
 }
 __all__ = [*_MODULES]

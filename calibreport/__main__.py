@@ -1,3 +1,3 @@
-from calibreport.cli import main
+from calibreport.cli.main import main
 
 raise SystemExit(main())

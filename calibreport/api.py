@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibreport.analysis.results import Results
 from calibreport.assessment import results_of
-from calibreport.config import read_config
 from calibreport.errors import InputError
-from calibreport.log.extract import read_log
-from calibreport.parameters import OPTIONS, OUTPUT, Parameters
-from calibreport.results import Results
+from calibreport.log.reading import read_log
+from calibreport.options.config import read_config
+from calibreport.options.parameters import OPTIONS, OUTPUT, Parameters
 from calibreport.tally import Tally
 
 if TYPE_CHECKING:

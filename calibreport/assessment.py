@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 
+from calibreport.analysis.changes import Comparison, compare
+from calibreport.analysis.headline import headline
+from calibreport.analysis.periods import Period, Span, audit_months, audit_weeks, by_month, extract_days, find_span
+from calibreport.analysis.remedy import Remedy, find_remedy
+from calibreport.analysis.results import SCHEMA_VERSION, Results
+from calibreport.analysis.routing import route
+from calibreport.analysis.routing_axis import audit_routing_axis
+from calibreport.analysis.segments import audit_segments
+from calibreport.analysis.weighting import Weighting, best_weighting, finer_weightings
+from calibreport.archive.history import earlier_months
 from calibreport.findings import find
-from calibreport.history import earlier_months
-from calibreport.parameters import Parameters, shift_month
-from calibreport.results import SCHEMA_VERSION, Results
-from calibreport.statistics.changes import Comparison, compare
+from calibreport.options.parameters import Parameters, shift_month
 from calibreport.statistics.curve import Curve
-from calibreport.statistics.headline import headline
 from calibreport.statistics.measures import measure
-from calibreport.statistics.periods import Period, Span, audit_months, audit_weeks, by_month, extract_days, find_span
 from calibreport.statistics.rates import MOST_UNKNOWN
-from calibreport.statistics.remedy import Remedy, find_remedy
-from calibreport.statistics.routing import route
-from calibreport.statistics.routing_axis import audit_routing_axis
-from calibreport.statistics.segments import audit_segments
 from calibreport.statistics.strata import describe_strata, find_strata
-from calibreport.statistics.weighting import Weighting, best_weighting, finer_weightings
 from calibreport.tally import Tally
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+# Starts every message on stderr.
+PREFIX = "calibreport: "
+
 
 class InputError(ValueError):
     """Bad input or usage (exit status 2). The message names the place and the remedy."""

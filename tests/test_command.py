@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, audited, make_log, refusal, report_folders, run
 
 from calibreport import InputError, Parameters, audit
-from calibreport.parameters import shift_month, today
+from calibreport.options.parameters import shift_month, today
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_init_writes_a_config_for_the_monthly_job():
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys; from calibreport.cli import _parser; _parser().format_help(); print(*sys.modules)"
+    script = "import sys; from calibreport.cli.main import _parser; _parser().format_help(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
     assert "argparse" in loaded
     assert not {"numpy", "polars", "jinja2", "papermill"} & set(loaded)

@@ -13,8 +13,8 @@ import yaml
 from support import ROOT, figures, make_log, report_folders, visible_text
 
 from calibreport import audit
-from calibreport.log.columns import USUAL_NAMES, normalised
-from calibreport.parameters import OPTIONS, UNLISTED, flag, shift_month, today
+from calibreport.log.columns.names import USUAL_NAMES, normalised
+from calibreport.options.parameters import OPTIONS, UNLISTED, flag, shift_month, today
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 

@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 from support import codes, figures, make_log
 
 from calibreport import InputError, audit
-from calibreport.log import reader, source
+from calibreport.log import passes as reader
+from calibreport.log.sources import opening as source
 
 LOG = make_log(120)
 TEXT = LOG.write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")

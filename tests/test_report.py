@@ -209,9 +209,8 @@ def test_every_reason_for_leaving_a_row_out_has_words():
 
 def without(*modules):
     """The command, on a platform that lacks these modules."""
-    script = (
-        f"import sys; sys.modules.update(dict.fromkeys({modules})); from calibreport.cli import main; sys.exit(main())"
-    )
+    script = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+    script += "from calibreport.cli.main import main; sys.exit(main())"
     return subprocess.run([sys.executable, "-c", script, "demo", "--json"], capture_output=True, text=True)
 
 

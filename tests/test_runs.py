@@ -191,7 +191,7 @@ def test_a_signal_in_mid_run(earlier, log, number):
 
 
 def with_patch(patch):
-    script = f"import errno, os, sys\n{patch}\nfrom calibreport.cli import main\nsys.exit(main(['demo']))"
+    script = f"import errno, os, sys\n{patch}\nfrom calibreport.cli.main import main\nsys.exit(main(['demo']))"
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
 

@@ -1,7 +1,7 @@
 """Says in words what matters in the results, and what to do about it."""
 
+from calibreport.analysis.results import Finding, Results
 from calibreport.findings import calibration, evidence, over_time, routing, segments
-from calibreport.results import Finding, Results
 from calibreport.wording import Wording
 
 _ORDER = ("critical", "warning", "info")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from calibreport.analysis.headline import Bucket
+from calibreport.analysis.results import Finding, Results
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.routing import bad_bands
-from calibreport.results import Finding, Results
 from calibreport.statistics.calibration import grade
-from calibreport.statistics.headline import Bucket
 from calibreport.wording import Wording
 
 _SMALLEST_SHARE = 0.01

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from calibreport.results import Finding, Results
+from calibreport.analysis.results import Finding, Results
 from calibreport.tally import TRUTH_ROLES
 from calibreport.wording import Wording
 

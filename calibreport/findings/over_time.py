@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import date
 
+from calibreport.analysis.changes import Change
+from calibreport.analysis.results import Finding, Results
 from calibreport.findings.routing import threshold_finding
-from calibreport.parameters import today
-from calibreport.results import Finding, Results
+from calibreport.options.parameters import today
 from calibreport.statistics.budget import WARNING_GAP, Gap
-from calibreport.statistics.changes import Change
 from calibreport.wording import Wording
 
 # A long weekend without decisions does not make a month incomplete.

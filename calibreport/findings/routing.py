@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from calibreport.results import Finding, Results
+from calibreport.analysis.results import Finding, Results
+from calibreport.analysis.routing import Band
 from calibreport.statistics.budget import WARNING_GAP, Gap
-from calibreport.statistics.routing import Band
 from calibreport.wording import Wording
 
 

@@ -8,15 +8,15 @@ import polars as pl
 from pyspark.sql import functions as sql
 
 from calibreport.errors import InputError
-from calibreport.log.aggregation import placed
-from calibreport.log.columns import ROW_NUMBER_NAMES, Header, normalised
-from calibreport.log.decisions import OTHER_PREFIX
-from calibreport.log.layout import SEGMENT_PREFIX, find_layout, require_truth
-from calibreport.log.ledger import MAX_SEGMENT_VALUES, Ledger
-from calibreport.log.repeats import settled
-from calibreport.log.screening import screened
-from calibreport.log.values import as_class, as_key, as_outcome, compare_classes
-from calibreport.parameters import Parameters
+from calibreport.log.columns.layout import SEGMENT_PREFIX, find_layout, require_truth
+from calibreport.log.columns.names import ROW_NUMBER_NAMES, Header, normalised
+from calibreport.log.counting.aggregation import placed
+from calibreport.log.counting.totals import MAX_SEGMENT_VALUES, Ledger
+from calibreport.log.decisions.conversion import OTHER_PREFIX
+from calibreport.log.decisions.repeats import settled
+from calibreport.log.decisions.screening import screened
+from calibreport.log.decisions.values import as_class, as_key, as_outcome, compare_classes
+from calibreport.options.parameters import Parameters
 from calibreport.tally import Origin, Tally
 
 _NAME = "the Spark dataframe"

@@ -50,7 +50,7 @@ def main(connection_file: str, parent: str) -> None:
     sys.modules["debugpy"] = None  # type: ignore[assignment]  # Slow to load, and nobody can attach to this kernel.
     sys.path.append(str(Path(__file__).parents[2]))  # The parent's calibreport, even if it is not installed.
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # So that users' own figures show.
-    import_module("calibreport.log.extract")
+    import_module("calibreport.log.reading")
     from ipykernel import iostream, kernelapp
 
     class WithoutPort(iostream.IOPubThread):

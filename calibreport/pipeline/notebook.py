@@ -15,9 +15,8 @@ from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
-from calibreport.errors import InputError, RunError, did_you_mean
-from calibreport.parameters import Parameters
-from calibreport.progress import PREFIX
+from calibreport.errors import PREFIX, InputError, RunError, did_you_mean
+from calibreport.options.parameters import Parameters
 from calibreport.resources import AUDIT_MIME_TYPE, NOTEBOOK
 
 _ENGINE = "calibreport"

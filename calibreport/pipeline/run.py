@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from calibreport.errors import InputError
-from calibreport.parameters import Parameters, anchored
-from calibreport.pipeline.folder import add_folder, file_name, writing_to
+from calibreport.archive.writing import add_folder, file_name, writing_to
+from calibreport.errors import PREFIX, InputError
+from calibreport.options.parameters import Parameters, anchored
 from calibreport.pipeline.kernel import dismiss, running_kernel, scratch_folder
-from calibreport.progress import PREFIX
 
 if TYPE_CHECKING:
     from calibreport.pipeline.pdf import Printer
@@ -45,10 +44,10 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         # These are slow to load, and the kernel is booting on another core meanwhile.
         import nbformat
 
-        from calibreport.archive import record_files
+        from calibreport.archive.folders import record_files
         from calibreport.pipeline import notebook
-        from calibreport.pipeline.index import Index
         from calibreport.pipeline.page import Page
+        from calibreport.report.index import Index
 
         page = Page(parameters.template)
         printer = background.submit(_printer, parameters)

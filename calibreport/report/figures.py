@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from calibreport.analysis.changes import sampling_margin
+from calibreport.analysis.headline import Bucket
+from calibreport.analysis.periods import Period
+from calibreport.analysis.results import Results
 from calibreport.report.canvas import FAINT, FILL, INK, MUTED, OVER, OVER_TINT, UNDER, UNDER_TINT, Chart, round_ticks
-from calibreport.results import Results
-from calibreport.statistics.changes import sampling_margin
-from calibreport.statistics.headline import Bucket
-from calibreport.statistics.periods import Period
 from calibreport.statistics.records import Interval
 from calibreport.wording import Wording
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from calibreport.archive import open_folder
+from calibreport.analysis.results import Results
+from calibreport.archive.folders import open_folder
 from calibreport.errors import InputError
-from calibreport.parameters import OPTIONS, Parameters
-from calibreport.results import Results
+from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.wording import Wording
 
 MAX_LOGO_BYTES = 400_000

@@ -10,16 +10,16 @@ from typing import Any
 import orjson
 from markupsafe import Markup
 
+from calibreport.analysis.results import Results
+from calibreport.analysis.routing import Approval
+from calibreport.analysis.segments import DIAGRAMS
 from calibreport.findings.over_time import change_sentence
-from calibreport.parameters import shift_month, today
+from calibreport.options.parameters import shift_month, today
 from calibreport.report import figures, provenance, sentences
 from calibreport.report.canvas import Chart, drawing
 from calibreport.report.rendering import environment
 from calibreport.report.terminal import terminal_summary
 from calibreport.resources import AUDIT_MIME_TYPE
-from calibreport.results import Results
-from calibreport.statistics.routing import Approval
-from calibreport.statistics.segments import DIAGRAMS
 from calibreport.tally import HISTORY_MONTHS
 from calibreport.version import __version__
 from calibreport.wording import Wording

@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 
+from calibreport.analysis.results import Finding, Results
+from calibreport.analysis.routing import Approval
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.over_time import change_sentence
-from calibreport.results import Finding, Results
 from calibreport.statistics.calibration import grade
-from calibreport.statistics.routing import Approval
 from calibreport.tally import LeftOut
 from calibreport.wording import Wording
 

@@ -2,9 +2,9 @@
 
 import re
 
+from calibreport.analysis.results import Results
 from calibreport.report.provenance import reasons
 from calibreport.report.sentences import answer, certification, grouped_findings, label_account, own_approval, places
-from calibreport.results import Results
 from calibreport.wording import Wording
 
 

@@ -1,0 +1,1 @@
+"""The audit's questions, each answered from a Tally."""

@@ -1,0 +1,1 @@
+"""Report folders: their format, how they are written, and the history that they hold."""

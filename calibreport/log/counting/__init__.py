@@ -1,0 +1,1 @@
+"""From decisions to a Tally, on Polars or Spark."""

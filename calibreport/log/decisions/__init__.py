@@ -1,0 +1,1 @@
+"""From cells to decisions, in the one declared schema."""

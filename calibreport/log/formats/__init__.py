@@ -1,0 +1,1 @@
+"""From bytes, or a dataframe, to a table of cells."""

@@ -1,0 +1,1 @@
+"""Services whose raw responses hold decisions: one protocol, and a module for each."""

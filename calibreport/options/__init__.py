@@ -1,0 +1,1 @@
+"""The options: their one definition, their parsers and the settings file."""
