@@ -21,6 +21,11 @@ with tempfile.TemporaryDirectory() as reports:
         if result.returncode or result.stderr:
             sys.exit(f"Run {number + 1} exited with {result.returncode}: {result.stderr}")
     listed = (Path(reports) / "index.html").read_text().count(">PDF<")
-kernels = sum("kernel_main.py" in " ".join(one.info["cmdline"] or []) for one in psutil.process_iter(["cmdline"]))
-print(f"{runs} runs, {listed} listed, {kernels} kernels left; {min(seconds):.1f} s to {max(seconds):.1f} s each.")
+kernels = sum(
+    "kernel_main.py" in " ".join(one.info["cmdline"] or [])
+    for one in psutil.process_iter(["cmdline"])
+)
+print(
+    f"{runs} runs, {listed} listed, {kernels} kernels left; {min(seconds):.1f} s to {max(seconds):.1f} s each."
+)
 sys.exit(listed != runs or kernels > 0)

@@ -33,9 +33,9 @@ def _unlabelled(work, rows, log):
     if not labels.exists():
         source = pl.scan_parquet(log(rows, "parquet"))
         source.drop("correct").sink_csv(decisions, datetime_format="%Y-%m-%dT%H:%M:%SZ")
-        source.select("id", "correct").gather_every(10).collect().sample(fraction=1, shuffle=True, seed=1).write_csv(
-            labels
-        )
+        source.select("id", "correct").gather_every(10).collect().sample(
+            fraction=1, shuffle=True, seed=1
+        ).write_csv(labels)
     return decisions, labels
 
 
@@ -64,9 +64,18 @@ def jev(work, responses, log, _):
                         "confidence": round(p - q, 2),
                         "probabilities": {"a": p, "b": q},
                     },
-                    "urgency": {"type": "score", "score": p, "confidence": p, "probabilities": {"0": q, "1": p}},
+                    "urgency": {
+                        "type": "score",
+                        "score": p,
+                        "confidence": p,
+                        "probabilities": {"0": q, "1": p},
+                    },
                 }
-                label = {"refund": draw < p, "queue": "a" if draw < p else "b", "urgency": int(draw < p)}
+                label = {
+                    "refund": draw < p,
+                    "queue": "a" if draw < p else "b",
+                    "urgency": int(draw < p),
+                }
                 record = {
                     "id": f"r-{number}",
                     "ts": 1767225600 + number,
@@ -89,7 +98,9 @@ def daily_files(work, files, log, _):
 def semicolons(work, rows, log, _):
     if not (path := work / f"semicolons-{rows}.csv").exists():
         source = pl.scan_parquet(log(rows, "parquet"))
-        source.sink_csv(path, separator=";", decimal_comma=True, datetime_format="%d/%m/%Y %H:%M:%S")
+        source.sink_csv(
+            path, separator=";", decimal_comma=True, datetime_format="%d/%m/%Y %H:%M:%S"
+        )
     return ["audit", path, *AUDIT]
 
 
@@ -115,7 +126,9 @@ def sample(work, rows, log, _):
 def rerun(work, rows, log, calibreport):
     if not (reports := work / f"first-{rows}").exists():
         subprocess.run(
-            [calibreport, "audit", log(rows), "--by", "segment", "--out", reports], check=True, capture_output=True
+            [calibreport, "audit", log(rows), "--by", "segment", "--out", reports],
+            check=True,
+            capture_output=True,
         )
     return ["rerun", next(reports.glob("*_run-*")), "--threshold", "0.9", "--out", "out"]
 

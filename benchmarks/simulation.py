@@ -57,9 +57,17 @@ def population(shape, truth):
     low, high = 0.0, 1.0
     for _ in range(12):
         system = System(shape, truth, (low + high) / 2)
-        low, high = (system.strength, high) if true_ece(p, system.accuracy(p)) < BAD_ECE else (low, system.strength)
+        low, high = (
+            (system.strength, high)
+            if true_ece(p, system.accuracy(p)) < BAD_ECE
+            else (low, system.strength)
+        )
     errors = (1 - system.accuracy(p))[::-1].cumsum()[::-1] / np.arange(len(p), 0, -1)
-    return system, true_ece(p, system.accuracy(p)), lambda threshold: errors[np.searchsorted(p, threshold - 5e-7)]
+    return (
+        system,
+        true_ece(p, system.accuracy(p)),
+        lambda threshold: errors[np.searchsorted(p, threshold - 5e-7)],
+    )
 
 
 def trial(shape, truth, n, lopsided, seed):
@@ -74,7 +82,8 @@ def trial(shape, truth, n, lopsided, seed):
     certified, errors = audit.routing.certified_threshold, audit.routing.error_interval
     return {
         "covered": audit.ece_interval[0] <= ece <= audit.ece_interval[1],
-        "errors covered": errors is None or errors[0] - 1e-3 <= error_rate_from(THRESHOLD) <= errors[1] + 1e-3,
+        "errors covered": errors is None
+        or errors[0] - 1e-3 <= error_rate_from(THRESHOLD) <= errors[1] + 1e-3,
         "width": audit.ece_interval[1] - audit.ece_interval[0],
         "cleared": audit.verdict == "well_calibrated",
         "adverse": adverse,
@@ -93,9 +102,15 @@ def monthly_trial(seed, bad_segment):
     """Two months of a calibrated system, each with 20 segments of 500 rows. One may be 0.15 overconfident."""
     random = np.random.default_rng([seed, bad_segment])
     p, segment = confidences("continuous", 20_000, random), np.arange(20_000) % 20
-    time = np.datetime64("2026-11-01") + np.arange(20_000) // 10_000 * 30 + random.integers(0, 30, 20_000)
+    time = (
+        np.datetime64("2026-11-01")
+        + np.arange(20_000) // 10_000 * 30
+        + random.integers(0, 30, 20_000)
+    )
     correct = random.random(20_000) < p - 0.15 * (bad_segment & (segment == 7))
-    audit = calibreport.audit(p, correct, time=time, by=segment, month="2026-12", threshold=THRESHOLD)
+    audit = calibreport.audit(
+        p, correct, time=time, by=segment, month="2026-12", threshold=THRESHOLD
+    )
     flagged = {one.value for one in audit.segments if one.flagged}
     return {
         "found": "7" in flagged,
@@ -108,7 +123,8 @@ def monthly_trial(seed, bad_segment):
 def table(results, lopsided):
     """Prints the worst case over shapes and truths for each size, and returns whether every promise held."""
     print(
-        "| Rows | ECE covered | Error rate covered | Calibrated: alarm | Calibrated: cleared | Bad: cleared |", end=""
+        "| Rows | ECE covered | Error rate covered | Calibrated: alarm | Calibrated: cleared | Bad: cleared |",
+        end="",
     )
     print(" Bad: adverse | Certificate misses | Widest mean interval |\n" + "|---:" * 9 + "|")
     held = True
@@ -129,7 +145,9 @@ def table(results, lopsided):
                 (max, "width", good + bad),
             ]
         ]
-        print(f"| {n:,} | " + " | ".join(f"{rate:.1%}" for rate in row[:-1]) + f" | {row[-1]:.3f} |")
+        print(
+            f"| {n:,} | " + " | ".join(f"{rate:.1%}" for rate in row[:-1]) + f" | {row[-1]:.3f} |"
+        )
         covered, _, alarm, cleared, wrongly_cleared, adverse, missed, width = row
         held &= covered >= 0.95 and max(alarm, wrongly_cleared, missed) <= 0.05
         held &= lopsided or n != 2_000 or (min(cleared, adverse) >= 0.95 and width < 0.07)
@@ -140,14 +158,24 @@ def main(runs):
     cases = list(product(SHAPES, DISTORTIONS, SIZES, (False, True), [runs]))
     with multiprocessing.get_context("spawn").Pool() as pool:
         results = dict(zip(cases, pool.starmap(rates, cases), strict=True))
-        stable, broken = (pool.starmap(monthly_trial, product(range(runs), [bad])) for bad in (False, True))
+        stable, broken = (
+            pool.starmap(monthly_trial, product(range(runs), [bad])) for bad in (False, True)
+        )
     held = True
     for lopsided in (False, True):
-        print("\nAll labelled below the threshold, 2% above:\n" if lopsided else "Everything labelled:\n")
+        print(
+            "\nAll labelled below the threshold, 2% above:\n"
+            if lopsided
+            else "Everything labelled:\n"
+        )
         held &= table(results, lopsided)
-    flag, change, alarm = (np.mean([one[name] for one in stable]) for name in ("false flag", "change", "alarm"))
+    flag, change, alarm = (
+        np.mean([one[name] for one in stable]) for name in ("false flag", "change", "alarm")
+    )
     found = np.mean([one["found"] for one in broken])
-    print(f"\nStable, 20 segments: false flag {flag:.1%}, false change {change:.1%}, any alarm {alarm:.1%}.")
+    print(
+        f"\nStable, 20 segments: false flag {flag:.1%}, false change {change:.1%}, any alarm {alarm:.1%}."
+    )
     print(f"One segment 0.15 overconfident: found {found:.1%}.")
     return 0 if held and max(flag, change, alarm) <= 0.05 and found >= 0.9 else 1
 

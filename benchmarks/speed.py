@@ -31,14 +31,24 @@ def run(command, watch_memory=False):
     shutil.rmtree(WORK / "out", ignore_errors=True)
     peak, start = 0, time.perf_counter()
     process = psutil.Popen(
-        command, cwd=WORK, env=os.environ | {"PATH": path}, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        command,
+        cwd=WORK,
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
     )
 
     def watch():
         nonlocal peak
         while process.returncode is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+                peak = max(
+                    peak,
+                    sum(
+                        one.memory_info().rss
+                        for one in [process, *process.children(recursive=True)]
+                    ),
+                )
             time.sleep(0.02)
 
     if watch_memory:
@@ -53,7 +63,10 @@ def alternate(commands, runs):
     """Each command's median time, and its peak memory. Watching costs time, so memory has a run of its own."""
     peaks = [run(command, watch_memory=True)[1] for command in commands]
     rounds = [[run(command)[0] for command in commands] for _ in range(runs)]
-    return [(statistics.median(times), peak) for times, peak in zip(zip(*rounds, strict=True), peaks, strict=True)]
+    return [
+        (statistics.median(times), peak)
+        for times, peak in zip(zip(*rounds, strict=True), peaks, strict=True)
+    ]
 
 
 def log(rows, suffix="csv"):
@@ -69,20 +82,34 @@ def audit(*arguments):
 
 def compare(case, ours, theirs, runs=5):
     (time_ours, peak_ours), (time_theirs, peak_theirs) = alternate([ours, theirs], runs)
-    print(f"| {case} | {time_ours:.2f} s, {peak_ours:,.0f} MB | {time_theirs:.2f} s, {peak_theirs:,.0f} MB |", end=" ")
+    print(
+        f"| {case} | {time_ours:.2f} s, {peak_ours:,.0f} MB | {time_theirs:.2f} s, {peak_theirs:,.0f} MB |",
+        end=" ",
+    )
     print(f"{time_theirs / time_ours:.2f} |", flush=True)
 
 
 def targets():
     print("| Case | calibreport | Reference | Reference ÷ calibreport |\n|---|---:|---:|---:|")
     for rows in (10_000, 1_000_000, 10_000_000):
-        compare(f"Audit, {rows:,} CSV rows", audit(log(rows)), [BASELINE / "by_hand.sh", log(rows), "out"])
-    compare("Audit, 100 million Parquet rows, against 10 million", *(audit(log(10**n, "parquet")) for n in (8, 7)), 3)
+        compare(
+            f"Audit, {rows:,} CSV rows",
+            audit(log(rows)),
+            [BASELINE / "by_hand.sh", log(rows), "out"],
+        )
+    compare(
+        "Audit, 100 million Parquet rows, against 10 million",
+        *(audit(log(10**n, "parquet")) for n in (8, 7)),
+        3,
+    )
     check = [CALIBREPORT, "check", log(10_000), "--by", "segment"]
     compare("`check`, 10,000 rows", check, [BASELINE / "by_hand.sh", log(10_000), "out"])
     compare("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], [PYTHON, "-c", ""], 21)
     compare(
-        "Importing the recorder, likewise", [PYTHON, "-c", "from calibreport import Recorder"], [PYTHON, "-c", ""], 21
+        "Importing the recorder, likewise",
+        [PYTHON, "-c", "from calibreport import Recorder"],
+        [PYTHON, "-c", ""],
+        21,
     )
     ours = [PYTHON, "-c", ARRAYS + "import calibreport; calibreport.audit(p, y)"]
     compare(
@@ -98,7 +125,9 @@ def inputs():
     wanted = os.environ.get("ONLY", "")
     for name, (size, prepare) in CASES.items():
         if wanted in name:
-            commands = [[CALIBREPORT, *prepare(WORK, n, log, CALIBREPORT)] for n in (size, size * 10)]
+            commands = [
+                [CALIBREPORT, *prepare(WORK, n, log, CALIBREPORT)] for n in (size, size * 10)
+            ]
             (small, small_peak), (large, large_peak) = alternate(commands, 1)
             print(
                 f"| {name} | {size:,} | {small:.1f} s, {small_peak:,.0f} MB | {large:.1f} s, {large_peak:,.0f} MB |",

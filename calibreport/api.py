@@ -31,7 +31,9 @@ class Audit(Results):
 
         parameters = Parameters.of(self.parameters.chosen(), {"out": out, **options})
         if others := [name for name in options if OPTIONS[name]["group"] != OUTPUT]:
-            raise InputError(f"{others[0]} changes the audit itself. Pass it to calibreport.audit().")
+            raise InputError(
+                f"{others[0]} changes the audit itself. Pass it to calibreport.audit()."
+            )
         return run_audit(parameters, self.tally).files
 
     def _repr_html_(self) -> str:
@@ -39,7 +41,8 @@ class Audit(Results):
 
         report = Report(self)
         return "".join(
-            section().html for section in (report.style, report.masthead, report.summary, report.calibration)
+            section().html
+            for section in (report.style, report.masthead, report.summary, report.calibration)
         )
 
 
@@ -68,10 +71,14 @@ def assess(tally: Tally, parameters: Parameters) -> Audit:
     return Audit(**vars(results_of(tally, parameters)), tally=tally)
 
 
-def _from_arrays(stated: Any, correct: Any, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _from_arrays(
+    stated: Any, correct: Any, options: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     roles = ("probability", "outcome") if options.get("top_label") else ("confidence", "correct")
     arrays = dict(zip(roles, (stated, correct), strict=True))
     arrays |= {role: options[role] for role in _MAY_BE_ARRAYS if options.get(role) is not None}
     by = options.get("by")
     segments = {} if by is None else by if isinstance(by, dict) else {"segment": by}
-    return {**segments, **arrays}, options | {role: role for role in arrays} | {"by": list(segments)}
+    return {**segments, **arrays}, options | {role: role for role in arrays} | {
+        "by": list(segments)
+    }

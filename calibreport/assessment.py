@@ -4,7 +4,15 @@ from dataclasses import replace
 
 from calibreport.analysis.changes import Comparison, compare
 from calibreport.analysis.headline import headline
-from calibreport.analysis.periods import Period, Span, audit_months, audit_weeks, by_month, extract_days, find_span
+from calibreport.analysis.periods import (
+    Period,
+    Span,
+    audit_months,
+    audit_weeks,
+    by_month,
+    extract_days,
+    find_span,
+)
 from calibreport.analysis.remedy import Remedy, find_remedy
 from calibreport.analysis.results import SCHEMA_VERSION, Results
 from calibreport.analysis.routing import route
@@ -12,8 +20,9 @@ from calibreport.analysis.routing_axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting, best_weighting, finer_weightings
 from calibreport.archive.history import earlier_months
+from calibreport.dates import shift_month
 from calibreport.findings import find
-from calibreport.options.parameters import Parameters, shift_month
+from calibreport.options.parameters import Parameters
 from calibreport.statistics.curve import Curve
 from calibreport.statistics.measures import measure
 from calibreport.statistics.rates import MOST_UNKNOWN
@@ -22,12 +31,20 @@ from calibreport.tally import Tally
 
 
 def results_of(tally: Tally, parameters: Parameters) -> Results:
-    cells, strata, days = tally.fine, find_strata(tally.fine), extract_days(tally.days, parameters)
+    cells, strata, days = (
+        tally.by_stated,
+        find_strata(tally.by_stated),
+        extract_days(tally.by_day, parameters),
+    )
     finer = finer_weightings(tally, days, strata)
     weighting = best_weighting(Weighting(cells, strata[cells.position]), finer)
     overall = headline(weighting.cells, weighting.stratum, parameters.bins, parameters.ece_limits)
-    routing, curve, span = route(weighting, finer, parameters), Curve.of(cells, strata), find_span(days)
-    logged = by_month(tally.days)
+    routing, curve, span = (
+        route(weighting, finer, parameters),
+        Curve.of(cells, strata),
+        find_span(days),
+    )
+    logged = by_month(tally.by_day)
     if weighting.split_by and span and span.first_day[:7] == span.last_day[:7]:
         logged[span.last_day[:7]] = weighting  # The month must agree with the headline.
     months = _with_history(audit_months(logged, parameters), tally, parameters)
@@ -53,6 +70,8 @@ def results_of(tally: Tally, parameters: Parameters) -> Results:
         findings=[],
         origin=tally.origin,
         parameters=parameters,
+        counting=tally.counting,
+        service=tally.service,
     )
     return replace(results, findings=find(results))
 
@@ -66,10 +85,14 @@ def _with_history(logged: list[Period], tally: Tally, parameters: Parameters) ->
     return [by_name[name] for name in sorted(by_name)]
 
 
-def _comparison(months: list[Period], logged: dict[str, Weighting], parameters: Parameters) -> Comparison | None:
+def _comparison(
+    months: list[Period], logged: dict[str, Weighting], parameters: Parameters
+) -> Comparison | None:
     if len(months) < 2 or months[-2].period != shift_month(months[-1].period, -1):
         return None
-    return compare(months[-2], months[-1], logged[months[-1].period], parameters.applied_target_error)
+    return compare(
+        months[-2], months[-1], logged[months[-1].period], parameters.applied_target_error
+    )
 
 
 def _period(parameters: Parameters, span: Span | None) -> str:

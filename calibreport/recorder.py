@@ -40,8 +40,14 @@ class Recorder:
         if confidence is not None and not 0 <= confidence <= 1:
             raise ValueError(f"A confidence lies between 0 and 1; got {confidence!r}.")
         decision_id = os.urandom(12).hex() if id is None else str(id)
-        stated = {"confidence": confidence, "predicted": predicted} if response is None else _answers_of(response)
-        self._append({**segments, KIND_FIELD: DECISION, "id": decision_id, "ts": _timestamp(time), **stated})
+        stated = (
+            {"confidence": confidence, "predicted": predicted}
+            if response is None
+            else _answers_of(response)
+        )
+        self._append(
+            {**segments, KIND_FIELD: DECISION, "id": decision_id, "ts": _timestamp(time), **stated}
+        )
         return decision_id
 
     def outcome(
@@ -56,7 +62,12 @@ class Recorder:
         """Record whether a decision was `correct`, or the `actual` class. The latest outcome for an id wins."""
         if (correct is None) == (actual is None):
             raise ValueError("Give either correct or actual.")
-        label = {"question": question, "correct": correct, "actual": actual, "label_time": _timestamp(time)}
+        label = {
+            "question": question,
+            "correct": correct,
+            "actual": actual,
+            "label_time": _timestamp(time),
+        }
         self._append({KIND_FIELD: OUTCOME, "id": str(id), **label})
 
     def _append(self, record: Mapping[str, object]) -> None:
@@ -65,7 +76,9 @@ class Recorder:
         with locked(self.path) as log:
             if os.fstat(log).st_size:
                 os.lseek(log, -1, os.SEEK_END)
-                if os.read(log, 1) != b"\n":  # A crash tore the last line; keep this one clear of it.
+                if (
+                    os.read(log, 1) != b"\n"
+                ):  # A crash tore the last line; keep this one clear of it.
                     line = b"\n" + line
             while line:
                 line = line[os.write(log, line) :]
@@ -78,7 +91,9 @@ def _answers_of(response: Any) -> dict[str, object]:
     elif isinstance(response, str | bytes):
         response = json.loads(response)
     if not isinstance(response, Mapping):
-        raise ValueError(f"A Jev response is a dict, JSON text or a client's response object; got {type(response)}.")
+        raise ValueError(
+            f"A Jev response is a dict, JSON text or a client's response object; got {type(response)}."
+        )
     body = response.get("result") or response
     return {"model": body.get("model"), "answers": body.get("answers") or {}}
 

@@ -1,96 +1,112 @@
-"""The Tally: a log reduced to counts and sums. It is all that the statistics ever see."""
+"""The Tally: a log reduced to counts and sums. It is all that the analysis ever sees.
+
+`TABLES` declares its tables, and `Cells` the traits and sums that every table has. To add a table,
+declare it there: the counting makes whatever is declared.
+"""
 
 import pickle
-from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
-from enum import IntEnum
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from calibreport.origin import Mode, Origin, Rows, Service
+from calibreport.statistics.arrays import Floats, Integers, Mask
 
 # Values are rounded to millionths to choose their bucket and their side of a threshold.
 MILLION = 1_000_000
-# The thresholds whose figures are exact in every Tally. A cell's level is the highest one that it reaches.
+# The thresholds whose figures are exact in every Tally: every 0.01, and finer steps near 1.
 LADDER_TOP = (0.995, 0.999, 0.9999, 0.99999, 1.0)
 LADDER = np.array([*(step / 100 for step in range(100)), *LADDER_TOP])
+# A cell's outcome is 0, 1 or this.
 PENDING = 2
 HISTORY_MONTHS = 12
-# The modes whose stated value is an event's probability, and the roles of the columns that hold outcomes.
-EVENT_MODES = ("event", "top_label")
-TRUTH_ROLES = ("correct", "actual", "outcome")
-_EPOCH = date(1970, 1, 1)
 
 
-class Status(IntEnum):
-    """What became of a row."""
+class Key(StrEnum):
+    """Something that a table counts by."""
 
-    USED = 0
-    HISTORY = 1  # Outside the audited month, but in the months that lead up to it.
-    OUTSIDE = 2
-    # Skipped: a Jev answer with nothing to audit.
-    FAILED_CALL = 3
-    NO_VERDICT = 4
-    NO_PROBABILITY = 5
-    # Rejected.
-    BAD_LINE = 6
-    EXTRA_FIELDS = 7
-    BAD_TIME = 8
-    BAD_CONFIDENCE = 9
-    OUT_OF_RANGE = 10
-    BAD_ROUTE = 11
-    BAD_WEIGHT = 12
-    BAD_COUNT = 13
-    BAD_OUTCOME = 14
-    NO_PREDICTION = 15
-    UNKNOWN_LEVEL = 16
-    CONTRADICTION = 17
-    SHARED_LABEL = 18
+    STATED = "stated"  # The audited probability or, where there are very many, its grid step.
+    DAY = "day"  # Days since 1970, in the audit's time zone.
+    SEGMENT = "segment"  # An index into `Segmentation.values`.
 
-    @property
-    def is_rejected(self) -> bool:
-        return self >= Status.BAD_LINE
 
-    @property
-    def is_skipped(self) -> bool:
-        return Status.FAILED_CALL <= self < Status.BAD_LINE
+class Scope(Enum):
+    """Which decisions a table counts. It leaves out those that lack one of its keys."""
+
+    EXTRACT = auto()
+    WITH_HISTORY = auto()  # The extract, and the months that lead up to it.
+
+
+@dataclass(frozen=True)
+class Table:
+    """The declaration of a table. One with the key SEGMENT is made for each segment column."""
+
+    keys: tuple[Key, ...]
+    scope: Scope = Scope.EXTRACT
+
+
+BY_STATED = Table((Key.STATED,))
+BY_DAY = Table((Key.DAY,), Scope.WITH_HISTORY)
+BY_SEGMENT = Table((Key.SEGMENT,))
+TABLES = (BY_STATED, BY_DAY, BY_SEGMENT)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One table of the Tally, as parallel arrays. A cell holds decisions that are alike in all the keys."""
+    """One table, as parallel arrays in the order of its keys.
 
-    key: NDArray[Any]  # A confidence (or its grid step), a segment's number or a day, by table.
-    level: Integers  # Index into LADDER of the value that routing looks at.
+    A cell holds the decisions that are alike in the table's keys and in all the traits.
+    """
+
+    keys: Mapping[Key, NDArray[Any]]
+
+    # The traits.
+    step: Integers  # The highest threshold in LADDER that the routing value reaches.
     bucket: Integers
-    route_bucket: Integers
-    approved: Mask
-    leans_no: Mask  # An event probability under 0.5, whether it has been folded or not.
-    says_no: Mask  # The same, where the outcome and the sums are still those of the event.
+    route_bucket: Integers  # The bucket of the routing value, where that is another column.
+    approved: Mask  # Whether the decisions reach the audit's threshold.
+    below_half: Mask  # Whether the log stated an event's probability under 0.5.
+    needs_folding: Mask  # Whether the outcome and the sums describe the less likely result.
     weight_class: Integers  # The weight's order of magnitude.
     outcome: Integers  # 0, 1 or PENDING.
-    n: Floats
-    w: Floats  # Σ weight
-    w2: Floats  # Σ weight²
-    wp: Floats  # Σ weight · stated probability
-    wp2: Floats  # Σ weight · stated probability²
-    wr: Floats  # Σ weight · routing value
-    lowest: Floats  # The least stated probability; kept only where routing has an axis of its own.
+
+    # The sums, over decisions with weight w and stated probability p.
+    count: Floats  # Σ 1
+    weight: Floats  # Σ w
+    weight_squared: Floats  # Σ w²
+    stated: Floats  # Σ w·p
+    stated_squared: Floats  # Σ w·p²
+    # The last two mean something only where routing looks at another column.
+    routed: Floats  # Σ w·(routing value)
+    lowest_stated: Floats  # min p
 
     def __getitem__(self, keep: Mask | Integers | slice) -> "Cells":
-        return Cells(**{name: column[keep] for name, column in vars(self).items()})
+        keys = {key: values[keep] for key, values in self.keys.items()}
+        return Cells(keys, **{name: column[keep] for name, column in self._columns().items()})
+
+    def __len__(self) -> int:
+        return len(self.count)
 
     @staticmethod
     def joined(parts: list["Cells"]) -> "Cells":
-        return Cells(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        """The cells of all the parts, with the keys that they have in common."""
+        common = [key for key in parts[0].keys if all(key in part.keys for part in parts)]
+        keys = {key: np.concatenate([part.keys[key] for part in parts]) for key in common}
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in parts[0]._columns()
+        }
+        return Cells(keys, **columns)
 
-    def __len__(self) -> int:
-        return len(self.n)
+    @property
+    def key(self) -> NDArray[Any]:
+        """The values of the table's first key, by which the cells are sorted."""
+        return next(iter(self.keys.values()))
 
     @property
     def labelled(self) -> Mask:
@@ -99,109 +115,72 @@ class Cells:
 
     @property
     def position(self) -> Integers:
-        return position_of(self.level, self.leans_no)
+        return position_of(self.step, self.below_half)
 
     def folded(self) -> "Cells":
-        """The same cells as "how sure was the decision, and was it right?"."""
-        if not self.says_no.any():
+        """The same cells as "how sure was the decision, and was it right?".
+
+        An event stated at 0.2 that did not happen becomes a right decision stated at 0.8.
+        """
+        fold = self.needs_folding
+        if not fold.any():
             return self
+        complement_squared = self.weight - 2 * self.stated + self.stated_squared
         return replace(
             self,
-            says_no=np.zeros_like(self.says_no),
-            outcome=np.where(self.says_no & self.labelled, 1 - self.outcome, self.outcome),
-            wp=np.where(self.says_no, self.w - self.wp, self.wp),
-            wp2=np.where(self.says_no, self.w - 2 * self.wp + self.wp2, self.wp2),
+            needs_folding=np.zeros_like(fold),
+            outcome=np.where(fold & self.labelled, 1 - self.outcome, self.outcome),
+            stated=np.where(fold, self.weight - self.stated, self.stated),
+            stated_squared=np.where(fold, complement_squared, self.stated_squared),
         )
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {name: column for name, column in vars(self).items() if name != "keys"}
+
+
+@dataclass(frozen=True)
+class Counting:
+    """The settings that are built into the cells. Other settings need another reading."""
+
+    mode: Mode
+    bins: int
+    threshold: float
 
 
 @dataclass(frozen=True)
 class Segmentation:
+    """The tables of one segment column."""
+
     column: str
-    values: list[str]  # Indexed by `cells.key`.
-    cells: Cells
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Where every decision went. `read` is the sum of the rest."""
-
-    read: int
-    labelled: int
-    pending: int
-    rejected: int
-    duplicate: int
-    outside: int
-    skipped: int
+    values: list[str]
+    tables: Mapping[Table, Cells]
 
     @property
-    def in_extract(self) -> int:
-        return self.labelled + self.pending
-
-    def __getitem__(self, name: str) -> int:
-        count: int = vars(self)[name]
-        return count
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """Rows that were rejected or skipped for one reason, and the first places where that happened."""
-
-    reason: str  # A `Status` name, in lower case.
-    n: int
-    places: list[tuple[str, int]]  # File name and line.
-
-
-@dataclass(frozen=True)
-class InputFile:
-    name: str
-    role: str  # "log" or "labels"
-    bytes: int
-    sha256: str
-
-
-@dataclass(frozen=True)
-class LabelJoin:
-    matched: int
-    orphan: int
-    unreadable: int  # Rows of the labels files that are garbled or have no id.
-
-
-@dataclass(frozen=True)
-class Question:
-    kind: str  # "noul", "choice" or "score"
-    options: int | None  # None where it varies.
-
-
-@dataclass(frozen=True)
-class Origin:
-    """How the log was read."""
-
-    mode: str  # "confidence", "event" (as stated), "top_label" or "jev"
-    columns: dict[str, str]  # By role.
-    inputs: list[InputFile] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
-    labels: LabelJoin | None = None
-    questions: dict[str, Question] = field(default_factory=dict)
-    sharing_ids: int = 0  # Decisions of the whole log that have another's id, and yet differ from it.
-    unpredicted_class: tuple[str, float] | None = None  # A frequent true class that is never predicted, and its share.
-    undated: int = 0
-    dates_ambiguous: bool = False
-
-    @property
-    def has_routing_axis(self) -> bool:
-        return self.mode == "jev" or "route_on" in self.columns
+    def cells(self) -> Cells:
+        return self.tables[BY_SEGMENT]
 
 
 @dataclass(frozen=True)
 class Tally:
-    fine: Cells  # The extract, by stated probability.
+    """What `read_log` makes of a log, and `assess` takes."""
+
+    counting: Counting
+    tables: Mapping[Table, Cells]  # Those without the key SEGMENT.
     segmentations: list[Segmentation]
-    days: Cells  # The extract and the months that lead up to it, by days since 1970.
     rows: Rows
     origin: Origin
+    service: Service | None = None  # Set where the log holds a service's raw responses.
+
+    @property
+    def by_stated(self) -> Cells:
+        return self.tables[BY_STATED]
+
+    @property
+    def by_day(self) -> Cells:
+        return self.tables[BY_DAY]
 
     def save(self, path: Path) -> None:
-        """Write the Tally for a notebook kernel of this same installation. It is no archive format."""
+        """Write the Tally for a kernel of this same installation. It is no archive format."""
         path.write_bytes(pickle.dumps(self))
 
     @classmethod
@@ -210,18 +189,10 @@ class Tally:
         return tally
 
 
-def day_number(day: date) -> int:
-    return (day - _EPOCH).days
+def position_of(step: Integers, below_half: Mask) -> Integers:
+    """A place on the axis that strata are cut from.
 
-
-def day_of(number: int) -> date:
-    return _EPOCH + timedelta(days=int(number))
-
-
-def monday_of(days: Integers) -> Integers:
-    return days - (days + 3) % 7  # 1970 began on a Thursday.
-
-
-def position_of(level: Integers, leans_no: Mask) -> Integers:
-    """A place on the axis that strata are cut from: the ladder of "no", mirrored, and then that of "yes"."""
-    return np.where(leans_no, len(LADDER) - 1 - level, len(LADDER) + level)
+    The axis runs through the ladder backwards for events stated under 0.5, and then forwards for
+    everything else, so that it rises with the stated probability.
+    """
+    return np.where(below_half, len(LADDER) - 1 - step, len(LADDER) + step)

@@ -28,7 +28,9 @@ class Wording:
 
     def ngettext(self, one: str, many: str, count: float, /, **fields: object) -> str:
         """The message for `count`, which fills the field {n}."""
-        return self._catalogue.ngettext(one, many, round(count)).format(n=self.count(count), **fields)
+        return self._catalogue.ngettext(one, many, round(count)).format(
+            n=self.count(count), **fields
+        )
 
     def count(self, number: float | None) -> str:
         return self.decimal(number, 0)
@@ -36,7 +38,9 @@ class Wording:
     def decimal(self, number: float | None, digits: int = 3) -> str:
         if number is None:
             return MISSING
-        return format_decimal(round(number, digits) + 0, ("#,##0." + "0" * digits).rstrip("."), self._locale)
+        return format_decimal(
+            round(number, digits) + 0, ("#,##0." + "0" * digits).rstrip("."), self._locale
+        )
 
     def threshold(self, number: float | None) -> str:
         return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
@@ -52,7 +56,9 @@ class Wording:
 
     def stated_percent(self, share: float) -> str:
         """A percentage that the user chose, with all its digits."""
-        return self._percent_pattern.replace("#,##0", format_decimal(share * 100, "0.####", self._locale))
+        return self._percent_pattern.replace(
+            "#,##0", format_decimal(share * 100, "0.####", self._locale)
+        )
 
     def percent_range(self, bounds: Bounds) -> str:
         if bounds is None:
@@ -60,7 +66,11 @@ class Wording:
         return self.between(self.percent(bounds[0], bounds), self.percent(bounds[1], bounds))
 
     def decimal_range(self, bounds: Bounds, digits: int = 3) -> str:
-        return MISSING if bounds is None else self.between(*(self.decimal(end, digits) for end in bounds))
+        return (
+            MISSING
+            if bounds is None
+            else self.between(*(self.decimal(end, digits) for end in bounds))
+        )
 
     def between(self, low: str, high: str) -> str:
         _ = self
@@ -68,7 +78,9 @@ class Wording:
 
     def day(self, day: str | date, form: str = "d MMMM y") -> str:
         day = date.fromisoformat(day) if isinstance(day, str) else day
-        return format_date(day, form if self.lang == "en" else "long" if "y" in form else form, self._locale)
+        return format_date(
+            day, form if self.lang == "en" else "long" if "y" in form else form, self._locale
+        )
 
     def month(self, month: str, skeleton: str = "yMMMM") -> str:
         return format_skeleton(skeleton, date.fromisoformat(f"{month}-01"), locale=self._locale)
@@ -78,7 +90,9 @@ class Wording:
         _ = self
         if period == "undated":
             return _("Undated decisions")
-        return self.between(*map(self.day, period.split("_"))) if "_" in period else self.month(period)
+        return (
+            self.between(*map(self.day, period.split("_"))) if "_" in period else self.month(period)
+        )
 
     def verdict(self, verdict: str) -> str:
         _ = self

@@ -59,15 +59,23 @@ def direct_ece(confidence, correct, weight=1.0, bins=10):
 
 def figures(audit):
     """Everything but where the data came from."""
-    return {name: value for name, value in audit.to_dict().items() if name not in ("origin", "name")}
+    return {
+        name: value for name, value in audit.to_dict().items() if name not in ("origin", "name")
+    }
 
 
 def codes(audit, *severities):
-    return {finding.code for finding in audit.findings if not severities or finding.severity in severities}
+    return {
+        finding.code
+        for finding in audit.findings
+        if not severities or finding.severity in severities
+    }
 
 
 def run(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+    )
 
 
 def refusal(*arguments):

@@ -22,14 +22,26 @@ def browser():
 @pytest.fixture(scope="module")
 def pages(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
-    names = pl.format("{}_客户服务部门_an_unbroken_name_that_is_far_too_long_for_any_phone", pl.int_range(9_000) % 30)
+    names = pl.format(
+        "{}_客户服务部门_an_unbroken_name_that_is_far_too_long_for_any_phone",
+        pl.int_range(9_000) % 30,
+    )
     log = make_log(9_000, overconfidence=0.2).with_columns(
         queue=names, correct=pl.when(pl.int_range(9_000) % 7 > 0).then("correct")
     )
     log.write_csv(folder / "log.csv")
     for month in ("2026-11", "2026-12"):
         awkward = audited(
-            "audit", folder / "log.csv", "--by", "queue", "--month", month, "--lang", "es", "--out", folder
+            "audit",
+            folder / "log.csv",
+            "--by",
+            "queue",
+            "--month",
+            month,
+            "--lang",
+            "es",
+            "--out",
+            folder,
         )
     return {
         "demo": next(demo.folder.glob("*.html")),
@@ -44,13 +56,20 @@ def test_a_page_is_quiet_accessible_and_fits(browser, pages, name, width):
     from axe_playwright_python.sync_playwright import Axe
 
     page, noise = browser.new_page(viewport={"width": width, "height": 900}), []
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or noise.append(request.url))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("file:", "data:")) or noise.append(request.url),
+    )
     page.on("console", lambda message: noise.append(message.text))
     page.on("pageerror", lambda error: noise.append(error.message))
     page.goto(pages[name].as_uri())
     assert noise == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator("svg").count() == page.locator('svg[role="img"][aria-label]:not([aria-label=""])').count() > 0
+    assert (
+        page.locator("svg").count()
+        == page.locator('svg[role="img"][aria-label]:not([aria-label=""])').count()
+        > 0
+    )
     results = Axe().run(page)
     assert results.violations_count == 0, results.generate_report()
 

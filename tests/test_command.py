@@ -11,14 +11,17 @@ import pytest
 from support import ROOT, audited, make_log, refusal, report_folders, run
 
 from calibreport import InputError, Parameters, audit
-from calibreport.options.parameters import shift_month, today
+from calibreport.dates import shift_month, today
 
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
         (["nowhere.csv"], ["nowhere.csv"]),
-        (["log.csv", "--confidence", "score"], ["'score'", "'queue', 'confidence'", "--confidence"]),
+        (
+            ["log.csv", "--confidence", "score"],
+            ["'score'", "'queue', 'confidence'", "--confidence"],
+        ),
         (["log.csv", "--month", "2020-01"], ["2026-11-01 to 2026-12-31"]),
         (["log.csv", "--where", "queue=spain"], ["'España'"]),
         ([], ["No log given"]),
@@ -62,8 +65,13 @@ def test_flags_override_the_file_whose_paths_are_its_own(log):
     Path("project/settings.toml").write_text(
         'log = "../log.csv"\nmonth = "2026-11"\ntarget-error = 0.2\nthreshold = 0.7'
     )
-    written = audited("audit", "--config", "project/settings.toml", "--threshold", "90%", "--since", "2026-12-01")
-    assert (written.json["routing"]["threshold"], written.json["routing"]["target_error"]) == (0.9, 0.2)
+    written = audited(
+        "audit", "--config", "project/settings.toml", "--threshold", "90%", "--since", "2026-12-01"
+    )
+    assert (written.json["routing"]["threshold"], written.json["routing"]["target_error"]) == (
+        0.9,
+        0.2,
+    )
     assert written.json["period"] == "2026-12-01_2026-12-31"
     assert written.folder.parent == Path("project/reports").absolute()
 
@@ -72,7 +80,11 @@ def test_check_audit_and_python_agree_and_check_writes_nothing(log):
     checked = json.loads(run("check", log, "--by", "queue", "--json").stdout)
     assert list(Path().iterdir()) == [Path("log.csv")]
     written = audited("audit", log, "--by", "queue")
-    assert checked == audit(log, by="queue").to_dict() == json.loads((written.folder / "audit.json").read_bytes())
+    assert (
+        checked
+        == audit(log, by="queue").to_dict()
+        == json.loads((written.folder / "audit.json").read_bytes())
+    )
     assert checked | {"files": written.json["files"]} == written.json
 
 
@@ -89,12 +101,19 @@ def test_standard_input(log):
 def test_each_gate_level_trips_on_those_before_it(rows, overconfidence, statuses):
     make_log(rows, overconfidence=overconfidence).write_csv("log.csv")
     levels = ("misleading", "needs_attention", "inconclusive")
-    assert "".join(str(run("check", "log.csv", "--fail-on", level).returncode) for level in levels) == statuses
+    assert (
+        "".join(str(run("check", "log.csv", "--fail-on", level).returncode) for level in levels)
+        == statuses
+    )
 
 
 def test_a_critical_finding_trips_the_gate_and_the_report_is_still_written():
     result = run("demo", "--fail-on", "misleading")
-    assert (result.returncode, "Well calibrated" in result.stdout, len(report_folders())) == (1, True, 1)
+    assert (result.returncode, "Well calibrated" in result.stdout, len(report_folders())) == (
+        1,
+        True,
+        1,
+    )
 
 
 def test_init_writes_a_config_for_the_monthly_job():
@@ -108,12 +127,16 @@ def test_init_writes_a_config_for_the_monthly_job():
 
     written = audited("audit", "--month", "last")
     assert (written.json["period"], written.json["routing"]["threshold"]) == (last, 0.9)
-    assert json.loads((written.folder / "parameters.json").read_bytes())["parameters"]["month"] == last
+    assert (
+        json.loads((written.folder / "parameters.json").read_bytes())["parameters"]["month"] == last
+    )
 
 
 def test_help_loads_nothing_heavy():
     script = "import sys; from calibreport.cli.main import _parser; _parser().format_help(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True
+    ).stdout.split()
     assert "argparse" in loaded
     assert not {"numpy", "polars", "jinja2", "papermill"} & set(loaded)
     for command in ("audit", "check", "rerun", "sample", "index", "init", "demo"):
@@ -123,5 +146,9 @@ def test_help_loads_nothing_heavy():
 def test_the_notebook_lists_every_parameter_with_its_default():
     cells = nbformat.read(ROOT / "notebooks" / "audit.ipynb", as_version=4).cells
     declared = {}
-    exec(next(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])), {}, declared)
+    exec(
+        next(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])),
+        {},
+        declared,
+    )
     assert declared == Parameters().to_dict() | {"saved_tally": None}

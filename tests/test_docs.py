@@ -13,8 +13,9 @@ import yaml
 from support import ROOT, figures, make_log, report_folders, visible_text
 
 from calibreport import audit
+from calibreport.dates import shift_month, today
 from calibreport.log.columns.names import USUAL_NAMES, normalised
-from calibreport.options.parameters import OPTIONS, UNLISTED, flag, shift_month, today
+from calibreport.options.parameters import OPTIONS, UNLISTED, flag
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -28,7 +29,11 @@ def blocks(page, *languages):
 
 
 def execute(language, code, **variables):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
+    environment = (
+        os.environ
+        | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        | variables
+    )
     command = [sys.executable, "-c", code] if language == "python" else ["bash", "-euc", code]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
@@ -39,7 +44,9 @@ def test_examples_run(page):
     for language, code in blocks(page, "sh", "python"):
         execute(language, code)
     if page == "customising":
-        assert "Can we trust the stated confidence?" in visible_text(Path("executed.html").read_text(encoding="utf-8"))
+        assert "Can we trust the stated confidence?" in visible_text(
+            Path("executed.html").read_text(encoding="utf-8")
+        )
 
 
 def test_the_scheduled_jobs_run():
@@ -61,7 +68,9 @@ def test_the_warehouse_query_gives_the_row_level_figures():
     )
     warehouse = sqlite3.connect(":memory:")
     warehouse.execute("CREATE TABLE decisions (id, ts, queue, confidence, correct)")
-    warehouse.executemany("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", log.cast({"ts": pl.String}).rows())
+    warehouse.executemany(
+        "INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", log.cast({"ts": pl.String}).rows()
+    )
     export = pl.read_database(blocks("logs", "sql")[0][1], warehouse, infer_schema_length=None)
     export.write_csv("export.csv")
     options = {"by": "queue", "month": "2026-12"}
@@ -71,7 +80,9 @@ def test_the_warehouse_query_gives_the_row_level_figures():
 
 def test_the_manual_lists_every_option_and_usual_name():
     documented = set(re.findall(r"\| `(--[\w-]+)", text("reference")))
-    assert documented == {flag(name) for name, option in OPTIONS.items() if option["group"] != UNLISTED}
+    assert documented == {
+        flag(name) for name, option in OPTIONS.items() if option["group"] != UNLISTED
+    }
     words = {normalised(word).replace("_", "") for word in re.findall(r"\w+", text("logs"))}
     assert {name.replace("_", "") for names in USUAL_NAMES.values() for name in names} <= words
 

@@ -43,7 +43,9 @@ def with_times(spell):
 
 
 def with_outcomes(right, wrong):
-    return LOG.with_columns(correct=pl.when("correct").then(pl.lit(right)).otherwise(pl.lit(wrong))).write_csv()
+    return LOG.with_columns(
+        correct=pl.when("correct").then(pl.lit(right)).otherwise(pl.lit(wrong))
+    ).write_csv()
 
 
 def workbook(buffer, *sheets):
@@ -68,16 +70,22 @@ FORMS = {
     "UTF-16": lambda: TEXT.encode("utf-16"),
     "Windows-1252": lambda: with_outcomes("Sí", "No").encode("cp1252"),
     "decomposed accents": lambda: TEXT.replace("ñ", "n\u0303", 5),
-    "title and empty rows": lambda: "Export, December\n\n" + TEXT.replace("\n", "\n,,,,\n  \n", 3) + "\n\n",
+    "title and empty rows": lambda: (
+        "Export, December\n\n" + TEXT.replace("\n", "\n,,,,\n  \n", 3) + "\n\n"
+    ),
     "joined exports": lambda: LOG.head(50).write_csv() + LOG.slice(50).write_csv(),
-    "Spanish header": lambda: TEXT.replace("id,ts,queue,confidence,correct", "ID,Fecha ,QUEUE,Confianza,Correcto"),
+    "Spanish header": lambda: TEXT.replace(
+        "id,ts,queue,confidence,correct", "ID,Fecha ,QUEUE,Confianza,Correcto"
+    ),
     "spaces and quotes": lambda: LOG.write_csv(quote_style="always").replace(",", ", "),
     "percentages": lambda: LOG.with_columns(
         confidence=pl.format("{} %", (pl.col("confidence") * 100).round(1))
     ).write_csv(),
     "VERDADERO": lambda: with_outcomes("VERDADERO", "FALSO"),
     "1.0": lambda: with_outcomes("1.0", "0.0"),
-    "offsets": lambda: with_times(lambda time: utc(time).astimezone(timezone(timedelta(hours=-11.5))).isoformat()),
+    "offsets": lambda: with_times(
+        lambda time: utc(time).astimezone(timezone(timedelta(hours=-11.5))).isoformat()
+    ),
     "Python's logging": lambda: with_times(lambda time: f"{time:%Y-%m-%d %H:%M:%S},123"),
     "basic ISO": lambda: with_times(lambda time: f"{time:%Y%m%dT%H%M%SZ}"),
     "pandas JSON": lambda: pd.DataFrame(RECORDS).to_json(),
@@ -89,13 +97,19 @@ FORMS = {
     "Spanish months": lambda: with_times(
         lambda time: f"{time.day} de {'noviembre' if time.month == 11 else 'dic'} de 2026"
     ),
-    "mixed times": lambda: with_times(lambda time: f"{time:%Y%m%d}" if time.second % 2 else f"{time:%d.%m.%Y}"),
+    "mixed times": lambda: with_times(
+        lambda time: f"{time:%Y%m%d}" if time.second % 2 else f"{time:%d.%m.%Y}"
+    ),
     "JSON Lines": lambda: "\n\n".join(map(json.dumps, RECORDS)),
     "JSON array": lambda: json.dumps(RECORDS, indent=2),
     "wrapped array": lambda: json.dumps({"count": 120, "data": RECORDS}),
-    "nested JSON": lambda: "\n".join(json.dumps({"result": record, "score": float("nan")}) for record in RECORDS),
+    "nested JSON": lambda: "\n".join(
+        json.dumps({"result": record, "score": float("nan")}) for record in RECORDS
+    ),
     "Parquet": lambda: written(LOG.write_parquet),
-    "nested gzipped Parquet": lambda: gzip.compress(written(LOG.select(row=pl.struct(pl.all())).write_parquet)),
+    "nested gzipped Parquet": lambda: gzip.compress(
+        written(LOG.select(row=pl.struct(pl.all())).write_parquet)
+    ),
     "Excel": lambda: written(workbook),
 }
 
@@ -110,7 +124,9 @@ def test_same_audit_from_every_form(form):
 
 def test_same_audit_from_every_frame():
     expected = figures(audit(LOG, **OPTIONS))
-    frame = pd.read_csv(saved(TEXT), parse_dates=["ts"], dtype={"correct": "boolean", "queue": "category"})
+    frame = pd.read_csv(
+        saved(TEXT), parse_dates=["ts"], dtype={"correct": "boolean", "queue": "category"}
+    )
     for data in (frame, frame.astype(object), LOG.lazy(), LOG.to_dict(as_series=False)):
         assert figures(audit(data, **OPTIONS)) == expected
     frame.loc[0, "correct"] = pd.NA
@@ -119,7 +135,10 @@ def test_same_audit_from_every_frame():
 
 def test_many_files_a_folder_or_a_pattern():
     Path("x[1]").mkdir()
-    parts = [saved(LOG.head(60).write_csv(), "x[1]/a.csv"), saved(LOG.slice(60).write_ndjson(), "x[1]/b.jsonl")]
+    parts = [
+        saved(LOG.head(60).write_csv(), "x[1]/a.csv"),
+        saved(LOG.slice(60).write_ndjson(), "x[1]/b.jsonl"),
+    ]
     for log in (parts, "x[1]", "x[1]/*", [*parts, "./x[1]/a.csv"]):
         assert figures(audit(log, **OPTIONS)) == figures(audit(LOG, **OPTIONS))
 
@@ -136,13 +155,21 @@ def test_batch_and_block_edges_change_nothing(monkeypatch):
 def test_outcomes_that_start_late_in_a_json_log_are_found():
     lines = ['{"id": 1, "confidence": 0.5}'.replace("1", str(at)) for at in range(1_000)]
     assert (
-        audit(saved("\n".join([*lines, '{"id": "x", "confidence": 0.9, "review": {"Correct": true}}']))).rows.labelled
+        audit(
+            saved(
+                "\n".join([*lines, '{"id": "x", "confidence": 0.9, "review": {"Correct": true}}'])
+            )
+        ).rows.labelled
         == 1
     )
 
 
 def test_other_encodings_by_name():
-    result = audit(saved("confidence,correct,city\n0.9,1,Москва\n".encode("cp1251")), by="city", encoding="cp1251")
+    result = audit(
+        saved("confidence,correct,city\n0.9,1,Москва\n".encode("cp1251")),
+        by="city",
+        encoding="cp1251",
+    )
     assert result.segments[0].value == "Москва"
 
 
@@ -158,7 +185,16 @@ def test_classes_are_compared_as_people_mean_them():
 
 
 def test_rows_are_accounted_for_with_their_lines():
-    rows = ['0.9,1,"two\nlines"', "0.8,", "", "high,1", "1.2,1", "0.7,maybe", "0,85,1,x", *["0.9,1"] * 100]
+    rows = [
+        '0.9,1,"two\nlines"',
+        "0.8,",
+        "",
+        "high,1",
+        "1.2,1",
+        "0.7,maybe",
+        "0,85,1,x",
+        *["0.9,1"] * 100,
+    ]
     result = audit(saved("Title\nconfidence,correct,note\n" + "\n".join(rows)))
     assert vars(result.rows) == {
         "read": 106,
@@ -185,7 +221,12 @@ def test_the_run_stops_past_three_rows_and_five_percent():
 
 
 def test_only_the_extract_and_undatable_rows_count_as_rejected():
-    path = saved("date,confidence,correct\n" + "2026-11-01,x,1\n" * 50 + "2026-12-01,0.9,1\n" * 9 + "soon,0.9,1\n")
+    path = saved(
+        "date,confidence,correct\n"
+        + "2026-11-01,x,1\n" * 50
+        + "2026-12-01,0.9,1\n" * 9
+        + "soon,0.9,1\n"
+    )
     rows = audit(path, month="2026-12").rows
     assert (rows.outside, rows.labelled, rows.rejected) == (50, 9, 1)
 
@@ -194,7 +235,11 @@ def test_dates_that_could_go_either_way():
     path = saved("date,confidence,correct\n01/02/2026,0.9,1\n01/03/2026,0.9,1\n")
     with pytest.raises(InputError, match=r"01/02/2026.*--date-format"):
         audit(path, month="2026-01")
-    for date_format, month, rows in (("mdy", "2026-01", 2), ("dmy", "2026-02", 1), ("%m/%d/%Y", "2026-01", 2)):
+    for date_format, month, rows in (
+        ("mdy", "2026-01", 2),
+        ("dmy", "2026-02", 1),
+        ("%m/%d/%Y", "2026-01", 2),
+    ):
         assert audit(path, month=month, date_format=date_format).rows.labelled == rows
     whole = audit(path)
     assert (whole.rows.labelled, whole.periods, "ambiguous_dates" in codes(whole)) == (2, [], True)
@@ -208,13 +253,22 @@ REFUSALS = {
     "no outcome": ("confidence,was_it\n0.9,1\n", "'was_it'.*--correct"),
     "two candidates": ("ts,date," + HEADER + "1,1,0.9,1\n", "'ts', 'date'.*--time"),
     "same name twice": ("confidence," + HEADER + "0.1,0.9,1\n", "Rename"),
-    "classes coded differently": ("predicted,label,confidence\ncat,1,0.9\ndog,0,0.9\n", "coded differently"),
-    "one class coded differently": ("predicted,actual,confidence\n" + "1,1,0.9\n0,-1,0.9\n" * 10, "coded differently"),
+    "classes coded differently": (
+        "predicted,label,confidence\ncat,1,0.9\ndog,0,0.9\n",
+        "coded differently",
+    ),
+    "one class coded differently": (
+        "predicted,actual,confidence\n" + "1,1,0.9\n0,-1,0.9\n" * 10,
+        "coded differently",
+    ),
     "outcomes under two names": (
         '{"confidence": 1, "correct": 1}\n{"confidence": 1, "review": {"correct": 0}}',
         "several",
     ),
-    "swallowed rows": ('confidence\tcorrect\tnote\n0.9\t1\t"hi\n0.8\t0\tx\n0.7\t0\tno"\n', "line 2.*next rows"),
+    "swallowed rows": (
+        'confidence\tcorrect\tnote\n0.9\t1\t"hi\n0.8\t0\tx\n0.7\t0\tno"\n',
+        "line 2.*next rows",
+    ),
     "Jev as a table": ("id,answers.queue.confidence\n1,0.9\n", "JSON Lines"),
     "empty": ("", "is empty"),
     "header only": (HEADER, "no decisions"),
@@ -226,7 +280,10 @@ REFUSALS = {
     "truncated JSON": (json.dumps(RECORDS)[:-20], "not valid JSON"),
     "two sheets": (written(lambda buffer: workbook(buffer, "A", "B")), "'A', 'B'.*--sheet"),
     "long line": (HEADER + "0.9," + "1" * (source.MAX_LINE_BYTES + 1), "16 MB"),
-    "deep JSON": ('{"confidence": 1, "correct": 1}\n{"x": ' + "[" * 99_999 + "]" * 99_999 + "}\n", "1,024 levels"),
+    "deep JSON": (
+        '{"confidence": 1, "correct": 1}\n{"x": ' + "[" * 99_999 + "]" * 99_999 + "}\n",
+        "1,024 levels",
+    ),
 }
 
 
@@ -242,7 +299,9 @@ def test_scale():
 
 
 def test_a_log_that_grows_is_fingerprinted_as_it_was_counted(monkeypatch):
-    path = Path(saved(TEXT + TEXT.splitlines()[1] + "\n"))  # A repeated row makes for a second pass.
+    path = Path(
+        saved(TEXT + TEXT.splitlines()[1] + "\n")
+    )  # A repeated row makes for a second pass.
     count, counted = reader.LogReader._count, path.read_bytes()
 
     def count_then_append(self):
@@ -260,7 +319,9 @@ def test_a_log_that_grows_is_fingerprinted_as_it_was_counted(monkeypatch):
 @given(
     st.lists(
         st.tuples(
-            st.floats(0, 1), st.booleans(), st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=8)
+            st.floats(0, 1),
+            st.booleans(),
+            st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=8),
         ),
         min_size=1,
         max_size=20,
@@ -270,7 +331,9 @@ def test_a_log_that_grows_is_fingerprinted_as_it_was_counted(monkeypatch):
 )
 def test_any_text_beside_the_numbers_is_harmless(rows, separator, quoting):
     table = io.StringIO()
-    csv.writer(table, delimiter=separator, quoting=quoting).writerows([("confidence", "correct", "note"), *rows])
+    csv.writer(table, delimiter=separator, quoting=quoting).writerows(
+        [("confidence", "correct", "note"), *rows]
+    )
     result = audit(saved(table.getvalue()))
     assert result.rows.labelled == result.rows.read == len(rows)
     assert result.brier == pytest.approx(np.mean([(p - y) ** 2 for p, y, _ in rows]), abs=1e-9)
@@ -278,12 +341,25 @@ def test_any_text_beside_the_numbers_is_harmless(rows, separator, quoting):
 
 SEEDS = {
     name: FORMS[name]()
-    for name in ("tabs", "gzip", "UTF-16", "day first", "JSON Lines", "JSON array", "Parquet", "Excel")
+    for name in (
+        "tabs",
+        "gzip",
+        "UTF-16",
+        "day first",
+        "JSON Lines",
+        "JSON array",
+        "Parquet",
+        "Excel",
+    )
 }
 
 
 @pytest.mark.parametrize("form", SEEDS)
-@given(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=6) | st.sampled_from([b'"', b"\n", b"{", b"\r", b","]))
+@given(
+    st.floats(0, 1),
+    st.integers(0, 30),
+    st.binary(max_size=6) | st.sampled_from([b'"', b"\n", b"{", b"\r", b","]),
+)
 def test_damage_gives_an_audit_or_a_clean_error(form, place, removed, inserted):
     content = SEEDS[form].encode() if isinstance(SEEDS[form], str) else SEEDS[form]
     at = int(place * len(content))
@@ -307,7 +383,11 @@ def test_damage_gives_an_audit_or_a_clean_error(form, place, removed, inserted):
     ],
 )
 def test_month_edges_across_zones_and_daylight_saving(zone, month, first, last):
-    start, end, second = datetime.fromisoformat(first), datetime.fromisoformat(last), timedelta(seconds=1)
+    start, end, second = (
+        datetime.fromisoformat(first),
+        datetime.fromisoformat(last),
+        timedelta(seconds=1),
+    )
     instants = [start - second, start, end, end + second]
     for times in (
         instants,
@@ -322,7 +402,12 @@ def test_month_edges_across_zones_and_daylight_saving(zone, month, first, last):
 def test_a_time_without_a_zone_is_local_and_until_is_inclusive():
     times = ["2026-03-28 23:59", "2026-03-29 02:30", "2026-03-31 23:59", "2026-04-01"]
     result = audit(
-        [0.9] * 4, [0, 1, 1, 0], time=times, since="2026-03-29", until="2026-03-31", timezone="Europe/Madrid"
+        [0.9] * 4,
+        [0, 1, 1, 0],
+        time=times,
+        since="2026-03-29",
+        until="2026-03-31",
+        timezone="Europe/Madrid",
     )
     assert (result.rows.labelled, result.accuracy) == (2, 1)
 
@@ -337,7 +422,11 @@ def test_a_year_that_comes_first_is_a_question():
 def test_a_true_class_that_is_never_predicted():
     rows = "spam,spam\nspam,none\nspam,None\nspam,TBD\n".replace("\n", ",0.9\n") * 20
     result = audit(saved("predicted,actual,confidence\n" + rows))
-    assert (result.rows.pending, result.accuracy, result.origin.unpredicted_class) == (40, 0.5, ("none", 0.5))
+    assert (result.rows.pending, result.accuracy, result.origin.unpredicted_class) == (
+        40,
+        0.5,
+        ("none", 0.5),
+    )
     assert "unpredicted_class" in codes(result, "warning")
 
 
@@ -346,7 +435,9 @@ def test_booleans_are_one_value_in_every_format():
         saved("confidence,correct,vip\n0.9,1,True\n", "a"),
         saved('{"confidence": 1, "correct": 1, "vip": true}', "b"),
     ]
-    assert [(one.value, one.n) for one in audit(logs, by="vip", where={"vip": True}).segments] == [("true", 2)]
+    assert [(one.value, one.n) for one in audit(logs, by="vip", where={"vip": True}).segments] == [
+        ("true", 2)
+    ]
 
 
 def test_masks_and_indexes_of_arrays_are_respected():

@@ -18,7 +18,12 @@ RESPONSE = {
             "confidence": 0.8,
             "probabilities": {"other": 0.1, "billing": 0.9},
         },
-        "urgency": {"type": "score", "score": 1.7, "confidence": 0.55, "probabilities": {"2": 0.7, "0": 0, "1": 0.3}},
+        "urgency": {
+            "type": "score",
+            "score": 1.7,
+            "confidence": 0.55,
+            "probabilities": {"2": 0.7, "0": 0, "1": 0.3},
+        },
     },
 }
 LISTED = {
@@ -30,7 +35,10 @@ LISTED = {
             "type": "choice",
             "choice": "billing",
             "confidence": 0.8,
-            "probabilities": [{"value": "billing", "probability": 0.9}, {"value": "other", "probability": 0.1}],
+            "probabilities": [
+                {"value": "billing", "probability": 0.9},
+                {"value": "other", "probability": 0.1},
+            ],
         },
         {
             "name": "urgency",
@@ -46,9 +54,20 @@ LISTED = {
 }
 LABEL = {"refund": False, "queue": "billing", "urgency": 1}
 SHAPES = {
-    "jevkit": {"v": 1, "id": "a", "ts": 1_790_000_000, "request": {"state": "PRIVATE"}, **RESPONSE, "label": LABEL},
+    "jevkit": {
+        "v": 1,
+        "id": "a",
+        "ts": 1_790_000_000,
+        "request": {"state": "PRIVATE"},
+        **RESPONSE,
+        "label": LABEL,
+    },
     "wrapper": {"meta": {"request_id": "a"}, "call": {"response": RESPONSE}, "expected": LABEL},
-    "OpenRouter": {"id": "a", "response": {"id": "gen-1", "provider": "x", **RESPONSE}, "label": LABEL},
+    "OpenRouter": {
+        "id": "a",
+        "response": {"id": "gen-1", "provider": "x", **RESPONSE},
+        "label": LABEL,
+    },
     "Cloudflare": {"id": "a", "result": RESPONSE, "label": LABEL},
     "OpenAI": {"id": "a", **LISTED, "label": LABEL | {"urgency": "Normal"}},
 }
@@ -89,7 +108,11 @@ def test_every_shape(shape):
 def test_labels_in_a_second_file(labels):
     Path("labels").write_text(labels)
     assert_read_right(
-        audit(lines("log", {"case_id": "a", **RESPONSE}), labels="labels", levels="urgency=low,normal,high")
+        audit(
+            lines("log", {"case_id": "a", **RESPONSE}),
+            labels="labels",
+            levels="urgency=low,normal,high",
+        )
     )
 
 
@@ -111,7 +134,12 @@ def test_level_names_need_their_order():
 def test_failed_calls_and_other_types_are_counted():
     odd = {"where": {"type": "box", "box": {}}, "bare": {"type": "choice", "choice": "a"}}
     result = audit(
-        lines("log", {"error": "timeout"}, RESPONSE, {"model": "jev-latest", "answers": odd | RESPONSE["answers"]})
+        lines(
+            "log",
+            {"error": "timeout"},
+            RESPONSE,
+            {"model": "jev-latest", "answers": odd | RESPONSE["answers"]},
+        )
     )
     assert (result.rows.read, result.rows.pending, result.rows.skipped) == (9, 6, 3)
     assert {"skipped_answers", "model_alias"} <= codes(result)
@@ -119,7 +147,10 @@ def test_failed_calls_and_other_types_are_counted():
 
 def test_the_page_says_what_the_threshold_means_for_each_question():
     result = audit(lines("log", SHAPES["jevkit"]), threshold=0.8)
-    meanings = {one.question: (one.probability, one.lowest_approved) for one in result.routing_axis.questions}
+    meanings = {
+        one.question: (one.probability, one.lowest_approved)
+        for one in result.routing_axis.questions
+    }
     assert meanings == {"refund": (0.8, 0.92), "queue": (0.9, 0.9), "urgency": (None, None)}
     assert result.routing_axis.ece == pytest.approx((0.08 + 0.2 + 0.55) / 3)
     assert "Probability that 0.80 stands for" in Report(result).routing().html

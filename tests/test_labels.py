@@ -45,7 +45,9 @@ def test_whole_float_ids_of_a_dataframe_match():
 
 def test_the_latest_label_wins_and_otherwise_contradictions_are_rejected():
     log = table("log.csv", "id,confidence,correct a,0.9, b,0.9, c,0.9,0 d,0.9,")
-    timed = audit(log, labels=table("timed.csv", "id,correct,ts a,1,2026-12-02 a,0,2026-12-01 c,1,2026-12-01"))
+    timed = audit(
+        log, labels=table("timed.csv", "id,correct,ts a,1,2026-12-02 a,0,2026-12-01 c,1,2026-12-01")
+    )
     assert (timed.rows.labelled, timed.accuracy) == (2, 1)
     untimed = audit(log, labels=table("untimed.csv", "id,correct a,1 a,0 b,1 b,yes c,1"))
     assert (untimed.rows.read, untimed.rows.labelled, untimed.rows.rejected) == (4, 1, 2)
@@ -58,7 +60,10 @@ def test_a_true_class_serves_every_model_but_right_or_wrong_does_not():
     assert (classes.rows.labelled, classes.accuracy) == (2, 0.5)
     vague = audit(log, labels=table("vague.csv", "id,correct 1,1 2,1"))
     assert (vague.rows.labelled, vague.rows.rejected) == (1, 2)
-    exact = audit(log, labels=[table("exact.csv", "id,model,correct 1,b,0"), table("more.csv", "id,actual 2,cat")])
+    exact = audit(
+        log,
+        labels=[table("exact.csv", "id,model,correct 1,b,0"), table("more.csv", "id,actual 2,cat")],
+    )
     assert (exact.rows.labelled, exact.rows.pending, exact.accuracy) == (2, 1, 0.5)
 
 
@@ -71,7 +76,9 @@ def test_a_label_column_that_may_mean_two_things_is_a_question():
 
 def test_overlapping_exports_count_once():
     log = make_log()
-    log.head(400).with_columns(correct=pl.when(pl.int_range(400) < 300).then("correct"), exported=1).write_csv("a.csv")
+    log.head(400).with_columns(
+        correct=pl.when(pl.int_range(400) < 300).then("correct"), exported=1
+    ).write_csv("a.csv")
     log.slice(200).with_columns(exported=2).write_parquet("b.parquet")
     result, clean = audit(["a.csv", "b.parquet"], by="queue"), audit(log, by="queue")
     assert (result.rows.read, result.rows.duplicate, result.rows.pending) == (800, 200, 0)
@@ -79,7 +86,11 @@ def test_overlapping_exports_count_once():
 
 
 def test_one_id_may_carry_several_decisions():
-    rows = audit(table("log.csv", "id,task,confidence,correct 1,a,0.9,1 1,b,0.9,0 1,b,0.9,0 ,a,0.9,1 ,a,0.9,1")).rows
+    rows = audit(
+        table(
+            "log.csv", "id,task,confidence,correct 1,a,0.9,1 1,b,0.9,0 1,b,0.9,0 ,a,0.9,1 ,a,0.9,1"
+        )
+    ).rows
     assert (rows.labelled, rows.duplicate, rows.rejected) == (4, 1, 0)
 
 
@@ -108,7 +119,12 @@ def test_the_recorder_is_read_with_no_flags_and_survives_a_torn_line():
     recorder.outcome(first, actual="cat")
     Recorder("logs/later.jsonl").outcome(7, False)
     result = audit("logs", by="queue")
-    assert (result.rows.read, result.rows.labelled, result.rows.pending, result.rows.rejected) == (4, 2, 1, 1)
+    assert (result.rows.read, result.rows.labelled, result.rows.pending, result.rows.rejected) == (
+        4,
+        2,
+        1,
+        1,
+    )
     assert result.accuracy == 0.5
 
 
@@ -148,12 +164,19 @@ def test_the_loop_from_recording_to_a_verdict():
     before = json.loads(run("check", "log.jsonl", "--json").stdout)
     assert before["verdict"] == "inconclusive"
 
-    assert run("sample", "log.jsonl", "--size", before["labels_needed"], "--out", "sheet.csv").returncode == 0
+    assert (
+        run(
+            "sample", "log.jsonl", "--size", before["labels_needed"], "--out", "sheet.csv"
+        ).returncode
+        == 0
+    )
     rows = read_sheet("sheet.csv")
     assert len(rows) == before["labels_needed"]
     assert {row["correct"] for row in rows} == {""}
     # As a spreadsheet would save it: the ids have lost their leading zeros.
-    filled = [row | {"correct": "yes" if truth[row["id"]] else "no", "id": int(row["id"])} for row in rows]
+    filled = [
+        row | {"correct": "yes" if truth[row["id"]] else "no", "id": int(row["id"])} for row in rows
+    ]
     write_sheet("sheet.csv", filled, delimiter=";")
 
     after = json.loads(run("check", "log.jsonl", "--labels", "sheet.csv", "--json").stdout)
@@ -164,7 +187,9 @@ def test_the_loop_from_recording_to_a_verdict():
 
 
 def test_a_sample_goes_where_labels_are_scarce_whatever_the_row_order():
-    is_labelled = pl.int_range(5_000) % pl.when(pl.col("confidence") < 0.85).then(2).otherwise(50) == 0
+    is_labelled = (
+        pl.int_range(5_000) % pl.when(pl.col("confidence") < 0.85).then(2).otherwise(50) == 0
+    )
     log = make_log(5_000).with_columns(correct=pl.when(is_labelled).then("correct"))
     for name, frame in (("a", log), ("b", log.reverse())):
         frame.write_csv(f"{name}.csv")
@@ -179,7 +204,9 @@ def test_a_sheet_holds_no_formula_and_still_joins():
     table("log.csv", "id,question,queue,confidence =1+1,@q,-x,0.9 =1+1,+r,-x,0.9")
     run("sample", "log.csv", "--size", 9, "--by", "queue", "--out", "sheet.csv")
     rows = read_sheet("sheet.csv")
-    assert not [cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "-", "@"))]
+    assert not [
+        cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "-", "@"))
+    ]
     write_sheet("sheet.csv", [row | {"correct": row["question"] == "'@q"} for row in rows])
     result = audit("log.csv", labels="sheet.csv", by="queue")
     assert (result.rows.labelled, result.accuracy) == (2, 0.5)
@@ -201,10 +228,18 @@ def test_a_repeat_is_one_in_another_exports_spelling(later):
 
 def test_decisions_at_different_times_or_under_anothers_id_are_not_repeats():
     tickets = audit(
-        table("log.csv", "ticket_id,ts,confidence,correct 1,2026-12-01T09:00,0.9,1 1,2026-12-01T10:00,0.9,0")
+        table(
+            "log.csv",
+            "ticket_id,ts,confidence,correct 1,2026-12-01T09:00,0.9,1 1,2026-12-01T10:00,0.9,0",
+        )
     )
     assert (tickets.rows.labelled, tickets.origin.sharing_ids) == (2, 2)
-    assert audit(table("log.jsonl", '{"user":{"id":7},"confidence":0.9,"correct":1} ' * 3)).rows.labelled == 3
+    assert (
+        audit(
+            table("log.jsonl", '{"user":{"id":7},"confidence":0.9,"correct":1} ' * 3)
+        ).rows.labelled
+        == 3
+    )
 
 
 def test_no_sheet_is_written_that_could_not_be_joined_back():

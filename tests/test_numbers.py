@@ -28,7 +28,12 @@ def test_buckets_are_closed_on_the_right():
 
 @pytest.mark.parametrize(
     ("plain", "noisy"),
-    [(0.7, np.array([0.7000000000000001])), (0.8, np.float32([0.8])), (0.9, np.float32([0.9])), (1.0, [1.0000001])],
+    [
+        (0.7, np.array([0.7000000000000001])),
+        (0.8, np.float32([0.8])),
+        (0.9, np.float32([0.9])),
+        (1.0, [1.0000001]),
+    ],
 )
 def test_float_noise_moves_no_decision(plain, noisy):
     result = audit(noisy, [1], threshold=plain)
@@ -76,7 +81,10 @@ def test_event_probabilities_as_stated_and_folded():
 def test_weights_are_importance_and_not_evidence():
     assert audit([0.8, 0.8], [1, 0], weight=[3, 1]).ece == 0.05
     confidence, correct = groups((0.8, 70, 30))
-    assert audit(confidence, correct, weight=np.full(100, 1000)).ece_interval == audit(confidence, correct).ece_interval
+    assert (
+        audit(confidence, correct, weight=np.full(100, 1000)).ece_interval
+        == audit(confidence, correct).ece_interval
+    )
     uneven = audit(confidence, correct, weight=np.tile([1, 20], 50))
     assert np.ptp(uneven.accuracy_interval) > np.ptp(audit(confidence, correct).accuracy_interval)
 
@@ -93,7 +101,10 @@ def test_a_calibrated_log_has_zero_in_its_interval():
     assert result.noise_floor == approx(
         np.mean(
             [
-                direct_ece(log["confidence"], np.random.default_rng(seed).random(1_000) < log["confidence"].to_numpy())
+                direct_ece(
+                    log["confidence"],
+                    np.random.default_rng(seed).random(1_000) < log["confidence"].to_numpy(),
+                )
                 for seed in range(9, 500)
             ]
         ),
@@ -115,7 +126,9 @@ def test_a_small_ece_does_not_hide_a_bad_band_at_the_threshold():
 
 
 def test_a_bad_band_a_little_above_the_threshold_is_critical_too():
-    result = audit(*groups((0.85, 1_700, 300), (0.91, 280, 120), (0.99, 9_900, 100)), threshold=0.85)
+    result = audit(
+        *groups((0.85, 1_700, 300), (0.91, 280, 120), (0.99, 9_900, 100)), threshold=0.85
+    )
     assert result.verdict == "well_calibrated"
     assert codes(result, "critical")
 
@@ -123,23 +136,36 @@ def test_a_bad_band_a_little_above_the_threshold_is_critical_too():
 def test_labels_are_weighted_up_to_their_stratum():
     result = audit(*groups((0.95, 72, 18, 8_910), (0.6, 600, 400)))
     assert (result.ece, result.accuracy) == (0.135, 0.78)
-    assert (result.routing.errors, result.routing.estimated_errors, result.routing.approved_total) == (18, 1_800, 9_000)
+    assert (
+        result.routing.errors,
+        result.routing.estimated_errors,
+        result.routing.approved_total,
+    ) == (18, 1_800, 9_000)
 
 
 def test_traffic_without_labels_is_unknown():
     result = audit(*groups((0.95, 0, 0, 9_000), (0.6, 600, 400)))
-    assert (result.verdict, result.routing.error_rate, result.unknown_share) == ("inconclusive", None, 0.9)
+    assert (result.verdict, result.routing.error_rate, result.unknown_share) == (
+        "inconclusive",
+        None,
+        0.9,
+    )
     assert result.ece_interval[1] > 0.85
     assert f"about {result.labels_needed} more decisions reviewed" in result._repr_html_()
     # A labelled sliver of the approved traffic cannot speak for the rest.
-    assert audit(*groups((0.95, 0, 0, 9_000), (0.6, 600, 400)), threshold=0.6).routing.error_rate is None
+    assert (
+        audit(*groups((0.95, 0, 0, 9_000), (0.6, 600, 400)), threshold=0.6).routing.error_rate
+        is None
+    )
 
 
 def test_a_what_if_threshold_cannot_move_the_ece():
     random = np.random.default_rng(1)
     p = random.uniform(0.5, 1, 200_000)
     truth = p - 0.2 * ((p >= 0.85) & (p < 0.9))
-    correct = np.where((p < 0.85) | (random.random(len(p)) < 0.02), random.random(len(p)) < truth, np.nan)
+    correct = np.where(
+        (p < 0.85) | (random.random(len(p)) < 0.02), random.random(len(p)) < truth, np.nan
+    )
     results = [audit(p, correct, threshold=threshold) for threshold in (0.8, 0.85, 0.9, 0.8537)]
     assert len({(result.ece, result.ece_interval, result.smooth_ece) for result in results}) == 1
     assert results[0].ece == approx(direct_ece(p, truth), abs=0.01)
@@ -155,7 +181,12 @@ def test_no_observed_variance_is_not_certainty():
 def test_a_significant_but_tiny_gap_is_no_finding():
     p = np.arange(50, 100) / 100
     right = (200_000 * (p - 0.002)).round()
-    result = audit(np.tile(p, 2), np.repeat([1, 0], 50), count=np.append(right, 200_000 - right), threshold=0.85)
+    result = audit(
+        np.tile(p, 2),
+        np.repeat([1, 0], 50),
+        count=np.append(right, 200_000 - right),
+        threshold=0.85,
+    )
     assert (result.rows.labelled, result.ece) == (10_000_000, 0.002)
     assert not codes(result, "warning", "critical")
 
@@ -168,7 +199,9 @@ def test_certifying_five_percent_takes_59_flawless_decisions():
 
 def test_a_sparse_or_bad_top_end_does_not_stop_certification():
     assert (
-        audit(*groups((1.0, 2, 1), (0.99, 90, 10), (0.95, 4_950, 50), (0.6, 600, 400))).routing.certified_threshold
+        audit(
+            *groups((1.0, 2, 1), (0.99, 90, 10), (0.95, 4_950, 50), (0.6, 600, 400))
+        ).routing.certified_threshold
         == 0.95
     )
 
@@ -188,9 +221,17 @@ def test_wrong_decisions_stated_at_one_are_called_out():
 def test_the_cheapest_threshold_and_the_cost_of_underconfidence():
     data = groups((0.95, 990, 10), (0.7, 980, 20), (0.5, 500, 500))
     routing = audit(*data, threshold=0.9, error_cost=10, review_cost=1).routing
-    assert (routing.costs.current, routing.costs.cheapest_threshold, routing.costs.saving) == (2_100, 0.7, 800)
+    assert (routing.costs.current, routing.costs.cheapest_threshold, routing.costs.saving) == (
+        2_100,
+        0.7,
+        800,
+    )
     assert routing.costs.saving_interval[0] < 800 < routing.costs.saving_interval[1]
-    assert (routing.required_confidence, routing.needless_reviews, routing.reviewed_correct) == (0.7, 1_000, 1_480)
+    assert (routing.required_confidence, routing.needless_reviews, routing.reviewed_correct) == (
+        0.7,
+        1_000,
+        1_480,
+    )
     assert audit(*data, error_cost=1_000, review_cost=1).routing.costs.cheapest_threshold is None
 
 
@@ -211,20 +252,28 @@ def test_it_says_when_the_verdict_hinges_on_the_buckets():
 
 
 def test_routing_on_another_column():
-    log = pl.DataFrame({"confidence": [0.9, 0.9, 0.6], "margin": [0.2, 0.8, 0.9], "correct": [1, 0, 1]})
+    log = pl.DataFrame(
+        {"confidence": [0.9, 0.9, 0.6], "margin": [0.2, 0.8, 0.9], "correct": [1, 0, 1]}
+    )
     routing = audit(log, route_on="margin", threshold=0.5).routing
     assert (routing.approved, routing.errors, routing.implied_error_rate) == (2, 1, 0.25)
 
 
 ROWS = st.lists(
-    st.tuples(st.floats(0, 1) | st.sampled_from([0, 0.5, 0.85, 1]), st.sampled_from([0, 1, None]), st.integers(0, 9)),
+    st.tuples(
+        st.floats(0, 1) | st.sampled_from([0, 0.5, 0.85, 1]),
+        st.sampled_from([0, 1, None]),
+        st.integers(0, 9),
+    ),
     min_size=1,
     max_size=60,
 ).filter(lambda rows: any(weight for *_, weight in rows))
 
 
 @given(ROWS, st.randoms(), st.sampled_from([0, 0.5, 0.85, 1]), st.booleans())
-def test_row_order_changes_nothing_and_every_result_is_strict_json(rows, random, threshold, is_event):
+def test_row_order_changes_nothing_and_every_result_is_strict_json(
+    rows, random, threshold, is_event
+):
     def audited():
         names = ("probability", "outcome", "w") if is_event else ("confidence", "correct", "w")
         columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))

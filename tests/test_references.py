@@ -21,14 +21,18 @@ def six(value):
 def test_imagenet():
     path = real_log("imagenet-resnext101.csv")
     ten, twenty = audit(path), audit(path, bins=20)
-    assert (ten.accuracy, ten.ece, twenty.ece, twenty.mce) == six((0.79312, 0.080692, 0.080736, 0.191947))
+    assert (ten.accuracy, ten.ece, twenty.ece, twenty.mce) == six(
+        (0.79312, 0.080692, 0.080736, 0.191947)
+    )
 
 
 def test_cifar():
     result, log = audit(path := real_log("cifar10-resnet110.csv")), pd.read_csv(path)
     assert (result.ece, result.routing.certain) == (six(0.047504), 2_885)
     assert result.smooth_ece == approx(0.0475, abs=5e-5)
-    assert result.auroc == six(metrics.roc_auc_score(log.true_label == log.pred_label, log.confidence))
+    assert result.auroc == six(
+        metrics.roc_auc_score(log.true_label == log.pred_label, log.confidence)
+    )
 
 
 def test_llm_segments_match_pandas():
@@ -49,7 +53,9 @@ def test_llm_segments_match_pandas():
 def test_nba():
     path = real_log("nba_games.csv")
     stated, january = audit(path, threshold=0.9, **GAMES), audit(path, month="2022-01", **GAMES)
-    assert (stated.ece, audit(path, top_label=True, **GAMES).ece, january.ece) == six((0.048352, 0.034221, 0.087351))
+    assert (stated.ece, audit(path, top_label=True, **GAMES).ece, january.ece) == six(
+        (0.048352, 0.034221, 0.087351)
+    )
     assert (january.rows.labelled, stated.routing.approved, stated.routing.errors) == (231, 478, 56)
     assert stated.routing.implied_error_rate * 478 == approx(34.3, abs=0.05)
     assert stated.spiegelhalter_z == approx(9.381, abs=5e-4)
@@ -70,7 +76,9 @@ def test_nfl_ties_are_rejected():
 
 def test_niamey_decomposition():
     parts = audit(real_log("niamey-rain.csv"), probability="ENS", outcome="obs").decomposition
-    assert (parts.miscalibration, parts.discrimination, parts.uncertainty) == six((0.066072, 0.044115, 0.244211))
+    assert (parts.miscalibration, parts.discrimination, parts.uncertainty) == six(
+        (0.066072, 0.044115, 0.244211)
+    )
 
 
 def test_jev_benchmarks():
@@ -78,14 +86,17 @@ def test_jev_benchmarks():
     top = audit(yelp, confidence="p_top", threshold=0.9)
     assert (top.accuracy, top.ece, audit(yelp).ece) == approx((0.704, 0.1468, 0.1697), abs=5e-5)
     assert (top.routing.approved, top.routing.errors) == (256, 47)
-    assert audit(yelp, confidence="p_top", route_on="confidence").routing_axis.ece == audit(yelp).ece
+    assert (
+        audit(yelp, confidence="p_top", route_on="confidence").routing_axis.ece == audit(yelp).ece
+    )
     spam = audit(real_log("jev/sms-spam.jsonl"), confidence="p_top")
     assert (spam.accuracy, spam.ece) == approx((0.986, 0.058), abs=5e-4)
     assert spam.mean_confidence < spam.accuracy
     claims = real_log("jev/claims.jsonl")
-    assert (audit(claims, bins=5).ece, audit(claims, bins=5, confidence="probabilities").ece) == six(
-        (0.092857, 0.088333)
-    )
+    assert (
+        audit(claims, bins=5).ece,
+        audit(claims, bins=5, confidence="probabilities").ece,
+    ) == six((0.092857, 0.088333))
 
 
 def test_jev_triage():
@@ -114,8 +125,12 @@ def test_scikit_learn(rows, tolerance, is_weighted):
     fitted = isotonic.IsotonicRegression().fit_transform(p, y, sample_weight=w)
     gain = result.brier - metrics.brier_score_loss(y, fitted, sample_weight=w)
     assert result.decomposition.miscalibration == approx(gain, abs=tolerance)
-    model = linear_model.LogisticRegression(C=1e12, tol=1e-10).fit(np.log(p / (1 - p))[:, None], y, sample_weight=w)
-    assert (result.slope, result.intercept) == approx((model.coef_[0, 0], model.intercept_[0]), abs=tolerance)
+    model = linear_model.LogisticRegression(C=1e12, tol=1e-10).fit(
+        np.log(p / (1 - p))[:, None], y, sample_weight=w
+    )
+    assert (result.slope, result.intercept) == approx(
+        (model.coef_[0, 0], model.intercept_[0]), abs=tolerance
+    )
 
 
 def test_buckets_match_calibration_curve_and_exact_binomial_intervals():
@@ -126,7 +141,9 @@ def test_buckets_match_calibration_curve_and_exact_binomial_intervals():
     assert [bucket.accuracy for bucket in filled] == approx(accuracy)
     assert [bucket.confidence for bucket in filled] == approx(confidence)
     for bucket in filled:
-        assert bucket.interval == approx(stats.binomtest(round(bucket.accuracy * bucket.n), bucket.n).proportion_ci())
+        assert bucket.interval == approx(
+            stats.binomtest(round(bucket.accuracy * bucket.n), bucket.n).proportion_ci()
+        )
     accuracy, confidence = calibration.calibration_curve(y, p, n_bins=10, strategy="quantile")
     assert result.equal_mass_ece == approx(np.abs(accuracy - confidence).mean())
     for row in result.routing.thresholds:
@@ -165,7 +182,12 @@ def test_a_map_that_helps_does_so_on_fresh_data():
     remedy = audit(p, y).remedy
     assert {trial.kind for trial in remedy.trials if trial.helps} == {"logistic", "isotonic"}
     fresh_p, fresh_y, _ = sample(50_000, seed=4)
-    assert direct_ece(recalibrate(fresh_p, remedy.map), fresh_y) < 0.02 < 0.09 < direct_ece(fresh_p, fresh_y)
+    assert (
+        direct_ece(recalibrate(fresh_p, remedy.map), fresh_y)
+        < 0.02
+        < 0.09
+        < direct_ece(fresh_p, fresh_y)
+    )
 
 
 def test_no_map_is_offered_to_a_calibrated_system():

@@ -16,12 +16,21 @@ from babel.messages.pofile import read_po
 from support import ROOT, audited, groups, make_log, notebook_with, refusal, run, visible_text
 
 from calibreport import Report, audit, recalibrate
+from calibreport.log.decisions.schema import Status
 from calibreport.report.provenance import reasons
-from calibreport.tally import Status
 from calibreport.wording import Wording
 
 SECTIONS = "style masthead summary calibration routing changes segments labels remedy findings appendix provenance"
-TYPED = ['a="b" C:\\new', "007", "None", "{{7*7}}", "$x_1$", "</title><b>", "two\nlines", "置信度审计"]
+TYPED = [
+    'a="b" C:\\new',
+    "007",
+    "None",
+    "{{7*7}}",
+    "$x_1$",
+    "</title><b>",
+    "two\nlines",
+    "置信度审计",
+]
 
 
 def whole(result):
@@ -45,7 +54,10 @@ def test_the_folder(demo):
 def test_the_page_is_self_contained_and_shows_no_code(demo):
     assert len(demo.html.encode()) < 1_000_000
     assert "default-src 'none'" in demo.html
-    assert {link[0] if link[0] == "#" else link[:5] for link in re.findall(r'(?:src|href)="([^"]+)"', demo.html)} <= {
+    assert {
+        link[0] if link[0] == "#" else link[:5]
+        for link in re.findall(r'(?:src|href)="([^"]+)"', demo.html)
+    } <= {
         "#",
         "data:",
     }
@@ -55,14 +67,23 @@ def test_the_page_is_self_contained_and_shows_no_code(demo):
 
 def test_the_first_pdf_page_answers_the_four_questions(demo):
     first = demo.pdf_pages[0]
-    for part in ("synthetic", "Can we trust", "only just pass", "let through?", "What changed", "Raise the threshold"):
+    for part in (
+        "synthetic",
+        "Can we trust",
+        "only just pass",
+        "let through?",
+        "What changed",
+        "Raise the threshold",
+    ):
         assert part in first
     assert demo.json["accuracy"] > 0.85
     assert len(demo.pdf_pages) <= 6
     assert f"2 / {len(demo.pdf_pages)}" in demo.pdf_pages[1]
     assert "Signature" in demo.pdf_pages[-1]
     assert demo.pdf.metadata.title == "Confidence audit: demo"
-    bookmarks = {item.title: demo.pdf.get_destination_page_number(item) for item in demo.pdf.outline}
+    bookmarks = {
+        item.title: demo.pdf.get_destination_page_number(item) for item in demo.pdf.outline
+    }
     assert len(bookmarks) > 8
     assert all(title in demo.pdf_pages[page] for title, page in bookmarks.items())
 
@@ -73,12 +94,20 @@ def test_users_text_is_shown_as_typed(title):
     log = make_log(4_000, overconfidence=0.2).with_columns(queue=pl.Series(TYPED * 500))
     log.write_csv(name)
     written = audited("audit", name, "--by", "queue", "--title", title, "--notes", title)
-    assert html.unescape(re.search(r"(?s)<title>(.*?)</title>", written.html)[1]) == written.pdf.metadata.title == title
+    assert (
+        html.unescape(re.search(r"(?s)<title>(.*?)</title>", written.html)[1])
+        == written.pdf.metadata.title
+        == title
+    )
     printed = squeezed("".join(written.pdf_pages))
     for text in (title, name, *TYPED):
         assert squeezed(text) in squeezed(written.text)
-        assert squeezed(text) in printed or not text.isascii()  # Chinese in the PDF needs a font on the machine.
-    assert "<b>" not in (written.folder / "summary.md").read_text(encoding="utf-8").replace("\\<b\\>", "")
+        assert (
+            squeezed(text) in printed or not text.isascii()
+        )  # Chinese in the PDF needs a font on the machine.
+    assert "<b>" not in (written.folder / "summary.md").read_text(encoding="utf-8").replace(
+        "\\<b\\>", ""
+    )
 
 
 def test_shared_files_hold_no_paths_ids_or_warnings():
@@ -87,31 +116,53 @@ def test_shared_files_hold_no_paths_ids_or_warnings():
     make_log().with_columns(id=pl.format("customer-{}", "id")).write_csv(secret / "log.csv")
     own = notebook_with("import warnings; warnings.warn('ALARM'); feed", path=secret / "own.ipynb")
     first = audited(
-        "audit", secret / "log.csv", "--notebook", own, "--out", secret / "reports", "--extra", f"feed={secret}"
+        "audit",
+        secret / "log.csv",
+        "--notebook",
+        own,
+        "--out",
+        secret / "reports",
+        "--extra",
+        f"feed={secret}",
     )
     # The cell shows its own parameter, which is the user's choice. Without that, nothing may name the folder.
     notebook_with("import warnings; warnings.warn('ALARM'); feed = None", path=own)
     second = audited("rerun", first.folder)
-    shared = [second.html, *second.pdf_pages, str(second.pdf.metadata), (secret / "reports" / "index.html").read_text()]
-    shared += [(second.folder / name).read_text(encoding="utf-8") for name in ("summary.md", "audit.json")]
+    shared = [
+        second.html,
+        *second.pdf_pages,
+        str(second.pdf.metadata),
+        (secret / "reports" / "index.html").read_text(),
+    ]
+    shared += [
+        (second.folder / name).read_text(encoding="utf-8") for name in ("summary.md", "audit.json")
+    ]
     assert not re.search("SECRET|ALARM|customer-", "".join(shared))
 
 
 AWKWARD = {
     "one row": lambda: audit([0.9], [1], threshold=0.5),
-    "all right": lambda: audit(*groups((0.7, 300, 0), (0.9, 300, 0)), threshold=0.8, error_cost=9, review_cost=1),
-    "all wrong": lambda: audit(*groups((0.7, 0, 300), (0.9, 0, 300)), threshold=0.8, target_error=0.1),
+    "all right": lambda: audit(
+        *groups((0.7, 300, 0), (0.9, 300, 0)), threshold=0.8, error_cost=9, review_cost=1
+    ),
+    "all wrong": lambda: audit(
+        *groups((0.7, 0, 300), (0.9, 0, 300)), threshold=0.8, target_error=0.1
+    ),
     "all at one": lambda: audit(*groups((1.0, 450, 50)), threshold=1),
     "all at zero": lambda: audit(*groups((0.0, 0, 200)), threshold=0),
     "nothing approved": lambda: audit(*groups((0.5, 100, 100)), error_cost=1, review_cost=1),
     "no labels": lambda: audit(make_log().drop("correct"), by="queue"),
-    "none above": lambda: audit(*groups((0.95, 0, 0, 900), (0.6, 60, 40)), threshold=0.6, error_cost=1, review_cost=1),
+    "none above": lambda: audit(
+        *groups((0.95, 0, 0, 900), (0.6, 60, 40)), threshold=0.6, error_cost=1, review_cost=1
+    ),
     "weighted": lambda: audit(
         make_log().with_columns(w=pl.int_range(600) % 5), weight="w", by="queue", month="2026-12"
     ),
     "many buckets": lambda: audit(make_log(), bins=1_000, by="queue"),
     "one bucket": lambda: audit(make_log(), bins=1),
-    "Spanish": lambda: audit(make_log(3_000, overconfidence=0.2), by="queue", month="2026-12", lang="es"),
+    "Spanish": lambda: audit(
+        make_log(3_000, overconfidence=0.2), by="queue", month="2026-12", lang="es"
+    ),
 }
 
 
@@ -120,19 +171,33 @@ AWKWARD = {
 def test_awkward_logs_give_a_whole_page(case):
     page = whole(AWKWARD[case]())
     assert not re.search(
-        r"\b(nan|NaN|None|inf)\b(?! of)", re.sub(r"<th scope=\"row\">None|(?s:<style>.*?</style>)", "", page)
+        r"\b(nan|NaN|None|inf)\b(?! of)",
+        re.sub(r"<th scope=\"row\">None|(?s:<style>.*?</style>)", "", page),
     )
     assert len(page.encode()) < 1_000_000
     assert ("undefined" in visible_text(page)) == (
-        case in ("one row", "all right", "all wrong", "all at one", "all at zero", "nothing approved", "none above")
+        case
+        in (
+            "one row",
+            "all right",
+            "all wrong",
+            "all at one",
+            "all at zero",
+            "nothing approved",
+            "none above",
+        )
     )
 
 
 def test_the_slider_agrees_with_a_rerun():
     log = make_log(3_000).with_columns(
-        correct=pl.when((pl.col("confidence") < 0.8) | (pl.int_range(3_000) % 9 == 0)).then("correct")
+        correct=pl.when((pl.col("confidence") < 0.8) | (pl.int_range(3_000) % 9 == 0)).then(
+            "correct"
+        )
     )
-    steps = json.loads(re.search(r"data-steps='(.*?)'", Report(audit(log, threshold=0.853)).routing().html)[1])
+    steps = json.loads(
+        re.search(r"data-steps='(.*?)'", Report(audit(log, threshold=0.853)).routing().html)[1]
+    )
     for threshold in (0.5, 0.79, 0.853, 0.9, 0.995):
         summary = visible_text(Report(audit(log, threshold=threshold)).summary().html)
         assert [step for step in steps if step in summary], threshold
@@ -150,11 +215,36 @@ def test_added_cells_extra_parameters_and_one_overridden_block(log):
     Path("logo.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="40" height="20"/></svg>'
     )
-    options = ["--name", "<u>", "--logo", "logo.svg", "--organisation", "Example Org", "--author", "Risk team"]
+    options = [
+        "--name",
+        "<u>",
+        "--logo",
+        "logo.svg",
+        "--organisation",
+        "Example Org",
+        "--author",
+        "Risk team",
+    ]
     written = audited(
-        "audit", log, "--notebook", own, "--template", "page.j2", "--extra", "team=007", "--extra", "bonus=1", *options
+        "audit",
+        log,
+        "--notebook",
+        own,
+        "--template",
+        "page.j2",
+        "--extra",
+        "team=007",
+        "--extra",
+        "bonus=1",
+        *options,
     )
-    for text in ("Team 007 <i> has 601", "Our own section", "Approved: <u>", "Example Org", "Risk team"):
+    for text in (
+        "Team 007 <i> has 601",
+        "Our own section",
+        "Approved: <u>",
+        "Example Org",
+        "Risk team",
+    ):
         assert text in written.text
         assert text in " ".join(written.pdf_pages)
     assert "Signature" not in written.text
@@ -186,10 +276,17 @@ def test_spanish(log):
     assert '<html lang="es">' in Path("reports/index.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "calibreport" / "locales").glob("*.po")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "calibreport" / "locales").glob("*.po")), ids=lambda path: path.stem
+)
 def test_every_message_is_translated_with_the_same_fields(path):
     methods = [("calibreport/**.py", "python"), ("templates/**.j2", "jinja2")]
-    found = {message for _, _, message, *_ in extract_from_dir(ROOT, methods, {"templates/**.j2": {"silent": "false"}})}
+    found = {
+        message
+        for _, _, message, *_ in extract_from_dir(
+            ROOT, methods, {"templates/**.j2": {"silent": "false"}}
+        )
+    }
     wanted = {message if isinstance(message, str) else tuple(message[:2]) for message in found}
     with path.open("rb") as file:
         catalogue = {message.id: message for message in read_po(file) if message.id}
@@ -200,18 +297,24 @@ def test_every_message_is_translated_with_the_same_fields(path):
         assert not message.fuzzy
         for translation in translations:
             assert translation
-            assert set(re.findall(r"{\w+}", translation)) == set(re.findall(r"{\w+}", sources[-1])), message.id
+            assert set(re.findall(r"{\w+}", translation)) == set(
+                re.findall(r"{\w+}", sources[-1])
+            ), message.id
 
 
 def test_every_reason_for_leaving_a_row_out_has_words():
-    assert set(reasons(Wording("en"))) == {status.name.lower() for status in Status if status > Status.OUTSIDE}
+    assert set(reasons(Wording("en"))) == {
+        status.name.lower() for status in Status if status > Status.OUTSIDE
+    }
 
 
 def without(*modules):
     """The command, on a platform that lacks these modules."""
     script = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
     script += "from calibreport.cli.main import main; sys.exit(main())"
-    return subprocess.run([sys.executable, "-c", script, "demo", "--json"], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", script, "demo", "--json"], capture_output=True, text=True
+    )
 
 
 def test_without_a_pdf_library_the_html_is_written_and_the_step_is_given():

@@ -14,11 +14,23 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
-from support import COMMAND, ROOT, audited, make_log, notebook_with, refusal, report_folders, run, visible_text
+from support import (
+    COMMAND,
+    ROOT,
+    audited,
+    make_log,
+    notebook_with,
+    refusal,
+    report_folders,
+    run,
+    visible_text,
+)
 
 from calibreport import InputError, audit
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals, limits or permissions")
+posix_only = pytest.mark.skipif(
+    os.name != "posix", reason="uses POSIX signals, limits or permissions"
+)
 NOTE_PROCESSES = """import os, pathlib, subprocess, sys, time
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
 pathlib.Path("draft").write_text(f"{os.getpid()} {child.pid}")
@@ -44,7 +56,9 @@ def assert_processes_end():
         except psutil.NoSuchProcess:
             return False
 
-    wait_until(lambda: not any(is_running(int(pid)) for pid in Path("processes").read_text().split()))
+    wait_until(
+        lambda: not any(is_running(int(pid)) for pid in Path("processes").read_text().split())
+    )
 
 
 @pytest.fixture
@@ -70,14 +84,20 @@ def test_rerun_from_anywhere_says_what_differs(log):
 
     make_log(seed=1).write_csv(log)
     other = audited("rerun", first.folder, "--threshold", "0.9", "--where", "queue=España")
-    for text in ("threshold is now 0.9 (it was 0.85)", "where is now queue=España", "input files have changed"):
+    for text in (
+        "threshold is now 0.9 (it was 0.85)",
+        "where is now queue=España",
+        "input files have changed",
+    ):
         assert text in other.text
     assert len(report_folders()) == 3
 
 
 def test_history_comes_from_earlier_comparable_audits():
     for seed, month in enumerate(("2026-10", "2026-11", "2026-12")):
-        make_log(3_000, seed, 0.15 * (seed == 2), f"{month}-01", 30).write_csv(f"tickets-{month}.csv")
+        make_log(3_000, seed, 0.15 * (seed == 2), f"{month}-01", 30).write_csv(
+            f"tickets-{month}.csv"
+        )
         written = audited("audit", f"tickets-{month}.csv", "--month", month, "--format", "html")
     assert [(one["period"], one["source"]) for one in written.json["periods"]] == [
         ("2026-10", "audit"),
@@ -90,7 +110,10 @@ def test_history_comes_from_earlier_comparable_audits():
     stored = audit("tickets-2026-12.csv", month="2026-12", threshold=0.9)
     direct = audit("tickets-*.csv", month="2026-12", threshold=0.9, out="none")
     assert stored.comparison == direct.comparison
-    assert [one.period for one in audit("tickets-2026-11.csv", month="2026-11").periods] == ["2026-10", "2026-11"]
+    assert [one.period for one in audit("tickets-2026-11.csv", month="2026-11").periods] == [
+        "2026-10",
+        "2026-11",
+    ]
     for difference in ({"bins": 5}, {"name": "other"}, {"where": "queue=billing"}):
         assert audit("tickets-2026-12.csv", month="2026-12", **difference).comparison is None
 
@@ -106,7 +129,10 @@ def test_a_folder_of_format_1_still_opens():
 def test_export_holds_only_what_is_safe_to_publish(demo):
     assert run("index", demo.folder.parent, "--export", "site").returncode == 0
     assert sorted(path.suffix for path in contents("site")) == [".html", ".html", ".pdf"]
-    assert f'href="{demo.folder.name}/demo_2026-12_confidence-audit.pdf"' in Path("site/index.html").read_text()
+    assert (
+        f'href="{demo.folder.name}/demo_2026-12_confidence-audit.pdf"'
+        in Path("site/index.html").read_text()
+    )
     assert "separate folder" in refusal("index", demo.folder.parent, "--export", demo.folder.parent)
 
 
@@ -118,7 +144,10 @@ def test_someone_elses_index_is_left_alone():
 
 
 def test_damaged_folders_are_passed_over(demo, log):
-    run_file = json.loads((demo.folder / "parameters.json").read_bytes()) | {"name": "log", "period": "2026-11"}
+    run_file = json.loads((demo.folder / "parameters.json").read_bytes()) | {
+        "name": "log",
+        "period": "2026-11",
+    }
     damage = [
         b"",
         b"[]",
@@ -139,7 +168,12 @@ def test_odd_folder_names_are_literal(name):
     Path(name).mkdir()
     make_log().write_parquet(f"{name}/log.parquet")
     written = audited(
-        "audit", f"{name}/log.parquet", "--out", f"{name}/{name}", "--notebook", notebook_with(path=f"{name}/own.ipynb")
+        "audit",
+        f"{name}/log.parquet",
+        "--out",
+        f"{name}/{name}",
+        "--notebook",
+        notebook_with(path=f"{name}/own.ipynb"),
     )
     assert written.folder.parent == Path(name, name).absolute()
 
@@ -150,7 +184,13 @@ def test_it_runs_on_this_interpreter_with_nothing_on_the_path(log):
         '{"argv": ["/bin/false"], "display_name": "other", "language": "python"}'
     )
     own = notebook_with("import sys; print(sys.executable)")
-    written = audited("audit", log, "--notebook", own, env=os.environ | {"PATH": "", "JUPYTER_PATH": str(Path.cwd())})
+    written = audited(
+        "audit",
+        log,
+        "--notebook",
+        own,
+        env=os.environ | {"PATH": "", "JUPYTER_PATH": str(Path.cwd())},
+    )
     assert sys.executable in written.text
     assert written.pdf_pages
 
@@ -166,7 +206,9 @@ def test_it_runs_on_this_interpreter_with_nothing_on_the_path(log):
     ],
 )
 def test_a_cell_that_fails_dies_or_hangs(earlier, log, ending, message):
-    result = run("audit", log, "--notebook", notebook_with(NOTE_PROCESSES + ending), "--timeout", 10)
+    result = run(
+        "audit", log, "--notebook", notebook_with(NOTE_PROCESSES + ending), "--timeout", 10
+    )
     assert (result.returncode, len(result.stderr.splitlines())) == (3, 1), result.stderr
     assert "Cell 15 of the notebook (import os, pathlib" in result.stderr
     assert message in result.stderr
@@ -177,14 +219,18 @@ def test_a_cell_that_fails_dies_or_hangs(earlier, log, ending, message):
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_in_mid_run(earlier, log, number):
     own = notebook_with(NOTE_PROCESSES + "time.sleep(300)")
-    process = subprocess.Popen([*COMMAND, "audit", log, "--notebook", own], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*COMMAND, "audit", log, "--notebook", own], stderr=subprocess.PIPE, text=True
+    )
     wait_until(Path("processes").exists)
     kernel = psutil.Process(int(Path("processes").read_text().split()[0]))
     scratch = Path(kernel.cmdline()[-2]).parent
     # No other user can reach the kernel: it has no port, and its sockets are in a private folder.
     assert (kernel.net_connections("inet"), scratch.stat().st_mode & 0o777) == ([], 0o700)
     process.send_signal(getattr(signal, number))
-    assert process.communicate(timeout=30)[1] == ("calibreport: Interrupted.\n" if number == "SIGINT" else "")
+    assert process.communicate(timeout=30)[1] == (
+        "calibreport: Interrupted.\n" if number == "SIGINT" else ""
+    )
     assert process.returncode not in (0, 1)
     assert_processes_end()
     assert not scratch.exists()
@@ -199,11 +245,15 @@ def test_a_kill_while_the_folder_is_being_written(earlier):
     assert with_patch("os.fsync = lambda _: os._exit(9)").returncode == 9
     run("index")
     assert Path("reports/index.html").read_text().count(">HTML<") == 1
-    audited("demo", "--format", "html").folder.rename("moved")  # It clears what the killed run left.
+    audited("demo", "--format", "html").folder.rename(
+        "moved"
+    )  # It clears what the killed run left.
 
 
 def test_a_full_disk(earlier):
-    result = with_patch("def full(_): raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))\nos.fsync = full")
+    result = with_patch(
+        "def full(_): raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))\nos.fsync = full"
+    )
     assert result.returncode == 3
     assert "No space left" in result.stderr
 
@@ -220,7 +270,10 @@ def test_a_read_only_output_folder(earlier):
 
 
 def test_eight_runs_at_once():
-    runs = [subprocess.Popen([*COMMAND, "demo"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for _ in range(8)]
+    runs = [
+        subprocess.Popen([*COMMAND, "demo"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        for _ in range(8)
+    ]
     assert [(process.communicate()[1], process.returncode) for process in runs] == [(b"", 0)] * 8
     assert [len(list(folder.iterdir())) for folder in report_folders()] == [7] * 8
     assert Path("reports/index.html").read_text().count(">PDF<") == 8
@@ -239,7 +292,10 @@ def test_the_pdf_renderer_fetches_nothing(log):
         address = f"http://127.0.0.1:{server.server_port}"
         markup = f'<img src="{address}/a.png"><link rel="stylesheet" href="{address}/b.css">Shown'
         written = audited(
-            "audit", log, "--notebook", notebook_with(f"from IPython.display import HTML\nHTML({markup!r})")
+            "audit",
+            log,
+            "--notebook",
+            notebook_with(f"from IPython.display import HTML\nHTML({markup!r})"),
         )
         server.shutdown()
     assert "Shown" in " ".join(written.pdf_pages)
@@ -270,6 +326,12 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap():
     with gzip.open("endless.csv.gz", "wb", 1) as file:
         file.write(b"confidence,correct\n0.9,1\n")
         file.write(b"9" * 2**24)
-    Path("endless.csv.gz").write_bytes(Path("endless.csv.gz").read_bytes() + gzip.compress(b"9" * 2**24) * 250)
-    result = run("check", "endless.csv.gz", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)))
+    Path("endless.csv.gz").write_bytes(
+        Path("endless.csv.gz").read_bytes() + gzip.compress(b"9" * 2**24) * 250
+    )
+    result = run(
+        "check",
+        "endless.csv.gz",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)),
+    )
     assert (result.returncode, "16 MB" in result.stderr) == (2, True), result.stderr

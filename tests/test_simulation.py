@@ -7,7 +7,12 @@ from benchmarks.simulation import DISTORTIONS, SHAPES, monthly_trial, trial
 
 
 def pooled(truths, rows, lopsided, runs):
-    trials = [trial(shape, truth, rows, lopsided, seed) for shape in SHAPES for truth in truths for seed in range(runs)]
+    trials = [
+        trial(shape, truth, rows, lopsided, seed)
+        for shape in SHAPES
+        for truth in truths
+        for seed in range(runs)
+    ]
     return {name: np.mean([one[name] for one in trials]) for name in trials[0]}
 
 
@@ -26,7 +31,10 @@ def test_promises(rows, runs, lopsided):
 
 def test_a_stable_system_raises_no_flag_and_no_change():
     trials = [monthly_trial(seed, False) for seed in range(40)]
-    assert max(np.mean([one[name] for one in trials]) for name in ("false flag", "change", "alarm")) <= 0.05
+    assert (
+        max(np.mean([one[name] for one in trials]) for name in ("false flag", "change", "alarm"))
+        <= 0.05
+    )
 
 
 def test_one_bad_segment_among_twenty_is_found():

@@ -40,7 +40,9 @@ def messy_log():
     row = pl.int_range(40_000)
     log = make_log(40_000, overconfidence=0.04).with_columns(
         pl.col("ts").dt.replace_time_zone("UTC"),
-        confidence=pl.when(row % 1_000 == 0).then(1.5).otherwise(pl.col("confidence") * (1 - row * 1e-9)),
+        confidence=pl.when(row % 1_000 == 0)
+        .then(1.5)
+        .otherwise(pl.col("confidence") * (1 - row * 1e-9)),
         correct=pl.when((pl.col("confidence") < 0.85) | (row % 5 == 0)).then("correct"),
         queue=pl.when(row % 50 > 0).then("queue"),
         amount=row % 7,
@@ -52,13 +54,26 @@ def messy_log():
     "options",
     [
         {"by": "queue", "threshold": 0.9},
-        {"month": "2026-12", "timezone": "America/New_York", "weight": "amount", "where": "queue=España"},
-        {"probability": "confidence", "outcome": "correct", "top_label": True, "count": "amount", "bins": 7},
+        {
+            "month": "2026-12",
+            "timezone": "America/New_York",
+            "weight": "amount",
+            "where": "queue=España",
+        },
+        {
+            "probability": "confidence",
+            "outcome": "correct",
+            "top_label": True,
+            "count": "amount",
+            "bins": 7,
+        },
     ],
 )
 def test_same_as_a_file(spark, tmp_path, options):
     messy_log().write_parquet(path := tmp_path / "log.parquet")
-    assert_same(figures(audit(spark.read.parquet(str(path)), **options)), figures(audit(path, **options)))
+    assert_same(
+        figures(audit(spark.read.parquet(str(path)), **options)), figures(audit(path, **options))
+    )
 
 
 def test_text_columns_and_a_saved_report(spark, tmp_path):
@@ -66,7 +81,10 @@ def test_text_columns_and_a_saved_report(spark, tmp_path):
     log = (
         make_log()
         .drop("correct", "id")
-        .with_columns(predicted=random.choice(["Cat", "dog"], 600), actual=random.choice(["cat", "dog", ""], 600))
+        .with_columns(
+            predicted=random.choice(["Cat", "dog"], 600),
+            actual=random.choice(["cat", "dog", ""], 600),
+        )
     )
     log.write_csv(path := tmp_path / "log.csv")
     result = audit(frame := spark.read.csv(str(path), header=True), month="2026-12")

@@ -13,7 +13,11 @@ from calibreport import audit
 def test_reviewing_every_alert_but_few_of_the_rest(top_label):
     probability, outcome = groups((0.05, 54, 126, 8_820), (0.95, 950, 50))
     result = audit({"probability": probability, "outcome": outcome}, top_label=top_label)
-    assert (result.ece, result.routing.error_rate, result.routing.certified_threshold) == (0.225, 0.275, None)
+    assert (result.ece, result.routing.error_rate, result.routing.certified_threshold) == (
+        0.225,
+        0.275,
+        None,
+    )
     assert [(stratum.low, stratum.high) for stratum in result.strata] == [(0, 0.95), (0.95, 1)]
 
 
@@ -33,8 +37,14 @@ def test_one_part_checked_far_more_than_another(options):
 
 
 def test_a_segment_without_labels_is_unknown():
-    result = audit(*groups((0.97, 1_960, 40), (0.97, 0, 0, 8_000)), by=np.repeat(["a", "b"], [2_000, 8_000]))
-    assert (result.verdict, result.unknown_share, result.routing.certified_threshold) == ("inconclusive", 0.8, None)
+    result = audit(
+        *groups((0.97, 1_960, 40), (0.97, 0, 0, 8_000)), by=np.repeat(["a", "b"], [2_000, 8_000])
+    )
+    assert (result.verdict, result.unknown_share, result.routing.certified_threshold) == (
+        "inconclusive",
+        0.8,
+        None,
+    )
 
 
 def test_labels_that_merely_lag_leave_the_plain_strata():
@@ -64,7 +74,9 @@ def test_heavy_decisions_that_escape_the_labels_widen_the_interval():
 def test_a_small_checked_part_neither_condemns_nor_corrects_the_whole():
     result = audit(*groups((0.6, 200, 800), (0.95, 0, 0, 9_000)))
     assert (result.verdict, result.remedy.map) == ("inconclusive", None)
-    assert "10% of all" in next(finding.text for finding in result.findings if finding.code == "bucket_gap")
+    assert "10% of all" in next(
+        finding.text for finding in result.findings if finding.code == "bucket_gap"
+    )
 
 
 def test_no_threshold_is_advised_on_a_lucky_top_end():

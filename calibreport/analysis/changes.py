@@ -8,12 +8,13 @@ from scipy.special import ndtri
 
 from calibreport.analysis.periods import Period
 from calibreport.analysis.weighting import Weighting
+from calibreport.statistics.arrays import Floats
 from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.statistics.calibration import distance
 from calibreport.statistics.certification import at_or_above
 from calibreport.statistics.rates import rate, ratio
-from calibreport.statistics.records import Interval, Record, exact
-from calibreport.tally import LADDER, Floats
+from calibreport.statistics.records import Interval, Record, rounded
+from calibreport.tally import LADDER
 
 _TESTS = 5
 # On millions of rows everything differs a little.
@@ -55,9 +56,14 @@ def compare(before: Period, now: Period, latest: Weighting, target: float) -> Co
     tail = FALSE_ALARMS["changes"] / _TESTS
     changes = [_honesty(before, now, tail)]
     changes += [
-        _difference(measure, before, now, tail) for measure in ("mean_confidence", "accuracy", "coverage", "error_rate")
+        _difference(measure, before, now, tail)
+        for measure in ("mean_confidence", "accuracy", "coverage", "error_rate")
     ]
-    check = None if before.certified_threshold is None else _check(before.certified_threshold, latest, target)
+    check = (
+        None
+        if before.certified_threshold is None
+        else _check(before.certified_threshold, latest, target)
+    )
     return Comparison(before.period, now.period, [change for change in changes if change], check)
 
 
@@ -66,13 +72,23 @@ def _honesty(before: Period, now: Period, tail: float) -> Change | None:
     if before.ece is None or now.ece is None:
         return None
     common = np.sqrt(np.multiply(before.shares, now.shares))
-    if common.sum() < _LEAST_OVERLAP:  # The months have too few buckets in common, so only their ECEs can be compared.
+    if (
+        common.sum() < _LEAST_OVERLAP
+    ):  # The months have too few buckets in common, so only their ECEs can be compared.
         return _difference("ece", before, now, tail)
     share: Floats = ratio(common, common.sum(), 0)
-    size, at_least = distance(share, np.subtract(now.gaps, before.gaps), np.hypot(before.noise, now.noise), tail)
+    size, at_least = distance(
+        share, np.subtract(now.gaps, before.gaps), np.hypot(before.noise, now.noise), tail
+    )
     worsening = (share * (np.abs(now.gaps) - np.abs(before.gaps))).sum()
     is_change = at_least > 0 and size >= _SMALLEST_CHANGE
-    return Change("ece", before.ece, now.ece, exact(size), ("up" if worsening > 0 else "down") if is_change else None)
+    return Change(
+        "ece",
+        before.ece,
+        now.ece,
+        rounded(size),
+        ("up" if worsening > 0 else "down") if is_change else None,
+    )
 
 
 def _difference(measure: str, before: Period, now: Period, tail: float) -> Change | None:
@@ -81,8 +97,16 @@ def _difference(measure: str, before: Period, now: Period, tail: float) -> Chang
         return None
     noise = math.hypot(new_down, old_up) if new > old else math.hypot(new_up, old_down)
     smallest = _SMALLEST_ERROR_CHANGE if measure == "error_rate" else _SMALLEST_CHANGE
-    is_change = abs(new - old) > noise * ndtri(tail / 2) / ndtri(TAIL) and abs(new - old) >= smallest
-    return Change(measure, old, new, exact(abs(new - old)), ("up" if new > old else "down") if is_change else None)
+    is_change = (
+        abs(new - old) > noise * ndtri(tail / 2) / ndtri(TAIL) and abs(new - old) >= smallest
+    )
+    return Change(
+        measure,
+        old,
+        new,
+        rounded(abs(new - old)),
+        ("up" if new > old else "down") if is_change else None,
+    )
 
 
 def _reach(measure: str, period: Period) -> tuple[float | None, float, float]:
@@ -94,7 +118,8 @@ def _reach(measure: str, period: Period) -> tuple[float | None, float, float]:
         low, high = period["error_interval" if measure == "error_rate" else f"{measure}_interval"]
         return value, value - low, high - value
     margin = sampling_margin(
-        period.confidence_moments[1] if measure == "mean_confidence" else value * (1 - value), period
+        period.confidence_moments[1] if measure == "mean_confidence" else value * (1 - value),
+        period,
     )
     return value, margin, margin
 
@@ -107,6 +132,12 @@ def sampling_margin(variance: float, period: Period) -> float:
 
 def _check(threshold: float, month: Weighting, target: float) -> CertificateCheck:
     approved = at_or_above(month.cells.folded(), month.stratum)[np.searchsorted(LADDER, threshold)]
-    errors, tested = (rate(approved, tail).complement() for tail in (TAIL, FALSE_ALARMS["last_certificate"]))
-    gap = None if errors.value is None else Gap(exact(errors.value - target), exact(tested.low - target))
+    errors, tested = (
+        rate(approved, tail).complement() for tail in (TAIL, FALSE_ALARMS["last_certificate"])
+    )
+    gap = (
+        None
+        if errors.value is None
+        else Gap(rounded(errors.value - target), rounded(tested.low - target))
+    )
     return CertificateCheck(threshold, errors.value, errors.interval, gap)

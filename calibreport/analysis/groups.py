@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from calibreport.grades import Verdict
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.budget import TAIL
 from calibreport.statistics.calibration import Limits, calibrate, verdict
 from calibreport.statistics.rates import MOST_UNKNOWN, Sums, rate, ratio
-from calibreport.statistics.records import Interval, Record, exact, figure, interval
-from calibreport.tally import Cells, Integers
+from calibreport.statistics.records import Interval, Record, figure, interval, rounded
+from calibreport.tally import Cells
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Group(Record):
     pending: int
     ece: float | None
     ece_interval: Interval
-    verdict: str
+    verdict: Verdict
     accuracy: float | None
     accuracy_interval: Interval | None
     mean_confidence: float | None
@@ -30,7 +32,9 @@ class Group(Record):
 
 
 class Groups:
-    def __init__(self, cells: Cells, stratum: Integers, group: Integers, size: int, bins: int) -> None:
+    def __init__(
+        self, cells: Cells, stratum: Integers, group: Integers, size: int, bins: int
+    ) -> None:
         self.by_bucket = Sums.of(cells, stratum, (group, size), (cells.bucket, bins))
         self.calibration = calibrate(self.by_bucket)
         sides = Sums.of(cells.folded(), stratum, (group, size), (cells.approved, 2))
@@ -39,20 +43,32 @@ class Groups:
     def summaries(self, limits: Limits) -> list[dict[str, Any]]:
         """The fields of `Group`, for each."""
         accuracy, errors = rate(self.all, TAIL), rate(self.approved, TAIL).complement()
-        n, mass, approved_mass = self.all.n.sum(-1), self.all.mass.sum(-1), self.approved.mass.sum(-1)
+        n, mass, approved_mass = (
+            self.all.n.sum(-1),
+            self.all.mass.sum(-1),
+            self.approved.mass.sum(-1),
+        )
         columns = {
             "n": map(int, n),
             "pending": map(int, self.all.total.sum(-1) - n),
             "ece": map(figure, self.calibration.ece),
-            "ece_interval": zip(map(exact, self.calibration.low), map(exact, self.calibration.high), strict=True),
+            "ece_interval": zip(
+                map(rounded, self.calibration.low), map(rounded, self.calibration.high), strict=True
+            ),
             "accuracy": map(figure, accuracy.estimate),
             "accuracy_interval": map(interval, accuracy.low, accuracy.high),
-            "mean_confidence": map(figure, np.where(n > 0, accuracy.stated, ratio(self.all.promised.sum(-1), mass))),
+            "mean_confidence": map(
+                figure, np.where(n > 0, accuracy.stated, ratio(self.all.promised.sum(-1), mass))
+            ),
             "coverage": map(figure, ratio(approved_mass, mass)),
             "approved": map(int, self.approved.n.sum(-1)),
-            "error_rate": map(figure, np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)),
+            "error_rate": map(
+                figure, np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)
+            ),
             "error_interval": map(interval, errors.low, errors.high),
-            "implied_error_rate": map(figure, 1 - ratio(self.approved.promised.sum(-1), approved_mass)),
+            "implied_error_rate": map(
+                figure, 1 - ratio(self.approved.promised.sum(-1), approved_mass)
+            ),
         }
         rows: list[dict[str, Any]] = [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)

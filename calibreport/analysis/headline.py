@@ -4,11 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from calibreport.grades import Verdict
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
-from calibreport.statistics.calibration import Limits, calibrate, labels_needed, noise_floor, stratum_factors, verdict
+from calibreport.statistics.calibration import (
+    Limits,
+    calibrate,
+    labels_needed,
+    noise_floor,
+    stratum_factors,
+    verdict,
+)
 from calibreport.statistics.rates import Sums, rate, ratio
-from calibreport.statistics.records import Interval, Record, exact, figure
-from calibreport.tally import LADDER, Cells, Integers
+from calibreport.statistics.records import Interval, Record, figure, rounded
+from calibreport.tally import LADDER, Cells
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,9 @@ class Bucket(Record):
     @property
     def gap(self) -> Gap | None:
         """The distance from the diagonal, on whichever side the bucket lies."""
-        return max(filter(None, (self.shortfall, self.excess)), key=lambda gap: gap.size, default=None)
+        return max(
+            filter(None, (self.shortfall, self.excess)), key=lambda gap: gap.size, default=None
+        )
 
     @property
     def is_off_diagonal(self) -> bool:
@@ -46,7 +57,7 @@ class Bucket(Record):
 
 @dataclass(frozen=True)
 class Headline(Record):
-    verdict: str
+    verdict: Verdict
     accuracy: float | None
     accuracy_interval: Interval | None
     mean_confidence: float | None
@@ -60,10 +71,10 @@ class Headline(Record):
 
 
 def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Headline:
-    by_level = Sums.of(cells, stratum, (cells.level, len(LADDER)), (cells.bucket, bins))
+    by_level = Sums.of(cells, stratum, (cells.step, len(LADDER)), (cells.bucket, bins))
     sums = by_level.map(lambda part: part.sum(0))
     result, factors = calibrate(sums), stratum_factors(sums)
-    ece, bounds = figure(result.ece), (exact(result.low), exact(result.high))
+    ece, bounds = figure(result.ece), (rounded(result.low), rounded(result.high))
     floor = noise_floor(by_level, factors)
     decided = verdict(ece, bounds, float(result.unknown), limits)
     everything = Sums.of(cells.folded(), stratum)
@@ -75,8 +86,8 @@ def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Head
     widened = replace(rate(sums, TAIL, mass=sums.w * factors), unknown=blind)
     buckets = [
         Bucket(
-            low=exact(at / bins),
-            high=exact((at + 1) / bins),
+            low=rounded(at / bins),
+            high=rounded((at + 1) / bins),
             n=int(n[at]),
             pending=int(total[at] - n[at]),
             confidence=figure(widened.stated[at]),
@@ -93,13 +104,17 @@ def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Head
         accuracy=figure(accuracy.estimate),
         accuracy_interval=accuracy.interval,
         mean_confidence=figure(
-            ratio(everything.promised.sum(), everything.mass.sum()) if ece is None else accuracy.stated
+            ratio(everything.promised.sum(), everything.mass.sum())
+            if ece is None
+            else accuracy.stated
         ),
         ece=ece,
         ece_interval=bounds,
         noise_floor=figure(floor),
-        mce=None if ece is None else exact(np.abs(result.gaps).max()),
-        unknown_share=exact(result.unknown),
-        labels_needed=labels_needed(result, floor, int(n.sum()), limits) if decided == "inconclusive" else None,
+        mce=None if ece is None else rounded(np.abs(result.gaps).max()),
+        unknown_share=rounded(result.unknown),
+        labels_needed=labels_needed(result, floor, int(n.sum()), limits)
+        if decided == "inconclusive"
+        else None,
         buckets=buckets,
     )

@@ -6,12 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from calibreport.analysis.groups import Group, Groups
-from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting import Weighting, monday_of
+from calibreport.dates import day_number, day_of
 from calibreport.options.parameters import Parameters
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.certification import at_or_above, certify
-from calibreport.statistics.records import Record, exact
+from calibreport.statistics.records import Record, rounded
 from calibreport.statistics.strata import find_strata
-from calibreport.tally import Cells, Integers, day_number, day_of, monday_of
+from calibreport.tally import Cells
 
 # A longer extract is shown by month only.
 _MOST_DAYS_BY_WEEK = 70
@@ -50,12 +52,14 @@ class Span(Record):
 
 def by_month(days: Cells) -> dict[str, Weighting]:
     """Each month as an audit of it alone would see it, with strata of its own."""
-    months, starts = np.unique(days.key.astype("datetime64[D]").astype("datetime64[M]"), return_index=True)
+    months, starts = np.unique(
+        days.key.astype("datetime64[D]").astype("datetime64[M]"), return_index=True
+    )
     parts = [days[start:end] for start, end in pairwise([*starts, len(days)])]
     return {
         str(month): Weighting(part, find_strata(part)[part.position])
         for month, part in zip(months, parts, strict=True)
-        if part.w.sum()
+        if part.weight.sum()
     }
 
 
@@ -63,26 +67,36 @@ def audit_months(months: dict[str, Weighting], parameters: Parameters) -> list[P
     if not (parts := list(months.values())):
         return []
     group = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
-    cells, stratum = Cells.joined([part.cells for part in parts]), np.concatenate([part.stratum for part in parts])
+    cells, stratum = (
+        Cells.joined([part.cells for part in parts]),
+        np.concatenate([part.stratum for part in parts]),
+    )
     groups = Groups(cells, stratum, group, len(parts), parameters.bins)
     result, periods = groups.calibration, []
     shares, gaps = np.nan_to_num(result.share), result.gaps
-    for at, (name, summary) in enumerate(zip(months, groups.summaries(parameters.ece_limits), strict=True)):
+    for at, (name, summary) in enumerate(
+        zip(months, groups.summaries(parameters.ece_limits), strict=True)
+    ):
         decisions, certified = parts[at].cells.folded(), None
-        mass = decisions.w.sum()
-        mean = decisions.wp.sum() / mass
+        mass = decisions.weight.sum()
+        mean = decisions.stated.sum() / mass
         if at >= len(parts) - 2:  # Only a recent month's certificate is ever put to the test.
-            certified = certify(at_or_above(decisions, parts[at].stratum), parameters.applied_target_error).threshold
+            certified = certify(
+                at_or_above(decisions, parts[at].stratum), parameters.applied_target_error
+            ).threshold
         periods.append(
             Period(
                 **summary,
                 period=name,
                 source="log",
-                confidence_moments=(exact(mean), exact(max(decisions.wp2.sum() / mass - mean**2, 0))),
-                effective_decisions=exact(mass**2 / decisions.w2.sum()),
-                shares=[*map(exact, shares[at])],
-                gaps=[*map(exact, gaps[at])],
-                noise=[*map(exact, result.noise[at])],
+                confidence_moments=(
+                    rounded(mean),
+                    rounded(max(decisions.stated_squared.sum() / mass - mean**2, 0)),
+                ),
+                effective_decisions=rounded(mass**2 / decisions.weight_squared.sum()),
+                shares=[*map(rounded, shares[at])],
+                gaps=[*map(rounded, gaps[at])],
+                noise=[*map(rounded, result.noise[at])],
                 certified_threshold=certified,
             )
         )
@@ -116,11 +130,18 @@ def find_span(days: Cells) -> Span | None:
         return None
     first, last = days.key[0], days.key[-1]
     is_late = days.key > last - (last - first + 1) * _RECENT_SHARE
-    (early_n, late_n), labelled = np.bincount(is_late, days.n, 2), np.bincount(is_late, days.n * days.labelled, 2)
-    early, late = (exact(labelled[at] / n) if n else None for at, n in enumerate((early_n, late_n)))
+    (early_n, late_n), labelled = (
+        np.bincount(is_late, days.count, 2),
+        np.bincount(is_late, days.count * days.labelled, 2),
+    )
+    early, late = (
+        rounded(labelled[at] / n) if n else None for at, n in enumerate((early_n, late_n))
+    )
     # The late days lack a third of the labels that the early ones would lead one to expect, and not by chance.
     expected = (early or 0) * late_n
     lags = bool(
-        early_n and labelled[1] < min(expected * 2 / 3, expected - 4 * np.sqrt(expected * (1 + late_n / early_n)))
+        early_n
+        and labelled[1]
+        < min(expected * 2 / 3, expected - 4 * np.sqrt(expected * (1 + late_n / early_n)))
     )
     return Span(day_of(first).isoformat(), day_of(last).isoformat(), early, late, lags)

@@ -11,7 +11,7 @@ from calibreport.statistics.budget import TAIL
 from calibreport.statistics.curve import LOGIT_MARGIN, Curve, isotonic, logistic
 from calibreport.statistics.maps import MAP_FORMAT, recalibrate
 from calibreport.statistics.rates import ratio
-from calibreport.statistics.records import Interval, Record, exact
+from calibreport.statistics.records import Interval, Record, rounded
 from calibreport.tally import MILLION
 
 FEWEST_LABELS = 100
@@ -44,7 +44,11 @@ def find_remedy(curve: Curve, bins: int) -> Remedy:
     share = ratio(np.random.default_rng(0).binomial(curve.n.astype(np.int64), 0.5), curve.n, 0)
     halves = curve.part(share), curve.part(1 - share)
     trials = [trial for kind in _FITTERS if (trial := _try(kind, halves, bins))]
-    best = min((trial for trial in trials if trial.helps), key=lambda trial: trial.brier_after, default=None)
+    best = min(
+        (trial for trial in trials if trial.helps),
+        key=lambda trial: trial.brier_after,
+        default=None,
+    )
     return Remedy(trials, _FITTERS[best.kind](curve) if best else None)
 
 
@@ -57,14 +61,25 @@ def _try(kind: str, halves: tuple[Curve, Curve], bins: int) -> Trial | None:
         gains = test.squared_errors(test.p) - test.squared_errors(mapped)
         before, after = test.brier(test.p), test.brier(mapped)
         error = np.sqrt((test.w2 * (gains - (before - after)) ** 2).sum()) / test.w.sum()
-        eces = [test.ece(p, ((p - 0.5 / MILLION).clip(0) * bins).astype(np.int64)) for p in (test.p, mapped)]
+        eces = [
+            test.ece(p, ((p - 0.5 / MILLION).clip(0) * bins).astype(np.int64))
+            for p in (test.p, mapped)
+        ]
         scores.append([*eces, before, after, error])
     # The halves' errors are averaged, not pooled: each half trained the other's map, so they are not independent.
-    ece_before, ece_after, brier_before, brier_after, error = (round(float(score), 7) for score in np.mean(scores, 0))
+    ece_before, ece_after, brier_before, brier_after, error = (
+        round(float(score), 7) for score in np.mean(scores, 0)
+    )
     gain, margin = brier_before - brier_after, -ndtri(TAIL) * error
     helps = bool(gain > margin and ece_before - ece_after >= _WORTHWHILE_ECE)
     return Trial(
-        kind, ece_before, ece_after, brier_before, brier_after, (exact(gain - margin), exact(gain + margin)), helps
+        kind,
+        ece_before,
+        ece_after,
+        brier_before,
+        brier_after,
+        (rounded(gain - margin), rounded(gain + margin)),
+        helps,
     )
 
 
@@ -86,7 +101,16 @@ def _fit_logistic(curve: Curve) -> Map | None:
     if (fit := logistic(curve)) is None:
         return None
     intercept, slope = fit[0].round(7).tolist()
-    return {"format": MAP_FORMAT, "kind": "logistic", "intercept": intercept, "slope": slope, "clip": LOGIT_MARGIN}
+    return {
+        "format": MAP_FORMAT,
+        "kind": "logistic",
+        "intercept": intercept,
+        "slope": slope,
+        "clip": LOGIT_MARGIN,
+    }
 
 
-_FITTERS: dict[str, Callable[[Curve], Map | None]] = {"logistic": _fit_logistic, "isotonic": _fit_isotonic}
+_FITTERS: dict[str, Callable[[Curve], Map | None]] = {
+    "logistic": _fit_logistic,
+    "isotonic": _fit_isotonic,
+}

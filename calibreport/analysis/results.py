@@ -1,6 +1,7 @@
 """Everything that an audit found. The terminal, the JSON, the notebook and the page all read this one result."""
 
 from dataclasses import dataclass, is_dataclass
+from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
@@ -10,11 +11,13 @@ from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing_axis import RoutingAxis
 from calibreport.analysis.segments import Segment
+from calibreport.grades import Severity
 from calibreport.options.parameters import Parameters
+from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.statistics.measures import Measures
 from calibreport.statistics.records import Record
 from calibreport.statistics.strata import Stratum
-from calibreport.tally import Origin, Rows
+from calibreport.tally import Counting
 
 SCHEMA_VERSION = 1
 
@@ -22,7 +25,7 @@ SCHEMA_VERSION = 1
 @dataclass(frozen=True)
 class Finding(Record):
     code: str
-    severity: str  # "info", "warning" or "critical"
+    severity: Severity
     text: str
     action: str
 
@@ -36,7 +39,9 @@ class Results(Measures, Headline):
     routing: Routing
     routing_axis: RoutingAxis | None
     strata: list[Stratum]
-    strata_split_by: str | None  # A column, where labels are so uneven over it that it joins the strata.
+    strata_split_by: (
+        str | None
+    )  # A column, where labels are so uneven over it that it joins the strata.
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]
@@ -45,26 +50,38 @@ class Results(Measures, Headline):
     remedy: Remedy
     findings: list[Finding]
     origin: Origin
+    # These three are not in the JSON.
     parameters: Parameters
+    counting: Counting
+    service: Service | None
 
     def to_dict(self) -> dict[str, Any]:
         """The audit as strict JSON values. It leaves out the parameters, which hold local paths."""
         first = ("schema_version", "name", "period", "verdict", "rows")
         names = dict.fromkeys([*first, *Results.__dataclass_fields__])
-        return {name: _plain(self[name]) for name in names if name != "parameters"}
+        return {
+            name: _plain(self[name])
+            for name in names
+            if name not in ("parameters", "counting", "service")
+        }
 
     @property
     def is_event(self) -> bool:
         """Whether buckets hold an event's probability as stated, and so count how often it happened."""
-        return self.origin.mode == "event"
+        return self.counting.mode is Mode.EVENT
 
     def __repr__(self) -> str:
         return f"<Audit {self.name!r}: {self.verdict}, ECE {self.ece}, {self.rows.labelled:,} labelled>"
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.value
     if value is None or isinstance(value, float | int | str):
         return value
     if isinstance(value, list | tuple):
         return [*map(_plain, value)]
-    return {name: _plain(item) for name, item in (vars(value) if is_dataclass(value) else value).items()}
+    return {
+        str(name): _plain(item)
+        for name, item in (vars(value) if is_dataclass(value) else value).items()
+    }

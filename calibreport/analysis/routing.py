@@ -6,11 +6,12 @@ import numpy as np
 
 from calibreport.analysis.weighting import Weighting
 from calibreport.options.parameters import Parameters
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.statistics.certification import at_or_above, certify
 from calibreport.statistics.rates import MOST_UNKNOWN, Rate, Sums, estimated_misses, rate, ratio
-from calibreport.statistics.records import Interval, Record, exact, figure, interval
-from calibreport.tally import LADDER, Cells, Integers
+from calibreport.statistics.records import Interval, Record, figure, interval, rounded
+from calibreport.tally import LADDER, Cells
 
 # The band at the threshold grows until it has this many labels, or this share of the approved ones...
 _BAND_LABELS, _BAND_SHARE = 400, 0.05
@@ -84,7 +85,7 @@ def approval(threshold: float, sums: Sums, errors: Rate, whole: float) -> Approv
     mass = sums.mass.sum()
     return Approval(
         threshold=float(threshold),
-        coverage=exact(ratio(mass, whole, 0)),
+        coverage=rounded(ratio(mass, whole, 0)),
         approved=int(sums.n.sum()),
         errors=int(sums.n.sum() - sums.hits.sum()),
         error_rate=errors.value,
@@ -98,23 +99,33 @@ def approval(threshold: float, sums: Sums, errors: Rate, whole: float) -> Approv
 def route(weighting: Weighting, rivals: list[Weighting], parameters: Parameters) -> Routing:
     """A certificate must hold under the rival weightings too."""
     cells, stratum = weighting.cells, weighting.stratum
-    decisions, threshold, target = cells.folded(), parameters.applied_threshold, parameters.applied_target_error
-    whole = float(cells.w.sum())
+    decisions, threshold, target = (
+        cells.folded(),
+        parameters.applied_threshold,
+        parameters.applied_target_error,
+    )
+    whole = float(cells.weight.sum())
     sides = Sums.of(decisions, stratum, (decisions.approved, 2))
     reviewed, approved = sides[0], sides[1]
     ladder = at_or_above(decisions, stratum)
     errors = rate(ladder, TAIL).complement()
     thresholds = [approval(step, ladder[at], errors[at], whole) for at, step in enumerate(LADDER)]
     current = approval(threshold, approved, rate(approved, TAIL).complement(), whole)
-    ladders = [ladder, *(at_or_above(one.cells.folded(), one.stratum) for one in rivals if one is not weighting)]
+    ladders = [
+        ladder,
+        *(at_or_above(one.cells.folded(), one.stratum) for one in rivals if one is not weighting),
+    ]
     certificate = max(
-        (certify(one, target) for one in ladders), key=lambda one: 2 if one.obstacle else one.threshold or 0
+        (certify(one, target) for one in ladders),
+        key=lambda one: 2 if one.obstacle else one.threshold or 0,
     )
     against_target = rate(approved, FALSE_ALARMS["target"]).complement()
     required, required_bounds = _required_confidence(decisions, stratum, threshold)
     safe_from = required_bounds[1] if required_bounds and required_bounds[1] is not None else np.inf
-    is_certain = decisions.labelled & (ratio(decisions.wp, decisions.w, 0) >= 1 - 1e-12)
-    reviewed_wrong = None if rate(reviewed, TAIL).value is None else figure(estimated_misses(reviewed))
+    is_certain = decisions.labelled & (ratio(decisions.stated, decisions.weight, 0) >= 1 - 1e-12)
+    reviewed_wrong = (
+        None if rate(reviewed, TAIL).value is None else figure(estimated_misses(reviewed))
+    )
     return Routing(
         **vars(current),
         at_threshold=_nearest_band(decisions, stratum),
@@ -127,12 +138,16 @@ def route(weighting: Weighting, rivals: list[Weighting], parameters: Parameters)
         excess_errors=rate(approved, FALSE_ALARMS["approved"]).shortfall(),
         over_target=None
         if current.error_rate is None
-        else Gap(exact(current.error_rate - target), exact(against_target.low - target)),
-        certain=int(decisions.n[is_certain].sum()),
-        certain_errors=int(decisions.n[is_certain & (decisions.outcome == 0)].sum()),
+        else Gap(rounded(current.error_rate - target), rounded(against_target.low - target)),
+        certain=int(decisions.count[is_certain].sum()),
+        certain_errors=int(decisions.count[is_certain & (decisions.outcome == 0)].sum()),
         reviewed_total=int(reviewed.total.sum()),
-        reviewed_correct=None if reviewed_wrong is None else exact(reviewed.total.sum() - reviewed_wrong),
-        needless_reviews=int(decisions.n[~decisions.approved & (LADDER[decisions.level] >= safe_from)].sum()),
+        reviewed_correct=None
+        if reviewed_wrong is None
+        else rounded(reviewed.total.sum() - reviewed_wrong),
+        needless_reviews=int(
+            decisions.count[~decisions.approved & (LADDER[decisions.step] >= safe_from)].sum()
+        ),
         costs=_costs(decisions, stratum, current, thresholds, parameters),
         thresholds=thresholds,
     )
@@ -140,7 +155,7 @@ def route(weighting: Weighting, rivals: list[Weighting], parameters: Parameters)
 
 def _nearest_band(decisions: Cells, stratum: Integers) -> Band:
     counted = decisions.approved & decisions.labelled
-    labels = np.bincount(decisions.level, decisions.n * counted, len(LADDER))
+    labels = np.bincount(decisions.step, decisions.count * counted, len(LADDER))
     if not (levels := np.flatnonzero(labels)).size:
         return Band(0)
     gathered = labels[levels].cumsum()
@@ -149,23 +164,31 @@ def _nearest_band(decisions: Cells, stratum: Integers) -> Band:
         next_is_far & (gathered >= _FEWEST_LABELS)
     )
     last = int(is_enough.argmax()) if is_enough.any() else len(levels) - 1
-    inside = decisions.approved & (decisions.level <= levels[last])
+    inside = decisions.approved & (decisions.step <= levels[last])
     sums = Sums.of(decisions[inside], stratum[inside])
     # If the nearest decisions have no labels, those further up cannot stand in for them.
-    return Band(0) if rate(sums, TAIL).unknown > 0.5 else _measured(sums, FALSE_ALARMS["at_threshold"])
+    return (
+        Band(0) if rate(sums, TAIL).unknown > 0.5 else _measured(sums, FALSE_ALARMS["at_threshold"])
+    )
 
 
 def _worst_band(decisions: Cells, stratum: Integers) -> Band | None:
     """Search every run of one to five steps of the ladder: a bucket may dilute a bad band with safer decisions."""
-    if not (levels := np.unique(decisions.level[decisions.approved & decisions.labelled])).size:
+    if not (levels := np.unique(decisions.step[decisions.approved & decisions.labelled])).size:
         return None
     approved = decisions[decisions.approved]
-    by_level = Sums.of(approved, stratum[decisions.approved], (approved.level, len(LADDER)))
+    by_level = Sums.of(approved, stratum[decisions.approved], (approved.step, len(LADDER)))
     steps = np.arange(len(LADDER))
-    windows = np.array([(steps >= start) & (steps < start + width) for start in levels for width in (1, 2, 5)], float)
+    windows = np.array(
+        [(steps >= start) & (steps < start + width) for start in levels for width in (1, 2, 5)],
+        float,
+    )
     sums, tail = by_level.map(lambda part: windows @ part), FALSE_ALARMS["bands"] / len(windows)
     tested = rate(sums, tail)
-    return _measured(sums[np.nan_to_num(tested.stated - tested.estimate - tested.up, nan=-1).round(9).argmax()], tail)
+    return _measured(
+        sums[np.nan_to_num(tested.stated - tested.estimate - tested.up, nan=-1).round(9).argmax()],
+        tail,
+    )
 
 
 def _measured(sums: Sums, tail: float) -> Band:
@@ -178,32 +201,48 @@ def _required_confidence(
     decisions: Cells, stratum: Integers, promise: float
 ) -> tuple[float | None, tuple[float, float | None] | None]:
     """Where the isotonic fit of accuracy reaches the promise: the start of the best suffix of Σ(right − promise)."""
-    by_level = Sums.of(decisions, stratum, (decisions.level, len(LADDER)))
+    by_level = Sums.of(decisions, stratum, (decisions.step, len(LADDER)))
     if not promise or not (levels := np.flatnonzero(by_level.w.sum(-1) > 0)).size:
         return None, None
     sums = by_level[levels]
-    n, observed = np.maximum(sums.effective_labels().sum(-1), 1), rate(sums, TAIL).estimate.round(9).clip(0, 1)
+    n, observed = (
+        np.maximum(sums.effective_labels().sum(-1), 1),
+        rate(sums, TAIL).estimate.round(9).clip(0, 1),
+    )
     # The prior is half a decision at the promise, so that a step which happens to be all right is not taken as certain.
     prior = np.array([promise, 1 - promise + 1e-9]) / 2
-    draws = np.random.default_rng(0).beta(observed * n + prior[0], (1 - observed) * n + prior[1], (_DRAWS, len(n)))
+    draws = np.random.default_rng(0).beta(
+        observed * n + prior[0], (1 - observed) * n + prior[1], (_DRAWS, len(n))
+    )
     surplus = (np.vstack([observed, draws]) - promise) * sums.mass.sum(-1) / sums.mass.sum()
     starts = np.pad(surplus[:, ::-1].cumsum(1)[:, ::-1], ((0, 0), (0, 1))).round(12).argmax(1)
     values = [*map(float, LADDER[levels]), None]
-    low, high = (values[int(at)] for at in np.quantile(starts[1:], [TAIL, 1 - TAIL], method="nearest"))
+    low, high = (
+        values[int(at)] for at in np.quantile(starts[1:], [TAIL, 1 - TAIL], method="nearest")
+    )
     # A lucky top end looks like a crossing. Unless all that lies above it provably delivers, there may be none.
     is_proven = (
-        starts[0] < len(levels) and rate(sums[starts[0] :].map(lambda part: part.sum(0)), _PROOF_TAIL).low >= promise
+        starts[0] < len(levels)
+        and rate(sums[starts[0] :].map(lambda part: part.sum(0)), _PROOF_TAIL).low >= promise
     )
     return values[starts[0]], None if low is None else (low, high if is_proven else None)
 
 
 def _costs(
-    decisions: Cells, stratum: Integers, current: Approval, thresholds: list[Approval], parameters: Parameters
+    decisions: Cells,
+    stratum: Integers,
+    current: Approval,
+    thresholds: list[Approval],
+    parameters: Parameters,
 ) -> Costs | None:
     error_cost, review_cost = parameters.error_cost, parameters.review_cost
-    if error_cost is None or review_cost is None or (current.approved_total and current.error_rate is None):
+    if (
+        error_cost is None
+        or review_cost is None
+        or (current.approved_total and current.error_rate is None)
+    ):
         return None
-    total, mass = decisions.n.sum(), decisions.w.sum()
+    total, mass = decisions.count.sum(), decisions.weight.sum()
 
     def cost(option: Approval) -> float:
         """Importance weights scale the cost of an error; every review costs the same."""
@@ -212,17 +251,31 @@ def _costs(
             + review_cost * (total - option.approved_total)
         )
 
-    best = min((option for option in reversed(thresholds) if option.error_rate is not None), key=cost, default=None)
+    best = min(
+        (option for option in reversed(thresholds) if option.error_rate is not None),
+        key=cost,
+        default=None,
+    )
     if best is None or cost(best) > review_cost * total:
-        best, cheapest, would_approve = None, review_cost * total, np.zeros(len(decisions), dtype=bool)
+        best, cheapest, would_approve = (
+            None,
+            review_cost * total,
+            np.zeros(len(decisions), dtype=bool),
+        )
     else:
-        cheapest, would_approve = cost(best), LADDER[decisions.level] >= best.threshold
+        cheapest, would_approve = cost(best), LADDER[decisions.step] >= best.threshold
     if cheapest >= cost(current):
-        return Costs(exact(cost(current)), current.threshold, exact(cost(current)), 0.0, None)
+        return Costs(rounded(cost(current)), current.threshold, rounded(cost(current)), 0.0, None)
     saving = cost(current) - cheapest
     moved = would_approve != decisions.approved
     errors = rate(Sums.of(decisions[moved], stratum[moved]), TAIL).complement()
-    stake = error_cost * decisions.w[moved].sum() * (-1 if would_approve[moved].any() else 1)
+    stake = error_cost * decisions.weight[moved].sum() * (-1 if would_approve[moved].any() else 1)
     ends = sorted(saving + stake * (end - errors.estimate) for end in (errors.low, errors.high))
     bounds = interval(*ends) if errors.unknown <= MOST_UNKNOWN else None
-    return Costs(exact(cost(current)), best.threshold if best else None, exact(cheapest), exact(saving), bounds)
+    return Costs(
+        rounded(cost(current)),
+        best.threshold if best else None,
+        rounded(cheapest),
+        rounded(saving),
+        bounds,
+    )

@@ -36,11 +36,15 @@ class StoredAudit:
         return content
 
 
-def record_files(about: dict[str, Any], parameters: dict[str, Any], documents: dict[str, str]) -> dict[str, bytes]:
+def record_files(
+    about: dict[str, Any], parameters: dict[str, Any], documents: dict[str, str]
+) -> dict[str, bytes]:
     """The files that go beside a report's documents. `about` is what the notebook hands over."""
     audit = about["audit"]
     headline = {name: audit[name] for name in ("verdict", "ece", "ece_interval")}
-    headline |= {name: audit["routing"][name] for name in ("threshold", "error_rate", "error_interval")}
+    headline |= {
+        name: audit["routing"][name] for name in ("threshold", "error_rate", "error_interval")
+    }
     headline["critical"] = sum(finding["severity"] == "critical" for finding in audit["findings"])
     run = {
         "format": FOLDER_FORMAT,
@@ -54,8 +58,14 @@ def record_files(about: dict[str, Any], parameters: dict[str, Any], documents: d
         "files": documents,
         "headline": headline,
     }
-    files = {AUDIT_FILE: as_json(audit), PARAMETERS_FILE: as_json(run), "summary.md": about["markdown"].encode()}
-    return files | ({"recalibration.json": as_json(audit["remedy"]["map"])} if audit["remedy"]["map"] else {})
+    files = {
+        AUDIT_FILE: as_json(audit),
+        PARAMETERS_FILE: as_json(run),
+        "summary.md": about["markdown"].encode(),
+    }
+    return files | (
+        {"recalibration.json": as_json(audit["remedy"]["map"])} if audit["remedy"]["map"] else {}
+    )
 
 
 def as_json(value: object) -> bytes:
@@ -67,7 +77,13 @@ def open_folder(folder: Path) -> StoredAudit:
         saved = orjson.loads((folder / PARAMETERS_FILE).read_bytes())
         if (version := saved["format"]) == FOLDER_FORMAT:
             stored = StoredAudit(folder, *(saved[field.name] for field in fields(StoredAudit)[1:]))
-            texts = (stored.name, stored.period, stored.date, stored.created, *stored.files.values())
+            texts = (
+                stored.name,
+                stored.period,
+                stored.date,
+                stored.created,
+                *stored.files.values(),
+            )
             if all(isinstance(text, str) for text in texts) and isinstance(stored.parameters, dict):
                 return stored
         elif version > FOLDER_FORMAT:
@@ -76,7 +92,9 @@ def open_folder(folder: Path) -> StoredAudit:
         raise
     except DAMAGE:
         pass
-    raise InputError(f"{folder} is not a report folder, or its {PARAMETERS_FILE} is damaged. Choose another folder.")
+    raise InputError(
+        f"{folder} is not a report folder, or its {PARAMETERS_FILE} is damaged. Choose another folder."
+    )
 
 
 def stored_audits(reports: Path) -> list[StoredAudit]:

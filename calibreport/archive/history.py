@@ -7,8 +7,10 @@ from typing import Any
 
 from calibreport.analysis.periods import Period
 from calibreport.archive.folders import DAMAGE, StoredAudit, stored_audits
-from calibreport.options.parameters import Parameters, shift_month
-from calibreport.tally import HISTORY_MONTHS, Origin
+from calibreport.dates import shift_month
+from calibreport.options.parameters import Parameters
+from calibreport.origin import Origin
+from calibreport.tally import HISTORY_MONTHS
 
 # With other values of these, a month's figures measure something else.
 _MUST_AGREE = ("where", "bins", "timezone", "scale", "labels_only")
@@ -38,16 +40,23 @@ def _own_month(stored: StoredAudit, parameters: Parameters, origin: Origin) -> I
 
     if any(getattr(then, name) != getattr(parameters, name) for name in _MUST_AGREE):
         return
-    if essence(audit["origin"]["mode"], audit["origin"]["columns"]) != essence(origin.mode, origin.columns):
+    if essence(audit["origin"]["mode"], audit["origin"]["columns"]) != essence(
+        origin.mode, origin.columns
+    ):
         return
     month = replace(
-        Period(**{field.name: audit["periods"][-1][field.name] for field in fields(Period)}), source="audit"
+        Period(**{field.name: audit["periods"][-1][field.name] for field in fields(Period)}),
+        source="audit",
     )
     if len(month.gaps) != parameters.bins:
         return
     if then.applied_threshold != parameters.applied_threshold:
         # The routing figures must be those of today's threshold, which the old audit has probably tabulated.
-        rows = [row for row in audit["routing"]["thresholds"] if row["threshold"] == parameters.applied_threshold]
+        rows = [
+            row
+            for row in audit["routing"]["thresholds"]
+            if row["threshold"] == parameters.applied_threshold
+        ]
         names = ("coverage", "error_rate", "error_interval", "implied_error_rate")
         figures: dict[str, Any] = {name: rows[0][name] if rows else None for name in names}
         month = replace(month, approved=rows[0]["approved"] if rows else 0, **figures)

@@ -27,7 +27,9 @@ def writing_to(reports: Path) -> Iterator[None]:
         with locked(reports / ".lock"):
             yield
     except OSError as error:
-        raise RunError(f"Cannot write to {reports}: {error.strerror}. Fix that, or choose another folder.") from None
+        raise RunError(
+            f"Cannot write to {reports}: {error.strerror}. Fix that, or choose another folder."
+        ) from None
 
 
 def add_folder(reports: Path, name: str, files: Mapping[str, bytes]) -> Path:
@@ -39,7 +41,9 @@ def add_folder(reports: Path, name: str, files: Mapping[str, bytes]) -> Path:
         for file, content in files.items():
             write_durably(staging / file, content)
         names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        return staging.rename(next(reports / free for free in names if not os.path.lexists(reports / free)))
+        return staging.rename(
+            next(reports / free for free in names if not os.path.lexists(reports / free))
+        )
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -7,7 +7,15 @@ from typing import Any
 
 from calibreport.errors import InputError
 from calibreport.options.config import CONFIG_FILE, read_config
-from calibreport.options.parameters import DEMO, GATE_LEVELS, NAMES, NO_LOG, STANDARD_INPUT, Parameters, parse_option
+from calibreport.options.parameters import (
+    DEMO,
+    GATE_LEVELS,
+    NAMES,
+    NO_LOG,
+    STANDARD_INPUT,
+    Parameters,
+    parse_option,
+)
 
 
 def audit(arguments: Namespace) -> int:
@@ -35,8 +43,14 @@ def rerun(arguments: Namespace) -> int:
     parameters = Parameters.of(
         pinned, read_config(Path(arguments.config)) if arguments.config else {}, _given(arguments)
     )
-    if not parameters.synthetic and "log" not in _given(arguments) and parameters.log in ((), (STANDARD_INPUT,)):
-        raise InputError(f"That audit's data came from a pipe or a program. Name a log: calibreport rerun {folder} LOG")
+    if (
+        not parameters.synthetic
+        and "log" not in _given(arguments)
+        and parameters.log in ((), (STANDARD_INPUT,))
+    ):
+        raise InputError(
+            f"That audit's data came from a pipe or a program. Name a log: calibreport rerun {folder} LOG"
+        )
     return _report(parameters, arguments)
 
 
@@ -56,7 +70,10 @@ def sample(arguments: Namespace) -> int:
 
     count = write_sample(parameters, arguments.size, Path(arguments.sheet))
     print(f"Wrote {count:,} decisions to {arguments.sheet}. Fill its empty column with yes or no,")
-    print(f"then audit again with --labels {arguments.sheet}" + " --labels-only" * parameters.labels_only)
+    print(
+        f"then audit again with --labels {arguments.sheet}"
+        + " --labels-only" * parameters.labels_only
+    )
     return 0
 
 
@@ -83,7 +100,9 @@ def _given(arguments: Namespace) -> dict[str, Any]:
 
 def _configured(arguments: Namespace) -> Parameters:
     config = Path(arguments.config or CONFIG_FILE)
-    return Parameters.of(read_config(config) if arguments.config or config.exists() else {}, _given(arguments))
+    return Parameters.of(
+        read_config(config) if arguments.config or config.exists() else {}, _given(arguments)
+    )
 
 
 def _report(parameters: Parameters, arguments: Namespace) -> int:
@@ -104,7 +123,9 @@ def _report(parameters: Parameters, arguments: Namespace) -> int:
     return _conclude({**run.audit, "files": files}, summary, parameters, arguments)
 
 
-def _conclude(results: dict[str, Any], summary: str, parameters: Parameters, arguments: Namespace) -> int:
+def _conclude(
+    results: dict[str, Any], summary: str, parameters: Parameters, arguments: Namespace
+) -> int:
     if arguments.json:
         from calibreport.archive.folders import as_json
 
@@ -117,6 +138,10 @@ def _conclude(results: dict[str, Any], summary: str, parameters: Parameters, arg
     is_critical = any(finding["severity"] == "critical" for finding in results["findings"])
     is_bad_verdict = results["verdict"] in GATE_LEVELS[: GATE_LEVELS.index(parameters.fail_on) + 1]
     if is_bad_verdict or is_critical:
-        cause = f"the verdict is {results['verdict']}" if is_bad_verdict else "there is a critical finding"
+        cause = (
+            f"the verdict is {results['verdict']}"
+            if is_bad_verdict
+            else "there is a critical finding"
+        )
         print(f"calibreport: --fail-on {parameters.fail_on} tripped: {cause}.", file=sys.stderr)
     return int(is_bad_verdict or is_critical)

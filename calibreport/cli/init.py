@@ -39,9 +39,14 @@ def start_project(config: Path, options: dict[str, Any], *, own_report: bool) ->
         text = _config_text(config.parent, options, _OWN_REPORT if own_report else {})
         config.parent.mkdir(parents=True, exist_ok=True)
         config.write_text(text, encoding="utf-8")
-        done.append(f"Wrote {config}. Set your threshold in it; the monthly job is: calibreport audit --month last")
+        done.append(
+            f"Wrote {config}. Set your threshold in it; the monthly job is: calibreport audit --month last"
+        )
     elif own_report:
-        done.append(f"Add to {config}: " + "; ".join(f'{name} = "{path}"' for name, path in _OWN_REPORT.items()))
+        done.append(
+            f"Add to {config}: "
+            + "; ".join(f'{name} = "{path}"' for name, path in _OWN_REPORT.items())
+        )
     if own_report:
         notebook, templates = targets
         notebook.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +59,9 @@ def start_project(config: Path, options: dict[str, Any], *, own_report: bool) ->
 def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, str]) -> str:
     parameters = Parameters.of(options)
     settings = {name: value for name, value in parameters.to_dict().items() if name in options}
-    settings |= {"month": options["month"]} if "month" in options else {}  # "last" must keep moving.
+    settings |= (
+        {"month": options["month"]} if "month" in options else {}
+    )  # "last" must keep moving.
     for name, value in settings.items():
         if OPTIONS[name].get("path"):
             relative = [
@@ -62,21 +69,33 @@ def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, st
                 for path in ([value] if isinstance(value, str) else value)
             ]
             settings[name] = relative[0] if isinstance(value, str) else relative
-    lines = ["# Settings for calibreport. Flags override them, and paths are relative to this file."]
+    lines = [
+        "# Settings for calibreport. Flags override them, and paths are relative to this file."
+    ]
     if parameters.log:
         with open_log(parameters) as reader:
             layout, columns = reader.layout, reader.columns
         derived = {"probability", "route_on", "predicted"} if layout.mode == "jev" else set()
         found = {role: column for role, column in layout.roles.items() if role not in derived}
-        found = {role: column for role, column in found.items() if role != "predicted" or "correct" not in found}
+        found = {
+            role: column
+            for role, column in found.items()
+            if role != "predicted" or "correct" not in found
+        }
         settings = {"name": parameters.audit_name, **found, **settings}
         if spare := [column for column in columns if column not in layout.roles.values()]:
             lines.append(f"# Other columns of the log, for `by` or `where`: {quoted(spare)}")
     settings |= own_report
     for name, option in OPTIONS.items():
-        if name in settings or (name in _EXAMPLES and not (parameters.log and option["group"] == "columns")):
+        if name in settings or (
+            name in _EXAMPLES and not (parameters.log and option["group"] == "columns")
+        ):
             value = _toml(settings.get(name, _EXAMPLES.get(name)))
-            description = "the log: files, folders or patterns" if option["group"] == UNLISTED else option["help"]
+            description = (
+                "the log: files, folders or patterns"
+                if option["group"] == UNLISTED
+                else option["help"]
+            )
             lines += [
                 "",
                 f"# {description[0].upper()}{description[1:]}.",

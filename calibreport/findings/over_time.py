@@ -5,8 +5,8 @@ from datetime import date
 
 from calibreport.analysis.changes import Change
 from calibreport.analysis.results import Finding, Results
+from calibreport.dates import today
 from calibreport.findings.routing import threshold_finding
-from calibreport.options.parameters import today
 from calibreport.statistics.budget import WARNING_GAP, Gap
 from calibreport.wording import Wording
 
@@ -22,10 +22,20 @@ def change_sentence(change: Change, _: Wording) -> str:
     if change.measure == "ece":
         before, now = _.decimal(change.before * 100, 1), _.decimal(change.now * 100, 1)
         if abs(change.now - change.before) < _SIMILAR:
-            return _("The confidence now errs in different places than before, although the average gap is similar.")
+            return _(
+                "The confidence now errs in different places than before, although the average gap is similar."
+            )
         if change.now > change.before:
-            return _("The gap between stated and real grew from {before} to {now} points.", before=before, now=now)
-        return _("The gap between stated and real shrank from {before} to {now} points.", before=before, now=now)
+            return _(
+                "The gap between stated and real grew from {before} to {now} points.",
+                before=before,
+                now=now,
+            )
+        return _(
+            "The gap between stated and real shrank from {before} to {now} points.",
+            before=before,
+            now=now,
+        )
     subject = {
         "mean_confidence": _("The average stated confidence"),
         "accuracy": _("The share of right decisions"),
@@ -47,14 +57,24 @@ def changes(results: Results, _: Wording) -> Iterator[Finding]:
         if change.direction and change.size >= WARNING_GAP
     }
     investigate = _("Find out what changed in the system or in its inputs.")
-    if (change := real.get("ece")) and change.direction == "up" and change.now > change.before - _SIMILAR:
-        yield Finding("honesty_changed", "warning", f"{since} {change_sentence(change, _)}", investigate)
+    if (
+        (change := real.get("ece"))
+        and change.direction == "up"
+        and change.now > change.before - _SIMILAR
+    ):
+        yield Finding(
+            "honesty_changed", "warning", f"{since} {change_sentence(change, _)}", investigate
+        )
     elif change := real.get("mean_confidence"):
-        action = _("The mix of cases or the model has shifted; check that review capacity still fits.")
+        action = _(
+            "The mix of cases or the model has shifted; check that review capacity still fits."
+        )
         yield Finding("confidence_shifted", "info", f"{since} {change_sentence(change, _)}", action)
     if (change := real.get("error_rate")) and change.direction == "up":
         text = f"{since} {change_sentence(change, _)}"
-        yield threshold_finding("errors_changed", Gap(change.size, 1e-9), text, investigate, results, _)
+        yield threshold_finding(
+            "errors_changed", Gap(change.size, 1e-9), text, investigate, results, _
+        )
 
 
 def last_certificate(results: Results, _: Wording) -> Iterator[Finding]:
@@ -69,7 +89,10 @@ def last_certificate(results: Results, _: Wording) -> Iterator[Finding]:
         )
         is_warning = results.parameters.target_error is not None and check.over_target.is_material
         yield Finding(
-            "certificate_broken", "warning" if is_warning else "info", text, _("Stop relying on that certificate.")
+            "certificate_broken",
+            "warning" if is_warning else "info",
+            text,
+            _("Stop relying on that certificate."),
         )
 
 
@@ -81,13 +104,20 @@ def completeness(results: Results, _: Wording) -> Iterator[Finding]:
         missing_start = (date.fromisoformat(span.first_day) - parameters.first_day).days
         missing_end = (parameters.last_day - date.fromisoformat(span.last_day)).days
         is_running = parameters.first_day <= today(parameters.timezone) <= parameters.last_day
-        if max(missing_start, missing_end) > _QUIET_DAYS or (is_running and not parameters.synthetic):
+        if max(missing_start, missing_end) > _QUIET_DAYS or (
+            is_running and not parameters.synthetic
+        ):
             text = _(
                 "The month is incomplete: the log covers {first} to {last}.",
                 first=_.day(span.first_day),
                 last=_.day(span.last_day),
             )
-            yield Finding("incomplete_month", "info", text, _("Audit again once the log holds the whole month."))
+            yield Finding(
+                "incomplete_month",
+                "info",
+                text,
+                _("Audit again once the log holds the whole month."),
+            )
     action = _("Check that labels still come in, and audit again when they have.")
     if span.labels_lag:
         text = _(

@@ -8,26 +8,52 @@ from calibreport.statistics.budget import WARNING_GAP, Gap
 from calibreport.wording import Wording
 
 
-def threshold_finding(code: str, gap: Gap, text: str, action: str, results: Results, _: Wording) -> Finding:
+def threshold_finding(
+    code: str, gap: Gap, text: str, action: str, results: Results, _: Wording
+) -> Finding:
     if results.parameters.threshold is None:
-        condition = _("If the threshold were {threshold}:", threshold=_.threshold(results.routing.threshold))
+        condition = _(
+            "If the threshold were {threshold}:", threshold=_.threshold(results.routing.threshold)
+        )
         return Finding(code, "info", f"{condition} {text}", action)
-    return Finding(code, "critical" if gap.is_critical else "warning" if gap.is_material else "info", text, action)
+    return Finding(
+        code,
+        "critical" if gap.is_critical else "warning" if gap.is_material else "info",
+        text,
+        action,
+    )
 
 
 def threshold_advice(results: Results, _: Wording) -> str:
     """One threshold to move to: the one that meets the user's target if that is missed, or else keeps the promise."""
     routing = results.routing
-    misses_target = results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real
+    misses_target = (
+        results.parameters.target_error is not None
+        and routing.over_target
+        and routing.over_target.is_real
+    )
     is_proven = routing.required_interval and routing.required_interval[1] is not None
-    advised = routing.certified_threshold if misses_target else routing.required_confidence if is_proven else None
+    advised = (
+        routing.certified_threshold
+        if misses_target
+        else routing.required_confidence
+        if is_proven
+        else None
+    )
     if advised is None:
-        return _("No higher threshold is known to fix this. Have people review these decisions until it is corrected.")
+        return _(
+            "No higher threshold is known to fix this. Have people review these decisions until it is corrected."
+        )
     then = routing.at(advised)
     if then.approved_total >= routing.approved_total:
-        return _("Decide whether the real error rate is acceptable; if it is not, raise the threshold.")
+        return _(
+            "Decide whether the real error rate is acceptable; if it is not, raise the threshold."
+        )
     if misses_target:
-        step = _("Raise the threshold to {threshold}, which meets the target.", threshold=_.threshold(advised))
+        step = _(
+            "Raise the threshold to {threshold}, which meets the target.",
+            threshold=_.threshold(advised),
+        )
     else:
         step = _(
             "Raise the threshold to {threshold}, from where decisions are right at least {promise} of the time.",
@@ -61,16 +87,28 @@ def bands(results: Results, _: Wording) -> Iterator[Finding]:
     for code, band in bad_bands(results).items():
         figures = {"stated": _.percent(band.confidence), "real": _.percent(band.accuracy)}
         if code == "at_threshold":
-            text = _("For decisions that only just pass, it says {stated} and is right {real} of the time.", **figures)
+            text = _(
+                "For decisions that only just pass, it says {stated} and is right {real} of the time.",
+                **figures,
+            )
         else:
-            text = _("For some decisions that pass, it says {stated} and is right {real} of the time.", **figures)
-        yield threshold_finding(code, band.shortfall or Gap(0, 0), text, threshold_advice(results, _), results, _)
+            text = _(
+                "For some decisions that pass, it says {stated} and is right {real} of the time.",
+                **figures,
+            )
+        yield threshold_finding(
+            code, band.shortfall or Gap(0, 0), text, threshold_advice(results, _), results, _
+        )
 
 
 def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
     routing = results.routing
     real = _.percent(routing.error_rate, routing.error_interval)
-    if routing.excess_errors and routing.excess_errors.is_material and routing.error_rate is not None:
+    if (
+        routing.excess_errors
+        and routing.excess_errors.is_material
+        and routing.error_rate is not None
+    ):
         text = _(
             "Of all that go through, {real} are wrong, where the stated confidence implies {implied}.",
             real=real,
@@ -79,13 +117,19 @@ def approved_errors(results: Results, _: Wording) -> Iterator[Finding]:
         yield threshold_finding(
             "approved_errors", routing.excess_errors, text, threshold_advice(results, _), results, _
         )
-    if results.parameters.target_error is not None and routing.over_target and routing.over_target.is_real:
+    if (
+        results.parameters.target_error is not None
+        and routing.over_target
+        and routing.over_target.is_real
+    ):
         text = _(
             "The error rate of {real} is over the {target} target.",
             real=real,
             target=_.stated_percent(routing.target_error),
         )
-        yield threshold_finding("over_target", routing.over_target, text, threshold_advice(results, _), results, _)
+        yield threshold_finding(
+            "over_target", routing.over_target, text, threshold_advice(results, _), results, _
+        )
 
 
 def certain_errors(results: Results, _: Wording) -> Iterator[Finding]:
@@ -99,13 +143,21 @@ def certain_errors(results: Results, _: Wording) -> Iterator[Finding]:
             certain=_.count(certain),
         )
         severity = "warning" if errors >= 3 and errors / certain >= WARNING_GAP else "info"
-        yield Finding("certain_errors", severity, text, _("No threshold stops these. Spot-check them regularly."))
+        yield Finding(
+            "certain_errors",
+            severity,
+            text,
+            _("No threshold stops these. Spot-check them regularly."),
+        )
 
 
 def better_thresholds(results: Results, _: Wording) -> Iterator[Finding]:
     routing, costs = results.routing, results.routing.costs
     if costs and costs.saving_interval and costs.saving_interval[0] > 0:
-        text = _("Another threshold would have saved about {saving} in this period.", saving=_.count(costs.saving))
+        text = _(
+            "Another threshold would have saved about {saving} in this period.",
+            saving=_.count(costs.saving),
+        )
         if costs.cheapest_threshold is None:
             action = _("At your costs, reviewing every decision is cheapest.")
         else:

@@ -27,7 +27,9 @@ def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
     else:
         points = _.decimal((worst.ece or 0) * 100, 0)
         text = _(
-            "For {segment} the stated confidence is off by {points} percentage points.", segment=name, points=points
+            "For {segment} the stated confidence is off by {points} percentage points.",
+            segment=name,
+            points=points,
         )
     severity = "critical" if worst.verdict == "misleading" else "warning"
     action = (
@@ -43,7 +45,8 @@ def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
     found = [
         (gap, one)
         for one in _proper_segments(results)
-        if (one.error_rate or 0) > overall + _WORSE_BY and (gap := one.excess_errors or one.over_target)
+        if (one.error_rate or 0) > overall + _WORSE_BY
+        and (gap := one.excess_errors or one.over_target)
     ]
     if not found:
         return
@@ -63,7 +66,10 @@ def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
     for column in dict.fromkeys(segment.column for segment in results.segments):
         leaning: dict[str | None, Segment] = {}
         for one in results.segments:
-            if one.column == column and abs((one.mean_confidence or 0) - (one.accuracy or 0)) >= WARNING_GAP:
+            if (
+                one.column == column
+                and abs((one.mean_confidence or 0) - (one.accuracy or 0)) >= WARNING_GAP
+            ):
                 leaning.setdefault(one.leaning, one)
         if {"overconfident", "underconfident"} <= leaning.keys():
             text = _(
@@ -73,7 +79,10 @@ def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
                 under=_.segment(column, leaning["underconfident"].value),
             )
             yield Finding(
-                "segments_cancel", "warning", text, _("Judge each group by its own figures, not by the total.")
+                "segments_cancel",
+                "warning",
+                text,
+                _("Judge each group by its own figures, not by the total."),
             )
             return
 
@@ -88,4 +97,8 @@ def _proper_segments(results: Results) -> list[Segment]:
 
 
 def _others(count: int, _: Wording) -> str:
-    return " " + _.ngettext("{n} more group is affected.", "{n} more groups are affected.", count) if count else ""
+    return (
+        " " + _.ngettext("{n} more group is affected.", "{n} more groups are affected.", count)
+        if count
+        else ""
+    )

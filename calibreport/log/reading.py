@@ -33,18 +33,31 @@ def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
     if data is None and not parameters.log:
         raise InputError(NO_LOG)
     hints = Hints(
-        names_that_matter(parameters), parameters.sheet, not (parameters.confidence or parameters.probability)
+        names_that_matter(parameters),
+        parameters.sheet,
+        not (parameters.confidence or parameters.probability),
     )
     with ExitStack() as cleanup:
         logs = find_sources(parameters.log if data is None else (), parameters.encoding, cleanup)
         labels = find_sources(parameters.labels, parameters.encoding, cleanup)
         # A folder or a pattern may take in the labels files too.
-        logs = [log for log in logs if not any(log.path.samefile(other.path) for other in labels)] or logs
+        logs = [
+            log for log in logs if not any(log.path.samefile(other.path) for other in labels)
+        ] or logs
         tables = (
-            [table for source in logs if (table := open_table(source, hints))] if data is None else [table_of(data)]
+            [table for source in logs if (table := open_table(source, hints))]
+            if data is None
+            else [table_of(data)]
         )
         if not tables:
             raise InputError(f"{logs[0].name} is empty. Check the export.")
-        label_hints = replace(hints, sheet=parameters.label_sheet, sheet_flag="--label-sheet", may_be_jev=False)
+        label_hints = replace(
+            hints, sheet=parameters.label_sheet, sheet_flag="--label-sheet", may_be_jev=False
+        )
         label_tables = [table for source in labels if (table := open_table(source, label_hints))]
-        yield LogReader(tables, label_tables, dict.fromkeys(logs, "log") | dict.fromkeys(labels, "labels"), parameters)
+        yield LogReader(
+            tables,
+            label_tables,
+            dict.fromkeys(logs, "log") | dict.fromkeys(labels, "labels"),
+            parameters,
+        )

@@ -17,7 +17,8 @@ from calibreport.log.decisions.repeats import settled
 from calibreport.log.decisions.screening import screened
 from calibreport.log.decisions.values import as_class, as_key, as_outcome, compare_classes
 from calibreport.options.parameters import Parameters
-from calibreport.tally import Origin, Tally
+from calibreport.origin import Origin
+from calibreport.tally import Tally
 
 _NAME = "the Spark dataframe"
 _MAX_DISTINCT = 10 * MAX_SEGMENT_VALUES
@@ -41,7 +42,10 @@ def tally_in_spark(frame: Any, parameters: Parameters) -> Tally:
         others += [selection["time"]] if "time" in selection else []
         selection |= {f"{OTHER_PREFIX}{at}": column for at, column in enumerate(others)}
     cells = frame.select(
-        *(frame["`" + column.replace("`", "``") + "`"].alias(alias) for alias, column in selection.items())
+        *(
+            frame["`" + column.replace("`", "``") + "`"].alias(alias)
+            for alias, column in selection.items()
+        )
     )
 
     decisions = nw.from_native(_typed(cells, parameters))
@@ -73,7 +77,11 @@ def _typed(cells: Any, parameters: Parameters) -> Any:
         typed["label_time"] = _clock_time(cells, "label_time", "UTC")
     if "id" in names:
         typed["id"] = sql.nullif(sql.trim(cells["id"].cast("string")), sql.lit(""))
-    typed |= {name: sql.xxhash64(cells[name].cast("string")) for name in names if name.startswith(OTHER_PREFIX)}
+    typed |= {
+        name: sql.xxhash64(cells[name].cast("string"))
+        for name in names
+        if name.startswith(OTHER_PREFIX)
+    }
 
     wanted = sql.lit(True)
     for name in names:
@@ -82,7 +90,9 @@ def _typed(cells: Any, parameters: Parameters) -> Any:
         elif name in ("question", "model") or name.startswith("where:"):
             cells = _converted(cells, [name], f"{name}=", as_key, "string")
             if name.startswith("where:"):
-                accepted = [value.strip() for column, value in parameters.where if f"where:{column}" == name]
+                accepted = [
+                    value.strip() for column, value in parameters.where if f"where:{column}" == name
+                ]
                 typed["wanted"] = wanted = wanted & sql.col(f"`{name}=`").isin(accepted)
             else:
                 typed[name] = sql.col(f"`{name}=`")
@@ -102,19 +112,30 @@ def _compare(predicted: pl.Series, actual: pl.Series) -> pl.Series:
     return compare_classes(as_class(predicted), as_class(actual))
 
 
-def _converted(cells: Any, names: list[str], result: str, convert: Callable[..., pl.Series], dtype: str) -> Any:
+def _converted(
+    cells: Any, names: list[str], result: str, convert: Callable[..., pl.Series], dtype: str
+) -> Any:
     """Read the few different values of some columns as a file's are read, and join the result back."""
     distinct = pl.DataFrame(
-        cells.select(*(cells[f"`{name}`"] for name in names)).distinct().limit(_MAX_DISTINCT + 1).toArrow()
+        cells.select(*(cells[f"`{name}`"] for name in names))
+        .distinct()
+        .limit(_MAX_DISTINCT + 1)
+        .toArrow()
     )
     if len(distinct) > _MAX_DISTINCT:
-        raise InputError(f"A column of {_NAME} that should hold classes or segments has over {_MAX_DISTINCT:,} values.")
+        raise InputError(
+            f"A column of {_NAME} that should hold classes or segments has over {_MAX_DISTINCT:,} values."
+        )
     keys = [f"key{at}" for at in range(len(names))]
     table = distinct.rename(dict(zip(names, keys, strict=True))).with_columns(
         converted=convert(*distinct.get_columns())
     )
-    lookup = cells.sparkSession.createDataFrame(table.to_arrow(compat_level=pl.CompatLevel.oldest()))
-    same = [cells[f"`{name}`"].eqNullSafe(lookup[key]) for name, key in zip(names, keys, strict=True)]
+    lookup = cells.sparkSession.createDataFrame(
+        table.to_arrow(compat_level=pl.CompatLevel.oldest())
+    )
+    same = [
+        cells[f"`{name}`"].eqNullSafe(lookup[key]) for name, key in zip(names, keys, strict=True)
+    ]
     joined = cells.join(sql.broadcast(lookup), same, "left")
     return joined.withColumn(result, sql.col("converted").cast(dtype)).drop("converted", *keys)
 
@@ -128,7 +149,9 @@ def _clock_time(cells: Any, name: str, timezone: str) -> Any:
         raise InputError(
             f"The time column of {_NAME} is {dtype}. Make it a timestamp first, as with timestamp_seconds()."
         )
-    local = sql.convert_timezone(None, sql.lit(timezone), column.try_cast("timestamp").cast("timestamp_ntz"))
+    local = sql.convert_timezone(
+        None, sql.lit(timezone), column.try_cast("timestamp").cast("timestamp_ntz")
+    )
     if dtype == "timestamp":
         return local
     return sql.when(column.rlike(r":\d\d(\.\d+)? ?(Z|UTC|[-+][\d:]+)$"), local).otherwise(

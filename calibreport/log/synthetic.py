@@ -18,7 +18,9 @@ def demo_log() -> pl.DataFrame:
     time = np.datetime64("2026-07-01", "ms") + seconds.astype("timedelta64[s]")
     queue = random.choice(_QUEUES, _ROWS, p=[0.35, 0.3, 0.15, 0.2])
     is_easy = random.random(_ROWS) < 0.62
-    confidence = np.where(is_easy, random.beta(45, 1, _ROWS), 0.3 + 0.7 * random.beta(5, 1.5, _ROWS)).round(3)
+    confidence = np.where(
+        is_easy, random.beta(45, 1, _ROWS), 0.3 + 0.7 * random.beta(5, 1.5, _ROWS)
+    ).round(3)
     in_band = (confidence >= 0.85) & (confidence <= 0.9)
     in_december = time >= np.datetime64("2026-12-01")
     shortfall = np.where(in_december, 0.16 * in_band + 0.11 * (queue == "refunds"), 0.02 * in_band)

@@ -58,7 +58,9 @@ def many(parse: Parser, *, commas: bool = False) -> Parser:
     def parse_each(value: Any) -> tuple[Any, ...]:
         if commas and isinstance(value, str):
             value = value.split(",")
-        return tuple(dict.fromkeys(map(parse, value if isinstance(value, list | tuple) else [value])))
+        return tuple(
+            dict.fromkeys(map(parse, value if isinstance(value, list | tuple) else [value]))
+        )
 
     return parse_each
 
@@ -66,7 +68,9 @@ def many(parse: Parser, *, commas: bool = False) -> Parser:
 def as_pairs(value: Any) -> Pairs:
     """Accept "name=value", a list of those, or a table whose values may be lists."""
     if isinstance(value, Mapping):
-        return tuple((str(key), one) for key, given in value.items() for one in many(as_text)(given))
+        return tuple(
+            (str(key), one) for key, given in value.items() for one in many(as_text)(given)
+        )
     split = [item.partition("=") for item in many(as_text)(value)]
     if not all(name and sign for name, sign, _ in split):
         raise ValueError("NAME=VALUE")
@@ -121,7 +125,9 @@ def as_encoding(value: Any) -> str:
 
 def as_date_format(value: Any) -> str:
     if "%Z" in str(value):
-        raise ValueError("a pattern without %Z, since zone names are ambiguous; spell the name out and give --timezone")
+        raise ValueError(
+            "a pattern without %Z, since zone names are ambiguous; spell the name out and give --timezone"
+        )
     return as_text(value) if "%" in str(value) else str(one_of("dmy", "mdy", "ymd")(value))
 
 

@@ -45,15 +45,26 @@ class _PromptClient(AsyncKernelClient):
                 await self.shell_channel.get_msg(timeout=1)
                 await self.iopub_channel.get_msg(timeout=0.05)
                 return
-        output = Path(self.connection_file).with_name(_OUTPUT).read_text(errors="replace").strip().splitlines()
+        output = (
+            Path(self.connection_file)
+            .with_name(_OUTPUT)
+            .read_text(errors="replace")
+            .strip()
+            .splitlines()
+        )
         raise RunError(" ".join(["The notebook's kernel did not start.", *output[-1:]]))
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder that only this user can enter."""
-    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH or sys.platform == "win32"
-    with tempfile.TemporaryDirectory(prefix="calibreport-", dir=None if is_short else "/tmp") as folder:
+    is_short = (
+        len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
+        or sys.platform == "win32"
+    )
+    with tempfile.TemporaryDirectory(
+        prefix="calibreport-", dir=None if is_short else "/tmp"
+    ) as folder:
         yield Path(folder)
 
 
@@ -65,7 +76,9 @@ def running_kernel(scratch: Path) -> Iterator[KernelManager]:
     if sys.platform == "win32":
         channel = {"transport_encryption": "required"}
     kernel = KernelManager(
-        kernel_spec_manager=_ThisInterpreter(), connection_file=str(scratch / "kernel.json"), **channel
+        kernel_spec_manager=_ThisInterpreter(),
+        connection_file=str(scratch / "kernel.json"),
+        **channel,
     )
     kernel.client_factory = _PromptClient
     # A profile of its own, so that the user's IPython start-up files cannot change the numbers.

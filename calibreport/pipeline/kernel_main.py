@@ -30,7 +30,9 @@ def _load_the_rest_meanwhile(shell: Any) -> None:
             import_module(module)
         sys.setswitchinterval(usual)
         gc.freeze()
-        gc.set_threshold(200_000)  # Reading JSON makes millions of short-lived objects, and no cycles.
+        gc.set_threshold(
+            200_000
+        )  # Reading JSON makes millions of short-lived objects, and no cycles.
         gc.enable()
 
     def wait_if_it_imports(cell: Any) -> None:
@@ -45,11 +47,17 @@ def _load_the_rest_meanwhile(shell: Any) -> None:
 
 def main(connection_file: str, parent: str) -> None:
     if sys.platform != "win32":
-        threading.Thread(target=_die_with, args=(int(parent), Path(connection_file).parent), daemon=True).start()
+        threading.Thread(
+            target=_die_with, args=(int(parent), Path(connection_file).parent), daemon=True
+        ).start()
     gc.disable()  # Imports make many objects and no garbage.
     sys.modules["debugpy"] = None  # type: ignore[assignment]  # Slow to load, and nobody can attach to this kernel.
-    sys.path.append(str(Path(__file__).parents[2]))  # The parent's calibreport, even if it is not installed.
-    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # So that users' own figures show.
+    sys.path.append(
+        str(Path(__file__).parents[2])
+    )  # The parent's calibreport, even if it is not installed.
+    os.environ["MPLBACKEND"] = (
+        "module://matplotlib_inline.backend_inline"  # So that users' own figures show.
+    )
     import_module("calibreport.log.reading")
     from ipykernel import iostream, kernelapp
 
@@ -61,7 +69,14 @@ def main(connection_file: str, parent: str) -> None:
 
     kernelapp.IOPubThread = WithoutPort  # type: ignore[attr-defined,assignment]
     app = kernelapp.IPKernelApp.instance()
-    app.initialize(["-f", connection_file, "--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor"])
+    app.initialize(
+        [
+            "-f",
+            connection_file,
+            "--HistoryManager.enabled=False",
+            "--InteractiveShell.colors=nocolor",
+        ]
+    )
     _load_the_rest_meanwhile(app.shell)
     app.start()
 

@@ -22,8 +22,13 @@ class Page:
         self._own, loaders, name = own, [template_loader(own)], PAGE_TEMPLATE
         with self._explained():
             if own and not Path(own).is_dir():
-                loaders, name = [DictLoader({_OWN: Path(own).read_text(encoding="utf-8-sig")}), *loaders], _OWN
-            self._exporter = TemplateExporter(extra_loaders=loaders, template_file=name, template_paths=[])
+                loaders, name = (
+                    [DictLoader({_OWN: Path(own).read_text(encoding="utf-8-sig")}), *loaders],
+                    _OWN,
+                )
+            self._exporter = TemplateExporter(
+                extra_loaders=loaders, template_file=name, template_paths=[]
+            )
             self._exporter.environment.autoescape = True
             self._exporter.environment.get_template(name)
 
@@ -40,4 +45,6 @@ class Page:
             if not self._own:
                 raise
             line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-            raise InputError(f"--template {self._own}{line} cannot be used: {error}. Correct the template.") from None
+            raise InputError(
+                f"--template {self._own}{line} cannot be used: {error}. Correct the template."
+            ) from None

@@ -30,7 +30,9 @@ def pdf_printer() -> Printer:
         step = "pip install weasyprint"
     except OSError:
         step = "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (on macOS: brew install pango)"
-    raise NoPdfLibraryError(f"The HTML was written, but not the PDF. On this platform it needs one more step: {step}")
+    raise NoPdfLibraryError(
+        f"The HTML was written, but not the PDF. On this platform it needs one more step: {step}"
+    )
 
 
 def _weasyprint() -> Printer:
@@ -63,7 +65,9 @@ def _plutoprint() -> Printer:
                 return plutoprint.default_resource_fetcher.fetch_url(url)
             if face := faces.get(url.removeprefix(_FONT_SCHEME)):
                 return plutoprint.ResourceData(face.read_bytes(), "font/ttf")
-            return plutoprint.ResourceData(_NOTHING, "image/svg+xml")  # Refusing would print a warning.
+            return plutoprint.ResourceData(
+                _NOTHING, "image/svg+xml"
+            )  # Refusing would print a warning.
 
     def print_page(page: str, about: dict[str, Any]) -> bytes:
         page, headings = _with_destinations(page)
@@ -77,11 +81,19 @@ def _plutoprint() -> Printer:
             if name in places:
                 fit = pypdf.generic.Fit.xyz(top=places[name].top)
                 writer.add_outline_item(
-                    title=heading, page_number=reader.get_destination_page_number(places[name]), fit=fit
+                    title=heading,
+                    page_number=reader.get_destination_page_number(places[name]),
+                    fit=fit,
                 )
-        metadata = {"/Title": about["title"], "/Subject": about["subject"], "/Author": about["author"]}
+        metadata = {
+            "/Title": about["title"],
+            "/Subject": about["subject"],
+            "/Author": about["author"],
+        }
         writer.add_metadata(metadata | {"/Creator": f"calibreport {__version__}"})
-        writer.root_object[pypdf.generic.NameObject("/Lang")] = pypdf.generic.TextStringObject(about["lang"])
+        writer.root_object[pypdf.generic.NameObject("/Lang")] = pypdf.generic.TextStringObject(
+            about["lang"]
+        )
         writer.write(output)
         return output.getvalue()
 

@@ -40,7 +40,11 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     reports = Path(parameters.out)
     if reports.is_file():
         raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
-    with scratch_folder() as scratch, running_kernel(scratch) as kernel, ThreadPoolExecutor(1) as background:
+    with (
+        scratch_folder() as scratch,
+        running_kernel(scratch) as kernel,
+        ThreadPoolExecutor(1) as background,
+    ):
         # These are slow to load, and the kernel is booting on another core meanwhile.
         import nbformat
 
@@ -71,10 +75,17 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         folder = add_folder(reports, f"{stem}_run-{about['date']}", files)
         try:
             index.result().write(reports)
-        except (InputError, OSError) as error:  # The report is whole, and that is what the run was for.
+        except (
+            InputError,
+            OSError,
+        ) as error:  # The report is whole, and that is what the run was for.
             print(f"{PREFIX}The index was not updated: {error}", file=sys.stderr)
     paths = {kind: folder / name for kind, name in names.items()}
-    return Run(SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"]), audit, about["terminal"])
+    return Run(
+        SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"]),
+        audit,
+        about["terminal"],
+    )
 
 
 def _printer(parameters: Parameters) -> "Printer | None":

@@ -33,17 +33,28 @@ Ticks = Sequence[tuple[float, str]]
 class Chart:
     """A plot with a fixed layout. It draws its own scales: matplotlib's tick objects cost more than all the rest."""
 
-    def __init__(self, height: float, *, width: float = WIDTH, bottom: float = 0.42, top: float = 0.22) -> None:
+    def __init__(
+        self, height: float, *, width: float = WIDTH, bottom: float = 0.42, top: float = 0.22
+    ) -> None:
         self.figure = Figure((width, height))
         self._size, left, right = (width, height), 0.42, 0.18
-        box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
+        box = (
+            left / width,
+            bottom / height,
+            1 - (left + right) / width,
+            1 - (bottom + top) / height,
+        )
         self.axes: Axes = self.figure.add_axes(box, autoscale_on=False)
         self.axes.set_axis_off()
 
-    def scales(self, x: tuple[float, float], y: tuple[float, float], x_ticks: Ticks, y_ticks: Ticks) -> None:
+    def scales(
+        self, x: tuple[float, float], y: tuple[float, float], x_ticks: Ticks, y_ticks: Ticks
+    ) -> None:
         self.axes.set_xlim(x)
         self.axes.set_ylim(y)
-        self.segments([((x[0], at), (x[1], at)) for at, _ in y_ticks], color=RULE, linewidth=0.6, zorder=1.5)
+        self.segments(
+            [((x[0], at), (x[1], at)) for at, _ in y_ticks], color=RULE, linewidth=0.6, zorder=1.5
+        )
         for at, text in y_ticks:
             self.label(text, x[0], at, (-4, 0), ha="right", color=MUTED)
         for at, text in x_ticks:
@@ -54,7 +65,9 @@ class Chart:
         self.figure.text(0.5 + 0.12 / width, 0.05 / height, x, ha="center", color=MUTED)
         self.figure.text(0, 1 - 0.11 / height, y, color=MUTED)
 
-    def label(self, text: str, x: float, y: float, offset: tuple[float, float] = (0, 0), **style: Any) -> None:
+    def label(
+        self, text: str, x: float, y: float, offset: tuple[float, float] = (0, 0), **style: Any
+    ) -> None:
         """Text centred at a data point, moved by `offset` points."""
         shift = matplotlib.transforms.offset_copy(
             self.axes.transData, self.figure, offset[0], offset[1] - 2.8, "points"
@@ -66,7 +79,9 @@ class Chart:
         style.setdefault("color", INK)
         self.axes.plot(x, y, clip_on=False, **style)
 
-    def segments(self, pairs: Sequence[tuple[tuple[float, float], tuple[float, float]]], **style: Any) -> None:
+    def segments(
+        self, pairs: Sequence[tuple[tuple[float, float], tuple[float, float]]], **style: Any
+    ) -> None:
         """Many straight strokes as one path."""
         gap = (float("nan"), float("nan"))
         if points := [point for pair in pairs for point in (*pair, gap)]:
@@ -74,14 +89,20 @@ class Chart:
 
     def svg(self, description: str) -> Markup:
         buffer = io.StringIO()
-        FigureCanvasSVG(self.figure).print_svg(buffer, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        FigureCanvasSVG(self.figure).print_svg(
+            buffer, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
         drawing = buffer.getvalue()
         # Inline, the prologue is out of place, the style rule would reach the whole page, and group ids would repeat.
         drawing = re.sub(
-            r'<style.*?</style>|(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?', "", drawing[drawing.index("<svg") :]
+            r'<style.*?</style>|(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?',
+            "",
+            drawing[drawing.index("<svg") :],
         )
         label = Markup('<svg role="img" aria-label="{}"').format(description)
-        return label + Markup(re.sub(r'^<svg| width="[^"]*pt" height="[^"]*pt"', "", drawing, count=2))
+        return label + Markup(
+            re.sub(r'^<svg| width="[^"]*pt" height="[^"]*pt"', "", drawing, count=2)
+        )
 
 
 @contextmanager
@@ -90,7 +111,9 @@ def drawing(name: str) -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_OPTIONS | {"svg.hashsalt": name})
-        warnings.filterwarnings("ignore", "Glyph")  # The browser picks the font, and finds the glyph.
+        warnings.filterwarnings(
+            "ignore", "Glyph"
+        )  # The browser picks the font, and finds the glyph.
         yield
 
 
@@ -99,4 +122,7 @@ def round_ticks(low: float, high: float, text: Callable[[float], str]) -> Ticks:
     steps = (unit * 10.0**power for power in range(-3, 16) for unit in (1, 2, 5))
     step = next(step for step in steps if -(-high // step) - low // step <= 4)
     first = int(low // step)
-    return [(at * step, text(round(at * step, 9))) for at in range(first, max(int(-(-high // step)), first + 1) + 1)]
+    return [
+        (at * step, text(round(at * step, 9)))
+        for at in range(first, max(int(-(-high // step)), first + 1) + 1)
+    ]

@@ -45,7 +45,9 @@ class Index:
         """Call it within `writing_to`. With `into`, the files that are safe to publish are copied there too."""
         index = (into or reports) / INDEX_FILE
         if index.exists() and _OUR_MARK not in index.read_bytes():
-            raise InputError(f"{index} was not made by calibreport, so it was left alone. Move it to get an index.")
+            raise InputError(
+                f"{index} was not made by calibreport, so it was left alone. Move it to get an index."
+            )
         by_name: dict[str, list[_Entry]] = {}
         for stored in stored_audits(reports):
             shared = _shared_files(stored)
@@ -56,7 +58,11 @@ class Index:
                 (index.parent / stored.folder.name).mkdir(exist_ok=True)
                 shutil.copyfile(path, index.parent / stored.folder.name / path.name)
         series = [
-            {"name": name, "entries": sorted(entries, key=_recency, reverse=True), "trend": _trend(entries)}
+            {
+                "name": name,
+                "entries": sorted(entries, key=_recency, reverse=True),
+                "trend": _trend(entries),
+            }
             for name, entries in sorted(by_name.items())
         ]
         draft = index.with_name(f".{INDEX_FILE}")
@@ -79,7 +85,9 @@ class Index:
             error_text=_.percent(figures["error_rate"], figures["error_interval"]),
             where=", ".join(stored.parameters.get("where", [])),
             is_rerun="rerun_of" in stored.parameters,
-            links={kind: quote(f"{stored.folder.name}/{path.name}") for kind, path in shared.items()},
+            links={
+                kind: quote(f"{stored.folder.name}/{path.name}") for kind, path in shared.items()
+            },
         )
 
 
@@ -91,7 +99,10 @@ def rebuild_index(reports: Path, lang: str | None, site: Path | None) -> Path:
         raise InputError(
             f"--export {site} holds the reports themselves, local paths and all. Choose a separate folder."
         )
-    index = Index(lang or next((stored.parameters.get("lang", "en") for stored in stored_audits(reports)), "en"))
+    index = Index(
+        lang
+        or next((stored.parameters.get("lang", "en") for stored in stored_audits(reports)), "en")
+    )
     with writing_to(reports):
         written = index.write(reports)
         if site:
@@ -101,8 +112,14 @@ def rebuild_index(reports: Path, lang: str | None, site: Path | None) -> Path:
 
 
 def _shared_files(stored: StoredAudit) -> dict[str, Path]:
-    paths = {kind: stored.folder / Path(stored.files[kind]).name for kind in _SHARED_KINDS if kind in stored.files}
-    return {kind: path for kind, path in paths.items() if path.suffix == f".{kind}" and path.is_file()}
+    paths = {
+        kind: stored.folder / Path(stored.files[kind]).name
+        for kind in _SHARED_KINDS
+        if kind in stored.files
+    }
+    return {
+        kind: path for kind, path in paths.items() if path.suffix == f".{kind}" and path.is_file()
+    }
 
 
 def _recency(entry: _Entry) -> str:
@@ -111,7 +128,15 @@ def _recency(entry: _Entry) -> str:
 
 def _trend(entries: list[_Entry]) -> list[_Entry]:
     """Each month's newest audit, of the broadest extract. `entries` come newest first."""
-    monthly = [entry for entry in entries if len(entry.period) == len("2026-12") and entry.period != "undated"]
+    monthly = [
+        entry
+        for entry in entries
+        if len(entry.period) == len("2026-12") and entry.period != "undated"
+    ]
     broadest = min((entry.where for entry in monthly), key=len, default="")
-    newest = {entry.period: entry for entry in reversed(monthly) if entry.where == broadest and entry.ece is not None}
+    newest = {
+        entry.period: entry
+        for entry in reversed(monthly)
+        if entry.where == broadest and entry.ece is not None
+    }
     return [newest[period] for period in sorted(newest)][-_TREND_MONTHS:]

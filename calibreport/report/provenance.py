@@ -12,7 +12,12 @@ from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.wording import Wording
 
 MAX_LOGO_BYTES = 400_000
-_LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
+_LOGO_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".svg": "image/svg+xml",
+}
 _NEVER_SHOWN = {"out", "rerun_of", "synthetic"}
 _SHOWN_ELSEWHERE = {"log", "labels", "title", "notes", "organisation", "author", "logo"}
 
@@ -25,7 +30,11 @@ class Rerun:
 
 
 def shown_parameters(parameters: Parameters) -> dict[str, str]:
-    return {name: text for name, text in _shown(parameters.chosen()).items() if name not in _SHOWN_ELSEWHERE}
+    return {
+        name: text
+        for name, text in _shown(parameters.chosen()).items()
+        if name not in _SHOWN_ELSEWHERE
+    }
 
 
 def compare_with_original(results: Results) -> Rerun | None:
@@ -34,7 +43,9 @@ def compare_with_original(results: Results) -> Rerun | None:
     original = open_folder(Path(results.parameters.rerun_of))
     before, after = original.parameters, results.parameters.chosen()
     then, now = _shown(before), _shown(after)
-    names = [name for name in OPTIONS if name not in _NEVER_SHOWN and before.get(name) != after.get(name)]
+    names = [
+        name for name in OPTIONS if name not in _NEVER_SHOWN and before.get(name) != after.get(name)
+    ]
     fingerprints = {(file.role, file.sha256) for file in results.origin.inputs}
     return Rerun(
         created=original.date,
@@ -48,8 +59,14 @@ def logo_address(path: str | None) -> str | None:
     if path is None:
         return None
     logo = Path(path)
-    if not logo.is_file() or logo.suffix.lower() not in _LOGO_TYPES or logo.stat().st_size > MAX_LOGO_BYTES:
-        raise InputError(f"--logo {path} must be a PNG, JPEG or SVG file of at most {MAX_LOGO_BYTES // 1000} kB.")
+    if (
+        not logo.is_file()
+        or logo.suffix.lower() not in _LOGO_TYPES
+        or logo.stat().st_size > MAX_LOGO_BYTES
+    ):
+        raise InputError(
+            f"--logo {path} must be a PNG, JPEG or SVG file of at most {MAX_LOGO_BYTES // 1000} kB."
+        )
     return f"data:{_LOGO_TYPES[logo.suffix.lower()]};base64,{b64encode(logo.read_bytes()).decode()}"
 
 
@@ -81,5 +98,7 @@ def _shown(options: dict[str, Any]) -> dict[str, str]:
         # A dict gives its names only: the values of extra parameters may be paths or secrets.
         parts = list(value) if isinstance(value, list | dict) else [value]
         if name in OPTIONS and name not in _NEVER_SHOWN:
-            shown[name] = ", ".join(Path(part).name if OPTIONS[name].get("path") else str(part) for part in parts)
+            shown[name] = ", ".join(
+                Path(part).name if OPTIONS[name].get("path") else str(part) for part in parts
+            )
     return shown

@@ -2,12 +2,27 @@
 
 from pathlib import Path
 
-from jinja2 import BaseLoader, ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+)
 
 from calibreport.resources import TEMPLATES
 from calibreport.wording import Wording
 
-_NUMBER_FILTERS = ("count", "decimal", "decimal_range", "percent", "percent_range", "stated_percent", "threshold")
+_NUMBER_FILTERS = (
+    "count",
+    "decimal",
+    "decimal_range",
+    "percent",
+    "percent_range",
+    "stated_percent",
+    "threshold",
+)
 _WORD_FILTERS = ("day", "month", "period", "segment_value", "severity", "verdict")
 
 

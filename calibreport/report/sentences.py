@@ -8,8 +8,8 @@ from calibreport.analysis.routing import Approval
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.over_time import change_sentence
+from calibreport.origin import LeftOut
 from calibreport.statistics.calibration import grade
-from calibreport.tally import LeftOut
 from calibreport.wording import Wording
 
 _EXCEPTIONS = {
@@ -31,7 +31,11 @@ _LINES, _LINE_LENGTH = 16.5, 88
 
 def exceptions(results: Results) -> list[Finding]:
     """Findings that a good verdict must not hide."""
-    return [finding for finding in results.findings if finding.severity != "info" and finding.code in _EXCEPTIONS]
+    return [
+        finding
+        for finding in results.findings
+        if finding.severity != "info" and finding.code in _EXCEPTIONS
+    ]
 
 
 def answer(results: Results, _: Wording) -> str:
@@ -42,7 +46,11 @@ def answer(results: Results, _: Wording) -> str:
     if results.verdict == "needs_attention":
         return _("Only partly. It needs attention.")
     if results.verdict == "inconclusive":
-        return _("It is too early to say, but one fault is already clear.") if codes else _("It is too early to say.")
+        return (
+            _("It is too early to say, but one fault is already clear.")
+            if codes
+            else _("It is too early to say.")
+        )
     if codes and codes[0] in ("at_threshold", "above_threshold", "approved_errors"):
         return _("Not for decisions that skip review; only on average.")
     return _("Not everywhere; only on average.") if codes else _("Yes. It is well calibrated.")
@@ -55,15 +63,22 @@ def lead(results: Results, _: Wording) -> str:
     measured = [bucket for bucket in results.buckets if bucket.shortfall]
     if not measured:
         return _(
-            "It states {stated} on average, but no outcome is known yet.", stated=_.percent(results.mean_confidence)
+            "It states {stated} on average, but no outcome is known yet.",
+            stated=_.percent(results.mean_confidence),
         )
     if results.verdict == "inconclusive" and results.unknown_share >= NOTABLE_UNKNOWN:
         share = _.percent(results.unknown_share)
-        return _("No outcome is known for {share} of decisions, and the rest cannot speak for them.", share=share)
+        return _(
+            "No outcome is known for {share} of decisions, and the rest cannot speak for them.",
+            share=share,
+        )
     if results.verdict == "inconclusive":
         low, high = results.ece_interval
         points = _.decimal_range((low * 100, high * 100), 0)
-        return _("The gap between what it says and what happens could be anywhere from {range} points.", range=points)
+        return _(
+            "The gap between what it says and what happens could be anywhere from {range} points.",
+            range=points,
+        )
     is_good = results.verdict == "well_calibrated"
     telling = max(measured, key=lambda bucket: bucket.share if is_good else bucket.part_of_ece)
     return bucket_sentence(telling, results, _)
@@ -80,7 +95,8 @@ def straddled_limit(results: Results) -> float | None:
         return None
     low, high = results.ece_interval
     return min(
-        (limit for limit in limits[1:] if low <= limit < high), key=lambda limit: abs(limit - (results.ece or 0))
+        (limit for limit in limits[1:] if low <= limit < high),
+        key=lambda limit: abs(limit - (results.ece or 0)),
     )
 
 
@@ -99,13 +115,21 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
     )
     implied = (row.implied_error_rate or 0) * row.approved_total
     promise = _(
-        "If its confidence were accurate, about {n} would be wrong.", n=_.decimal(implied, int(0 < implied < 2))
+        "If its confidence were accurate, about {n} would be wrong.",
+        n=_.decimal(implied, int(0 < implied < 2)),
     )
-    rate, bounds = _.percent(row.error_rate, row.error_interval), _.percent_range(row.error_interval)
+    rate, bounds = (
+        _.percent(row.error_rate, row.error_interval),
+        _.percent_range(row.error_interval),
+    )
     if row.error_rate is None or row.estimated_errors is None:
         errors = _("How many of them are wrong is unknown, because too few were checked.")
     elif "weight" in results.origin.columns:
-        errors = _("Weighted by importance, {rate} of them were wrong (likely {range}).", rate=rate, range=bounds)
+        errors = _(
+            "Weighted by importance, {rate} of them were wrong (likely {range}).",
+            rate=rate,
+            range=bounds,
+        )
         share = _.percent(row.implied_error_rate, row.error_interval)
         promise = _("If its confidence were accurate, about {n} would be wrong.", n=share)
     elif row.approved == row.approved_total:
@@ -133,7 +157,11 @@ def own_approval(results: Results, _: Wording) -> str:
     if results.parameters.threshold is not None:
         return sentence
     example = _.threshold(results.routing.threshold)
-    return _("No threshold was given, so suppose it were {threshold}.", threshold=example) + " " + sentence
+    return (
+        _("No threshold was given, so suppose it were {threshold}.", threshold=example)
+        + " "
+        + sentence
+    )
 
 
 def certification(results: Results, _: Wording) -> str:
@@ -152,13 +180,19 @@ def certification(results: Results, _: Wording) -> str:
         "too_many_errors": _("each one with enough checks lets more errors through"),
         "not_proven": _("some may, but it takes more checked decisions to be sure"),
     }[routing.certification_obstacle or ""]
-    return _("No threshold is proven to keep errors at or under {target}: {reason}.", target=target, reason=reason)
+    return _(
+        "No threshold is proven to keep errors at or under {target}: {reason}.",
+        target=target,
+        reason=reason,
+    )
 
 
 def changes(results: Results, _: Wording) -> list[str]:
     if results.comparison is None:
         return [_("There is no month before to compare with.")]
-    found = [change_sentence(change, _) for change in results.comparison.changes if change.direction]
+    found = [
+        change_sentence(change, _) for change in results.comparison.changes if change.direction
+    ]
     honesty = results.comparison.of("ece")
     if found and honesty and not honesty.direction:
         found.append(_("Within each range of confidence, the gap did not change beyond chance."))
@@ -173,24 +207,40 @@ def grouped_findings(results: Results) -> list[Finding]:
     for finding in results.findings:
         first = groups.setdefault(finding.action, finding)
         if first is not finding:
-            condition = "".join(first.text.partition(": ")[:2])  # "If the threshold were 0.85: " is said once.
-            groups[finding.action] = replace(first, text=f"{first.text} {finding.text.removeprefix(condition)}")
+            condition = "".join(
+                first.text.partition(": ")[:2]
+            )  # "If the threshold were 0.85: " is said once.
+            groups[finding.action] = replace(
+                first, text=f"{first.text} {finding.text.removeprefix(condition)}"
+            )
     return list(groups.values())
 
 
 def split_findings(results: Results) -> tuple[list[Finding], list[Finding]]:
     """The few findings that the first page has room for, and the rest."""
     options, groups, first = results.parameters, grouped_findings(results), list[Finding]()
-    notices = [options.notes, options.rerun_of, options.organisation, options.synthetic, results.is_event]
+    notices = [
+        options.notes,
+        options.rerun_of,
+        options.organisation,
+        options.synthetic,
+        results.is_event,
+    ]
     lines = 1.5 * sum(map(bool, notices))
 
     def has_a_place(group: Finding) -> bool:
-        return any(one.action == group.action and one.code in _ALWAYS_FIRST for one in exceptions(results))
+        return any(
+            one.action == group.action and one.code in _ALWAYS_FIRST for one in exceptions(results)
+        )
 
     for finding in sorted(groups, key=lambda group: not has_a_place(group)):
         if finding.severity != "info" or finding.code not in _MINOR:
-            lines += 0.4 + sum(math.ceil(len(text) / _LINE_LENGTH) for text in (finding.text, finding.action))
-            first += [finding] if lines <= _LINES or has_a_place(finding) or finding is groups[0] else []
+            lines += 0.4 + sum(
+                math.ceil(len(text) / _LINE_LENGTH) for text in (finding.text, finding.action)
+            )
+            first += (
+                [finding] if lines <= _LINES or has_a_place(finding) or finding is groups[0] else []
+            )
     return [one for one in groups if one in first], [one for one in groups if one not in first]
 
 
@@ -216,6 +266,12 @@ def places(entry: LeftOut, _: Wording) -> str:
     for file, line in entry.places:
         lines.setdefault(file, []).append(str(line))
     return "; ".join(
-        _.ngettext("{file}, line {lines}", "{file}, lines {lines}", len(numbers), file=file, lines=", ".join(numbers))
+        _.ngettext(
+            "{file}, line {lines}",
+            "{file}, lines {lines}",
+            len(numbers),
+            file=file,
+            lines=", ".join(numbers),
+        )
         for file, numbers in lines.items()
     )

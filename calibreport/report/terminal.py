@@ -4,7 +4,14 @@ import re
 
 from calibreport.analysis.results import Results
 from calibreport.report.provenance import reasons
-from calibreport.report.sentences import answer, certification, grouped_findings, label_account, own_approval, places
+from calibreport.report.sentences import (
+    answer,
+    certification,
+    grouped_findings,
+    label_account,
+    own_approval,
+    places,
+)
 from calibreport.wording import Wording
 
 
@@ -25,10 +32,15 @@ def terminal_summary(results: Results) -> str:
         ),
         own_approval(results, _),
         certification(results, _),
-        _("Columns: {columns}.", columns=", ".join(f"{role}={name}" for role, name in results.origin.columns.items())),
+        _(
+            "Columns: {columns}.",
+            columns=", ".join(f"{role}={name}" for role, name in results.origin.columns.items()),
+        ),
     ]
     if results.parameters.synthetic:
-        lines.insert(1, _("This is a demonstration. Its log is synthetic and describes no real system."))
+        lines.insert(
+            1, _("This is a demonstration. Its log is synthetic and describes no real system.")
+        )
     if results.origin.labels or rows.duplicate:
         lines.append(label_account(results, _))
     for finding in grouped_findings(results):

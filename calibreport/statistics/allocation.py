@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.rates import Sums, ratio
-from calibreport.tally import Cells, Integers
+from calibreport.tally import Cells
 
 # Until labels say otherwise, a stratum is taken to be wrong this often: its own claim is what is being checked.
 _PRIOR_ERROR_RATE, _PRIOR_LABELS = 0.25, 10

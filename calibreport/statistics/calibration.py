@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from calibreport.grades import Verdict
+from calibreport.statistics.arrays import Floats
 from calibreport.statistics.budget import TAIL
 from calibreport.statistics.rates import MOST_UNKNOWN, Rate, Sums, rate, ratio
 from calibreport.statistics.records import Interval
-from calibreport.tally import Floats
 
 Limits = tuple[float, float, float]
 # The ECE's interval rests on approximations, so it aims at 97.5% in order to deliver at least 95%.
@@ -17,7 +18,11 @@ ECE_TAIL = TAIL / 2
 # A bucket's gap has a known sign once it exceeds its own interval this many times over.
 _SIGN_MARGIN = 1.6
 # Mean, variance and third cumulant of the absolute value of a standard normal.
-_MEAN, _VARIANCE, _THIRD = math.sqrt(2 / math.pi), 1 - 2 / math.pi, math.sqrt(2 / math.pi) * (4 / math.pi - 1)
+_MEAN, _VARIANCE, _THIRD = (
+    math.sqrt(2 / math.pi),
+    1 - 2 / math.pi,
+    math.sqrt(2 / math.pi) * (4 / math.pi - 1),
+)
 _NOISE_DRAWS = 400
 
 
@@ -51,11 +56,16 @@ def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
     known = weighted.sum((-2, -1))
     share = ratio(weighted.sum(-1), known[..., None])
     buckets = rate(sums, tail, mass=weighted)
-    gap, up, down = (np.nan_to_num(part) for part in (buckets.stated - buckets.estimate, buckets.up, buckets.down))
+    gap, up, down = (
+        np.nan_to_num(part)
+        for part in (buckets.stated - buckets.estimate, buckets.up, buckets.down)
+    )
     ece = (share * np.abs(gap)).sum(-1)
 
     # The buckets' shares are estimates too.
-    spread = ratio(((sums.w2 * factor**2).sum(-1) * (np.abs(gap) - ece[..., None]) ** 2).sum(-1), known**2)
+    spread = ratio(
+        ((sums.w2 * factor**2).sum(-1) * (np.abs(gap) - ece[..., None]) ** 2).sum(-1), known**2
+    )
     growth = np.maximum(np.abs(gap + down), np.abs(gap - up)) - np.abs(gap)
     high = ece + np.sqrt(((share * growth) ** 2).sum(-1) + z**2 * spread)
     noise = np.where(gap > 0, up, down) / z
@@ -66,8 +76,12 @@ def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
     mass = sums.mass.sum((-2, -1))
     blind = (sums.mass * unlabelled).sum(-1)
     unknown = ratio(blind.sum(-1), mass, 1)
-    worst = ratio((np.maximum(sums.promised, sums.mass - sums.promised) * unlabelled).sum((-2, -1)), mass, 1)
-    could_cancel = np.minimum(ratio(blind, mass[..., None], 0), np.nan_to_num(share) * np.abs(gap)).sum(-1)
+    worst = ratio(
+        (np.maximum(sums.promised, sums.mass - sums.promised) * unlabelled).sum((-2, -1)), mass, 1
+    )
+    could_cancel = np.minimum(
+        ratio(blind, mass[..., None], 0), np.nan_to_num(share) * np.abs(gap)
+    ).sum(-1)
     return Calibration(
         ece=ece,
         low=(np.nan_to_num(low) * (1 - unknown) - could_cancel).clip(0, 1),
@@ -79,7 +93,9 @@ def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
     )
 
 
-def noise_quantile(errors: Floats, is_signed: np.ndarray, z: float, more_variance: Floats | float = 0.0) -> Floats:
+def noise_quantile(
+    errors: Floats, is_signed: np.ndarray, z: float, more_variance: Floats | float = 0.0
+) -> Floats:
     """How much noise can add to Σ|gap|: the quantile of Σ|errors · N(0, 1)|, by Cornish and Fisher's expansion.
 
     Where a gap's sign is certain its noise can also subtract, so it enters without the absolute value.
@@ -97,7 +113,11 @@ def distance(share: Floats, gaps: Floats, noise: Floats, tail: float) -> tuple[F
     Gaps that all lean one way are found sooner by their signed sum, so each of the two tests gets half of `tail`.
     """
     z = -ndtri(tail / 2)
-    errors, signed, absolute = share * noise, np.abs((share * gaps).sum(-1)), (share * np.abs(gaps)).sum(-1)
+    errors, signed, absolute = (
+        share * noise,
+        np.abs((share * gaps).sum(-1)),
+        (share * np.abs(gaps)).sum(-1),
+    )
     is_signed = np.abs(gaps) > _SIGN_MARGIN * z * noise
     size = np.maximum(signed, absolute - _MEAN * (errors * ~is_signed).sum(-1))
     by_sum = signed + ndtri(tail / 4) * np.sqrt((errors**2).sum(-1))
@@ -112,23 +132,33 @@ def noise_floor(by_level: Sums, factor: Floats) -> float:
     n = np.maximum(ratio(by_level.w**2, by_level.w2)[where].round(), 1).astype(np.int64)
     stated = (by_level.stated[where] / by_level.w[where]).round(9).clip(0, 1)
     weight = (by_level.w * factor)[where]
-    gaps = (np.random.default_rng(0).binomial(n, stated, (_NOISE_DRAWS, len(n))) / n - stated) * weight
+    gaps = (
+        np.random.default_rng(0).binomial(n, stated, (_NOISE_DRAWS, len(n))) / n - stated
+    ) * weight
     order = np.argsort(bucket, kind="stable")
-    by_bucket = np.add.reduceat(gaps[:, order], np.unique(bucket[order], return_index=True)[1], axis=1)
+    by_bucket = np.add.reduceat(
+        gaps[:, order], np.unique(bucket[order], return_index=True)[1], axis=1
+    )
     return float(np.abs(by_bucket).sum(1).mean() / weight.sum())
 
 
-def grade(ece: float, limits: Limits) -> str:
-    return "well_calibrated" if ece <= limits[1] else "misleading" if ece > limits[2] else "needs_attention"
+def grade(ece: float, limits: Limits) -> Verdict:
+    return (
+        Verdict.WELL_CALIBRATED
+        if ece <= limits[1]
+        else Verdict.MISLEADING
+        if ece > limits[2]
+        else Verdict.NEEDS_ATTENTION
+    )
 
 
-def verdict(ece: float | None, bounds: Interval, unknown: float, limits: Limits) -> str:
+def verdict(ece: float | None, bounds: Interval, unknown: float, limits: Limits) -> Verdict:
     if ece is None:
-        return "inconclusive"
+        return Verdict.INCONCLUSIVE
     # Where much is unknown, the known part is blamed only for its own share of the traffic.
     graded = grade(ece * (1 - unknown) if unknown > MOST_UNKNOWN else ece, limits)
-    is_open = bounds[1] > limits[2] if graded == "well_calibrated" else bounds[0] <= limits[0]
-    return "inconclusive" if is_open else graded
+    is_open = bounds[1] > limits[2] if graded == Verdict.WELL_CALIBRATED else bounds[0] <= limits[0]
+    return Verdict.INCONCLUSIVE if is_open else graded
 
 
 def labels_needed(result: Calibration, floor: float, labels: int, limits: Limits) -> int:

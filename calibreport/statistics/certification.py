@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calibreport.statistics.arrays import Floats, Integers
 from calibreport.statistics.budget import TAIL
 from calibreport.statistics.rates import Sums, rate, ratio, upper_bound
-from calibreport.tally import LADDER, Cells, Floats, Integers
+from calibreport.tally import LADDER, Cells
 
 _RISK = 0.05
 _STARTS = 4
@@ -21,7 +22,9 @@ class Certificate:
 
 def at_or_above(decisions: Cells, stratum: Integers) -> Sums:
     """Sums of what each threshold of the ladder approves."""
-    return Sums.of(decisions, stratum, (decisions.level, len(LADDER))).map(lambda sums: sums[::-1].cumsum(0)[::-1])
+    return Sums.of(decisions, stratum, (decisions.step, len(LADDER))).map(
+        lambda sums: sums[::-1].cumsum(0)[::-1]
+    )
 
 
 def certify(approved: Sums, target: float) -> Certificate:
@@ -46,7 +49,10 @@ def certify(approved: Sums, target: float) -> Certificate:
     else:
         return Certificate(None, "too_few_labels")
 
-    bounds = {count: _error_bound(sums, count * shares.max()) for count in range(1, np.count_nonzero(shares) + 1)}
+    bounds = {
+        count: _error_bound(sums, count * shares.max())
+        for count in range(1, np.count_nonzero(shares) + 1)
+    }
     lowest, held = None, 0
     for at, level in enumerate(candidates):
         held += bool(shares[at])

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from calibreport.statistics.arrays import Floats, Integers
 from calibreport.statistics.rates import ratio
-from calibreport.tally import Cells, Floats, Integers
+from calibreport.tally import Cells
 
 # Log-odds are taken this far from 0 and 1.
 LOGIT_MARGIN = 1e-6
@@ -24,14 +25,16 @@ class Curve:
     @classmethod
     def of(cls, cells: Cells, strata: Integers) -> "Curve":
         factor = weighting(cells, strata)
-        kept = factor * cells.w > 0
+        kept = factor * cells.weight > 0
         cells, factor = cells[kept], factor[kept]
         keys, point = np.unique(cells.key, return_inverse=True)
         n, w, w2 = (
-            np.bincount(point * 2 + cells.outcome, amount, 2 * len(keys)).astype(float).reshape(-1, 2)
-            for amount in (cells.n, cells.w * factor, cells.w2 * factor**2)
+            np.bincount(point * 2 + cells.outcome, amount, 2 * len(keys))
+            .astype(float)
+            .reshape(-1, 2)
+            for amount in (cells.count, cells.weight * factor, cells.weight_squared * factor**2)
         )
-        p = ratio(np.bincount(point, cells.wp * factor, len(keys)), w.sum(1))
+        p = ratio(np.bincount(point, cells.stated * factor, len(keys)), w.sum(1))
         return cls(p.round(14).clip(0, 1), n, w, w2)
 
     @property
@@ -46,12 +49,16 @@ class Curve:
 
     def part(self, share: Floats) -> "Curve":
         kept = (self.w * share).sum(1) > 0
-        return Curve(self.p[kept], *((amount * share)[kept] for amount in (self.n, self.w, self.w2)))
+        return Curve(
+            self.p[kept], *((amount * share)[kept] for amount in (self.n, self.w, self.w2))
+        )
 
     def coarsened(self, steps: int) -> "Curve":
         starts = np.unique((self.p * steps).round(), return_index=True)[1]
         n, w, w2 = (np.add.reduceat(amount, starts) for amount in (self.n, self.w, self.w2))
-        return Curve((np.add.reduceat(self.p * self.mass, starts) / w.sum(1)).round(9).clip(0, 1), n, w, w2)
+        return Curve(
+            (np.add.reduceat(self.p * self.mass, starts) / w.sum(1)).round(9).clip(0, 1), n, w, w2
+        )
 
     def squared_errors(self, forecast: Floats) -> Floats:
         return np.column_stack([forecast**2, (1 - forecast) ** 2])
@@ -60,13 +67,17 @@ class Curve:
         return float((self.w * self.squared_errors(forecast)).sum() / self.w.sum())
 
     def ece(self, forecast: Floats, bucket: Integers) -> float:
-        return float(np.abs(np.bincount(bucket, self.w[:, 1] - self.mass * forecast)).sum() / self.w.sum())
+        return float(
+            np.abs(np.bincount(bucket, self.w[:, 1] - self.mass * forecast)).sum() / self.w.sum()
+        )
 
 
 def weighting(cells: Cells, strata: Integers) -> Floats:
     """What each labelled cell is multiplied by to stand for its whole stratum; 0 for the pending ones."""
     stratum = strata[cells.position]
-    factors = ratio(np.bincount(stratum, cells.w), np.bincount(stratum, cells.w * cells.labelled), 0)
+    factors = ratio(
+        np.bincount(stratum, cells.weight), np.bincount(stratum, cells.weight * cells.labelled), 0
+    )
     weights: Floats = factors[stratum] * cells.labelled
     return weights
 
@@ -84,7 +95,11 @@ def isotonic(hits: Floats, mass: Floats) -> Floats:
         kept = np.flatnonzero(np.append(True, means[1:] > means[:-1]) | (starts % length == 0))
         if len(kept) == len(starts):
             return np.repeat(means, np.diff(starts, append=hits.size)).reshape(hits.shape)
-        top, bottom, starts = np.add.reduceat(top, kept), np.add.reduceat(bottom, kept), starts[kept]
+        top, bottom, starts = (
+            np.add.reduceat(top, kept),
+            np.add.reduceat(bottom, kept),
+            starts[kept],
+        )
 
 
 def log_odds(p: Floats) -> Floats:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from calibreport.statistics.arrays import Integers
 from calibreport.statistics.budget import TAIL
 from calibreport.statistics.curve import Curve, isotonic, logistic, weighting
 from calibreport.statistics.rates import ratio
-from calibreport.statistics.records import Interval, Record, exact, figure, interval
-from calibreport.tally import Cells, Integers
+from calibreport.statistics.records import Interval, Record, figure, interval, rounded
+from calibreport.tally import Cells
 
 _MESH = 2048
 _CURVE_STEPS = 100
@@ -59,18 +60,22 @@ def measure(cells: Cells, strata: Integers, curve: Curve, bins: int) -> Measures
         return Measures(None, Decomposition(), None, None, None, None, None, None, None, None, [])
     factor = weighting(cells, strata)
     # Σ w(p − y)² from the sums themselves, so that it is exact on the grid too.
-    brier = (factor * (cells.wp2 + (cells.outcome == 1) * (cells.w - 2 * cells.wp))).sum() / curve.w.sum()
+    brier = (
+        factor * (cells.stated_squared + (cells.outcome == 1) * (cells.weight - 2 * cells.stated))
+    ).sum() / curve.w.sum()
     recalibrated = curve.brier(isotonic(curve.w[:, 1], curve.mass))
     base_rate = curve.w[:, 1].sum() / curve.w.sum()
     uncertainty = base_rate * (1 - base_rate)
     (intercept, slope), (_, error) = logistic(curve) or np.full((2, 2), np.nan)
     margin = -ndtri(TAIL) * error
     return Measures(
-        brier=exact(brier),
-        decomposition=Decomposition(exact(brier - recalibrated), exact(uncertainty - recalibrated), exact(uncertainty)),
-        equal_mass_ece=exact(equal_mass_ece(curve, bins)),
-        smooth_ece=exact(smooth_ece(curve)),
-        log_loss=exact(log_loss(curve)),
+        brier=rounded(brier),
+        decomposition=Decomposition(
+            rounded(brier - recalibrated), rounded(uncertainty - recalibrated), rounded(uncertainty)
+        ),
+        equal_mass_ece=rounded(equal_mass_ece(curve, bins)),
+        smooth_ece=rounded(smooth_ece(curve)),
+        log_loss=rounded(log_loss(curve)),
         auroc=figure(auroc(curve)),
         spiegelhalter_z=figure(round(spiegelhalter_z(curve), 7)),
         slope=figure(round(slope, 7)),
@@ -88,7 +93,10 @@ def equal_mass_ece(curve: Curve, bins: int) -> float:
 
 def smooth_ece(curve: Curve) -> float:
     """∫|residuals smoothed by a reflected Gaussian|, at the width equal to the result (Błasiok and Nakkiran, 2023)."""
-    mesh = np.bincount((curve.p * _MESH).astype(np.int64).clip(max=_MESH - 1), curve.residual, _MESH) / curve.w.sum()
+    mesh = (
+        np.bincount((curve.p * _MESH).astype(np.int64).clip(max=_MESH - 1), curve.residual, _MESH)
+        / curve.w.sum()
+    )
     spectrum = np.fft.rfft(np.append(mesh, mesh[::-1]))  # Mirroring reflects the kernel at 0 and 1.
     frequency = np.pi * np.arange(len(spectrum))
     low, high = 0.0, 1.0
@@ -122,6 +130,8 @@ def reliability_curve(curve: Curve) -> list[CurvePoint]:
     coarse = curve.coarsened(_CURVE_STEPS)
     n = np.maximum(ratio(coarse.mass**2, coarse.w2.sum(1), 1).round(), 1).astype(np.int64)
     calibrated = np.random.default_rng(0).binomial(n, coarse.p, (_BAND_DRAWS, len(n))) / n
-    low, high = np.quantile(isotonic(calibrated * coarse.mass, coarse.mass), [TAIL, 1 - TAIL], axis=0)
+    low, high = np.quantile(
+        isotonic(calibrated * coarse.mass, coarse.mass), [TAIL, 1 - TAIL], axis=0
+    )
     points = zip(coarse.p, isotonic(coarse.w[:, 1], coarse.mass), low, high, strict=True)
-    return [CurvePoint(*map(exact, point)) for point in points]
+    return [CurvePoint(*map(rounded, point)) for point in points]

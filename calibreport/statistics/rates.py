@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
+from calibreport.statistics.arrays import Floats, Integers
 from calibreport.statistics.budget import Gap
-from calibreport.statistics.records import Interval, exact, figure, interval
-from calibreport.tally import Cells, Floats, Integers
+from calibreport.statistics.records import Interval, figure, interval, rounded
+from calibreport.tally import Cells
 
 # Past this share of decisions in strata without labels, the rest cannot speak for them.
 MOST_UNKNOWN = 0.1
@@ -17,7 +18,9 @@ MOST_UNKNOWN = 0.1
 
 def ratio(top: Any, bottom: Any, empty: float = np.nan) -> Floats:
     top, bottom = np.broadcast_arrays(top, bottom)
-    quotient: Floats = np.divide(top, bottom, out=np.full(top.shape, empty, dtype=float), where=bottom > 0)
+    quotient: Floats = np.divide(
+        top, bottom, out=np.full(top.shape, empty, dtype=float), where=bottom > 0
+    )
     return quotient
 
 
@@ -41,12 +44,23 @@ class Sums:
     def of(cls, cells: Cells, stratum: Integers, *axes: tuple[Any, int]) -> "Sums":
         """Add up cells along axes, each given as the cells' indices and its length."""
         indices, shape = zip(*axes, (stratum, int(stratum.max(initial=0)) + 1), strict=True)
-        flat = np.ravel_multi_index([np.broadcast_to(index, len(cells)).astype(np.intp) for index in indices], shape)
+        flat = np.ravel_multi_index(
+            [np.broadcast_to(index, len(cells)).astype(np.intp) for index in indices], shape
+        )
         labelled, hit = cells.labelled, cells.outcome == 1
-        terms = [cells.n, cells.w, cells.w2, cells.wp]
-        terms += [amount * mask for amount in (cells.n, cells.w, cells.w2) for mask in (labelled, hit)]
-        terms.append(cells.wp * labelled)
-        return cls(*(np.bincount(flat, term, int(np.prod(shape))).astype(float).reshape(shape) for term in terms))
+        terms = [cells.count, cells.weight, cells.weight_squared, cells.stated]
+        terms += [
+            amount * mask
+            for amount in (cells.count, cells.weight, cells.weight_squared)
+            for mask in (labelled, hit)
+        ]
+        terms.append(cells.stated * labelled)
+        return cls(
+            *(
+                np.bincount(flat, term, int(np.prod(shape))).astype(float).reshape(shape)
+                for term in terms
+            )
+        )
 
     def map(self, change: Callable[[Floats], Floats]) -> "Sums":
         return Sums(*map(change, vars(self).values()))
@@ -62,8 +76,14 @@ class Sums:
     def effective_labels(self) -> Floats:
         """How many equal labels the weighted ones are worth: Kish's figure, or fewer if the heavy ones differ."""
         share = ratio(self.w_hits, self.w, 0)
-        variance = ratio(self.w2_hits * (1 - share) ** 2 + (self.w2 - self.w2_hits) * share**2, self.w**2, 0)
-        observed = ratio(share * (1 - share), np.where((share > 1e-12) & (share < 1 - 1e-12), variance, 0), np.inf)
+        variance = ratio(
+            self.w2_hits * (1 - share) ** 2 + (self.w2 - self.w2_hits) * share**2, self.w**2, 0
+        )
+        observed = ratio(
+            share * (1 - share),
+            np.where((share > 1e-12) & (share < 1 - 1e-12), variance, 0),
+            np.inf,
+        )
         return np.minimum(self.kish_labels(), observed).round(6)
 
 
@@ -105,7 +125,7 @@ class Rate:
     def shortfall(self) -> Gap | None:
         """How far the rate falls below what was stated."""
         size = self.stated - self.estimate
-        return None if np.isnan(size) else Gap(exact(size), exact(size - self.up))
+        return None if np.isnan(size) else Gap(rounded(size), rounded(size - self.up))
 
 
 def upper_bound(hits: Floats, n: Floats, tail: Any) -> Floats:
@@ -113,7 +133,9 @@ def upper_bound(hits: Floats, n: Floats, tail: Any) -> Floats:
     bound = np.ones(n.shape)
     below = n - hits > 1e-9
     if np.ndim(tail):
-        bound[below] = betaincinv(hits[below] + 1, (n - hits)[below], 1 - np.broadcast_to(tail, n.shape)[below])
+        bound[below] = betaincinv(
+            hits[below] + 1, (n - hits)[below], 1 - np.broadcast_to(tail, n.shape)[below]
+        )
     else:  # Thousands of small segments have few different counts.
         pairs, position = np.unique(hits[below] + 1j * n[below], return_inverse=True)
         bound[below] = betaincinv(pairs.real + 1, pairs.imag - pairs.real, 1 - tail)[position]

@@ -13,15 +13,15 @@ class Record:
         return vars(self)[name]
 
 
-def exact(value: Any) -> float:
+def rounded(value: Any) -> float:
     """A number without its last digits, which depend on the order in which the engine added up the rows."""
     return round(float(f"{float(value):.11g}"), 12) + 0.0
 
 
 def figure(value: Any) -> float | None:
-    """As `exact`, with None for an undefined figure."""
-    return exact(value) if math.isfinite(value) else None
+    """As `rounded`, with None for an undefined figure."""
+    return rounded(value) if math.isfinite(value) else None
 
 
 def interval(low: Any, high: Any) -> Interval | None:
-    return (exact(low), exact(high)) if math.isfinite(low) and math.isfinite(high) else None
+    return (rounded(low), rounded(high)) if math.isfinite(low) and math.isfinite(high) else None

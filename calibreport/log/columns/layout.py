@@ -5,18 +5,42 @@ from dataclasses import dataclass
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.names import USUAL_NAMES, Header, leaf_name, normalised
+from calibreport.log.decisions.schema import EVENT_MODES
 from calibreport.options.parameters import Parameters
-from calibreport.tally import EVENT_MODES, TRUTH_ROLES
+from calibreport.origin import TRUTH_ROLES
 
 # An id nested under any other name, such as user.id, is that thing's and not the decision's.
-_WRAPPERS = {"body", "call", "context", "data", "decision", "meta", "metadata", "payload", "response", "result"}
+_WRAPPERS = {
+    "body",
+    "call",
+    "context",
+    "data",
+    "decision",
+    "meta",
+    "metadata",
+    "payload",
+    "response",
+    "result",
+}
 SEGMENT_PREFIX = "segment_"
-_GIVEN_ROLES = ("confidence", "probability", "correct", "predicted", "actual", "outcome", "time", "id")
+_GIVEN_ROLES = (
+    "confidence",
+    "probability",
+    "correct",
+    "predicted",
+    "actual",
+    "outcome",
+    "time",
+    "id",
+)
 _OPTIONAL_ROLES = ("weight", "count", "route_on")
 
 
 def names_that_matter(parameters: Parameters) -> frozenset[str]:
-    given = [getattr(parameters, role) for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES, "label_id", "label_time")]
+    given = [
+        getattr(parameters, role)
+        for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES, "label_id", "label_time")
+    ]
     given += [*parameters.by, *(column for column, _ in parameters.where)]
     return frozenset(normalised(name) for name in given if name).union(*USUAL_NAMES.values())
 
@@ -47,8 +71,14 @@ def segment_alias(position: int) -> str:
     return f"{SEGMENT_PREFIX}{position}"
 
 
-def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_elsewhere: bool) -> Layout:
-    given = {role: name for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES) if (name := getattr(parameters, role))}
+def find_layout(
+    header: Header, parameters: Parameters, *, is_jev: bool, labels_elsewhere: bool
+) -> Layout:
+    given = {
+        role: name
+        for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES)
+        if (name := getattr(parameters, role))
+    }
     # With --labels, these flags may name a column of the labels file instead.
     elsewhere = TRUTH_ROLES if labels_elsewhere else ()
     roles = {
@@ -56,11 +86,17 @@ def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_
         for role, name in given.items()
         if role not in elsewhere or header.lookup(name, role)
     }
-    free = Header(header.file, [column for column in header.columns if column not in roles.values()])
+    free = Header(
+        header.file, [column for column in header.columns if column not in roles.values()]
+    )
     if "time" not in roles and (column := free.usual("time")):
         roles["time"] = column
     if is_jev:
-        roles = {"probability": "probability", "route_on": "confidence", "predicted": "predicted"} | roles
+        roles = {
+            "probability": "probability",
+            "route_on": "confidence",
+            "predicted": "predicted",
+        } | roles
         mode = "jev"
     else:
         mode = _find_stated(header, free, roles, given, parameters)
@@ -78,7 +114,11 @@ def find_layout(header: Header, parameters: Parameters, *, is_jev: bool, labels_
         raise InputError(
             f"--by {roles['id']} would put ids in a report that gets passed around. Choose another column."
         )
-    qualifiers = {role: found[0] for role in ("question", "model") if (found := header.matching(USUAL_NAMES[role]))}
+    qualifiers = {
+        role: found[0]
+        for role in ("question", "model")
+        if (found := header.matching(USUAL_NAMES[role]))
+    }
     if is_jev:
         qualifiers |= {"question": "question", "kind": "type"}
     elif "id" not in roles:
@@ -97,15 +137,30 @@ def require_truth(header: Header, layouts: Sequence[Layout]) -> None:
         return
     layout = layouts[0]
     # With an id, outcomes can still arrive as labels; with no other column, there is nothing to overlook.
-    if "id" in layout.roles or layout.mode == "jev" or set(header.columns) <= set(layout.selection.values()):
+    if (
+        "id" in layout.roles
+        or layout.mode == "jev"
+        or set(header.columns) <= set(layout.selection.values())
+    ):
         return
-    options = "--outcome" if layout.mode != "confidence" else "--correct, or with --predicted and --actual"
-    raise header.lacks("outcome column", f"Name it with {options}. If outcomes come later, name the id with --id.")
+    options = (
+        "--outcome"
+        if layout.mode != "confidence"
+        else "--correct, or with --predicted and --actual"
+    )
+    raise header.lacks(
+        "outcome column", f"Name it with {options}. If outcomes come later, name the id with --id."
+    )
 
 
 def _is_the_decisions_own(column: str, stated: str) -> bool:
     parent = column.rpartition(".")[0]
-    return not parent or leaf_name(column) != "id" or leaf_name(parent) in _WRAPPERS or stated.startswith(f"{parent}.")
+    return (
+        not parent
+        or leaf_name(column) != "id"
+        or leaf_name(parent) in _WRAPPERS
+        or stated.startswith(f"{parent}.")
+    )
 
 
 def _find_stated(
@@ -113,15 +168,22 @@ def _find_stated(
 ) -> str:
     """Add the column of the stated value to `roles`, and return the mode."""
     if not roles.keys() & {"confidence", "probability"}:
-        has_own = {*map(normalised, header.columns)} & (USUAL_NAMES["confidence"] | USUAL_NAMES["probability"])
+        has_own = {*map(normalised, header.columns)} & (
+            USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]
+        )
         if not has_own and any("answers" in column.split(".") for column in header.columns):
             raise InputError(
                 f"{header.file} seems to hold raw Jev responses, which are read from JSON. "
                 "Save one response a line, as JSON Lines."
             )
-        found = {role: column for role in ("confidence", "probability") if (column := free.usual(role))}
+        found = {
+            role: column for role in ("confidence", "probability") if (column := free.usual(role))
+        }
         if not found:
-            raise header.lacks("confidence column", "Name it with --confidence, or with --probability for an event.")
+            raise header.lacks(
+                "confidence column",
+                "Name it with --confidence, or with --probability for an event.",
+            )
         says_event = "outcome" in given or options.top_label
         says_decision = given.keys() & {"correct", "predicted", "actual"}
         if len(found) > 1 and not says_event:
@@ -131,31 +193,51 @@ def _find_stated(
             )
         column = found.get("probability") or found["confidence"]
         has_decisions = says_decision or free.matching(USUAL_NAMES["correct"])
-        if "probability" in found and not says_event and not has_decisions and free.usual("predicted"):
+        if (
+            "probability" in found
+            and not says_event
+            and not has_decisions
+            and free.usual("predicted")
+        ):
             raise InputError(
                 f"{header.file}: {column!r} may be the probability of the predicted class or that of an event. "
                 f"Say which: --confidence {column} or --probability {column}."
             )
-        roles["probability" if says_event or ("probability" in found and not has_decisions) else "confidence"] = column
+        roles[
+            "probability"
+            if says_event or ("probability" in found and not has_decisions)
+            else "confidence"
+        ] = column
     if "confidence" in roles:
         if options.top_label:
-            raise InputError("--top-label folds an event's probability. Use it with --probability and --outcome.")
+            raise InputError(
+                "--top-label folds an event's probability. Use it with --probability and --outcome."
+            )
         return "confidence"
     return "top_label" if options.top_label else "event"
 
 
-def _find_truth(free: Header, roles: dict[str, str], given: dict[str, str], *, is_event: bool) -> None:
+def _find_truth(
+    free: Header, roles: dict[str, str], given: dict[str, str], *, is_event: bool
+) -> None:
     if not is_event and "predicted" not in roles:
         # Beside a right-or-wrong column it only serves labels and review sheets, so two candidates are no question.
-        is_needed = "actual" in given or not ("correct" in given or free.matching(USUAL_NAMES["correct"]))
+        is_needed = "actual" in given or not (
+            "correct" in given or free.matching(USUAL_NAMES["correct"])
+        )
         candidates = free.matching(USUAL_NAMES["predicted"])
         if (is_needed or len(candidates) == 1) and (column := free.usual("predicted")):
             roles["predicted"] = column
     if "actual" in given and "predicted" not in roles:
-        raise free.lacks("column with the predicted class, which --actual needs", "Name it with --predicted.")
+        raise free.lacks(
+            "column with the predicted class, which --actual needs", "Name it with --predicted."
+        )
     if not given.keys() & TRUTH_ROLES:
         roles |= truth_column(
-            free, is_event=is_event, has_prediction="predicted" in roles, classes_first="predicted" in given
+            free,
+            is_event=is_event,
+            has_prediction="predicted" in roles,
+            classes_first="predicted" in given,
         )
 
 

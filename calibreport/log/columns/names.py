@@ -35,7 +35,9 @@ ANSWER_COLUMNS = ("question", "type", "predicted", "probability", "confidence")
 @lru_cache(maxsize=4096)
 def normalised(name: str) -> str:
     """A name without its letter case, accents or choice of word separator."""
-    letters = "".join(sign for sign in unicodedata.normalize("NFKD", name) if not unicodedata.combining(sign))
+    letters = "".join(
+        sign for sign in unicodedata.normalize("NFKD", name) if not unicodedata.combining(sign)
+    )
     return re.sub(r"[\s_-]+", "_", letters.strip().casefold())
 
 
@@ -59,7 +61,11 @@ class Header:
             if squeezed & {normalised(column).replace("_", ""), leaf_name(column).replace("_", "")}
         ]
         depth = min((column.count(".") for column in found), default=0)
-        return [column for column in found if column.count(".") == depth or names is USUAL_NAMES["correct"]]
+        return [
+            column
+            for column in found
+            if column.count(".") == depth or names is USUAL_NAMES["correct"]
+        ]
 
     def lookup(self, name: str, option: str) -> str | None:
         exact = [column for column in self.columns if column == name]
@@ -69,16 +75,26 @@ class Header:
         if column := self.lookup(name, option):
             return column
         hint = did_you_mean(name, self.columns)
-        raise self.lacks(f"column {name!r}", f"{hint.strip()} Give one of them to {flag(option)}.".strip())
+        raise self.lacks(
+            f"column {name!r}", f"{hint.strip()} Give one of them to {flag(option)}.".strip()
+        )
 
     def usual(self, role: str, option: str | None = None) -> str | None:
         return self._only(self.matching(USUAL_NAMES[role]), option or role)
 
     def lacks(self, what: str, remedy: str) -> InputError:
-        return InputError(f"{self.file} has no {what}. Its columns are {quoted(self.columns)}. {remedy}")
+        return InputError(
+            f"{self.file} has no {what}. Its columns are {quoted(self.columns)}. {remedy}"
+        )
 
     def _only(self, candidates: list[str], option: str) -> str | None:
         if len(candidates) > 1:
-            remedy = f"Choose one with {flag(option)}." if len(set(candidates)) > 1 else "Rename all but one."
-            raise InputError(f"{self.file} has several columns that fit {flag(option)}: {quoted(candidates)}. {remedy}")
+            remedy = (
+                f"Choose one with {flag(option)}."
+                if len(set(candidates)) > 1
+                else "Rename all but one."
+            )
+            raise InputError(
+                f"{self.file} has several columns that fit {flag(option)}: {quoted(candidates)}. {remedy}"
+            )
         return candidates[0] if candidates else None

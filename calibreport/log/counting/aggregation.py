@@ -8,16 +8,24 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.columns.layout import SEGMENT_PREFIX
+from calibreport.log.decisions.schema import EVENT_MODES, Status
 from calibreport.log.decisions.screening import Frame, is_count, millionths
 from calibreport.options.parameters import MAX_BINS, Parameters
-from calibreport.tally import EVENT_MODES, LADDER, LADDER_TOP, MILLION, PENDING, Cells, Status
+from calibreport.tally import LADDER, LADDER_TOP, MILLION, PENDING, Cells, Key
 
 # Up to this many different confidences, each has a cell of its own. Past it they share steps of equal log-odds.
 MAX_EXACT_CONFIDENCES = 20_000
 _STEPS_PER_LOG_ODDS = 50
 _WEIGHT_CLASSES = 32
 # Engines group fastest on one integer, so these keys travel as its digits: each with its base, lowest first.
-_SLOT = {"outcome": 3, "approved": 2, "says_no": 2, "leans_no": 2, "level": len(LADDER), "bucket": MAX_BINS}
+_SLOT = {
+    "outcome": 3,
+    "approved": 2,
+    "says_no": 2,
+    "leans_no": 2,
+    "level": len(LADDER),
+    "bucket": MAX_BINS,
+}
 _SLOT |= {"route_bucket": MAX_BINS, "weight_class": _WEIGHT_CLASSES}
 _SUMS = ("n", "w", "w2", "wp", "wp2", "wr")
 
@@ -48,7 +56,9 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
     usable = decisions.filter(nw.col("status") <= int(Status.HISTORY)).with_columns(
         p=nw.col("stated"), rounded=millionths(nw.col("stated")).cast(nw.Int32)
     )
-    usable = usable.with_columns(leans_no=rounded < MILLION // 2 if mode in EVENT_MODES else nw.lit(False))
+    usable = usable.with_columns(
+        leans_no=rounded < MILLION // 2 if mode in EVENT_MODES else nw.lit(False)
+    )
     says_no = nw.col("leans_no")
     folded = nw.max_horizontal(rounded, MILLION - rounded)
     if mode == "top_label":
@@ -57,7 +67,13 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
             outcome=nw.when(says_no).then(1 - outcome).otherwise(outcome),
             rounded=folded,
         )
-    route = millionths(nw.col("route")).cast(nw.Int32) if has_route else folded if mode == "event" else rounded
+    route = (
+        millionths(nw.col("route")).cast(nw.Int32)
+        if has_route
+        else folded
+        if mode == "event"
+        else rounded
+    )
     usable = usable.with_columns(routed=route).with_columns(level=routing_level(nw.col("routed")))
 
     def bucket(value: nw.Expr) -> nw.Expr:
@@ -69,7 +85,9 @@ def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
         "approved": nw.col("routed") >= int(parameters.applied_threshold * MILLION + 0.5),
         "says_no": says_no if mode == "event" else None,
         "leans_no": says_no if mode in EVENT_MODES else None,
-        "weight_class": (nw.col("weight").clip(1e-30).log(4).floor() + 12).clip(0, _WEIGHT_CLASSES - 1)
+        "weight_class": (nw.col("weight").clip(1e-30).log(4).floor() + 12).clip(
+            0, _WEIGHT_CLASSES - 1
+        )
         if "weight" in columns
         else None,
         "level": nw.col("level"),
@@ -91,8 +109,18 @@ def aggregate(decisions: Frame, usable: Frame, *, is_exact: bool) -> Aggregates:
     p = nw.col("p")
     count = nw.col("count") if "count" in columns else None
     weight = nw.col("weight") if "weight" in columns else None
-    mass = weight * count if weight is not None and count is not None else count if weight is None else weight
-    terms = {"n": count, "w": None if weight is None else mass, "wp": p if mass is None else mass * p}
+    mass = (
+        weight * count
+        if weight is not None and count is not None
+        else count
+        if weight is None
+        else weight
+    )
+    terms = {
+        "n": count,
+        "w": None if weight is None else mass,
+        "wp": p if mass is None else mass * p,
+    }
     terms["wp2"] = p * p if mass is None else mass * p * p
     if weight is not None and mass is not None:
         terms["w2"] = mass * weight
@@ -108,10 +136,14 @@ def aggregate(decisions: Frame, usable: Frame, *, is_exact: bool) -> Aggregates:
     def table(frame: Frame, key: nw.Expr) -> pl.DataFrame:
         return collected(frame.with_columns(key=key).group_by("key", "slot").agg(**sums))
 
-    by_column = {name: table(extract, nw.col(name)) for name in columns if name.startswith(SEGMENT_PREFIX)}
+    by_column = {
+        name: table(extract, nw.col(name)) for name in columns if name.startswith(SEGMENT_PREFIX)
+    }
     if "day" in columns:
         by_column["day"] = table(usable.filter(~nw.col("day").is_null()), nw.col("day"))
-    return Aggregates(_account(decisions), table(extract, p if is_exact else grid_step(p)), is_exact, by_column)
+    return Aggregates(
+        _account(decisions), table(extract, p if is_exact else grid_step(p)), is_exact, by_column
+    )
 
 
 def distinct_confidences(usable: Frame) -> pl.Series:
@@ -133,27 +165,50 @@ def collected(frame: Frame) -> pl.DataFrame:
 def merged(tables: list[pl.DataFrame]) -> pl.DataFrame:
     """Add up the same table of several parts."""
     whole = pl.concat([table.cast({"n": pl.Float64}) for table in tables], how="vertical_relaxed")
-    sums = [pl.col(name).min() if name == "lowest" else pl.col(name).sum() for name in whole.columns[2:]]
+    sums = [
+        pl.col(name).min() if name == "lowest" else pl.col(name).sum() for name in whole.columns[2:]
+    ]
     return whole.group_by("key", "slot").agg(sums)
 
 
-def as_cells(table: pl.DataFrame) -> Cells:
+def as_cells(table: pl.DataFrame, key: Key) -> Cells:
     table = table.filter(pl.col("n") > 0).sort("key", "slot")
-    arrays: dict[str, Any] = {"key": table["key"].to_numpy()}
+    arrays: dict[str, Any] = {}
     slot = table["slot"].to_numpy().astype(np.int64)
     for name, base in _SLOT.items():
         slot, digit = np.divmod(slot, base)
         arrays[name] = digit.astype(bool) if base == 2 else digit
     for name in (*_SUMS, "lowest"):
         # Without weights they are all 1; without a routing axis, nothing reads the last two.
-        arrays[name] = table[name].cast(pl.Float64).to_numpy() if name in table.columns else arrays["n"]
-    return Cells(**arrays)
+        arrays[name] = (
+            table[name].cast(pl.Float64).to_numpy() if name in table.columns else arrays["n"]
+        )
+    names = {
+        "n": "count",
+        "w": "weight",
+        "w2": "weight_squared",
+        "wp": "stated",
+        "wp2": "stated_squared",
+        "wr": "routed",
+        "lowest": "lowest_stated",
+        "level": "step",
+        "leans_no": "below_half",
+        "says_no": "needs_folding",
+    }
+    return Cells(
+        {key: table["key"].to_numpy()},
+        **{names.get(name, name): array for name, array in arrays.items()},
+    )
 
 
 def _account(decisions: Frame) -> pl.DataFrame:
     """For each status: how many decisions, how many further copies of them, and the days and values they span."""
     columns = decisions.collect_schema().names()
-    n = nw.when(is_count(nw.col("count"))).then(nw.col("count")).otherwise(1.0) if "count" in columns else nw.lit(1.0)
+    n = (
+        nw.when(is_count(nw.col("count"))).then(nw.col("count")).otherwise(1.0)
+        if "count" in columns
+        else nw.lit(1.0)
+    )
     decisions = decisions.with_columns(
         n=n,
         repeats=n * (nw.col("copies") - 1) if "copies" in columns else nw.lit(0.0),

@@ -5,6 +5,7 @@ from dataclasses import replace
 import narwhals as nw
 import polars as pl
 
+from calibreport.dates import day_of
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.layout import SEGMENT_PREFIX, Layout, segment_alias
 from calibreport.log.counting.aggregation import (
@@ -16,16 +17,20 @@ from calibreport.log.counting.aggregation import (
     grid_step,
     merged,
 )
+from calibreport.log.decisions.schema import Status
 from calibreport.log.decisions.screening import Frame
 from calibreport.log.decisions.values import as_key, by_distinct
 from calibreport.options.parameters import Parameters
-from calibreport.tally import LeftOut, Origin, Rows, Segmentation, Status, Tally, day_of
+from calibreport.origin import LeftOut, Mode, Origin, Question, Rows, Service
+from calibreport.tally import BY_DAY, BY_SEGMENT, BY_STATED, Counting, Key, Segmentation, Tally
 
 MAX_SEGMENT_VALUES = 100_000
 PLACES_SHOWN = 5
 _ALWAYS_TOLERATED = 3
 _NEARLY_UNIQUE = 0.8
-_EMPTY = pl.DataFrame(schema={"key": pl.Int32, "slot": pl.Int32, "n": pl.Float64, "wp": pl.Float64, "wp2": pl.Float64})
+_EMPTY = pl.DataFrame(
+    schema={"key": pl.Int32, "slot": pl.Int32, "n": pl.Float64, "wp": pl.Float64, "wp2": pl.Float64}
+)
 _REMEDIES = {
     Status.FAILED_CALL: "the call has no answers",
     Status.NO_VERDICT: "the answer is of a type that is neither right nor wrong",
@@ -63,7 +68,10 @@ class Ledger:
     def add(self, part: Aggregates) -> None:
         self._accounts.append(part.account)
         self._is_exact &= part.is_exact
-        for name, table in {"exact" if part.is_exact else "grid": part.fine, **part.by_column}.items():
+        for name, table in {
+            "exact" if part.is_exact else "grid": part.fine,
+            **part.by_column,
+        }.items():
             tables = self._tables.setdefault(name, [])
             tables.append(table)
             # Merging whenever the newcomers outgrow what is merged keeps both time and memory linear.
@@ -82,34 +90,71 @@ class Ledger:
         account = pl.concat(self._accounts, how="vertical_relaxed") if self._accounts else None
         if account is None or not account["n"].sum():
             raise InputError(f"{where} has no decisions in it. Check the export.")
-        counts = {Status(code): int(n) for code, n in account.group_by("status").agg(pl.sum("n")).sort("status").rows()}
+        counts = {
+            Status(code): int(n)
+            for code, n in account.group_by("status").agg(pl.sum("n")).sort("status").rows()
+        }
         left_out = [
             LeftOut(status.name.lower(), n, self._places.get(status, []))
             for status, n in counts.items()
             if status.is_rejected or status.is_skipped
         ]
-        used, rejected = counts.get(Status.USED, 0), sum(n for status, n in counts.items() if status.is_rejected)
+        used, rejected = (
+            counts.get(Status.USED, 0),
+            sum(n for status, n in counts.items() if status.is_rejected),
+        )
         if not used and not left_out:
             raise self._empty_extract(account, where)
-        is_too_many = rejected > max(_ALWAYS_TOLERATED, self._parameters.max_rejected * (used + rejected))
+        is_too_many = rejected > max(
+            _ALWAYS_TOLERATED, self._parameters.max_rejected * (used + rejected)
+        )
         if not used or is_too_many:
             raise self._unusable(account, left_out, used, where)
 
-        fine, days = as_cells(self._fine_table()), as_cells(merged(self._tables.get("day", [_EMPTY])))
-        if not fine.w.sum():
+        fine, days = (
+            as_cells(self._fine_table(), Key.STATED),
+            as_cells(merged(self._tables.get("day", [_EMPTY])), Key.DAY),
+        )
+        if not fine.weight.sum():
             raise InputError(f"Every decision in {where} has a weight of 0. Check --weight.")
         read = int((account["n"] + account["repeats"]).sum())
         duplicate = int(
-            account.filter(~pl.col("status").is_in([int(Status.HISTORY), int(Status.OUTSIDE)]))["repeats"].sum()
+            account.filter(~pl.col("status").is_in([int(Status.HISTORY), int(Status.OUTSIDE)]))[
+                "repeats"
+            ].sum()
         )
         skipped = sum(n for status, n in counts.items() if status.is_skipped)
-        labelled = int(fine.n[fine.labelled].sum())
+        labelled = int(fine.count[fine.labelled].sum())
         outside = read - used - rejected - duplicate - skipped
         rows = Rows(read, labelled, used - labelled, rejected, duplicate, outside, skipped)
-        undated = used + counts.get(Status.HISTORY, 0) - int(days.n.sum()) if "time" in origin.columns else 0
-        segmentations = [self._segmentation(at, name, used) for at, name in enumerate(self._layout.segments)]
+        undated = (
+            used + counts.get(Status.HISTORY, 0) - int(days.count.sum())
+            if "time" in origin.columns
+            else 0
+        )
+        segmentations = [
+            self._segmentation(at, name, used) for at, name in enumerate(self._layout.segments)
+        ]
         days = days[:0] if origin.dates_ambiguous else days
-        return Tally(fine, segmentations, days, rows, replace(origin, left_out=left_out, undated=undated))
+        mode = Mode.CONFIDENCE if origin.mode == "jev" else Mode(origin.mode)
+        threshold = self._parameters.applied_threshold
+        service = None
+        if origin.mode == "jev":
+            meanings = {
+                name: _as_probability(threshold, one) for name, one in origin.questions.items()
+            }
+            alias = any(
+                v.endswith("latest")
+                for one in segmentations
+                if one.column == "model"
+                for v in one.values
+            )
+            service = Service("Jev", "confidence", meanings, alias)
+        counting = Counting(mode, self._parameters.bins, threshold)
+        origin = replace(origin, left_out=left_out, undated=undated)
+        return Tally(
+            counting, {BY_STATED: fine, BY_DAY: days}, segmentations, rows, origin, service
+        )
 
     def _fine_table(self) -> pl.DataFrame:
         """Exact or on the grid by the whole extract's confidences, however they were spread over its parts."""
@@ -118,7 +163,10 @@ class Ledger:
             exact = merged(self._tables["exact"])
             if self._is_exact and exact["key"].n_unique() <= MAX_EXACT_CONFIDENCES:
                 return exact
-            tables = [*tables, nw.from_native(exact).with_columns(key=grid_step(nw.col("key"))).to_native()]
+            tables = [
+                *tables,
+                nw.from_native(exact).with_columns(key=grid_step(nw.col("key"))).to_native(),
+            ]
         return merged(tables)
 
     def _segmentation(self, position: int, name: str, decisions: int) -> Segmentation:
@@ -133,11 +181,15 @@ class Ledger:
                 f"--by {name} has {len(values):,} different values in {decisions:,} decisions. It would put single "
                 "rows in a report that gets passed around. Choose a coarser column."
             )
-        numbered = table.with_columns(pl.col("key").cast(pl.Enum(values)).to_physical().cast(pl.Int64))
-        return Segmentation(name, values.to_list(), as_cells(numbered))
+        numbered = table.with_columns(
+            pl.col("key").cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+        )
+        return Segmentation(name, values.to_list(), {BY_SEGMENT: as_cells(numbered, Key.SEGMENT)})
 
     def _too_many_values(self, alias: str) -> InputError:
-        name = next(name for at, name in enumerate(self._layout.segments) if segment_alias(at) == alias)
+        name = next(
+            name for at, name in enumerate(self._layout.segments) if segment_alias(at) == alias
+        )
         return InputError(
             f"--by {name} has more than {MAX_SEGMENT_VALUES:,} values, the limit. Choose a coarser column."
         )
@@ -146,28 +198,63 @@ class Ledger:
         first, last = account.select(pl.min("first_day"), pl.max("last_day")).row(0)
         facts = [] if first is None else [f"The log covers {day_of(first)} to {day_of(last)}."]
         facts += [
-            f"{name} has values such as {quoted(sorted(seen), 8)}." for name, seen in self.filter_values.items() if seen
+            f"{name} has values such as {quoted(sorted(seen), 8)}."
+            for name, seen in self.filter_values.items()
+            if seen
         ]
         chosen = self._parameters.chosen()
-        asked = [f"--{name} {chosen[name]}" for name in ("month", "since", "until") if name in chosen]
+        asked = [
+            f"--{name} {chosen[name]}" for name in ("month", "since", "until") if name in chosen
+        ]
         asked += [f"--where {pair}" for pair in chosen.get("where", [])]
         return InputError(
-            " ".join([f"No decision in {where} fits {' '.join(asked)}.", *facts, "Choose another extract."])
+            " ".join(
+                [
+                    f"No decision in {where} fits {' '.join(asked)}.",
+                    *facts,
+                    "Choose another extract.",
+                ]
+            )
         )
 
-    def _unusable(self, account: pl.DataFrame, left_out: list[LeftOut], used: int, where: str) -> InputError:
-        reasons = [entry for entry in left_out if not used or Status[entry.reason.upper()].is_rejected]
+    def _unusable(
+        self, account: pl.DataFrame, left_out: list[LeftOut], used: int, where: str
+    ) -> InputError:
+        reasons = [
+            entry for entry in left_out if not used or Status[entry.reason.upper()].is_rejected
+        ]
         unusable = sum(entry.n for entry in reasons)
         lines = [f"{unusable:,} of {unusable + used:,} rows in {where} cannot be used:"]
         for entry in reasons:
             places = "; ".join(f"{file} line {line}" for file, line in entry.places)
             lines.append(
-                f"  {entry.n:,}: {_REMEDIES[Status[entry.reason.upper()]]}" + (f". First: {places}" if places else "")
+                f"  {entry.n:,}: {_REMEDIES[Status[entry.reason.upper()]]}"
+                + (f". First: {places}" if places else "")
             )
-        highest = account.filter(pl.col("status") == int(Status.OUT_OF_RANGE)).select(pl.max("highest")).item()
+        highest = (
+            account.filter(pl.col("status") == int(Status.OUT_OF_RANGE))
+            .select(pl.max("highest"))
+            .item()
+        )
         top = (highest or 0) * self._parameters.scale
-        if scale := next((scale for scale in (10, 100, 1000) if self._parameters.scale < top <= scale), None):
-            lines.append(f"The values reach {top:g}. If they run from 0 to {scale}, add --scale {scale}.")
+        if scale := next(
+            (scale for scale in (10, 100, 1000) if self._parameters.scale < top <= scale), None
+        ):
+            lines.append(
+                f"The values reach {top:g}. If they run from 0 to {scale}, add --scale {scale}."
+            )
         else:
-            lines.append("Correct these rows" + (", or audit the rest with a higher --max-rejected." if used else "."))
+            lines.append(
+                "Correct these rows"
+                + (", or audit the rest with a higher --max-rejected." if used else ".")
+            )
         return InputError("\n".join(lines))
+
+
+def _as_probability(threshold: float, question: Question) -> float | None:
+    """Invert confidence = (p − 1/K) / (1 − 1/K). A yes-or-no answer is routed on its probability itself."""
+    if question.kind == "noul":
+        return max(threshold, 0.5)
+    if question.kind == "choice" and question.options:
+        return threshold + (1 - threshold) / question.options
+    return None

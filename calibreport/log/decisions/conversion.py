@@ -4,20 +4,32 @@ import polars as pl
 
 from calibreport.log.columns.layout import SEGMENT_PREFIX, Layout
 from calibreport.log.decisions.times import Clock
-from calibreport.log.decisions.values import as_amount, as_class, as_id, as_key, as_share, as_text, by_distinct
+from calibreport.log.decisions.values import (
+    as_amount,
+    as_class,
+    as_id,
+    as_key,
+    as_share,
+    as_text,
+    by_distinct,
+)
 from calibreport.options.parameters import Parameters
 
 OTHER_PREFIX = "other:"
 
 
-def typed_decisions(batch: pl.DataFrame, layout: Layout, parameters: Parameters, clock: Clock) -> pl.DataFrame:
+def typed_decisions(
+    batch: pl.DataFrame, layout: Layout, parameters: Parameters, clock: Clock
+) -> pl.DataFrame:
     """All that `screening` needs except the outcome. Unreadable values become null, and are judged there."""
     decisions = {name: batch[name] for name in ("place", "fault")}
     decisions["stated"] = as_share(batch["stated"], parameters.scale)
     if "route_on" in batch.columns:
         decisions["route"] = as_share(batch["route_on"], parameters.scale)
     if amounts := {"weight", "count"} & {*batch.columns}:
-        decimal_comma = batch["stated"].dtype == pl.String and bool(batch["stated"].str.contains(r"^\s*\d*,").any())
+        decimal_comma = batch["stated"].dtype == pl.String and bool(
+            batch["stated"].str.contains(r"^\s*\d*,").any()
+        )
         decisions |= {name: as_amount(batch[name], decimal_comma=decimal_comma) for name in amounts}
     if "time" in batch.columns:
         decisions["day"] = clock.read(batch["time"]).cast(pl.Date).cast(pl.Int32)
@@ -35,7 +47,9 @@ def typed_decisions(batch: pl.DataFrame, layout: Layout, parameters: Parameters,
         elif name.startswith(OTHER_PREFIX):
             decisions[name] = as_text(batch[name]).fill_null("").hash()
     for name in layout.filters:
-        accepted = as_key(pl.Series([value for column, value in parameters.where if column == name]))
+        accepted = as_key(
+            pl.Series([value for column, value in parameters.where if column == name])
+        )
         wanted = by_distinct(batch[f"where:{name}"], as_key).is_in(accepted.to_list())
         decisions["wanted"] = wanted & decisions["wanted"] if "wanted" in decisions else wanted
     return pl.DataFrame(decisions)

@@ -11,17 +11,30 @@ import polars as pl
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.layout import SEGMENT_PREFIX, Layout, segment_alias, truth_column
 from calibreport.log.columns.names import USUAL_NAMES, Header, normalised
+from calibreport.log.decisions.schema import EVENT_MODES, Status
 from calibreport.log.decisions.times import Clock
-from calibreport.log.decisions.values import as_class, as_id, as_key, as_outcome, as_text, by_distinct
+from calibreport.log.decisions.values import (
+    as_class,
+    as_id,
+    as_key,
+    as_outcome,
+    as_text,
+    by_distinct,
+)
 from calibreport.log.formats.table import Table
 from calibreport.options.parameters import Parameters
+from calibreport.origin import TRUTH_ROLES, LabelJoin
 from calibreport.recorder import KIND_FIELD, OUTCOME
-from calibreport.tally import EVENT_MODES, TRUTH_ROLES, LabelJoin, Status
 
 # A review sheet repeats each id behind a prefix, where a spreadsheet cannot turn 007 into 7.
 SHEET_ID_COLUMN = "calibreport_id"
 SHEET_ID_PREFIX = "id:"
-_SCHEMA: dict[str, Any] = {"id": pl.String, "correct": pl.Int8, "actual": pl.String, "label_time": pl.Datetime("us")}
+_SCHEMA: dict[str, Any] = {
+    "id": pl.String,
+    "correct": pl.Int8,
+    "actual": pl.String,
+    "label_time": pl.Datetime("us"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,15 +46,27 @@ class LabelSet:
 
 
 class Labels:
-    def __init__(self, tables: Sequence[Table], layout: Layout, questions: Sequence[str], parameters: Parameters):
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        layout: Layout,
+        questions: Sequence[str],
+        parameters: Parameters,
+    ):
         self._files = [table.name for table in tables]
-        clock = Clock("UTC", None if "%" in (parameters.date_format or "") else parameters.date_format)
+        clock = Clock(
+            "UTC", None if "%" in (parameters.date_format or "") else parameters.date_format
+        )
         frames = [_read(table, layout, questions, parameters) for table in tables]
-        given = pl.concat([pl.DataFrame(schema=_SCHEMA | {"label_time": pl.String}), *frames], how="diagonal")
+        given = pl.concat(
+            [pl.DataFrame(schema=_SCHEMA | {"label_time": pl.String}), *frames], how="diagonal"
+        )
         self._unreadable = given["id"].null_count()
         given = given.drop_nulls("id")
         times = clock.read(given["label_time"])
-        given = given.with_columns(label_time=clock.read(given["label_time"]) if clock.learn_order() else times)
+        given = given.with_columns(
+            label_time=clock.read(given["label_time"]) if clock.learn_order() else times
+        )
         if clock.ambiguous_example and given["id"].is_duplicated().any():
             raise clock.ask(", ".join(self._files))
 
@@ -50,8 +75,13 @@ class Labels:
         self.sets: list[LabelSet] = []
         self.size = 0
         for present, group in groups:
-            keys = ["id", *(name for name, is_present in zip(qualifiers, present, strict=True) if is_present)]
-            self.sets.append(LabelSet(keys, _latest(group, keys).with_row_index("label", self.size)))
+            keys = [
+                "id",
+                *(name for name, is_present in zip(qualifiers, present, strict=True) if is_present),
+            ]
+            self.sets.append(
+                LabelSet(keys, _latest(group, keys).with_row_index("label", self.size))
+            )
             self.size += len(self.sets[-1].frame)
         self._matched = np.zeros(self.size, dtype=bool)
 
@@ -60,7 +90,9 @@ class Labels:
         for labels in self.sets:
             if set(labels.keys) <= set(decisions.columns):
                 segments = {
-                    key: by_distinct(decisions[key], as_key) for key in labels.keys if key.startswith(SEGMENT_PREFIX)
+                    key: by_distinct(decisions[key], as_key)
+                    for key in labels.keys
+                    if key.startswith(SEGMENT_PREFIX)
                 }
                 joined = (
                     decisions.select(labels.keys)
@@ -89,13 +121,18 @@ def _latest(labels: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     labels = labels.select(*keys, "correct", "actual", "label_time")
     repeated = labels.select(keys).is_duplicated()
     time = pl.col("label_time")
-    disagree = (pl.col("correct").drop_nulls().n_unique() > 1) | (pl.col("actual").drop_nulls().n_unique() > 1)
+    disagree = (pl.col("correct").drop_nulls().n_unique() > 1) | (
+        pl.col("actual").drop_nulls().n_unique() > 1
+    )
     settled = (
         labels.filter(repeated)
         .filter(time.eq_missing(time.max().over(keys)))
         .group_by(keys)
         .agg(
-            pl.when(disagree).then(int(Status.CONTRADICTION)).otherwise(pl.col("correct").max()).alias("correct"),
+            pl.when(disagree)
+            .then(int(Status.CONTRADICTION))
+            .otherwise(pl.col("correct").max())
+            .alias("correct"),
             pl.col("actual").max(),
             time.max(),
         )
@@ -103,7 +140,9 @@ def _latest(labels: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return pl.concat([labels.filter(~repeated), settled.cast({"correct": pl.Int8})])
 
 
-def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Parameters) -> pl.DataFrame:
+def _read(
+    table: Table, layout: Layout, questions: Sequence[str], parameters: Parameters
+) -> pl.DataFrame:
     """A row for each label, and one without an id for each that cannot be read."""
     header = Header(table.name, table.columns)
     is_sheet, is_recorded = SHEET_ID_COLUMN in table.columns, KIND_FIELD in table.columns
@@ -115,9 +154,14 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
         selection |= _truth_columns(header, layout, questions, parameters)
         selection |= {} if is_sheet else _time_column(header, parameters)
         shared: dict[str, list[str]] = {
-            role: header.matching(USUAL_NAMES[role]) for role in ("question", "model") if role in layout.qualifiers
+            role: header.matching(USUAL_NAMES[role])
+            for role in ("question", "model")
+            if role in layout.qualifiers
         }
-        shared |= {segment_alias(at): header.matching({normalised(name)}) for at, name in enumerate(layout.segments)}
+        shared |= {
+            segment_alias(at): header.matching({normalised(name)})
+            for at, name in enumerate(layout.segments)
+        }
         for alias, found in shared.items():
             selection |= {alias: found[0]} if found and found[0] not in selection.values() else {}
 
@@ -126,18 +170,33 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
     cells = pl.concat(batches)
     if is_recorded:
         cells = cells.filter(pl.col(KIND_FIELD) == OUTCOME)
-    garbled = pl.DataFrame({"id": pl.repeat(None, cells["fault"].count(), dtype=pl.String, eager=True)})
+    garbled = pl.DataFrame(
+        {"id": pl.repeat(None, cells["fault"].count(), dtype=pl.String, eager=True)}
+    )
     cells = cells.filter(pl.col("fault").is_null())
-    cells = pl.DataFrame({alias: as_text(cells[alias]) for alias in selection if alias != KIND_FIELD})
-    keys = [alias for alias in cells.columns if alias in ("question", "model") or alias.startswith(SEGMENT_PREFIX)]
+    cells = pl.DataFrame(
+        {alias: as_text(cells[alias]) for alias in selection if alias != KIND_FIELD}
+    )
+    keys = [
+        alias
+        for alias in cells.columns
+        if alias in ("question", "model") or alias.startswith(SEGMENT_PREFIX)
+    ]
     if is_sheet:
-        cells = cells.with_columns(pl.col("id").str.strip_prefix(SHEET_ID_PREFIX), pl.col(keys).str.strip_prefix("'"))
-    elif cells["id"].is_unique().all():  # Segments tell an id's decisions apart only where it has several.
+        cells = cells.with_columns(
+            pl.col("id").str.strip_prefix(SHEET_ID_PREFIX), pl.col(keys).str.strip_prefix("'")
+        )
+    elif (
+        cells["id"].is_unique().all()
+    ):  # Segments tell an id's decisions apart only where it has several.
         cells = cells.drop(alias for alias in keys if alias.startswith(SEGMENT_PREFIX))
     cells = _one_row_per_question(cells)
 
     columns = {"id": as_id(cells["id"])}
-    columns |= {alias: as_key(cells[alias]).replace("", None) for alias in {*keys, "question"} & {*cells.columns}}
+    columns |= {
+        alias: as_key(cells[alias]).replace("", None)
+        for alias in {*keys, "question"} & {*cells.columns}
+    }
     blank = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     columns["correct"] = as_outcome(cells.get_column("correct", default=blank))
     actual = cells.get_column("actual", default=blank)
@@ -145,9 +204,12 @@ def _read(table: Table, layout: Layout, questions: Sequence[str], parameters: Pa
         columns["correct"], actual = columns["correct"].fill_null(as_outcome(actual)), blank
     columns["actual"] = by_distinct(actual, as_class).replace("", None)
     columns["label_time"] = cells.get_column("label_time", default=blank)
-    labels = pl.DataFrame(columns).with_columns(actual=pl.when(pl.col("correct").is_null()).then("actual"))
+    labels = pl.DataFrame(columns).with_columns(
+        actual=pl.when(pl.col("correct").is_null()).then("actual")
+    )
     return pl.concat(
-        [labels.filter(pl.any_horizontal(pl.col("correct", "actual").is_not_null())), garbled], how="diagonal"
+        [labels.filter(pl.any_horizontal(pl.col("correct", "actual").is_not_null())), garbled],
+        how="diagonal",
     )
 
 
@@ -160,7 +222,11 @@ def _one_row_per_question(cells: pl.DataFrame) -> pl.DataFrame:
     for role in {"correct", "actual"} & {*cells.columns}:
         if (is_object := cells[role].str.starts_with('{"').fill_null(False)).any():
             objects = cells.filter(is_object)
-            answers = [(at, *item) for at, text in enumerate(objects[role]) for item in _answers(text).items()]
+            answers = [
+                (at, *item)
+                for at, text in enumerate(objects[role])
+                for item in _answers(text).items()
+            ]
             schema = {"row": pl.UInt32, "question": pl.String, role: pl.String}
             unfolded = pl.DataFrame(answers, schema=schema, orient="row")
             objects = objects[unfolded["row"]].with_columns(unfolded["question"], unfolded[role])
@@ -170,7 +236,10 @@ def _one_row_per_question(cells: pl.DataFrame) -> pl.DataFrame:
 
 def _answers(text: str) -> dict[str, str | None]:
     try:
-        return {question: None if value is None else str(value) for question, value in orjson.loads(text).items()}
+        return {
+            question: None if value is None else str(value)
+            for question, value in orjson.loads(text).items()
+        }
     except orjson.JSONDecodeError:
         return {"": text}
 
@@ -180,19 +249,34 @@ def _id_column(header: Header, layout: Layout, parameters: Parameters) -> str:
         return header.require(parameters.label_id, "label_id")
     if column := header.lookup(layout.roles["id"], "label_id") or header.usual("id", "label_id"):
         return column
-    if len(found := [column for column in header.columns if "id" in normalised(column).split("_")]) == 1:
+    if (
+        len(found := [column for column in header.columns if "id" in normalised(column).split("_")])
+        == 1
+    ):
         return found[0]
     raise header.lacks("id column", "Name it with --label-id.")
 
 
-def _truth_columns(header: Header, layout: Layout, questions: Sequence[str], parameters: Parameters) -> dict[str, str]:
+def _truth_columns(
+    header: Header, layout: Layout, questions: Sequence[str], parameters: Parameters
+) -> dict[str, str]:
     is_event = layout.mode in EVENT_MODES
     given = {role: getattr(parameters, role) for role in TRUTH_ROLES}
-    found = {role: column for role, name in given.items() if name and (column := header.lookup(name, role))}
-    found = found or truth_column(header, is_event=is_event, has_prediction="predicted" in layout.roles)
+    found = {
+        role: column
+        for role, name in given.items()
+        if name and (column := header.lookup(name, role))
+    }
+    found = found or truth_column(
+        header, is_event=is_event, has_prediction="predicted" in layout.roles
+    )
     if found:
-        return {"actual" if role == "actual" else "correct": column for role, column in found.items()}
-    if wide := {f"answer:{name}": column for name in questions if (column := header.lookup(name, "labels"))}:
+        return {
+            "actual" if role == "actual" else "correct": column for role, column in found.items()
+        }
+    if wide := {
+        f"answer:{name}": column for name in questions if (column := header.lookup(name, "labels"))
+    }:
         return wide
     if is_event:
         raise header.lacks("outcome column", "Name it with --outcome.")

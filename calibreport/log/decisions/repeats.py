@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from calibreport.log.decisions.conversion import OTHER_PREFIX
+from calibreport.log.decisions.schema import Status
 from calibreport.log.decisions.screening import Frame, millionths
-from calibreport.tally import Status
 
 Hashes = NDArray[np.uint64]
 _HASHES_AT_A_TIME = 2_000_000
@@ -47,7 +47,10 @@ def repeated_hashes(batches: Sequence[Hashes]) -> Hashes:
     repeated = []
     for step in range(ranges):
         joined = np.concatenate(
-            [edges[:0], *(batch[slice(*cut[step])] for batch, cut in zip(batches, cuts, strict=True))]
+            [
+                edges[:0],
+                *(batch[slice(*cut[step])] for batch, cut in zip(batches, cuts, strict=True)),
+            ]
         )
         joined.sort()
         repeated.append(joined[1:][joined[1:] == joined[:-1]])
@@ -77,7 +80,9 @@ def settled(decisions: Frame, file: nw.Expr) -> Frame:
     outcome, time, stated = nw.col("outcome"), nw.col("label_time"), nw.col("stated")
     decisions = decisions.with_columns(least=stated.min().over(keys))
     decisions = decisions.with_columns(
-        rounded=millionths(nw.when(stated - nw.col("least") < _SAME_CONFIDENCE).then("least").otherwise(stated))
+        rounded=millionths(
+            nw.when(stated - nw.col("least") < _SAME_CONFIDENCE).then("least").otherwise(stated)
+        )
     )
     keys.append("rounded")
     if others:
@@ -99,7 +104,9 @@ def settled(decisions: Frame, file: nw.Expr) -> Frame:
     merged = decisions.group_by(keys).agg(
         nw.col(kept).min(), least=outcome.min(), outcome=outcome.max(), copies=nw.len()
     )
-    merged = merged.with_columns(outcome=_overruled(nw.col("least") != outcome, Status.CONTRADICTION))
+    merged = merged.with_columns(
+        outcome=_overruled(nw.col("least") != outcome, Status.CONTRADICTION)
+    )
     if "label" in columns:
         is_shared = ~nw.col("label").is_null() & (nw.len().over("label") > 1)
         merged = merged.with_columns(outcome=_overruled(is_shared, Status.SHARED_LABEL))

@@ -5,8 +5,10 @@ from typing import Any
 
 import narwhals as nw
 
-from calibreport.options.parameters import Parameters, shift_month
-from calibreport.tally import HISTORY_MONTHS, MILLION, Status, day_number
+from calibreport.dates import day_number, shift_month
+from calibreport.log.decisions.schema import Status
+from calibreport.options.parameters import Parameters
+from calibreport.tally import HISTORY_MONTHS, MILLION
 
 Frame = nw.LazyFrame[Any]
 _LARGEST_AMOUNT = 1e15
@@ -25,7 +27,11 @@ def screened(decisions: Frame, parameters: Parameters) -> Frame:
     if "route" in columns:
         faults.append(_where(~_is_share(nw.col("route")).fill_null(False), Status.BAD_ROUTE))
     if "weight" in columns:
-        faults.append(_where(~nw.col("weight").is_between(0, _LARGEST_AMOUNT).fill_null(False), Status.BAD_WEIGHT))
+        faults.append(
+            _where(
+                ~nw.col("weight").is_between(0, _LARGEST_AMOUNT).fill_null(False), Status.BAD_WEIGHT
+            )
+        )
     if "count" in columns:
         faults.append(_where(~is_count(nw.col("count")), Status.BAD_COUNT))
     faults.append(nw.when(nw.col("outcome") > 1).then(nw.col("outcome")))
@@ -33,11 +39,15 @@ def screened(decisions: Frame, parameters: Parameters) -> Frame:
 
     fault, day = nw.col("fault"), nw.col("day")
     # A garbled row cannot vouch for its own date or segment.
-    statuses: list[nw.Expr] = [nw.when(fault.is_in([int(Status.BAD_LINE), int(Status.EXTRA_FIELDS)])).then(fault)]
+    statuses: list[nw.Expr] = [
+        nw.when(fault.is_in([int(Status.BAD_LINE), int(Status.EXTRA_FIELDS)])).then(fault)
+    ]
     if "wanted" in columns:
         statuses.append(_where(~nw.col("wanted"), Status.OUTSIDE))
     if parameters.month:
-        start = day_number(date.fromisoformat(shift_month(parameters.month, 1 - HISTORY_MONTHS) + "-01"))
+        start = day_number(
+            date.fromisoformat(shift_month(parameters.month, 1 - HISTORY_MONTHS) + "-01")
+        )
         end = day_number(date.fromisoformat(parameters.month + "-01"))
         statuses.append(_where((day >= start) & (day < end) & fault.is_null(), Status.HISTORY))
     if parameters.first_day:

@@ -4,16 +4,33 @@ from collections.abc import Callable
 
 import polars as pl
 
-from calibreport.tally import Status
+from calibreport.log.decisions.schema import Status
 
 _TRUE = "1 true t yes y sí si s verdadero v correct correcto correcta right acierto ok ✓ ✔"
 _FALSE = "0 false f no n falso incorrect incorrecto incorrecta wrong fallo ✗ ✘"
 _TRUTH_WORDS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
-_NOT_YET = ["", "null", "nan", "none", "na", "n/a", "#n/a", "#n/d", "<na>", "\\n", "-", "?", "pending", "pendiente"]
+_NOT_YET = [
+    "",
+    "null",
+    "nan",
+    "none",
+    "na",
+    "n/a",
+    "#n/a",
+    "#n/d",
+    "<na>",
+    "\\n",
+    "-",
+    "?",
+    "pending",
+    "pendiente",
+]
 _NOT_YET += ["nat", "tbd", "unlabelled", "unlabeled", "None"]
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 # As classes, these are one answer. Single letters are left alone, since they also name options.
-_SYNONYMS = dict.fromkeys(["true", "yes", "sí", "si", "verdadero"], "1") | dict.fromkeys(["false", "no", "falso"], "0")
+_SYNONYMS = dict.fromkeys(["true", "yes", "sí", "si", "verdadero"], "1") | dict.fromkeys(
+    ["false", "no", "falso"], "0"
+)
 _FEW = 4
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 
@@ -34,16 +51,27 @@ def as_id(cells: pl.Series) -> pl.Series:
     text = as_text(cells)
     # Looking is far cheaper than stripping. Empty text, and text that starts with a space, sort before "!".
     is_clean = not ((text < "!") | text.str.ends_with(" ") | text.str.ends_with(".0")).any()
-    return text if is_clean else text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
+    return (
+        text
+        if is_clean
+        else text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
+    )
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert a column with few different values by converting each of them once."""
     distinct = cells.head(1000).unique()
-    if 0 < len(distinct) <= _FEW:  # As with outcomes: comparing with each value beats hashing every cell.
-        matches = [cells.eq_missing(value) for value in (distinct[at : at + 1] for at in range(len(distinct)))]
+    if (
+        0 < len(distinct) <= _FEW
+    ):  # As with outcomes: comparing with each value beats hashing every cell.
+        matches = [
+            cells.eq_missing(value)
+            for value in (distinct[at : at + 1] for at in range(len(distinct)))
+        ]
         if sum(match.sum() for match in matches) == len(cells):
-            position = pl.sum_horizontal(pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches))
+            position = pl.sum_horizontal(
+                pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches)
+            )
             return convert(distinct).gather(pl.select(position).to_series())
     distinct = cells.unique()
     converted = convert(distinct)
@@ -72,11 +100,24 @@ def as_share(cells: pl.Series, scale: float) -> pl.Series:
 
 def _odd_shares(cells: pl.Series, scale: float) -> pl.Series:
     text = pl.lit(cells).str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
-    number = text.str.strip_suffix("%").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    number = (
+        text.str.strip_suffix("%")
+        .str.strip_chars()
+        .str.replace(",", ".")
+        .cast(pl.Float64, strict=False)
+    )
     # An object of class probabilities stands for the top one.
     each = pl.element().str.strip_chars(": ").cast(pl.Float64, strict=False)
-    top = pl.when(text.str.starts_with("{")).then(text).str.extract_all(r":\s*[-+.\deE]+").list.eval(each).list.max()
-    return pl.select(pl.coalesce(number, top) / pl.when(text.str.ends_with("%")).then(100).otherwise(scale)).to_series()
+    top = (
+        pl.when(text.str.starts_with("{"))
+        .then(text)
+        .str.extract_all(r":\s*[-+.\deE]+")
+        .list.eval(each)
+        .list.max()
+    )
+    return pl.select(
+        pl.coalesce(number, top) / pl.when(text.str.ends_with("%")).then(100).otherwise(scale)
+    ).to_series()
 
 
 def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
@@ -87,7 +128,9 @@ def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
     text = pl.lit(as_text(cells)).str.normalize("NFKC").str.replace_all(r"[\s'$€£]", "")
     grouped = text.str.contains(_GROUPED % (f"[{group}]", f"[{decimal}]"))
     plain = pl.when(grouped).then(text.str.replace_all(group, "", literal=True)).otherwise(text)
-    return pl.select(plain.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)).to_series()
+    return pl.select(
+        plain.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
+    ).to_series()
 
 
 def as_class(cells: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ from itertools import islice
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.decisions.schema import Status
 from calibreport.log.formats.table import (
     HEADER_SEARCH_ROWS,
     Hints,
@@ -20,7 +21,6 @@ from calibreport.log.formats.table import (
     without_filler,
 )
 from calibreport.log.sources.opening import MAX_LINE_BYTES, Source
-from calibreport.tally import Status
 
 MAX_COLUMNS = 10_000
 _SEPARATORS = ",;\t|"
@@ -38,10 +38,17 @@ class DelimitedTable(Table):
             separator: find_header((_cells(line, separator) for line in lines), hints)
             for separator in [separator for separator in _SEPARATORS if separator in head] or ","
         }
-        self.dialect = self._separator = max(headers, key=lambda separator: headers[separator].score)
-        self._header_index, self._header = headers[self._separator].index, headers[self._separator].names
+        self.dialect = self._separator = max(
+            headers, key=lambda separator: headers[separator].score
+        )
+        self._header_index, self._header = (
+            headers[self._separator].index,
+            headers[self._separator].names,
+        )
         if len(self._header) > MAX_COLUMNS:
-            raise InputError(f"{self.name} has more than {MAX_COLUMNS:,} columns. Export only those that you need.")
+            raise InputError(
+                f"{self.name} has more than {MAX_COLUMNS:,} columns. Export only those that you need."
+            )
         self.columns = [name for name in self._header if name]
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
@@ -55,19 +62,29 @@ class DelimitedTable(Table):
             cells, lines, line = self._parse(block, line)
             *fields, surplus = cells.get_columns()
             if "stated" in selection and line - lines[0] > len(cells):
-                self._check_no_row_is_swallowed(cells, lines, self._header.index(selection["stated"]))
+                self._check_no_row_is_swallowed(
+                    cells, lines, self._header.index(selection["stated"])
+                )
             # An unquoted separator has shifted the row's values, so none of them can be trusted.
             faults = None
             if surplus.null_count() < len(surplus):
-                faults = pl.select(pl.when(surplus.str.strip_chars() != "").then(int(Status.EXTRA_FIELDS))).to_series()
-            selected = {alias: fields[self._header.index(name)] for alias, name in selection.items()}
+                faults = pl.select(
+                    pl.when(surplus.str.strip_chars() != "").then(int(Status.EXTRA_FIELDS))
+                ).to_series()
+            selected = {
+                alias: fields[self._header.index(name)] for alias, name in selection.items()
+            }
             yield without_filler(batch_of(selected, lines, faults), fields, self._header)
 
-    def _check_no_row_is_swallowed(self, cells: pl.DataFrame, lines: pl.Series, position: int) -> None:
+    def _check_no_row_is_swallowed(
+        self, cells: pl.DataFrame, lines: pl.Series, position: int
+    ) -> None:
         """Two stray quotation marks are valid CSV, and make one field of all the rows between them."""
         cut = re.escape(self._separator) if self._separator != "\t" else r"\t"
         row = rf"\n([^{cut}\n]*{cut}){{{position}}}[01][.,]\d+({cut}|\r?\n|$)"
-        holds_rows = pl.all().str.contains(row) & (pl.all().str.count_matches(cut) >= len(self._header) - 1)
+        holds_rows = pl.all().str.contains(row) & (
+            pl.all().str.count_matches(cut) >= len(self._header) - 1
+        )
         if len(found := lines.filter(cells.select(pl.any_horizontal(holds_rows)).to_series())):
             raise InputError(
                 f"{self.name}, line {found[0]}: a quotation mark opens a field that takes in the next rows. "
@@ -110,10 +127,14 @@ class DelimitedTable(Table):
             return self._parse_loosely(block, line, list(schema))
         if not has_quotes or block.count(b"\n") == len(cells):
             return cells, line_numbers(line, len(cells)), line + len(cells)
-        heights = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) + 1).to_series()
+        heights = cells.select(
+            pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) + 1
+        ).to_series()
         return cells, (heights.cum_sum() - heights).cast(pl.Int64) + line, line + block.count(b"\n")
 
-    def _parse_loosely(self, block: bytes, line: int, names: list[str]) -> tuple[pl.DataFrame, pl.Series, int]:
+    def _parse_loosely(
+        self, block: bytes, line: int, names: list[str]
+    ) -> tuple[pl.DataFrame, pl.Series, int]:
         """Read quotes as people type them (5" disk, or a space before a quoted field), which Polars refuses."""
         text = io.StringIO(block.decode(errors="replace"), newline="")
         reader = csv.reader(text, delimiter=self._separator, skipinitialspace=True, strict=True)

@@ -28,7 +28,9 @@ def open_table(source: Source, hints: Hints) -> Table | None:
     if not text:
         return None
     if b"\0" in text.partition(b"\n")[0]:
-        raise InputError(f"{source.name} is not a log. Use CSV, TSV, JSON Lines, JSON, Parquet or Excel.")
+        raise InputError(
+            f"{source.name} is not a log. Use CSV, TSV, JSON Lines, JSON, Parquet or Excel."
+        )
     if _JSON_START.match(text):
         records = JsonRecords(source, hints)
         if not records.sample and not re.fullmatch(rb"\s*\[\s*\]\s*", text):
@@ -37,6 +39,10 @@ def open_table(source: Source, hints: Hints) -> Table | None:
             )
         if not records.sample:
             return None
-        return JevTable(records) if hints.may_be_jev and answer_paths(records.sample) else JsonTable(records)
+        return (
+            JevTable(records)
+            if hints.may_be_jev and answer_paths(records.sample)
+            else JsonTable(records)
+        )
     table = DelimitedTable(source, hints)
     return table if table.columns else None

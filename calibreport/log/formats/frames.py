@@ -16,13 +16,17 @@ class FrameTable(Table):
     def __init__(self, frame: pl.LazyFrame, name: str = "data") -> None:
         self.name, self._frame = name, frame
         schema = frame.collect_schema()
-        self._fields = dict(_leaves({name: (pl.nth(at), dtype) for at, (name, dtype) in enumerate(schema.items())}))
+        self._fields = dict(
+            _leaves({name: (pl.nth(at), dtype) for at, (name, dtype) in enumerate(schema.items())})
+        )
         self.columns = list(self._fields)
         self.dialect = tuple(schema.dtypes())
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         line = 1
-        selected = self._frame.select(**{alias: self._fields[name] for alias, name in selection.items()})
+        selected = self._frame.select(
+            **{alias: self._fields[name] for alias, name in selection.items()}
+        )
         for batch in selected.collect_batches(chunk_size=BATCH_ROWS):
             yield batch_of(batch.to_dict(), line_numbers(line, len(batch)))
             line += len(batch)
@@ -33,7 +37,9 @@ class ParquetTable(FrameTable):
         self._source = source
         content = b"".join(source.pieces()) if source.is_gzipped else source.path
         try:
-            super().__init__(pl.scan_parquet(content, glob=False, hive_partitioning=False), source.name)
+            super().__init__(
+                pl.scan_parquet(content, glob=False, hive_partitioning=False), source.name
+            )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise self._damaged() from None
 
@@ -54,7 +60,9 @@ class ParquetTable(FrameTable):
         return status.st_size, status.st_mtime_ns
 
     def _damaged(self) -> InputError:
-        return InputError(f"{self._source.name} is a truncated or damaged Parquet file. Copy or export it again.")
+        return InputError(
+            f"{self._source.name} is a truncated or damaged Parquet file. Copy or export it again."
+        )
 
 
 class ArrayTable(Table):
@@ -66,8 +74,12 @@ class ArrayTable(Table):
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         columns = {alias: _series(name, self._arrays[name]) for alias, name in selection.items()}
         if len({len(column) for column in columns.values()}) > 1:
-            lengths = ", ".join(f"{selection[alias]} has {len(column):,}" for alias, column in columns.items())
-            raise InputError(f"The arrays differ in length ({lengths}). Give one value of each for every decision.")
+            lengths = ", ".join(
+                f"{selection[alias]} has {len(column):,}" for alias, column in columns.items()
+            )
+            raise InputError(
+                f"The arrays differ in length ({lengths}). Give one value of each for every decision."
+            )
         arrays = [self._arrays[name] for name in selection.values()]
         indexes = [array.index for array in arrays if hasattr(array, "reindex")]
         if any(not index.equals(indexes[0]) and index.isin(indexes[0]).all() for index in indexes):
@@ -83,14 +95,21 @@ def table_of(data: Any) -> Table:
         return FrameTable(data.lazy())
     if hasattr(data, "items"):  # A pandas frame, or a dict of arrays.
         return ArrayTable({str(name): column for name, column in data.items()})
-    raise InputError(f"Cannot audit a {type(data).__name__}. Give a path, a dataframe, or confidences and outcomes.")
+    raise InputError(
+        f"Cannot audit a {type(data).__name__}. Give a path, a dataframe, or confidences and outcomes."
+    )
 
 
 def _leaves(fields: Mapping[str, tuple[pl.Expr, Any]]) -> Iterator[tuple[str, pl.Expr]]:
     """Every plain column, with the fields of structs under dotted names."""
     for name, (value, dtype) in fields.items():
         if isinstance(dtype, pl.Struct):
-            yield from _leaves({f"{name}.{f.name}": (value.struct[at], f.dtype) for at, f in enumerate(dtype.fields)})
+            yield from _leaves(
+                {
+                    f"{name}.{f.name}": (value.struct[at], f.dtype)
+                    for at, f in enumerate(dtype.fields)
+                }
+            )
         elif not dtype.is_nested() and dtype not in (pl.Object, pl.Binary, pl.Duration):
             yield name, value
 
@@ -109,9 +128,13 @@ def _series(name: str, values: Any) -> pl.Series:
     except ValueError:
         array = np.empty((0, 0))
     if array.ndim != 1:
-        raise InputError(f"{name} must be a flat array, one value a decision. From class probabilities, take the top.")
+        raise InputError(
+            f"{name} must be a flat array, one value a decision. From class probabilities, take the top."
+        )
     if array.dtype.kind == "M":
         return pl.Series(array.astype("datetime64[us]"))
     if array.dtype.kind in "biuf":
         return pl.Series(array)
-    return pl.Series([None if value is None else str(value) for value in array.tolist()], dtype=pl.String)
+    return pl.Series(
+        [None if value is None else str(value) for value in array.tolist()], dtype=pl.String
+    )

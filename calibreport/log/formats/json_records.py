@@ -10,9 +10,16 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
-from calibreport.log.formats.table import BATCH_ROWS, Hints, Selection, Table, batch_of, line_numbers
+from calibreport.log.decisions.schema import Status
+from calibreport.log.formats.table import (
+    BATCH_ROWS,
+    Hints,
+    Selection,
+    Table,
+    batch_of,
+    line_numbers,
+)
 from calibreport.log.sources.opening import BLOCK_BYTES, Source
-from calibreport.tally import Status
 
 MAX_NESTING = 1024  # Set by the parsers.
 MAX_DOCUMENT_BYTES = 2**30
@@ -62,23 +69,31 @@ class JsonRecords:
         for piece in self._source.text():
             content += piece
             if len(content) > MAX_DOCUMENT_BYTES:
-                raise InputError(f"{self.name} is a JSON document over the limit of 1 GB. Export it as JSON Lines.")
+                raise InputError(
+                    f"{self.name} is a JSON document over the limit of 1 GB. Export it as JSON Lines."
+                )
         document = self._load(bytes(content))
         if document is None and may_be_lines:
             return None
         if document is None:
-            raise InputError(f"{self.name} is not valid JSON: {_json_error(bytes(content))}. Export it again.")
+            raise InputError(
+                f"{self.name} is not valid JSON: {_json_error(bytes(content))}. Export it again."
+            )
         records = iter(document if isinstance(document, list) else _unwrapped(document, hints))
         chunks = iter(lambda: list(islice(records, BATCH_ROWS // 4)), [])
         return [b"\n".join(map(_dump, chunk)) + b"\n" for chunk in chunks]
 
     def _survey(self, hints: Hints) -> Iterator[dict[str, Any]]:
         """The first records, some of every block, and the first with each name that matters: outcomes start late."""
-        unseen = {spelling for name in hints.names | {"answers"} for spelling in _key_spellings(name)}
+        unseen = {
+            spelling for name in hints.names | {"answers"} for spelling in _key_spellings(name)
+        }
         for number, block in enumerate(self.blocks()):
             lines = _lines(block)
             chosen = [*lines.head(0 if number else _SAMPLE_LINES), *lines.tail(_SAMPLE_LINES // 10)]
-            keys = lines.str.extract_many(list(unseen), ascii_case_insensitive=True, overlapping=False)
+            keys = lines.str.extract_many(
+                list(unseen), ascii_case_insensitive=True, overlapping=False
+            )
             rest = pl.DataFrame({"line": lines, "key": keys}).filter(pl.col("key").list.len() > 0)
             if len(rest):
                 firsts = rest.explode("key").group_by("key", maintain_order=True).head(3)
@@ -105,11 +120,17 @@ class JsonTable(Table):
             except pl.exceptions.PolarsError:
                 fields = pl.read_ndjson(self._mended(block), schema=schema, ignore_errors=True)
             if len(fields) != count:
-                numbers = numbers.filter(pl.Series([bool(text.strip()) for text in block.split(b"\n")[:-1]]))
+                numbers = numbers.filter(
+                    pl.Series([bool(text.strip()) for text in block.split(b"\n")[:-1]])
+                )
             if len(fields) != len(numbers):
                 fields = pl.read_ndjson(self._mended(block), schema=schema, ignore_errors=True)
-            selected = {alias: _field(fields, self._paths[name]) for alias, name in selection.items()}
-            faults = fields.select(pl.when(pl.col(_UNREADABLE).is_not_null()).then(int(Status.BAD_LINE))).to_series()
+            selected = {
+                alias: _field(fields, self._paths[name]) for alias, name in selection.items()
+            }
+            faults = fields.select(
+                pl.when(pl.col(_UNREADABLE).is_not_null()).then(int(Status.BAD_LINE))
+            ).to_series()
             yield batch_of(selected, numbers, faults)
 
     def _mended(self, block: bytes) -> bytes:
@@ -145,7 +166,9 @@ def value_at(record: Any, path: FieldPath) -> Any:
 def _schema(paths: set[FieldPath]) -> dict[str, Any]:
     """Read every wanted field as text, so that ids keep their zeros and mixed types are no obstacle."""
     return {
-        key: pl.String if (key,) in paths else pl.Struct(_schema({path[1:] for path in paths if path[0] == key}))
+        key: pl.String
+        if (key,) in paths
+        else pl.Struct(_schema({path[1:] for path in paths if path[0] == key}))
         for key in sorted({path[0] for path in paths})
     }
 
@@ -170,18 +193,31 @@ def _lines(block: bytes) -> pl.Series:
 def _key_spellings(name: str) -> set[str]:
     """A name as it may stand before a colon, where only a key does."""
     leaf = normalised(name.rpartition(".")[2])
-    return {f'"{leaf.replace("_", gap)}"{space}:' for gap in ("_", " ", "-", "") for space in ("", " ")}
+    return {
+        f'"{leaf.replace("_", gap)}"{space}:' for gap in ("_", " ", "-", "") for space in ("", " ")
+    }
 
 
 def _unwrapped(document: dict[str, Any], hints: Hints) -> list[Any]:
     """The records of {"data": [...]}, or the document itself if it looks more like a record than they do."""
-    lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    lists = [
+        value
+        for value in document.values()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
     if "answers" in document:
         return [document]
     # pandas writes each column as an object whose keys number the rows.
-    if document and all(isinstance(rows, dict) and all(map(str.isdigit, rows)) for rows in document.values()):
-        return [{name: rows.get(row) for name, rows in document.items()} for row in next(iter(document.values()))]
-    return max([*lists, [document]], key=lambda records: len({*map(normalised, records[0])} & hints.names))
+    if document and all(
+        isinstance(rows, dict) and all(map(str.isdigit, rows)) for rows in document.values()
+    ):
+        return [
+            {name: rows.get(row) for name, rows in document.items()}
+            for row in next(iter(document.values()))
+        ]
+    return max(
+        [*lists, [document]], key=lambda records: len({*map(normalised, records[0])} & hints.names)
+    )
 
 
 def _dump(record: object) -> bytes:

@@ -44,9 +44,13 @@ class Table(ABC):
         """The selected columns, with each row's `line` and its `fault` (a Status, or null). Omits empty rows."""
 
 
-def batch_of(columns: Mapping[str, pl.Series], lines: pl.Series, faults: pl.Series | None = None) -> pl.DataFrame:
+def batch_of(
+    columns: Mapping[str, pl.Series], lines: pl.Series, faults: pl.Series | None = None
+) -> pl.DataFrame:
     batch = pl.DataFrame({**columns, "line": lines.cast(pl.Int64)})
-    return batch.with_columns(fault=pl.lit(None, pl.Int8) if faults is None else faults.cast(pl.Int8))
+    return batch.with_columns(
+        fault=pl.lit(None, pl.Int8) if faults is None else faults.cast(pl.Int8)
+    )
 
 
 def line_numbers(first: int, count: int) -> pl.Series:
@@ -70,7 +74,9 @@ def find_header(rows: Iterable[Sequence[str | None]], hints: Hints) -> HeaderRow
     return HeaderRow(best[0], best[1], [(name or "").strip() for name in best[2]])
 
 
-def without_filler(batch: pl.DataFrame, cells: Sequence[pl.Series], header: Sequence[str]) -> pl.DataFrame:
+def without_filler(
+    batch: pl.DataFrame, cells: Sequence[pl.Series], header: Sequence[str]
+) -> pl.DataFrame:
     """Drop the empty rows of a sheet, and the header where joined exports repeat it."""
     named = [(column, name) for column, name in zip(cells, header, strict=False) if name]
     first, first_name = named[0]
@@ -78,6 +84,10 @@ def without_filler(batch: pl.DataFrame, cells: Sequence[pl.Series], header: Sequ
     suspects = ((first < "!") | (first == first_name)).fill_null(True)
     if not suspects.any():
         return batch
-    blank = pl.all_horizontal(pl.lit(column.str.strip_chars().fill_null("") == "") for column in cells)
-    repeated = pl.all_horizontal(pl.lit(column.str.strip_chars().eq_missing(name)) for column, name in named)
+    blank = pl.all_horizontal(
+        pl.lit(column.str.strip_chars().fill_null("") == "") for column in cells
+    )
+    repeated = pl.all_horizontal(
+        pl.lit(column.str.strip_chars().eq_missing(name)) for column, name in named
+    )
     return batch.filter(~(blank | repeated))

@@ -25,9 +25,15 @@ class WorkbookTable(Table):
         self.name = source.name
         try:
             book = fastexcel.read_excel(b"".join(source.pieces()))
-            names = [name for name in book.sheet_names if normalised(name) == normalised(hints.sheet or name)]
+            names = [
+                name
+                for name in book.sheet_names
+                if normalised(name) == normalised(hints.sheet or name)
+            ]
             sheets = {
-                name: pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+                name: pl.DataFrame(
+                    book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+                )
                 for name in names
             }
         except fastexcel.FastExcelError:
@@ -39,9 +45,16 @@ class WorkbookTable(Table):
             raise InputError(
                 f"{self.name} has no sheet {hints.sheet!r}. Give {hints.sheet_flag} one of {quoted(book.sheet_names)}."
             )
-        headers = {name: find_header(sheet.head(HEADER_SEARCH_ROWS).rows(), hints) for name, sheet in sheets.items()}
+        headers = {
+            name: find_header(sheet.head(HEADER_SEARCH_ROWS).rows(), hints)
+            for name, sheet in sheets.items()
+        }
         best = max(headers, key=lambda name: headers[name].score)
-        rivals = [name for name, header in headers.items() if header.score[0] == headers[best].score[0] > 0]
+        rivals = [
+            name
+            for name, header in headers.items()
+            if header.score[0] == headers[best].score[0] > 0
+        ]
         if len(rivals) > 1:
             raise InputError(
                 f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with {hints.sheet_flag}."
@@ -53,4 +66,8 @@ class WorkbookTable(Table):
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         fields = self._cells.get_columns()
         selected = {alias: fields[self._header.index(name)] for alias, name in selection.items()}
-        yield without_filler(batch_of(selected, line_numbers(self._first_line, len(self._cells))), fields, self._header)
+        yield without_filler(
+            batch_of(selected, line_numbers(self._first_line, len(self._cells))),
+            fields,
+            self._header,
+        )

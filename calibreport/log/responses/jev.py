@@ -7,16 +7,19 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.columns.names import ANSWER_COLUMNS, TRUTH_NAMES, leaf_name
+from calibreport.log.decisions.schema import Status
 from calibreport.log.formats.json_records import FieldPath, JsonRecords, field_paths, value_at
 from calibreport.log.formats.table import Selection, Table, batch_of
+from calibreport.origin import Question
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
-from calibreport.tally import Question, Status
 
 _KINDS = {"noul": "noul", "predicate": "noul", "choice": "choice", "score": "score"}
 _UNAUDITED_KINDS = {"box", "refusal"}
 # The customer's own text, which must never reach a report.
 _PRIVATE = {"state", "request"}
-_BLOCK_BYTES = 2**19  # Few enough records for their Python objects to stay in the processor's cache.
+_BLOCK_BYTES = (
+    2**19
+)  # Few enough records for their Python objects to stay in the processor's cache.
 _NAN = float("nan")
 
 _NO_RECORD: dict[str, Any] = {}  # An empty line.
@@ -37,12 +40,21 @@ def answer_paths(sample: list[dict[str, Any]]) -> list[FieldPath]:
     """Where in the records Jev's answers lie; nowhere if this is not a Jev log."""
 
     def holds_answers(value: Any) -> bool:
-        answers = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+        answers = (
+            value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+        )
         kinds = {str(answer.get("type")) for answer in answers if isinstance(answer, dict)}
         return bool(kinds & {*_KINDS, *_UNAUDITED_KINDS})
 
-    paths = [path for spellings in field_paths(sample).values() for path in spellings if path[-1] == "answers"]
-    return [path for path in paths if any(holds_answers(value_at(record, path)) for record in sample)]
+    paths = [
+        path
+        for spellings in field_paths(sample).values()
+        for path in spellings
+        if path[-1] == "answers"
+    ]
+    return [
+        path for path in paths if any(holds_answers(value_at(record, path)) for record in sample)
+    ]
 
 
 class JevTable(Table):
@@ -56,7 +68,9 @@ class JevTable(Table):
             and not any(leaf_name(parent) in TRUTH_NAMES for parent in paths[0][:-1])
             and not _PRIVATE & set(paths[0])
         }
-        self._wrapper["model"] = [(*path[:-1], "model") for path in self._answer_paths] + [("model",)]
+        self._wrapper["model"] = [(*path[:-1], "model") for path in self._answer_paths] + [
+            ("model",)
+        ]
         self.columns = list(dict.fromkeys([*ANSWER_COLUMNS, *self._wrapper]))
         # Both fill as the log is read.
         self.questions: dict[str, Question] = {}
@@ -65,18 +79,34 @@ class JevTable(Table):
             self._decisions(record)
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        wrapper = {alias: self._wrapper[name] for alias, name in selection.items() if name not in ANSWER_COLUMNS}
+        wrapper = {
+            alias: self._wrapper[name]
+            for alias, name in selection.items()
+            if name not in ANSWER_COLUMNS
+        }
         first_line = 1
         for block in self.records.blocks(_BLOCK_BYTES):
-            records = [self.records.parse(text) if text.strip() else _NO_RECORD for text in block.split(b"\n")[:-1]]
+            records = [
+                self.records.parse(text) if text.strip() else _NO_RECORD
+                for text in block.split(b"\n")[:-1]
+            ]
             calls = [self._decisions(record) for record in records]
-            answers = pl.DataFrame([decision for call in calls for decision in call], _SCHEMA, orient="row")
+            answers = pl.DataFrame(
+                [decision for call in calls for decision in call], _SCHEMA, orient="row"
+            )
             call_of = pl.Series(np.repeat(np.arange(len(calls)), [*map(len, calls)]))
-            selected = {alias: answers[name] for alias, name in selection.items() if alias not in wrapper}
-            selected |= {
-                alias: _wrapper_column(records, paths, call_of, answers["question"]) for alias, paths in wrapper.items()
+            selected = {
+                alias: answers[name] for alias, name in selection.items() if alias not in wrapper
             }
-            yield batch_of({alias: selected[alias] for alias in selection}, call_of + first_line, answers["fault"])
+            selected |= {
+                alias: _wrapper_column(records, paths, call_of, answers["question"])
+                for alias, paths in wrapper.items()
+            }
+            yield batch_of(
+                {alias: selected[alias] for alias in selection},
+                call_of + first_line,
+                answers["fault"],
+            )
             first_line += len(records)
 
     def _decisions(self, record: dict[str, Any] | None) -> list[Decision]:
@@ -86,14 +116,27 @@ class JevTable(Table):
         for path in self._answer_paths:
             answers = answers or value_at(record, path)
         if type(answers) is list:
-            answers = {str(value_at(answer, ("name",)) or at): answer for at, answer in enumerate(answers)}
+            answers = {
+                str(value_at(answer, ("name",)) or at): answer for at, answer in enumerate(answers)
+            }
         if answers and type(answers) is dict:
             return [self._decision(question, answer) for question, answer in answers.items()]
         if record is _NO_RECORD or record.get(KIND_FIELD) == OUTCOME:
             return []
-        if record.get(KIND_FIELD) == DECISION and "confidence" in record:  # Recorded beside Jev's answers.
+        if (
+            record.get(KIND_FIELD) == DECISION and "confidence" in record
+        ):  # Recorded beside Jev's answers.
             stated = _number(record["confidence"])
-            return [(_text(record.get("question")), None, _text(record.get("predicted")), stated, stated, None)]
+            return [
+                (
+                    _text(record.get("question")),
+                    None,
+                    _text(record.get("predicted")),
+                    stated,
+                    stated,
+                    None,
+                )
+            ]
         return [(None, None, None, None, None, int(Status.FAILED_CALL))]
 
     def _decision(self, question: str, answer: Any) -> Decision:
@@ -109,7 +152,8 @@ class JevTable(Table):
             probabilities = answer.get("probabilities")
             if type(probabilities) is list:
                 probabilities = {
-                    str(_text(value_at(one, ("value",)))): value_at(one, ("probability",)) for one in probabilities
+                    str(_text(value_at(one, ("value",)))): value_at(one, ("probability",))
+                    for one in probabilities
                 }
             if not probabilities or type(probabilities) is not dict:
                 return question, kind, None, None, None, int(Status.NO_PROBABILITY)
@@ -120,13 +164,22 @@ class JevTable(Table):
         known = self.questions.get(question)
         if known is None or known.options not in (options, None):
             self._note(question, Question(kind, None if known else options), answer)
-        return question, kind, predicted, probability, probability if confidence is None else _number(confidence), None
+        return (
+            question,
+            kind,
+            predicted,
+            probability,
+            probability if confidence is None else _number(confidence),
+            None,
+        )
 
     def _note(self, name: str, question: Question, answer: dict[str, Any]) -> None:
         self.questions[name] = question
         legend, listed = answer.get("legend"), answer.get("probabilities")
         if isinstance(listed, list):
-            legend = {value_at(option, ("value",)): value_at(option, ("label",)) for option in listed}
+            legend = {
+                value_at(option, ("value",)): value_at(option, ("label",)) for option in listed
+            }
         if question.kind == "score" and isinstance(legend, dict):
             self.level_names[name] = {str(words): str(level) for level, words in legend.items()}
 
@@ -136,12 +189,16 @@ def _most_probable(probabilities: dict[str, Any]) -> str:
     best, highest = "", -1.0
     for level, stated in probabilities.items():
         probability = _number(stated)
-        if probability > highest or (probability == highest and (len(level), level) < (len(best), best)):
+        if probability > highest or (
+            probability == highest and (len(level), level) < (len(best), best)
+        ):
             best, highest = level, probability
     return best
 
 
-def _wrapper_column(records: list[Any], paths: list[FieldPath], call_of: pl.Series, questions: pl.Series) -> pl.Series:
+def _wrapper_column(
+    records: list[Any], paths: list[FieldPath], call_of: pl.Series, questions: pl.Series
+) -> pl.Series:
     """A field of the call for each of its answers. A label may be an object with a value for each question."""
     values = [value_at(record, paths[0]) for record in records]
     for path in paths[1:]:
@@ -154,7 +211,8 @@ def _wrapper_column(records: list[Any], paths: list[FieldPath], call_of: pl.Seri
         return pl.Series([*map(_text, values)], dtype=pl.String).gather(call_of)
     pairs = zip(map(values.__getitem__, call_of.to_list()), questions.to_list(), strict=True)
     return pl.Series(
-        [_text(value.get(name) if type(value) is dict else value) for value, name in pairs], dtype=pl.String
+        [_text(value.get(name) if type(value) is dict else value) for value, name in pairs],
+        dtype=pl.String,
     )
 
 

@@ -17,7 +17,7 @@ from typing import IO, cast
 
 from calibreport.errors import InputError
 from calibreport.options.parameters import STANDARD_INPUT
-from calibreport.tally import InputFile
+from calibreport.origin import InputFile
 
 MAX_LINE_BYTES = 16 * 2**20
 BLOCK_BYTES = 16 * 2**20
@@ -58,16 +58,22 @@ class Source:
         self._size, self._sha256 = raw.size, raw.digest.hexdigest()
 
     def changed(self) -> InputError:
-        return InputError(f"{self.name} was rewritten while it was being read. Run again when its export is done.")
+        return InputError(
+            f"{self.name} was rewritten while it was being read. Run again when its export is done."
+        )
 
     def text(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """The content as UTF-8, with line feeds."""
-        decoder = codecs.getincrementaldecoder(self._encoding)("replace") if self._encoding else None
+        decoder = (
+            codecs.getincrementaldecoder(self._encoding)("replace") if self._encoding else None
+        )
         for number, piece in enumerate(self.pieces(size)):
             if decoder is None and (not piece.isascii() or b"\0" in piece[:2]):
                 import chardet
 
-                encoding = chardet.detect(piece, include_encodings=_ENCODINGS, max_bytes=len(piece))["encoding"]
+                encoding = chardet.detect(
+                    piece, include_encodings=_ENCODINGS, max_bytes=len(piece)
+                )["encoding"]
                 decoder = codecs.getincrementaldecoder(encoding or "utf-8")("replace")
             utf8 = decoder.decode(piece).encode(errors="replace") if decoder else piece
             utf8 = utf8 if number else utf8.removeprefix(codecs.BOM_UTF8)
@@ -93,7 +99,9 @@ class Source:
         try:
             return self.path.open("rb")
         except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from None
+            raise InputError(
+                f"Cannot read {self.path}: {error.strerror}. Check its permissions."
+            ) from None
 
     @contextmanager
     def _content(self) -> Iterator[tuple[IO[bytes], "_Fingerprinter"]]:
@@ -101,9 +109,14 @@ class Source:
             raw = _Fingerprinter(file, self._size)
             stream = cast(IO[bytes], raw)
             try:
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.is_gzipped else stream, raw
+                yield (
+                    cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.is_gzipped else stream,
+                    raw,
+                )
             except (EOFError, zlib.error, gzip.BadGzipFile):
-                raise InputError(f"{self.name} is a truncated or damaged gzip file. Copy or export it again.") from None
+                raise InputError(
+                    f"{self.name} is a truncated or damaged gzip file. Copy or export it again."
+                ) from None
 
 
 class _Fingerprinter:
@@ -118,7 +131,9 @@ class _Fingerprinter:
         data = self._file.read(size if self._limit is None else min(size, self._limit - self.size))
         self.digest.update(data)
         self.size += len(data)
-        if len(data) < size:  # The end. A later read would find what was appended since, and might never catch up.
+        if (
+            len(data) < size
+        ):  # The end. A later read would find what was appended since, and might never catch up.
             self._limit = self.size
         return data
 
@@ -129,10 +144,19 @@ def find_sources(patterns: Iterable[str], encoding: str | None, cleanup: ExitSta
     for pattern in patterns:
         for path in [Path(pattern)] if pattern == STANDARD_INPUT else _expand(pattern):
             if pattern != STANDARD_INPUT and path.is_file():
-                sources.setdefault((path.stat().st_dev, path.stat().st_ino), Source(path, path.name, encoding))
+                sources.setdefault(
+                    (path.stat().st_dev, path.stat().st_ino), Source(path, path.name, encoding)
+                )
             elif pattern not in sources:
-                copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="calibreport-"))) / "piped"
-                pipe = sys.stdin.buffer if pattern == STANDARD_INPUT else cleanup.enter_context(path.open("rb"))
+                copy = (
+                    Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="calibreport-")))
+                    / "piped"
+                )
+                pipe = (
+                    sys.stdin.buffer
+                    if pattern == STANDARD_INPUT
+                    else cleanup.enter_context(path.open("rb"))
+                )
                 with copy.open("wb") as file:
                     shutil.copyfileobj(pipe, file)
                 sources[pattern] = Source(copy, "stdin", encoding)
@@ -142,12 +166,18 @@ def find_sources(patterns: Iterable[str], encoding: str | None, cleanup: ExitSta
 def _expand(pattern: str) -> list[Path]:
     path = Path(pattern)
     if os.path.isdir(path):  # noqa: PTH112 (unlike pathlib, it takes any unusable path for a missing one)
-        found = [file for file in path.rglob("[!._~]*") if _SUFFIXES & {suffix.lower() for suffix in file.suffixes}]
+        found = [
+            file
+            for file in path.rglob("[!._~]*")
+            if _SUFFIXES & {suffix.lower() for suffix in file.suffixes}
+        ]
     elif os.path.exists(path):  # noqa: PTH110
         return [path]
     else:
         # Only * and ? are wildcards: brackets are common in real folder names.
         found = [Path(match) for match in glob.glob(pattern.replace("[", "[[]"), recursive=True)]  # noqa: PTH207
     if not (files := sorted(file for file in found if file.is_file())):
-        raise InputError(f"No such file: {pattern}. Check the path; it may be a log, a folder of logs or a pattern.")
+        raise InputError(
+            f"No such file: {pattern}. Check the path; it may be a log, a folder of logs or a pattern."
+        )
     return files

@@ -1,0 +1,24 @@
+"""The closed sets in which an audit passes judgement. Their values are those of audit.json."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """The grade of the expected calibration error."""
+
+    WELL_CALIBRATED = "well_calibrated"
+    NEEDS_ATTENTION = "needs_attention"
+    MISLEADING = "misleading"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def is_adverse(self) -> bool:
+        return self in (Verdict.NEEDS_ATTENTION, Verdict.MISLEADING)
+
+
+class Severity(StrEnum):
+    """How much a finding matters, the worst first."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    INFO = "info"

@@ -1,0 +1,151 @@
+"""How a log was read: what its number means, which columns it has, and where every row went."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+
+class Mode(StrEnum):
+    """What the audited number is."""
+
+    CONFIDENCE = "confidence"  # The probability that the decision is right.
+    EVENT = "event"  # The probability of an event, audited as stated.
+    TOP_LABEL = "top_label"  # The probability of an event, audited as max(p, 1 - p).
+
+    @property
+    def states_event(self) -> bool:
+        return self is not Mode.CONFIDENCE
+
+
+class Role(StrEnum):
+    """What a column of the log is for. Each role is also the option that names its column."""
+
+    CONFIDENCE = "confidence"
+    PROBABILITY = "probability"
+    CORRECT = "correct"
+    PREDICTED = "predicted"
+    ACTUAL = "actual"
+    OUTCOME = "outcome"
+    TIME = "time"
+    ID = "id"
+    WEIGHT = "weight"
+    COUNT = "count"
+    ROUTE_ON = "route_on"
+
+
+# The roles of the columns that tell what really happened.
+TRUTH_ROLES = (Role.CORRECT, Role.ACTUAL, Role.OUTCOME)
+
+
+class Fault(IntEnum):
+    """Why a row is left out. Its name in lower case is the `reason` in audit.json."""
+
+    # A service's response that holds nothing to audit is skipped.
+    FAILED_CALL = 1
+    NO_VERDICT = 2
+    NO_PROBABILITY = 3
+    # Any other fault rejects the row.
+    BAD_LINE = 4
+    EXTRA_FIELDS = 5
+    BAD_TIME = 6
+    BAD_CONFIDENCE = 7
+    OUT_OF_RANGE = 8
+    BAD_ROUTE = 9
+    BAD_WEIGHT = 10
+    BAD_COUNT = 11
+    BAD_OUTCOME = 12
+    NO_PREDICTION = 13
+    UNKNOWN_LEVEL = 14
+    CONTRADICTION = 15
+    SHARED_LABEL = 16
+
+    @property
+    def is_rejected(self) -> bool:
+        return self >= Fault.BAD_LINE
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Where every decision went. `read` is the sum of the rest."""
+
+    read: int
+    labelled: int
+    pending: int
+    rejected: int
+    duplicate: int
+    outside: int
+    skipped: int
+
+    @property
+    def in_extract(self) -> int:
+        return self.labelled + self.pending
+
+    def __getitem__(self, name: str) -> int:
+        count: int = vars(self)[name]
+        return count
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows that were rejected or skipped for one reason, and the first places where that was."""
+
+    reason: str  # The name of a `Fault`, in lower case.
+    n: int
+    places: list[tuple[str, int]]  # File name and line.
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    role: str  # "log" or "labels"
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class LabelJoin:
+    matched: int
+    orphan: int
+    unreadable: int  # Rows of the labels files that are garbled or have no id.
+
+
+@dataclass(frozen=True)
+class Question:
+    """One of the things that a service is asked in each call."""
+
+    kind: str  # The service's own word for the type of answer.
+    options: int | None  # None where it varies.
+
+
+@dataclass(frozen=True)
+class Service:
+    """What the rest of the audit may know of the service whose responses the log holds."""
+
+    title: str  # Its name, as the report spells it.
+    routing_field: str  # The field of an answer that the threshold applies to.
+    # For each question, the probability that the threshold stands for, or None if that varies.
+    threshold_probabilities: dict[str, float | None]
+    has_model_alias: bool  # Some call names its model by an alias, which hides the version.
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The account of the reading that audit.json gives."""
+
+    # The kind of log, for people and for matching history: the `Mode`, or the response format's
+    # name. Code that must know what the number means looks at `Counting.mode`.
+    mode: str
+    columns: dict[Role, str]
+    inputs: list[InputFile] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    labels: LabelJoin | None = None
+    questions: dict[str, Question] = field(default_factory=dict)
+    # Decisions of the whole log that have another's id, and yet count separately.
+    sharing_ids: int = 0
+    # A frequent true class that is never predicted, and its share of the labels.
+    unpredicted_class: tuple[str, float] | None = None
+    undated: int = 0
+    dates_ambiguous: bool = False
+
+    @property
+    def has_routing_axis(self) -> bool:
+        return Role.ROUTE_ON in self.columns
