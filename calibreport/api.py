@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from calibreport.analysis.results import Results
+from calibreport.archive.history import earlier_months
 from calibreport.assessment import results_of
+from calibreport.dates import today
 from calibreport.errors import InputError
 from calibreport.log.reading import read_log
 from calibreport.options.config import read_config
@@ -68,7 +70,9 @@ def audit(data: Any = None, correct: Any = None, /, **options: Any) -> Audit:
 
 def assess(tally: Tally, parameters: Parameters) -> Audit:
     """The statistics and findings of a Tally that `read_log` made with the same parameters."""
-    return Audit(**vars(results_of(tally, parameters)), tally=tally)
+    history = earlier_months(parameters, tally.origin)
+    results = results_of(tally, parameters, history, today(parameters.timezone))
+    return Audit(**vars(results), tally=tally)
 
 
 def _from_arrays(

@@ -1,6 +1,8 @@
 """From a Tally to the Results."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 from calibreport.analysis.changes import Comparison, compare
 from calibreport.analysis.headline import headline
@@ -16,10 +18,9 @@ from calibreport.analysis.periods import (
 from calibreport.analysis.remedy import Remedy, find_remedy
 from calibreport.analysis.results import SCHEMA_VERSION, Results
 from calibreport.analysis.routing import route
-from calibreport.analysis.routing_axis import audit_routing_axis
+from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting, best_weighting, finer_weightings
-from calibreport.archive.history import earlier_months
 from calibreport.dates import shift_month
 from calibreport.findings import find
 from calibreport.options.parameters import Parameters
@@ -30,7 +31,9 @@ from calibreport.statistics.strata import describe_strata, find_strata
 from calibreport.tally import Tally
 
 
-def results_of(tally: Tally, parameters: Parameters) -> Results:
+def results_of(
+    tally: Tally, parameters: Parameters, history: Sequence[Period], today: date
+) -> Results:
     cells, strata, days = (
         tally.by_stated,
         find_strata(tally.by_stated),
@@ -47,7 +50,7 @@ def results_of(tally: Tally, parameters: Parameters) -> Results:
     logged = by_month(tally.by_day)
     if weighting.split_by and span and span.first_day[:7] == span.last_day[:7]:
         logged[span.last_day[:7]] = weighting  # The month must agree with the headline.
-    months = _with_history(audit_months(logged, parameters), tally, parameters)
+    months = _with_history(audit_months(logged, parameters), history)
     # A correction would carry the labels' bias, or their ignorance, into production.
     can_correct = not weighting.split_by and overall.unknown_share <= MOST_UNKNOWN
     results = Results(
@@ -72,14 +75,15 @@ def results_of(tally: Tally, parameters: Parameters) -> Results:
         parameters=parameters,
         counting=tally.counting,
         service=tally.service,
+        today=today,
     )
     return replace(results, findings=find(results))
 
 
-def _with_history(logged: list[Period], tally: Tally, parameters: Parameters) -> list[Period]:
+def _with_history(logged: list[Period], history: Sequence[Period]) -> list[Period]:
     """Where the log and an earlier audit both have a month, the fuller wins: an export may hold only its last hours."""
     by_name = {month.period: month for month in logged}
-    for month in earlier_months(parameters, tally.origin):
+    for month in history:
         if month.period not in by_name or month.n > by_name[month.period].n:
             by_name[month.period] = month
     return [by_name[name] for name in sorted(by_name)]

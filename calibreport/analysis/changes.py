@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 from scipy.special import ndtri
 
+from calibreport.analysis.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.analysis.periods import Period
+from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.statistics.arrays import Floats
-from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.statistics.calibration import distance
 from calibreport.statistics.certification import at_or_above
 from calibreport.statistics.rates import rate, ratio
-from calibreport.statistics.records import Interval, Record, rounded
 from calibreport.tally import LADDER
 
 _TESTS = 5
@@ -22,13 +23,28 @@ _SMALLEST_CHANGE, _SMALLEST_ERROR_CHANGE = 0.01, 0.002
 _LEAST_OVERLAP = 0.5
 
 
+class Measure(StrEnum):
+    """What is compared from month to month."""
+
+    ECE = "ece"  # The honesty of the confidences.
+    MEAN_CONFIDENCE = "mean_confidence"
+    ACCURACY = "accuracy"
+    COVERAGE = "coverage"
+    ERROR_RATE = "error_rate"
+
+
+class Direction(StrEnum):
+    UP = "up"
+    DOWN = "down"
+
+
 @dataclass(frozen=True)
 class Change(Record):
-    measure: str  # "ece" (the honesty of the confidences), "mean_confidence", "accuracy", "coverage" or "error_rate"
+    measure: Measure
     before: float
     now: float
     size: float
-    direction: str | None  # "up" or "down"; None within noise.
+    direction: Direction | None  # None within noise.
 
 
 @dataclass(frozen=True)
@@ -56,8 +72,7 @@ def compare(before: Period, now: Period, latest: Weighting, target: float) -> Co
     tail = FALSE_ALARMS["changes"] / _TESTS
     changes = [_honesty(before, now, tail)]
     changes += [
-        _difference(measure, before, now, tail)
-        for measure in ("mean_confidence", "accuracy", "coverage", "error_rate")
+        _difference(measure, before, now, tail) for measure in Measure if measure is not Measure.ECE
     ]
     check = (
         None
@@ -75,7 +90,7 @@ def _honesty(before: Period, now: Period, tail: float) -> Change | None:
     if (
         common.sum() < _LEAST_OVERLAP
     ):  # The months have too few buckets in common, so only their ECEs can be compared.
-        return _difference("ece", before, now, tail)
+        return _difference(Measure.ECE, before, now, tail)
     share: Floats = ratio(common, common.sum(), 0)
     size, at_least = distance(
         share, np.subtract(now.gaps, before.gaps), np.hypot(before.noise, now.noise), tail
@@ -83,15 +98,15 @@ def _honesty(before: Period, now: Period, tail: float) -> Change | None:
     worsening = (share * (np.abs(now.gaps) - np.abs(before.gaps))).sum()
     is_change = at_least > 0 and size >= _SMALLEST_CHANGE
     return Change(
-        "ece",
+        Measure.ECE,
         before.ece,
         now.ece,
         rounded(size),
-        ("up" if worsening > 0 else "down") if is_change else None,
+        (Direction.UP if worsening > 0 else Direction.DOWN) if is_change else None,
     )
 
 
-def _difference(measure: str, before: Period, now: Period, tail: float) -> Change | None:
+def _difference(measure: Measure, before: Period, now: Period, tail: float) -> Change | None:
     (old, old_down, old_up), (new, new_down, new_up) = _reach(measure, before), _reach(measure, now)
     if old is None or new is None:
         return None
@@ -105,7 +120,7 @@ def _difference(measure: str, before: Period, now: Period, tail: float) -> Chang
         old,
         new,
         rounded(abs(new - old)),
-        ("up" if new > old else "down") if is_change else None,
+        (Direction.UP if new > old else Direction.DOWN) if is_change else None,
     )
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from calibreport.analysis.budget import TAIL
+from calibreport.analysis.records import Interval, Record, figure, interval, rounded
+from calibreport.analysis.verdict import Limits, verdict
 from calibreport.grades import Verdict
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import TAIL
-from calibreport.statistics.calibration import Limits, calibrate, verdict
+from calibreport.statistics.calibration import calibrate
 from calibreport.statistics.rates import MOST_UNKNOWN, Sums, rate, ratio
-from calibreport.statistics.records import Interval, Record, figure, interval, rounded
 from calibreport.tally import Cells
 
 

@@ -4,19 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from calibreport.analysis.budget import FALSE_ALARMS, TAIL, Gap
+from calibreport.analysis.records import Interval, Record, figure, rounded
+from calibreport.analysis.verdict import Limits, labels_needed, verdict
 from calibreport.grades import Verdict
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
 from calibreport.statistics.calibration import (
-    Limits,
     calibrate,
-    labels_needed,
     noise_floor,
     stratum_factors,
-    verdict,
 )
 from calibreport.statistics.rates import Sums, rate, ratio
-from calibreport.statistics.records import Interval, Record, figure, rounded
 from calibreport.tally import LADDER, Cells
 
 

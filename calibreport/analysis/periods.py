@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from calibreport.analysis.groups import Group, Groups
+from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting import Weighting, monday_of
 from calibreport.dates import day_number, day_of
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Integers
 from calibreport.statistics.certification import at_or_above, certify
-from calibreport.statistics.records import Record, rounded
 from calibreport.statistics.strata import find_strata
 from calibreport.tally import Cells
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from calibreport.statistics.budget import TAIL
+from calibreport.analysis.budget import TAIL
+from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.statistics.curve import LOGIT_MARGIN, Curve, isotonic, logistic
 from calibreport.statistics.maps import MAP_FORMAT, recalibrate
 from calibreport.statistics.rates import ratio
-from calibreport.statistics.records import Interval, Record, rounded
 from calibreport.tally import MILLION
 
 FEWEST_LABELS = 100

@@ -1,21 +1,22 @@
 """Everything that an audit found. The terminal, the JSON, the notebook and the page all read this one result."""
 
 from dataclasses import dataclass, is_dataclass
+from datetime import date
 from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.periods import Period, Span, Week
+from calibreport.analysis.records import Record
 from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.routing import Routing
-from calibreport.analysis.routing_axis import RoutingAxis
+from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
 from calibreport.grades import Severity
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.statistics.measures import Measures
-from calibreport.statistics.records import Record
 from calibreport.statistics.strata import Stratum
 from calibreport.tally import Counting
 
@@ -50,10 +51,11 @@ class Results(Measures, Headline):
     remedy: Remedy
     findings: list[Finding]
     origin: Origin
-    # These three are not in the JSON.
+    # These are not in the JSON.
     parameters: Parameters
     counting: Counting
     service: Service | None
+    today: date  # In the audit's time zone.
 
     def to_dict(self) -> dict[str, Any]:
         """The audit as strict JSON values. It leaves out the parameters, which hold local paths."""
@@ -62,7 +64,7 @@ class Results(Measures, Headline):
         return {
             name: _plain(self[name])
             for name in names
-            if name not in ("parameters", "counting", "service")
+            if name not in ("parameters", "counting", "service", "today")
         }
 
     @property

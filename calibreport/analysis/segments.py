@@ -1,22 +1,28 @@
 """Each segment's calibration and routing, with false flags controlled across all of them."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 
+from calibreport.analysis.budget import FALSE_ALARMS, Gap
 from calibreport.analysis.groups import Group, Groups
 from calibreport.analysis.headline import Bucket, headline
+from calibreport.analysis.records import rounded
 from calibreport.analysis.routing import Routing
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import FALSE_ALARMS, Gap
 from calibreport.statistics.calibration import calibrate
 from calibreport.statistics.rates import rate
-from calibreport.statistics.records import rounded
 from calibreport.tally import Segmentation, Tally
 
 DIAGRAMS = 3
 _SUMS_AT_A_TIME = 500_000
+
+
+class Leaning(StrEnum):
+    OVERCONFIDENT = "overconfident"
+    UNDERCONFIDENT = "underconfident"
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Segment(Group):
     value: str
     flagged: bool  # Miscalibrated or unsafe, beyond doubt.
     miscalibrated: bool
-    leaning: str | None  # "overconfident" or "underconfident", where that is beyond doubt.
+    leaning: Leaning | None  # Only where it is beyond doubt.
     ece_at_least: float  # After allowing for the number of segments.
     # By how much the approved error rate exceeds what was stated, or the user's target; None unless material.
     excess_errors: Gap | None
@@ -118,9 +124,9 @@ def _judge(
                 value=values[at],
                 flagged=is_off or bool(parameters.threshold is not None and (unsafe or off_target)),
                 miscalibrated=is_off,
-                leaning="overconfident"
+                leaning=Leaning.OVERCONFIDENT
                 if over[at] > 0
-                else "underconfident"
+                else Leaning.UNDERCONFIDENT
                 if under[at] > 0
                 else None,
                 ece_at_least=rounded(at_least[at]),

@@ -6,6 +6,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calibreport.analysis.weighting.reviews import plan_reviews
 from calibreport.errors import InputError, RunError
 from calibreport.log.columns.layout import Layout, segment_alias
 from calibreport.log.counting.aggregation import collected, placed
@@ -14,8 +15,6 @@ from calibreport.log.decisions.repeats import share_an_id
 from calibreport.log.decisions.schema import EVENT_MODES, Status
 from calibreport.log.reading import open_log
 from calibreport.options.parameters import Parameters
-from calibreport.statistics.allocation import allocate
-from calibreport.statistics.strata import find_strata
 from calibreport.tally import position_of
 
 # Text that starts like this is a formula to a spreadsheet. A leading apostrophe keeps it text.
@@ -39,9 +38,8 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
             raise InputError(
                 "A sample needs ids, to find each decision and join its label. Name the column with --id."
             )
-        cells = reader.tally().by_stated
-        strata = find_strata(cells)
-        quotas = allocate(cells, strata, size)
+        plan = plan_reviews(reader.tally(), size)
+        strata, quotas = plan.strata, plan.quotas
 
         def candidates(decisions: pl.DataFrame) -> pl.DataFrame:
             is_open = (

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from calibreport.analysis.headline import Bucket
 from calibreport.analysis.results import Finding, Results
+from calibreport.analysis.verdict import grade
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.routing import bad_bands
-from calibreport.statistics.calibration import grade
 from calibreport.wording import Wording
 
 _SMALLEST_SHARE = 0.01

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import date
 
+from calibreport.analysis.budget import WARNING_GAP, Gap
 from calibreport.analysis.changes import Change
 from calibreport.analysis.results import Finding, Results
 from calibreport.dates import today
 from calibreport.findings.routing import threshold_finding
-from calibreport.statistics.budget import WARNING_GAP, Gap
 from calibreport.wording import Wording
 
 # A long weekend without decisions does not make a month incomplete.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from calibreport.analysis.budget import WARNING_GAP, Gap
 from calibreport.analysis.results import Finding, Results
 from calibreport.analysis.routing import Band
-from calibreport.statistics.budget import WARNING_GAP, Gap
 from calibreport.wording import Wording
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from calibreport.analysis.budget import WARNING_GAP
 from calibreport.analysis.results import Finding, Results
 from calibreport.analysis.segments import Segment
 from calibreport.findings.routing import threshold_finding
-from calibreport.statistics.budget import WARNING_GAP
 from calibreport.wording import Wording
 
 # A segment no worse than the whole is told of by the findings on the whole.

@@ -7,6 +7,7 @@ import numpy as np
 from calibreport.analysis.changes import sampling_margin
 from calibreport.analysis.headline import Bucket
 from calibreport.analysis.periods import Period
+from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
 from calibreport.report.canvas import (
     FAINT,
@@ -20,7 +21,6 @@ from calibreport.report.canvas import (
     Chart,
     round_ticks,
 )
-from calibreport.statistics.records import Interval
 from calibreport.wording import Wording
 
 _DASHED = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}

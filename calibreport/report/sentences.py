@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from calibreport.analysis.results import Finding, Results
 from calibreport.analysis.routing import Approval
+from calibreport.analysis.verdict import grade
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import NOTABLE_UNKNOWN
 from calibreport.findings.over_time import change_sentence
 from calibreport.origin import LeftOut
-from calibreport.statistics.calibration import grade
 from calibreport.wording import Wording
 
 _EXCEPTIONS = {

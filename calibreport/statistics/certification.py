@@ -1,11 +1,12 @@
 """The lowest threshold that provably meets an error target: Learn-then-Test (Angelopoulos and others, 2021)."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
+from calibreport.analysis.budget import TAIL
 from calibreport.statistics.arrays import Floats, Integers
-from calibreport.statistics.budget import TAIL
 from calibreport.statistics.rates import Sums, rate, ratio, upper_bound
 from calibreport.tally import LADDER, Cells
 
@@ -14,10 +15,18 @@ _STARTS = 4
 _FEWEST_TO_JUDGE = 30
 
 
+class Obstacle(StrEnum):
+    """Why no threshold is certified."""
+
+    TOO_FEW_LABELS = "too_few_labels"
+    TOO_MANY_ERRORS = "too_many_errors"
+    NOT_PROVEN = "not_proven"
+
+
 @dataclass(frozen=True)
 class Certificate:
     threshold: float | None
-    obstacle: str | None  # "too_few_labels", "too_many_errors" or "not_proven"
+    obstacle: Obstacle | None
 
 
 def at_or_above(decisions: Cells, stratum: Integers) -> Sums:
@@ -47,7 +56,7 @@ def certify(approved: Sums, target: float) -> Certificate:
             shares[starts] = _RISK / len(starts)
             break
     else:
-        return Certificate(None, "too_few_labels")
+        return Certificate(None, Obstacle.TOO_FEW_LABELS)
 
     bounds = {
         count: _error_bound(sums, count * shares.max())
@@ -64,7 +73,7 @@ def certify(approved: Sums, target: float) -> Certificate:
         return Certificate(lowest, None)
     errors = rate(sums, TAIL).complement()
     might_pass = (errors.low <= target) & ((labels >= _FEWEST_TO_JUDGE) | could_pass)
-    return Certificate(None, "not_proven" if might_pass.any() else "too_many_errors")
+    return Certificate(None, Obstacle.NOT_PROVEN if might_pass.any() else Obstacle.TOO_MANY_ERRORS)
 
 
 def _error_bound(sums: Sums, risk: float, *, flawless: bool = False) -> Floats:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from calibreport.analysis.budget import TAIL
+from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import TAIL
 from calibreport.statistics.curve import Curve, isotonic, logistic, weighting
 from calibreport.statistics.rates import ratio
-from calibreport.statistics.records import Interval, Record, figure, interval, rounded
 from calibreport.tally import Cells
 
 _MESH = 2048

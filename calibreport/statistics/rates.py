@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
+from calibreport.analysis.budget import Gap
+from calibreport.analysis.records import Interval, figure, interval, rounded
 from calibreport.statistics.arrays import Floats, Integers
-from calibreport.statistics.budget import Gap
-from calibreport.statistics.records import Interval, figure, interval, rounded
 from calibreport.tally import Cells
 
 # Past this share of decisions in strata without labels, the rest cannot speak for them.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
+from calibreport.analysis.records import Record
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.records import Record
 from calibreport.tally import LADDER, Cells
 
 # Log-likelihood that a cut must gain. Labels missing at random then split a log about once in a hundred audits.

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from calibreport.analysis.records import Interval, Record, figure, rounded
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Integers
 from calibreport.statistics.calibration import calibrate
 from calibreport.statistics.rates import Sums
-from calibreport.statistics.records import Interval, Record, figure, rounded
 from calibreport.tally import Tally
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibreport.statistics.records import Record
+from calibreport.analysis.records import Record
 
 # The chance that each family of tests raises a false alarm. Together they make 5%.
 FALSE_ALARMS = {

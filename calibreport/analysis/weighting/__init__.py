@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calibreport.analysis.budget import TAIL
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import TAIL
 from calibreport.statistics.rates import Sums, rate, ratio
 from calibreport.statistics.strata import find_strata
 from calibreport.tally import Cells, Tally

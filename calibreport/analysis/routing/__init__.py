@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calibreport.analysis.budget import FALSE_ALARMS, TAIL, Gap
+from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.budget import FALSE_ALARMS, TAIL, Gap
-from calibreport.statistics.certification import at_or_above, certify
+from calibreport.statistics.certification import Obstacle, at_or_above, certify
 from calibreport.statistics.rates import MOST_UNKNOWN, Rate, Sums, estimated_misses, rate, ratio
-from calibreport.statistics.records import Interval, Record, figure, interval, rounded
 from calibreport.tally import LADDER, Cells
 
 # The band at the threshold grows until it has this many labels, or this share of the approved ones...
@@ -61,7 +61,7 @@ class Routing(Approval):
     at_threshold: Band
     worst_band: Band | None  # Anywhere above the threshold.
     certified_threshold: float | None
-    certification_obstacle: str | None
+    certification_obstacle: Obstacle | None
     target_error: float
     # The least value from which decisions are right as often as the threshold suggests.
     required_confidence: float | None
