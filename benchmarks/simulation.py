@@ -2,7 +2,8 @@
 
     python benchmarks/simulation.py [RUNS]
 
-Prints the tables of docs/methods.md, and exits with 1 if a promise is broken. The tests run a quick form of it.
+Prints the tables of docs/methods.md, and exits with 1 if a promise is broken. The tests run a quick
+form of it.
 """
 
 import multiprocessing
@@ -14,6 +15,7 @@ from itertools import product
 import numpy as np
 
 import calibreport
+from calibreport.grades import Severity, Verdict
 
 SIZES = (20, 100, 500, 2_000, 10_000, 100_000)
 SHAPES = ("continuous", "two decimals", "piled at 1.0")
@@ -26,6 +28,29 @@ DISTORTIONS = {
 # Just past the limit of 0.10, where a wrong verdict is likeliest.
 BAD_ECE = 0.102
 THRESHOLD, TARGET = 0.85, 0.05
+# In a lopsided log, everything below the threshold is labelled, and this share above it.
+LABELLED_ABOVE = 0.02
+# The truth is taken from this many decisions, so its error rates are only this exact.
+POPULATION, TRUTH_TOLERANCE = 1_000_000, 1e-3
+
+# The promises: how often intervals cover, and how often any claim is false.
+LEAST_COVERED, MOST_FALSE = 0.95, 0.05
+# With this many labels, the verdict is given this often, and its interval is narrower than this.
+DECISIVE_SIZE, LEAST_DECIDED, WIDEST = 2_000, 0.95, 0.07
+# One segment that is this overconfident is found this often.
+SEGMENT_GAP, LEAST_FOUND = 0.15, 0.9
+
+COLUMNS = (
+    "Rows",
+    "ECE covered",
+    "Error rate covered",
+    "Calibrated: alarm",
+    "Calibrated: cleared",
+    "Bad: cleared",
+    "Bad: adverse",
+    "Certificate misses",
+    "Widest mean interval",
+)
 
 
 def confidences(shape, n, random):
@@ -50,46 +75,60 @@ class System:
         return (p + self.strength * DISTORTIONS[self.truth](p)).clip(0, 1)
 
 
+@dataclass(frozen=True)
+class Population:
+    system: System
+    ece: float
+    sorted_confidences: np.ndarray
+    error_rates: np.ndarray  # Of each confidence and all those above it.
+
+    def error_rate_from(self, threshold):
+        # The audit rounds a confidence to millionths before it compares it with a threshold.
+        return self.error_rates[np.searchsorted(self.sorted_confidences, threshold - 5e-7)]
+
+
 @cache
 def population(shape, truth):
-    """A system with the wanted ECE, that ECE, and a function for its true error rate above any threshold."""
-    p = np.sort(confidences(shape, 1_000_000, np.random.default_rng(0)))
+    """The truth about a system that is distorted just enough to have the bad ECE."""
+    p = np.sort(confidences(shape, POPULATION, np.random.default_rng(0)))
     low, high = 0.0, 1.0
     for _ in range(12):
         system = System(shape, truth, (low + high) / 2)
-        low, high = (
-            (system.strength, high)
-            if true_ece(p, system.accuracy(p)) < BAD_ECE
-            else (low, system.strength)
-        )
-    errors = (1 - system.accuracy(p))[::-1].cumsum()[::-1] / np.arange(len(p), 0, -1)
-    return (
-        system,
-        true_ece(p, system.accuracy(p)),
-        lambda threshold: errors[np.searchsorted(p, threshold - 5e-7)],
-    )
+        ece = true_ece(p, system.accuracy(p))
+        if ece < BAD_ECE:
+            low = system.strength
+        else:
+            high = system.strength
+    errors_from = (1 - system.accuracy(p))[::-1].cumsum()[::-1]
+    return Population(system, ece, p, errors_from / np.arange(len(p), 0, -1))
+
+
+def has_alarming_finding(audit):
+    return any(finding.severity != Severity.INFO for finding in audit.findings)
 
 
 def trial(shape, truth, n, lopsided, seed):
-    system, ece, error_rate_from = population(shape, truth)
+    real = population(shape, truth)
     random = np.random.default_rng([seed, n, SHAPES.index(shape), list(DISTORTIONS).index(truth)])
     p = confidences(shape, n, random)
-    correct = (random.random(n) < system.accuracy(p)).astype(float)
-    if lopsided:  # Everything below the threshold is labelled, and 2% above it.
-        correct[(p >= THRESHOLD) & (random.random(n) > 0.02)] = np.nan
+    correct = (random.random(n) < real.system.accuracy(p)).astype(float)
+    if lopsided:
+        correct[(p >= THRESHOLD) & (random.random(n) > LABELLED_ABOVE)] = np.nan
     audit = calibreport.audit(p, correct, threshold=THRESHOLD)
-    adverse = audit.verdict in ("needs_attention", "misleading")
-    certified, errors = audit.routing.certified_threshold, audit.routing.error_interval
+
+    ece_low, ece_high = audit.ece_interval
+    error_low, error_high = audit.routing.error_interval or (0, 1)
+    error_rate = real.error_rate_from(THRESHOLD)
+    certified = audit.routing.certified_threshold
     return {
-        "covered": audit.ece_interval[0] <= ece <= audit.ece_interval[1],
-        "errors covered": errors is None
-        or errors[0] - 1e-3 <= error_rate_from(THRESHOLD) <= errors[1] + 1e-3,
-        "width": audit.ece_interval[1] - audit.ece_interval[0],
-        "cleared": audit.verdict == "well_calibrated",
-        "adverse": adverse,
-        "alarm": adverse or any(f.severity != "info" for f in audit.findings),
+        "covered": ece_low <= real.ece <= ece_high,
+        "errors covered": error_low - TRUTH_TOLERANCE <= error_rate <= error_high + TRUTH_TOLERANCE,
+        "width": ece_high - ece_low,
+        "cleared": audit.verdict is Verdict.WELL_CALIBRATED,
+        "adverse": audit.verdict.is_adverse,
+        "alarm": audit.verdict.is_adverse or has_alarming_finding(audit),
         "certified": certified is not None,
-        "missed": certified is not None and error_rate_from(certified) > TARGET,
+        "missed": certified is not None and real.error_rate_from(certified) > TARGET,
     }
 
 
@@ -99,7 +138,7 @@ def rates(shape, truth, n, lopsided, runs):
 
 
 def monthly_trial(seed, bad_segment):
-    """Two months of a calibrated system, each with 20 segments of 500 rows. One may be 0.15 overconfident."""
+    """Two months of a calibrated system, each with 20 segments of 500 rows. One may be bad."""
     random = np.random.default_rng([seed, bad_segment])
     p, segment = confidences("continuous", 20_000, random), np.arange(20_000) % 20
     time = (
@@ -107,7 +146,7 @@ def monthly_trial(seed, bad_segment):
         + np.arange(20_000) // 10_000 * 30
         + random.integers(0, 30, 20_000)
     )
-    correct = random.random(20_000) < p - 0.15 * (bad_segment & (segment == 7))
+    correct = random.random(20_000) < p - SEGMENT_GAP * (bad_segment & (segment == 7))
     audit = calibreport.audit(
         p, correct, time=time, by=segment, month="2026-12", threshold=THRESHOLD
     )
@@ -116,41 +155,35 @@ def monthly_trial(seed, bad_segment):
         "found": "7" in flagged,
         "false flag": bool(flagged - ({"7"} if bad_segment else set())),
         "change": any(change.direction for change in audit.comparison.changes),
-        "alarm": any(finding.severity != "info" for finding in audit.findings),
+        "alarm": has_alarming_finding(audit),
     }
 
 
 def table(results, lopsided):
-    """Prints the worst case over shapes and truths for each size, and returns whether every promise held."""
-    print(
-        "| Rows | ECE covered | Error rate covered | Calibrated: alarm | Calibrated: cleared | Bad: cleared |",
-        end="",
-    )
-    print(" Bad: adverse | Certificate misses | Widest mean interval |\n" + "|---:" * 9 + "|")
+    """Print each size's worst case over shapes and truths. Returns whether every promise held."""
+    print("| " + " | ".join(COLUMNS) + " |")
+    print("|---:" * len(COLUMNS) + "|")
     held = True
     for n in SIZES:
-        cases = {case[:2]: result for case, result in results.items() if case[2:4] == (n, lopsided)}
-        good = [result for (_, truth), result in cases.items() if truth == "calibrated"]
-        bad = [result for (_, truth), result in cases.items() if truth != "calibrated"]
-        row = [
-            pick(result[name] for result in group)
-            for pick, name, group in [
-                (min, "covered", good + bad),
-                (min, "errors covered", good + bad),
-                (max, "alarm", good),
-                (min, "cleared", good),
-                (max, "cleared", bad),
-                (min, "adverse", bad),
-                (max, "missed", good + bad),
-                (max, "width", good + bad),
-            ]
-        ]
-        print(
-            f"| {n:,} | " + " | ".join(f"{rate:.1%}" for rate in row[:-1]) + f" | {row[-1]:.3f} |"
-        )
-        covered, _, alarm, cleared, wrongly_cleared, adverse, missed, width = row
-        held &= covered >= 0.95 and max(alarm, wrongly_cleared, missed) <= 0.05
-        held &= lopsided or n != 2_000 or (min(cleared, adverse) >= 0.95 and width < 0.07)
+        good, bad = [], []
+        for (_, truth, size, is_lopsided, _), result in results.items():
+            if (size, is_lopsided) == (n, lopsided):
+                (good if truth == "calibrated" else bad).append(result)
+        covered = min(one["covered"] for one in good + bad)
+        errors_covered = min(one["errors covered"] for one in good + bad)
+        alarm = max(one["alarm"] for one in good)
+        cleared = min(one["cleared"] for one in good)
+        wrongly_cleared = max(one["cleared"] for one in bad)
+        adverse = min(one["adverse"] for one in bad)
+        missed = max(one["missed"] for one in good + bad)
+        width = max(one["width"] for one in good + bad)
+
+        shares = (covered, errors_covered, alarm, cleared, wrongly_cleared, adverse, missed)
+        cells = [f"{n:,}", *(f"{share:.1%}" for share in shares), f"{width:.3f}"]
+        print("| " + " | ".join(cells) + " |")
+        held &= covered >= LEAST_COVERED and max(alarm, wrongly_cleared, missed) <= MOST_FALSE
+        if n == DECISIVE_SIZE and not lopsided:
+            held &= min(cleared, adverse) >= LEAST_DECIDED and width < WIDEST
     return held
 
 
@@ -158,26 +191,24 @@ def main(runs):
     cases = list(product(SHAPES, DISTORTIONS, SIZES, (False, True), [runs]))
     with multiprocessing.get_context("spawn").Pool() as pool:
         results = dict(zip(cases, pool.starmap(rates, cases), strict=True))
-        stable, broken = (
-            pool.starmap(monthly_trial, product(range(runs), [bad])) for bad in (False, True)
-        )
-    held = True
-    for lopsided in (False, True):
-        print(
-            "\nAll labelled below the threshold, 2% above:\n"
-            if lopsided
-            else "Everything labelled:\n"
-        )
-        held &= table(results, lopsided)
-    flag, change, alarm = (
-        np.mean([one[name] for one in stable]) for name in ("false flag", "change", "alarm")
-    )
+        stable = pool.starmap(monthly_trial, product(range(runs), [False]))
+        broken = pool.starmap(monthly_trial, product(range(runs), [True]))
+    print("Everything labelled:\n")
+    held = table(results, lopsided=False)
+    print(f"\nAll labelled below the threshold, {LABELLED_ABOVE:.0%} above:\n")
+    held &= table(results, lopsided=True)
+
+    flag = np.mean([one["false flag"] for one in stable])
+    change = np.mean([one["change"] for one in stable])
+    alarm = np.mean([one["alarm"] for one in stable])
     found = np.mean([one["found"] for one in broken])
     print(
-        f"\nStable, 20 segments: false flag {flag:.1%}, false change {change:.1%}, any alarm {alarm:.1%}."
+        f"\nStable, 20 segments: false flag {flag:.1%}, false change {change:.1%}, "
+        f"any alarm {alarm:.1%}."
     )
-    print(f"One segment 0.15 overconfident: found {found:.1%}.")
-    return 0 if held and max(flag, change, alarm) <= 0.05 and found >= 0.9 else 1
+    print(f"One segment {SEGMENT_GAP} overconfident: found {found:.1%}.")
+    held &= max(flag, change, alarm) <= MOST_FALSE and found >= LEAST_FOUND
+    return 0 if held else 1
 
 
 if __name__ == "__main__":

@@ -207,7 +207,8 @@ def test_a_sparse_or_bad_top_end_does_not_stop_certification():
 
 
 def test_certification_does_not_pool_unequally_labelled_strata():
-    # Pooled, 0.80 would show 10 errors in 1,050. In truth most of its traffic rests on 50 labels with 5 errors.
+    # Pooled, 0.80 would show 10 errors in 1,050. In truth most of its traffic rests on 50 labels
+    # with 5 errors.
     routing = audit(*groups((0.8, 995, 5), (0.95, 45, 5, 9_950))).routing
     assert routing.certified_threshold is None
 

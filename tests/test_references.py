@@ -111,7 +111,8 @@ def sample(rows, seed=3):
     return p, (random.random(rows) < p**1.5).astype(int), random.uniform(0.5, 2, rows)
 
 
-# Past 20,000 different confidences, the rank measures and curves use a grid. docs/methods.md states its tolerance.
+# Past 20,000 different confidences, the rank measures and curves use a grid. docs/methods.md
+# states its tolerance.
 @pytest.mark.parametrize(("rows", "tolerance"), [(3_000, 1e-6), (60_000, 5e-4)])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_scikit_learn(rows, tolerance, is_weighted):

@@ -1,36 +1,45 @@
-"""When a gap counts as a finding: it must be real, within one shared budget of false alarms, and material."""
+"""What the audit may claim: a gap must be real, within one budget of false alarms, and material."""
 
 from dataclasses import dataclass
 
-from calibreport.analysis.records import Record
+import numpy as np
 
-# The chance that each family of tests raises a false alarm. Together they make 5%.
-FALSE_ALARMS = {
-    "verdict": 0.005,
-    "at_threshold": 0.01,
-    "approved": 0.005,
-    "target": 0.0025,
-    "bands": 0.0025,
-    "buckets": 0.0025,
-    "segments": 0.005,
-    "segment_routing": 0.005,
-    "changes": 0.01,
-    "last_certificate": 0.0025,
-}
-# One side of a 95% interval.
-TAIL = 0.025
+from calibreport.analysis.records import Record, figure, rounded
+from calibreport.statistics.rates import Rate
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """The chance that each family of tests raises a false alarm. Together they make 5%."""
+
+    verdict: float = 0.005
+    at_threshold: float = 0.01
+    approved: float = 0.005
+    target: float = 0.0025
+    bands: float = 0.0025
+    buckets: float = 0.0025
+    segments: float = 0.005
+    segment_routing: float = 0.005
+    changes: float = 0.01
+    last_certificate: float = 0.0025
+
+
+FALSE_ALARMS = FalseAlarms()
+# The least gaps that are material, as shares of the decisions.
 WARNING_GAP = 0.03
 CRITICAL_GAP = 0.05
 # A critical finding must show more than that there is some gap.
 CRITICAL_EVIDENCE = 0.02
+# Past this share of decisions in strata without labels, the rest cannot speak for them.
+MOST_UNKNOWN = 0.1
 
 
 @dataclass(frozen=True)
 class Gap(Record):
-    """How far reality falls short of a claim, and the least that this can be at the test's share of the budget."""
+    """How far reality falls short of a claim."""
 
     size: float
-    at_least: float
+    at_least: float  # A lower bound, at the test's share of the budget.
 
     @property
     def is_real(self) -> bool:
@@ -43,3 +52,21 @@ class Gap(Record):
     @property
     def is_critical(self) -> bool:
         return self.size >= CRITICAL_GAP and self.at_least >= CRITICAL_EVIDENCE
+
+
+def known_rate(rate: Rate) -> float | None:
+    """The rate of one whole group, unless too much of the group is unknown."""
+    return figure(rate.estimate) if rate.unknown <= MOST_UNKNOWN else None
+
+
+def shortfall(rate: Rate) -> Gap | None:
+    """How far one group's rate falls below what was stated."""
+    return None if np.isnan(rate.gap) else Gap(rounded(rate.gap), rounded(rate.gap - rate.up))
+
+
+def over_target(errors: Rate, target: float) -> Gap | None:
+    """How far one group's error rate exceeds the target."""
+    error_rate = known_rate(errors)
+    if error_rate is None:
+        return None
+    return Gap(rounded(error_rate - target), rounded(errors.low - target))

@@ -1,25 +1,27 @@
 """What changed from one month to the next, beyond noise."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from calibreport.analysis.budget import FALSE_ALARMS, TAIL, Gap
+from calibreport.analysis.budget import FALSE_ALARMS, Gap, known_rate, over_target
 from calibreport.analysis.periods import Period
-from calibreport.analysis.records import Interval, Record, rounded
-from calibreport.analysis.weighting import Weighting
-from calibreport.statistics.arrays import Floats
+from calibreport.analysis.records import Interval, Record, interval, rounded
+from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.dates import shift_month
+from calibreport.statistics.arrays import ratio
 from calibreport.statistics.calibration import distance
-from calibreport.statistics.certification import at_or_above
-from calibreport.statistics.rates import rate, ratio
+from calibreport.statistics.rates import TAIL, rate, z_score
 from calibreport.tally import LADDER
 
-_TESTS = 5
-# On millions of rows everything differs a little.
-_SMALLEST_CHANGE, _SMALLEST_ERROR_CHANGE = 0.01, 0.002
+# On millions of rows everything differs a little, so a change must also be this large.
+_SMALLEST_CHANGE = 0.01
+_SMALLEST_ERROR_CHANGE = 0.002
+# Months whose buckets overlap less than this (1 is the same mix) are compared only by their ECEs.
 _LEAST_OVERLAP = 0.5
 
 
@@ -31,6 +33,10 @@ class Measure(StrEnum):
     ACCURACY = "accuracy"
     COVERAGE = "coverage"
     ERROR_RATE = "error_rate"
+
+
+# The measures share the budget evenly.
+_CHANGE_TAIL = FALSE_ALARMS.changes / len(Measure)
 
 
 class Direction(StrEnum):
@@ -68,91 +74,107 @@ class Comparison(Record):
         return next((change for change in self.changes if change.measure == measure), None)
 
 
-def compare(before: Period, now: Period, latest: Weighting, target: float) -> Comparison:
-    tail = FALSE_ALARMS["changes"] / _TESTS
-    changes = [_honesty(before, now, tail)]
-    changes += [
-        _difference(measure, before, now, tail) for measure in Measure if measure is not Measure.ECE
+class _Estimate(NamedTuple):
+    """A month's figure, and the distances to the two ends of its 95% interval."""
+
+    value: float
+    down: float
+    up: float
+
+
+def compare_latest(
+    months: Sequence[Period], tables: Mapping[str, WeightedTable], target: float
+) -> Comparison | None:
+    """The latest month against the calendar month before it, if that is known."""
+    if len(months) < 2:
+        return None
+    before, now = months[-2:]
+    if before.period != shift_month(now.period, -1):
+        return None
+    changes = [
+        _honesty(before, now) if measure is Measure.ECE else _difference(measure, before, now)
+        for measure in Measure
     ]
-    check = (
-        None
-        if before.certified_threshold is None
-        else _check(before.certified_threshold, latest, target)
-    )
+    check = None
+    if before.certified_threshold is not None:
+        check = _check_certificate(before.certified_threshold, tables[now.period], target)
     return Comparison(before.period, now.period, [change for change in changes if change], check)
 
 
-def _honesty(before: Period, now: Period, tail: float) -> Change | None:
-    """Compare the gaps bucket by bucket at one common mix, so that a mere shift in the confidences does not show."""
+def sampling_margin(variance: float, period: Period) -> float:
+    """Half the 95% interval of a mean over all of a month's decisions.
+
+    The variance of one worst-case decision is added, so that a tiny month never looks certain.
+    """
+    n = period.effective_decisions
+    return z_score(TAIL) * math.sqrt((variance + 1 / n) / n)
+
+
+def _honesty(before: Period, now: Period) -> Change | None:
+    """Compare the buckets' gaps at one common mix, so that a shift in the mix does not show."""
     if before.ece is None or now.ece is None:
         return None
-    common = np.sqrt(np.multiply(before.shares, now.shares))
-    if (
-        common.sum() < _LEAST_OVERLAP
-    ):  # The months have too few buckets in common, so only their ECEs can be compared.
-        return _difference(Measure.ECE, before, now, tail)
-    share: Floats = ratio(common, common.sum(), 0)
-    size, at_least = distance(
-        share, np.subtract(now.gaps, before.gaps), np.hypot(before.noise, now.noise), tail
-    )
-    worsening = (share * (np.abs(now.gaps) - np.abs(before.gaps))).sum()
-    is_change = at_least > 0 and size >= _SMALLEST_CHANGE
-    return Change(
-        Measure.ECE,
-        before.ece,
-        now.ece,
-        rounded(size),
-        (Direction.UP if worsening > 0 else Direction.DOWN) if is_change else None,
-    )
+    overlap = np.sqrt(np.multiply(before.shares, now.shares))
+    if overlap.sum() < _LEAST_OVERLAP:
+        return _difference(Measure.ECE, before, now)
+    share = ratio(overlap, overlap.sum(), 0)
+    gap_changes = np.subtract(now.gaps, before.gaps)
+    moved = distance(share, gap_changes, np.hypot(before.noise, now.noise), _CHANGE_TAIL)
+    direction = None
+    if moved.at_least > 0 and moved.size >= _SMALLEST_CHANGE:
+        worsening = (share * (np.abs(now.gaps) - np.abs(before.gaps))).sum()
+        direction = Direction.UP if worsening > 0 else Direction.DOWN
+    return Change(Measure.ECE, before.ece, now.ece, rounded(moved.size), direction)
 
 
-def _difference(measure: Measure, before: Period, now: Period, tail: float) -> Change | None:
-    (old, old_down, old_up), (new, new_down, new_up) = _reach(measure, before), _reach(measure, now)
+def _difference(measure: Measure, before: Period, now: Period) -> Change | None:
+    old, new = _estimate(measure, before), _estimate(measure, now)
     if old is None or new is None:
         return None
-    noise = math.hypot(new_down, old_up) if new > old else math.hypot(new_up, old_down)
-    smallest = _SMALLEST_ERROR_CHANGE if measure == "error_rate" else _SMALLEST_CHANGE
-    is_change = (
-        abs(new - old) > noise * ndtri(tail / 2) / ndtri(TAIL) and abs(new - old) >= smallest
+    size = abs(new.value - old.value)
+    rose = new.value > old.value
+    # The ends that face each other join in quadrature, and widen from 95% to this test's tail.
+    margin = math.hypot(new.down, old.up) if rose else math.hypot(new.up, old.down)
+    noise = margin * z_score(_CHANGE_TAIL / 2) / z_score(TAIL)
+    smallest = _SMALLEST_ERROR_CHANGE if measure is Measure.ERROR_RATE else _SMALLEST_CHANGE
+    direction = None
+    if size > noise and size >= smallest:
+        direction = Direction.UP if rose else Direction.DOWN
+    return Change(measure, old.value, new.value, rounded(size), direction)
+
+
+def _estimate(measure: Measure, month: Period) -> _Estimate | None:
+    match measure:
+        case Measure.ECE:
+            return _within(month.ece, month.ece_interval)
+        case Measure.ACCURACY:
+            return _within(month.accuracy, month.accuracy_interval)
+        case Measure.ERROR_RATE:
+            return _within(month.error_rate, month.error_interval)
+        case Measure.MEAN_CONFIDENCE:
+            mean, variance = month.confidence_moments
+        case Measure.COVERAGE:
+            if month.coverage is None:
+                return None
+            mean, variance = month.coverage, month.coverage * (1 - month.coverage)
+    margin = sampling_margin(variance, month)
+    return _Estimate(mean, margin, margin)
+
+
+def _within(value: float | None, bounds: Interval | None) -> _Estimate | None:
+    if value is None or bounds is None:
+        return None
+    low, high = bounds
+    return _Estimate(value, value - low, high - value)
+
+
+def _check_certificate(threshold: float, month: WeightedTable, target: float) -> CertificateCheck:
+    approved = month.at_or_above()[np.searchsorted(LADDER, threshold)]
+    errors = rate(approved, TAIL).complement()
+    tested = rate(approved, FALSE_ALARMS.last_certificate).complement()
+    return CertificateCheck(
+        threshold=threshold,
+        error_rate=known_rate(errors),
+        error_interval=interval(errors.low, errors.high),
+        over_target=over_target(tested, target),
     )
-    return Change(
-        measure,
-        old,
-        new,
-        rounded(abs(new - old)),
-        (Direction.UP if new > old else Direction.DOWN) if is_change else None,
-    )
-
-
-def _reach(measure: str, period: Period) -> tuple[float | None, float, float]:
-    """A month's figure, and the distances to the two ends of its 95% interval."""
-    value = period.confidence_moments[0] if measure == "mean_confidence" else period[measure]
-    if value is None:
-        return None, 0, 0
-    if measure in ("ece", "accuracy", "error_rate"):
-        low, high = period["error_interval" if measure == "error_rate" else f"{measure}_interval"]
-        return value, value - low, high - value
-    margin = sampling_margin(
-        period.confidence_moments[1] if measure == "mean_confidence" else value * (1 - value),
-        period,
-    )
-    return value, margin, margin
-
-
-def sampling_margin(variance: float, period: Period) -> float:
-    """Half the 95% interval of a mean over all of a month's decisions. One worst-case decision guards tiny months."""
-    n = period.effective_decisions
-    return float(-ndtri(TAIL) * math.sqrt((variance + 1 / n) / n))
-
-
-def _check(threshold: float, month: Weighting, target: float) -> CertificateCheck:
-    approved = at_or_above(month.cells.folded(), month.stratum)[np.searchsorted(LADDER, threshold)]
-    errors, tested = (
-        rate(approved, tail).complement() for tail in (TAIL, FALSE_ALARMS["last_certificate"])
-    )
-    gap = (
-        None
-        if errors.value is None
-        else Gap(rounded(errors.value - target), rounded(tested.low - target))
-    )
-    return CertificateCheck(threshold, errors.value, errors.interval, gap)

@@ -1,18 +1,17 @@
 """The main figures for many groups of decisions at once: segments, months or weeks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from calibreport.analysis.budget import TAIL
+from calibreport.analysis.budget import MOST_UNKNOWN
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, verdict
+from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.grades import Verdict
-from calibreport.statistics.arrays import Integers
+from calibreport.statistics.arrays import ratio
 from calibreport.statistics.calibration import calibrate
-from calibreport.statistics.rates import MOST_UNKNOWN, Sums, rate, ratio
-from calibreport.tally import Cells
+from calibreport.statistics.rates import TAIL, mean_stated, rate
 
 
 @dataclass(frozen=True)
@@ -33,47 +32,46 @@ class Group(Record):
 
 
 class Groups:
-    def __init__(
-        self, cells: Cells, stratum: Integers, group: Integers, size: int, bins: int
-    ) -> None:
-        self.by_bucket = Sums.of(cells, stratum, (group, size), (cells.bucket, bins))
-        self.calibration = calibrate(self.by_bucket)
-        sides = Sums.of(cells.folded(), stratum, (group, size), (cells.approved, 2))
-        self.all, self.approved = sides.map(lambda sums: sums.sum(1)), sides[:, 1]
+    """The sums and the calibration of a table's groups. The first axis of each is the group."""
 
-    def summaries(self, limits: Limits) -> list[dict[str, Any]]:
-        """The fields of `Group`, for each."""
-        accuracy, errors = rate(self.all, TAIL), rate(self.approved, TAIL).complement()
-        n, mass, approved_mass = (
-            self.all.n.sum(-1),
-            self.all.mass.sum(-1),
-            self.approved.mass.sum(-1),
-        )
-        columns = {
-            "n": map(int, n),
-            "pending": map(int, self.all.total.sum(-1) - n),
-            "ece": map(figure, self.calibration.ece),
-            "ece_interval": zip(
-                map(rounded, self.calibration.low), map(rounded, self.calibration.high), strict=True
-            ),
-            "accuracy": map(figure, accuracy.estimate),
-            "accuracy_interval": map(interval, accuracy.low, accuracy.high),
-            "mean_confidence": map(
-                figure, np.where(n > 0, accuracy.stated, ratio(self.all.promised.sum(-1), mass))
-            ),
-            "coverage": map(figure, ratio(approved_mass, mass)),
-            "approved": map(int, self.approved.n.sum(-1)),
-            "error_rate": map(
-                figure, np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)
-            ),
-            "error_interval": map(interval, errors.low, errors.high),
-            "implied_error_rate": map(
-                figure, 1 - ratio(self.approved.promised.sum(-1), approved_mass)
-            ),
-        }
-        rows: list[dict[str, Any]] = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
-        for row, unknown in zip(rows, self.calibration.unknown, strict=True):
-            row["verdict"] = verdict(row["ece"], row["ece_interval"], unknown, limits)
-        return rows
+    def __init__(self, table: WeightedTable, groups: Axis, bins: int) -> None:
+        self.by_bucket = table.sums(groups, Axis(table.cells.bucket, bins))
+        self.calibration = calibrate(self.by_bucket)
+        by_side = table.folded().sums(groups, Axis(table.cells.approved, 2))
+        self.decisions = by_side.pooled(1)
+        self.approved = by_side[:, 1]
+
+    def summaries(self, limits: Limits) -> list[Group]:
+        decisions, approved, calibration = self.decisions, self.approved, self.calibration
+        labels = decisions.labelled_count.sum(-1)
+        pending = decisions.count.sum(-1) - labels
+        accuracy = rate(decisions, TAIL)
+        accuracy_low, accuracy_high = accuracy.low, accuracy.high
+        mean_confidence = np.where(labels > 0, accuracy.stated, mean_stated(decisions))
+        coverage = ratio(approved.weight.sum(-1), decisions.weight.sum(-1))
+        approved_labels = approved.labelled_count.sum(-1)
+        errors = rate(approved, TAIL).complement()
+        error_rate = np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)
+        error_low, error_high = errors.low, errors.high
+        implied_error_rate = 1 - mean_stated(approved)
+
+        def summary(at: int) -> Group:
+            ece = figure(calibration.ece[at])
+            ece_interval = rounded(calibration.low[at]), rounded(calibration.high[at])
+            return Group(
+                n=int(labels[at]),
+                pending=int(pending[at]),
+                ece=ece,
+                ece_interval=ece_interval,
+                verdict=verdict(ece, ece_interval, calibration.unknown[at], limits),
+                accuracy=figure(accuracy.estimate[at]),
+                accuracy_interval=interval(accuracy_low[at], accuracy_high[at]),
+                mean_confidence=figure(mean_confidence[at]),
+                coverage=figure(coverage[at]),
+                approved=int(approved_labels[at]),
+                error_rate=figure(error_rate[at]),
+                error_interval=interval(error_low[at], error_high[at]),
+                implied_error_rate=figure(implied_error_rate[at]),
+            )
+
+        return [summary(at) for at in range(len(labels))]

@@ -1,21 +1,19 @@
 """The whole extract's verdict and buckets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, TAIL, Gap
-from calibreport.analysis.records import Interval, Record, figure, rounded
+from calibreport.analysis.budget import FALSE_ALARMS, Gap, shortfall
+from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, labels_needed, verdict
+from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.grades import Verdict
-from calibreport.statistics.arrays import Integers
-from calibreport.statistics.calibration import (
-    calibrate,
-    noise_floor,
-    stratum_factors,
-)
-from calibreport.statistics.rates import Sums, rate, ratio
-from calibreport.tally import LADDER, Cells
+from calibreport.statistics.calibration import Calibration, bucket_rates, calibrate, noise_floor
+from calibreport.statistics.rates import TAIL, mean_stated, rate
+from calibreport.statistics.sums import Sums
+
+_EVEN_ODDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,8 @@ class Bucket(Record):
     @property
     def gap(self) -> Gap | None:
         """The distance from the diagonal, on whichever side the bucket lies."""
-        return max(
-            filter(None, (self.shortfall, self.excess)), key=lambda gap: gap.size, default=None
-        )
+        sides = [side for side in (self.shortfall, self.excess) if side]
+        return max(sides, key=lambda side: side.size, default=None)
 
     @property
     def is_off_diagonal(self) -> bool:
@@ -48,9 +45,9 @@ class Bucket(Record):
         return self.share * self.gap.size if self.gap else 0.0
 
     def is_overconfident(self, is_event: bool) -> bool:
-        """Below one half, an event's probability is overconfident when the event happens more often than stated."""
+        """An event that is called unlikely is overconfident if it happens more often than that."""
         stated, real = self.confidence or 0, self.accuracy or 0
-        return real > stated if is_event and stated < 0.5 else real < stated
+        return real > stated if is_event and stated < _EVEN_ODDS else real < stated
 
 
 @dataclass(frozen=True)
@@ -68,51 +65,57 @@ class Headline(Record):
     buckets: list[Bucket]
 
 
-def headline(cells: Cells, stratum: Integers, bins: int, limits: Limits) -> Headline:
-    by_level = Sums.of(cells, stratum, (cells.step, len(LADDER)), (cells.bucket, bins))
-    sums = by_level.map(lambda part: part.sum(0))
-    result, factors = calibrate(sums), stratum_factors(sums)
-    ece, bounds = figure(result.ece), (rounded(result.low), rounded(result.high))
-    floor = noise_floor(by_level, factors)
-    decided = verdict(ece, bounds, float(result.unknown), limits)
-    everything = Sums.of(cells.folded(), stratum)
-    accuracy = rate(everything, TAIL)
+def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
+    by_step_and_bucket = table.by_step(Axis(table.cells.bucket, bins))
+    by_bucket = by_step_and_bucket.pooled(0)
+    calibration = calibrate(by_bucket)
+    ece = figure(calibration.ece)
+    ece_interval = rounded(calibration.low), rounded(calibration.high)
+    floor = noise_floor(by_step_and_bucket)
+    graded = verdict(ece, ece_interval, float(calibration.unknown), limits)
+    more_labels = None
+    if graded is Verdict.INCONCLUSIVE:
+        labels = int(by_bucket.labelled_count.sum())
+        more_labels = labels_needed(calibration, floor, labels, limits)
 
-    n, total = sums.n.sum(-1), sums.total.sum(-1)
-    tested = rate(sums, FALSE_ALARMS["buckets"] / 2 / max(int(np.count_nonzero(n)), 1))
-    blind = ratio((sums.mass * (factors == 0)).sum(-1), sums.mass.sum(-1), 0)
-    widened = replace(rate(sums, TAIL, mass=sums.w * factors), unknown=blind)
-    buckets = [
+    decisions = table.folded().sums()
+    accuracy = rate(decisions, TAIL)
+    return Headline(
+        verdict=graded,
+        accuracy=figure(accuracy.estimate),
+        accuracy_interval=interval(accuracy.low, accuracy.high),
+        mean_confidence=figure(mean_stated(decisions) if ece is None else accuracy.stated),
+        ece=ece,
+        ece_interval=ece_interval,
+        noise_floor=figure(floor),
+        mce=None if ece is None else rounded(np.abs(calibration.gaps).max()),
+        unknown_share=rounded(calibration.unknown),
+        labels_needed=more_labels,
+        buckets=_buckets(by_bucket, calibration),
+    )
+
+
+def _buckets(by_bucket: Sums, calibration: Calibration) -> list[Bucket]:
+    labels = by_bucket.labelled_count.sum(-1)
+    pending = by_bucket.count.sum(-1) - labels
+    bins = len(labels)
+    shown = bucket_rates(by_bucket, TAIL)
+    low, high = shown.low, shown.high
+    # Each bucket with labels is tested on both sides.
+    tests = 2 * max(int(np.count_nonzero(labels)), 1)
+    tested = rate(by_bucket, FALSE_ALARMS.buckets / tests)
+    return [
         Bucket(
             low=rounded(at / bins),
             high=rounded((at + 1) / bins),
-            n=int(n[at]),
-            pending=int(total[at] - n[at]),
-            confidence=figure(widened.stated[at]),
-            accuracy=figure(widened.estimate[at]),
-            interval=widened[at].interval,
-            share=figure(result.share[at]) or 0.0,
-            shortfall=tested[at].shortfall(),
-            excess=tested[at].complement().shortfall(),
+            n=int(labels[at]),
+            pending=int(pending[at]),
+            confidence=figure(shown.stated[at]),
+            accuracy=figure(shown.estimate[at]),
+            interval=interval(low[at], high[at]),
+            share=figure(calibration.share[at]) or 0.0,
+            shortfall=shortfall(tested[at]),
+            excess=shortfall(tested[at].complement()),
         )
         for at in range(bins)
     ]
-    return Headline(
-        verdict=decided,
-        accuracy=figure(accuracy.estimate),
-        accuracy_interval=accuracy.interval,
-        mean_confidence=figure(
-            ratio(everything.promised.sum(), everything.mass.sum())
-            if ece is None
-            else accuracy.stated
-        ),
-        ece=ece,
-        ece_interval=bounds,
-        noise_floor=figure(floor),
-        mce=None if ece is None else rounded(np.abs(result.gaps).max()),
-        unknown_share=rounded(result.unknown),
-        labels_needed=labels_needed(result, floor, int(n.sum()), limits)
-        if decided == "inconclusive"
-        else None,
-        buckets=buckets,
-    )

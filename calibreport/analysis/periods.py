@@ -1,33 +1,51 @@
 """Months and weeks, and how completely the audited period is logged and labelled."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from enum import StrEnum
 
 import numpy as np
 
 from calibreport.analysis.groups import Group, Groups
 from calibreport.analysis.records import Record, rounded
-from calibreport.analysis.weighting import Weighting, monday_of
-from calibreport.dates import day_number, day_of
-from calibreport.options.parameters import Parameters
-from calibreport.statistics.arrays import Integers
-from calibreport.statistics.certification import at_or_above, certify
-from calibreport.statistics.strata import find_strata
-from calibreport.tally import Cells
+from calibreport.analysis.verdict import Limits
+from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.analysis.weighting.uneven import monday_of
+from calibreport.dates import day_of
+from calibreport.statistics.certification import certify
+from calibreport.statistics.sums import kish_size
+from calibreport.tally import LADDER, Cells
 
+# Only the latest months get a certificate: no older one is ever put to the test.
+_CERTIFIED_MONTHS = 2
 # A longer extract is shown by month only.
 _MOST_DAYS_BY_WEEK = 70
-_RECENT_SHARE = 0.25
+_DAYS_TO_SUNDAY = 6
+# The late days are this last share of the extract. Labels lag when those days have under this share
+# of what the early days would lead one to expect, and fall short by this many standard errors.
+_LATE_SHARE = 0.25
+_LAGGING_SHARE = 2 / 3
+_LAGGING_STANDARD_ERRORS = 4
+
+
+class Source(StrEnum):
+    """Where a month's figures come from."""
+
+    LOG = "log"
+    AUDIT = "audit"  # An earlier report.
 
 
 @dataclass(frozen=True)
 class Period(Group):
+    """One month. Later audits read these back, so a new field also goes in archive/months.py."""
+
     period: str
-    source: str  # "log", or "audit" for a month taken from an earlier report.
-    # What a later month is compared with: the mean and variance of all confidences, and each bucket's figures.
-    confidence_moments: tuple[float, float]
+    source: Source
+    # The rest is what a later month is compared with.
+    confidence_moments: tuple[float, float]  # The mean and the variance of all confidences.
     effective_decisions: float
-    shares: list[float]
+    shares: list[float]  # These three are by bucket, as in `Calibration`.
     gaps: list[float]
     noise: list[float]
     certified_threshold: float | None
@@ -50,98 +68,99 @@ class Span(Record):
     labels_lag: bool
 
 
-def by_month(days: Cells) -> dict[str, Weighting]:
-    """Each month as an audit of it alone would see it, with strata of its own."""
-    months, starts = np.unique(
-        days.key.astype("datetime64[D]").astype("datetime64[M]"), return_index=True
-    )
-    parts = [days[start:end] for start, end in pairwise([*starts, len(days)])]
-    return {
-        str(month): Weighting(part, find_strata(part)[part.position])
-        for month, part in zip(months, parts, strict=True)
-        if part.weight.sum()
-    }
-
-
-def audit_months(months: dict[str, Weighting], parameters: Parameters) -> list[Period]:
-    if not (parts := list(months.values())):
+def audit_months(
+    months: Mapping[str, WeightedTable], bins: int, limits: Limits, target: float
+) -> list[Period]:
+    if not months:
         return []
-    group = np.repeat(np.arange(len(parts)), [len(part.cells) for part in parts])
-    cells, stratum = (
-        Cells.joined([part.cells for part in parts]),
-        np.concatenate([part.stratum for part in parts]),
-    )
-    groups = Groups(cells, stratum, group, len(parts), parameters.bins)
-    result, periods = groups.calibration, []
-    shares, gaps = np.nan_to_num(result.share), result.gaps
-    for at, (name, summary) in enumerate(
-        zip(months, groups.summaries(parameters.ece_limits), strict=True)
-    ):
-        decisions, certified = parts[at].cells.folded(), None
-        mass = decisions.weight.sum()
-        mean = decisions.stated.sum() / mass
-        if at >= len(parts) - 2:  # Only a recent month's certificate is ever put to the test.
-            certified = certify(
-                at_or_above(decisions, parts[at].stratum), parameters.applied_target_error
-            ).threshold
+    tables = list(months.values())
+    month_of_cell = np.repeat(np.arange(len(tables)), [len(table.cells) for table in tables])
+    groups = Groups(WeightedTable.joined(tables), Axis(month_of_cell, len(tables)), bins)
+    calibration = groups.calibration
+    shares = np.nan_to_num(calibration.share)
+    summaries = groups.summaries(limits)
+
+    periods = []
+    for at, (name, table) in enumerate(months.items()):
+        certified = None
+        if at >= len(months) - _CERTIFIED_MONTHS:
+            certified = certify(LADDER, table.at_or_above(), target).threshold
+        decisions = table.cells.folded()
+        effective = kish_size(decisions.weight.sum(), decisions.weight_squared.sum())
         periods.append(
             Period(
-                **summary,
+                **vars(summaries[at]),
                 period=name,
-                source="log",
-                confidence_moments=(
-                    rounded(mean),
-                    rounded(max(decisions.stated_squared.sum() / mass - mean**2, 0)),
-                ),
-                effective_decisions=rounded(mass**2 / decisions.weight_squared.sum()),
-                shares=[*map(rounded, shares[at])],
-                gaps=[*map(rounded, gaps[at])],
-                noise=[*map(rounded, result.noise[at])],
+                source=Source.LOG,
+                confidence_moments=_confidence_moments(decisions),
+                effective_decisions=rounded(effective),
+                shares=[rounded(share) for share in shares[at]],
+                gaps=[rounded(gap) for gap in calibration.gaps[at]],
+                noise=[rounded(noise) for noise in calibration.noise[at]],
                 certified_threshold=certified,
             )
         )
     return periods
 
 
-def extract_days(days: Cells, parameters: Parameters) -> Cells:
-    return days[days.key >= day_number(parameters.first_day)] if parameters.first_day else days
+def with_history(logged: Sequence[Period], history: Sequence[Period]) -> list[Period]:
+    """The months of the log and of earlier audits, in order.
+
+    Where both have a month, the one with more labels wins: an export may hold only its last hours.
+    """
+    by_name = {month.period: month for month in logged}
+    for month in history:
+        if month.period not in by_name or month.n > by_name[month.period].n:
+            by_name[month.period] = month
+    return [by_name[name] for name in sorted(by_name)]
 
 
-def audit_weeks(days: Cells, strata: Integers, parameters: Parameters) -> list[Week]:
+def audit_weeks(by_day: WeightedTable, bins: int, limits: Limits) -> list[Week]:
     """Weeks from Monday to Sunday, cut to the extract."""
-    if not len(days) or days.key[-1] - days.key[0] > _MOST_DAYS_BY_WEEK:
+    days = by_day.cells.key
+    if not len(days) or days[-1] - days[0] > _MOST_DAYS_BY_WEEK:
         return []
-    mondays, group = np.unique(monday_of(days.key), return_inverse=True)
-    summaries = Groups(days, strata[days.position], group, len(mondays), parameters.bins).summaries(
-        parameters.ece_limits
-    )
+    mondays, week_of_cell = np.unique(monday_of(days), return_inverse=True)
+    groups = Groups(by_day, Axis(week_of_cell, len(mondays)), bins)
     return [
         Week(
-            **summary,
-            first_day=day_of(max(monday, days.key[0])).isoformat(),
-            last_day=day_of(min(monday + 6, days.key[-1])).isoformat(),
+            **vars(summary),
+            first_day=day_of(max(monday, days[0])).isoformat(),
+            last_day=day_of(min(monday + _DAYS_TO_SUNDAY, days[-1])).isoformat(),
         )
-        for monday, summary in zip(mondays, summaries, strict=True)
+        for monday, summary in zip(mondays, groups.summaries(limits), strict=True)
     ]
 
 
-def find_span(days: Cells) -> Span | None:
-    if not len(days):
+def find_span(by_day: Cells) -> Span | None:
+    if not len(by_day):
         return None
-    first, last = days.key[0], days.key[-1]
-    is_late = days.key > last - (last - first + 1) * _RECENT_SHARE
-    (early_n, late_n), labelled = (
-        np.bincount(is_late, days.count, 2),
-        np.bincount(is_late, days.count * days.labelled, 2),
+    first, last = by_day.key[0], by_day.key[-1]
+    is_late = by_day.key > last - (last - first + 1) * _LATE_SHARE
+    early_count, late_count = np.bincount(is_late, by_day.count, 2)
+    early_labels, late_labels = np.bincount(is_late, by_day.count * by_day.labelled, 2)
+    labelled_early = rounded(early_labels / early_count) if early_count else None
+    labelled_late = rounded(late_labels / late_count) if late_count else None
+
+    labels_lag = False
+    if labelled_early is not None:
+        expected = labelled_early * late_count
+        # The variance is that of a Poisson count, and of the expectation, which is estimated too.
+        standard_error = math.sqrt(expected * (1 + late_count / early_count))
+        is_material = late_labels < expected * _LAGGING_SHARE
+        is_real = late_labels < expected - _LAGGING_STANDARD_ERRORS * standard_error
+        labels_lag = bool(is_material and is_real)
+    return Span(
+        first_day=day_of(first).isoformat(),
+        last_day=day_of(last).isoformat(),
+        labelled_early=labelled_early,
+        labelled_late=labelled_late,
+        labels_lag=labels_lag,
     )
-    early, late = (
-        rounded(labelled[at] / n) if n else None for at, n in enumerate((early_n, late_n))
-    )
-    # The late days lack a third of the labels that the early ones would lead one to expect, and not by chance.
-    expected = (early or 0) * late_n
-    lags = bool(
-        early_n
-        and labelled[1]
-        < min(expected * 2 / 3, expected - 4 * np.sqrt(expected * (1 + late_n / early_n)))
-    )
-    return Span(day_of(first).isoformat(), day_of(last).isoformat(), early, late, lags)
+
+
+def _confidence_moments(decisions: Cells) -> tuple[float, float]:
+    weight = decisions.weight.sum()
+    mean = decisions.stated.sum() / weight
+    variance = max(decisions.stated_squared.sum() / weight - mean**2, 0)
+    return rounded(mean), rounded(variance)

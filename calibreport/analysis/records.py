@@ -5,17 +5,22 @@ from typing import Any
 
 Interval = tuple[float, float]
 
+# The digits past these depend on the order in which the engine added up the rows.
+_SIGNIFICANT_DIGITS = 11
+_DECIMALS = 12
+
 
 class Record:
-    """A base for frozen results. A field reads as `result.name` or, as in the JSON, `result["name"]`."""
+    """A base for frozen results. A field reads as `result.name` or as `result["name"]`."""
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
 
 
 def rounded(value: Any) -> float:
-    """A number without its last digits, which depend on the order in which the engine added up the rows."""
-    return round(float(f"{float(value):.11g}"), 12) + 0.0
+    """A plain float, without the digits that are only noise."""
+    significant = float(f"{float(value):.{_SIGNIFICANT_DIGITS}g}")
+    return round(significant, _DECIMALS) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def figure(value: Any) -> float | None:

@@ -2,28 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from calibreport.analysis.budget import TAIL
+from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.measures import FIT_DECIMALS
 from calibreport.analysis.records import Interval, Record, rounded
-from calibreport.statistics.curve import LOGIT_MARGIN, Curve, isotonic, logistic
-from calibreport.statistics.maps import MAP_FORMAT, recalibrate
-from calibreport.statistics.rates import ratio
+from calibreport.analysis.weighting import Weighting
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats
+from calibreport.statistics.curve import Curve
+from calibreport.statistics.fits import LOGIT_MARGIN, isotonic, logistic
+from calibreport.statistics.maps import MAP_FORMAT, MapKind, recalibrate
+from calibreport.statistics.rates import TAIL, z_score
 from calibreport.tally import MILLION
 
+# With fewer labels, each half is too small to fit a map or to judge one.
 FEWEST_LABELS = 100
+# A smaller cut in the ECE is not worth a change to production.
 _WORTHWHILE_ECE = 0.01
+# The confidences in an isotonic map keep as many decimals as the audit's figures.
+_MAP_DECIMALS = 12
+
+# The content of recalibration.json.
 Map = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Trial(Record):
-    """Scores on held-out halves. Halves are noisier than the whole, so `ece_before` can exceed the headline."""
+    """Scores on held-out halves. Those are noisier, so `ece_before` can exceed the headline's."""
 
-    kind: str
+    kind: MapKind
     ece_before: float
     ece_after: float
     brier_before: float
@@ -38,79 +47,105 @@ class Remedy(Record):
     map: Map | None  # The best map that helps, fitted on everything.
 
 
-def find_remedy(curve: Curve, bins: int) -> Remedy:
-    if curve.n.sum() < FEWEST_LABELS:
+class _Scores(NamedTuple):
+    ece_before: float
+    ece_after: float
+    brier_before: float
+    brier_after: float
+    gain_error: float
+
+
+def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy:
+    # A correction would carry the labels' bias, or their ignorance, into production.
+    if weighting.split_by or unknown_share > MOST_UNKNOWN:
         return Remedy([], None)
-    share = ratio(np.random.default_rng(0).binomial(curve.n.astype(np.int64), 0.5), curve.n, 0)
-    halves = curve.part(share), curve.part(1 - share)
-    trials = [trial for kind in _FITTERS if (trial := _try(kind, halves, bins))]
-    best = min(
-        (trial for trial in trials if trial.helps),
-        key=lambda trial: trial.brier_after,
-        default=None,
-    )
-    return Remedy(trials, _FITTERS[best.kind](curve) if best else None)
+    curve = weighting.by_stated.curve()
+    if curve.count.sum() < FEWEST_LABELS:
+        return Remedy([], None)
+    one, other = curve.halves()
+    tried = [_try(kind, one, other, bins) for kind in MapKind]
+    trials = [trial for trial in tried if trial]
+    helpful = [trial for trial in trials if trial.helps]
+    if not helpful:
+        return Remedy(trials, None)
+    best = min(helpful, key=lambda trial: trial.brier_after)
+    return Remedy(trials, _FITTERS[best.kind](curve))
 
 
-def _try(kind: str, halves: tuple[Curve, Curve], bins: int) -> Trial | None:
-    scores = []
-    for training, test in (halves, halves[::-1]):
-        if not len(training.p) or not len(test.p) or (fitted := _FITTERS[kind](training)) is None:
+def _try(kind: MapKind, one: Curve, other: Curve, bins: int) -> Trial | None:
+    """Fit on each half and score on the other. None if either fit does not exist."""
+    if not len(one) or not len(other):
+        return None
+    both_ways = []
+    for training, test in ((one, other), (other, one)):
+        fitted = _FITTERS[kind](training)
+        if fitted is None:
             return None
-        mapped = recalibrate(test.p, fitted)
-        gains = test.squared_errors(test.p) - test.squared_errors(mapped)
-        before, after = test.brier(test.p), test.brier(mapped)
-        error = np.sqrt((test.w2 * (gains - (before - after)) ** 2).sum()) / test.w.sum()
-        eces = [
-            test.ece(p, ((p - 0.5 / MILLION).clip(0) * bins).astype(np.int64))
-            for p in (test.p, mapped)
-        ]
-        scores.append([*eces, before, after, error])
-    # The halves' errors are averaged, not pooled: each half trained the other's map, so they are not independent.
-    ece_before, ece_after, brier_before, brier_after, error = (
-        round(float(score), 7) for score in np.mean(scores, 0)
-    )
-    gain, margin = brier_before - brier_after, -ndtri(TAIL) * error
-    helps = bool(gain > margin and ece_before - ece_after >= _WORTHWHILE_ECE)
+        both_ways.append(_score(fitted, test, bins))
+    # The errors are averaged too, and not pooled: each half trained the other's map, so they are
+    # not independent.
+    means = _Scores(*(round(float(mean), FIT_DECIMALS) for mean in np.mean(both_ways, 0)))
+    gain = means.brier_before - means.brier_after
+    margin = z_score(TAIL) * means.gain_error
     return Trial(
-        kind,
-        ece_before,
-        ece_after,
-        brier_before,
-        brier_after,
-        (rounded(gain - margin), rounded(gain + margin)),
-        helps,
+        kind=kind,
+        ece_before=means.ece_before,
+        ece_after=means.ece_after,
+        brier_before=means.brier_before,
+        brier_after=means.brier_after,
+        brier_gain_interval=(rounded(gain - margin), rounded(gain + margin)),
+        helps=gain > margin and means.ece_before - means.ece_after >= _WORTHWHILE_ECE,
     )
+
+
+def _score(fitted: Map, test: Curve, bins: int) -> _Scores:
+    mapped = recalibrate(test.p, fitted)
+    return _Scores(
+        ece_before=_ece(test, test.p, bins),
+        ece_after=_ece(test, mapped, bins),
+        brier_before=test.brier(test.p),
+        brier_after=test.brier(mapped),
+        gain_error=test.brier_gain_error(mapped),
+    )
+
+
+def _ece(curve: Curve, forecast: Floats, bins: int) -> float:
+    # As in the counting, buckets are (low, high] once the value is rounded to millionths.
+    half_a_millionth = 0.5 / MILLION
+    bucket = ((forecast - half_a_millionth).clip(0) * bins).astype(np.int64)
+    return curve.ece(forecast, bucket)
 
 
 def _fit_isotonic(curve: Curve) -> Map:
-    # A finite sample is no ground for stating 0 or 1.
-    margin = 1 / (curve.n.sum() + 2)
-    fitted = isotonic(curve.w[:, 1], curve.mass).clip(margin, 1 - margin).round(9)
-    steps = np.diff(fitted) > 0
-    corners = np.append(True, steps) | np.append(steps, True)
+    # A finite sample is no ground for stating 0 or 1. This margin is Laplace's rule of succession.
+    margin = 1 / (curve.count.sum() + 2)
+    fitted = isotonic(curve.hit_weight, curve.point_weight)
+    fitted = fitted.clip(margin, 1 - margin).round(STABLE_DECIMALS)
+    # A flat stretch needs only its two ends.
+    rises = np.diff(fitted) > 0
+    is_corner = np.append(True, rises) | np.append(rises, True)
     return {
         "format": MAP_FORMAT,
-        "kind": "isotonic",
-        "x": curve.p[corners].round(12).tolist(),
-        "y": fitted[corners].tolist(),
+        "kind": MapKind.ISOTONIC.value,
+        "x": curve.p[is_corner].round(_MAP_DECIMALS).tolist(),
+        "y": fitted[is_corner].tolist(),
     }
 
 
 def _fit_logistic(curve: Curve) -> Map | None:
-    if (fit := logistic(curve)) is None:
+    fit = logistic(curve)
+    if fit is None:
         return None
-    intercept, slope = fit[0].round(7).tolist()
     return {
         "format": MAP_FORMAT,
-        "kind": "logistic",
-        "intercept": intercept,
-        "slope": slope,
+        "kind": MapKind.LOGISTIC.value,
+        "intercept": float(round(fit.intercept, FIT_DECIMALS)),
+        "slope": float(round(fit.slope, FIT_DECIMALS)),
         "clip": LOGIT_MARGIN,
     }
 
 
-_FITTERS: dict[str, Callable[[Curve], Map | None]] = {
-    "logistic": _fit_logistic,
-    "isotonic": _fit_isotonic,
+_FITTERS: dict[MapKind, Callable[[Curve], Map | None]] = {
+    MapKind.LOGISTIC: _fit_logistic,
+    MapKind.ISOTONIC: _fit_isotonic,
 }

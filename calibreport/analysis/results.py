@@ -1,26 +1,30 @@
-"""Everything that an audit found. The terminal, the JSON, the notebook and the page all read this one result."""
+"""Everything that an audit found: the one result that the terminal, the JSON and the page read."""
 
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
 from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
 from calibreport.analysis.headline import Headline
+from calibreport.analysis.measures import Measures
 from calibreport.analysis.periods import Period, Span, Week
 from calibreport.analysis.records import Record
 from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
+from calibreport.analysis.weighting.strata import Stratum
 from calibreport.grades import Severity
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
-from calibreport.statistics.measures import Measures
-from calibreport.statistics.strata import Stratum
 from calibreport.tally import Counting
 
+# Of audit.json. Each version needs a reader in archive/months.py.
 SCHEMA_VERSION = 1
+_FIRST_IN_JSON = ("schema_version", "name", "period", "verdict", "rows")
+# The parameters hold local paths, and the date would make the same audit differ from day to day.
+_NOT_IN_JSON = ("parameters", "counting", "service", "today")
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,7 @@ class Results(Measures, Headline):
     routing: Routing
     routing_axis: RoutingAxis | None
     strata: list[Stratum]
-    strata_split_by: (
-        str | None
-    )  # A column, where labels are so uneven over it that it joins the strata.
+    strata_split_by: str | None  # A column over which labels are so uneven that it has strata.
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]
@@ -51,29 +53,24 @@ class Results(Measures, Headline):
     remedy: Remedy
     findings: list[Finding]
     origin: Origin
-    # These are not in the JSON.
     parameters: Parameters
     counting: Counting
     service: Service | None
     today: date  # In the audit's time zone.
 
     def to_dict(self) -> dict[str, Any]:
-        """The audit as strict JSON values. It leaves out the parameters, which hold local paths."""
-        first = ("schema_version", "name", "period", "verdict", "rows")
-        names = dict.fromkeys([*first, *Results.__dataclass_fields__])
-        return {
-            name: _plain(self[name])
-            for name in names
-            if name not in ("parameters", "counting", "service", "today")
-        }
+        """The audit as strict JSON values."""
+        names = dict.fromkeys([*_FIRST_IN_JSON, *(field.name for field in fields(Results))])
+        return {name: _plain(self[name]) for name in names if name not in _NOT_IN_JSON}
 
     @property
     def is_event(self) -> bool:
-        """Whether buckets hold an event's probability as stated, and so count how often it happened."""
+        """Whether buckets hold an event's probability as stated, and how often it happened."""
         return self.counting.mode is Mode.EVENT
 
     def __repr__(self) -> str:
-        return f"<Audit {self.name!r}: {self.verdict}, ECE {self.ece}, {self.rows.labelled:,} labelled>"
+        labelled = f"{self.rows.labelled:,} labelled"
+        return f"<Audit {self.name!r}: {self.verdict}, ECE {self.ece}, {labelled}>"
 
 
 def _plain(value: Any) -> Any:
@@ -83,7 +80,5 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [*map(_plain, value)]
-    return {
-        str(name): _plain(item)
-        for name, item in (vars(value) if is_dataclass(value) else value).items()
-    }
+    items = vars(value) if is_dataclass(value) else value
+    return {str(name): _plain(item) for name, item in items.items()}

@@ -7,16 +7,20 @@ import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, Gap
 from calibreport.analysis.groups import Group, Groups
-from calibreport.analysis.headline import Bucket, headline
+from calibreport.analysis.headline import Bucket, audit_headline
 from calibreport.analysis.records import rounded
 from calibreport.analysis.routing import Routing
+from calibreport.analysis.verdict import Limits
+from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.options.parameters import Parameters
-from calibreport.statistics.arrays import Integers
 from calibreport.statistics.calibration import calibrate
 from calibreport.statistics.rates import rate
 from calibreport.tally import Segmentation, Tally
 
+# This many of a column's worst segments get a diagram, if they are flagged.
 DIAGRAMS = 3
+# Segments are audited in batches of about this many sums, so that memory stays flat.
 _SUMS_AT_A_TIME = 500_000
 
 
@@ -33,105 +37,124 @@ class Segment(Group):
     miscalibrated: bool
     leaning: Leaning | None  # Only where it is beyond doubt.
     ece_at_least: float  # After allowing for the number of segments.
-    # By how much the approved error rate exceeds what was stated, or the user's target; None unless material.
+    # By how much the approved error rate exceeds what was stated, and the user's target. Each is
+    # None unless it is material.
     excess_errors: Gap | None
     over_target: Gap | None
     buckets: list[Bucket] | None = None  # For the worst few.
 
 
+@dataclass(frozen=True)
+class _Standard:
+    """What every segment is held to."""
+
+    bins: int
+    limits: Limits
+    tests: int  # How many segments, of all columns, share the budget of false alarms.
+    target: float | None
+    flags_routing: bool  # A threshold that is only an example flags nothing.
+
+
 def audit_segments(
-    tally: Tally, strata: Integers, routing: Routing, parameters: Parameters
+    tally: Tally, weighting: Weighting, routing: Routing, parameters: Parameters
 ) -> list[Segment]:
     """All segments, column by column, the worst first."""
-    if (
-        routing.over_target and routing.over_target.size > 0
-    ):  # A target that the whole misses is no segment's fault.
-        parameters = replace(parameters, target_error=None)
-    tests = sum(
-        len(np.unique(split.cells.key[split.cells.labelled])) for split in tally.segmentations
+    # A target that the whole misses is no segment's fault.
+    whole_misses = routing.over_target is not None and routing.over_target.size > 0
+    with_labels = sum(map(_count_with_labels, tally.segmentations))
+    standard = _Standard(
+        bins=tally.counting.bins,
+        limits=parameters.ece_limits,
+        tests=max(with_labels, 1),
+        target=None if whole_misses else parameters.target_error,
+        flags_routing=parameters.threshold is not None,
     )
-    return [
-        segment
-        for split in tally.segmentations
-        for segment in _audit(split, strata, max(tests, 1), parameters)
-    ]
-
-
-def _audit(
-    split: Segmentation, strata: Integers, tests: int, parameters: Parameters
-) -> list[Segment]:
-    step = max(_SUMS_AT_A_TIME // (parameters.bins * (int(strata[-1]) + 1)), 1)
     segments = []
-    for first in range(0, len(split.values), step):
-        values = split.values[first : first + step]
-        cells = split.cells[slice(*np.searchsorted(split.cells.key, [first, first + step]))]
-        groups = Groups(
-            cells, strata[cells.position], cells.key - first, len(values), parameters.bins
-        )
-        segments += _judge(groups, split.column, values, tests, parameters)
-    segments.sort(
-        key=lambda one: (
-            not one.flagged,
-            -one.ece_at_least,
-            -one.ece_interval[0],
-            -one.n,
-            one.value,
-        )
-    )
-    for at, segment in enumerate(segments[:DIAGRAMS]):
-        if segment.flagged:
-            own = split.cells[split.cells.key == split.values.index(segment.value)]
-            segments[at] = replace(
-                segment,
-                buckets=headline(
-                    own, strata[own.position], parameters.bins, parameters.ece_limits
-                ).buckets,
-            )
+    for segmentation in tally.segmentations:
+        segments += _audit_column(segmentation, weighting.by_segment(segmentation), standard)
     return segments
 
 
-def _judge(
-    groups: Groups, column: str, values: list[str], tests: int, parameters: Parameters
-) -> list[Segment]:
-    negligible, acceptable, _ = parameters.ece_limits
-    tail = FALSE_ALARMS["segments"] / tests
-    strict, accuracy = calibrate(groups.by_bucket, tail / 2), rate(groups.all, tail / 4)
-    lean = accuracy.stated - accuracy.estimate
-    over, under = (
-        np.nan_to_num(gap) * (1 - accuracy.unknown)
-        for gap in (lean - accuracy.up, -lean - accuracy.down)
-    )
-    at_least = np.maximum(strict.low, np.maximum(over, under))
-    errors = rate(groups.approved, FALSE_ALARMS["segment_routing"] / tests / 2).complement()
-    excess, floor = errors.estimate - errors.stated, errors.low
+def _count_with_labels(segmentation: Segmentation) -> int:
+    cells = segmentation.cells
+    return len(np.unique(cells.key[cells.labelled]))
 
-    def material(size: float, bound: float) -> Gap | None:
-        # A segment is singled out only if its gap is material beyond doubt, like its miscalibration.
-        return Gap(rounded(size), rounded(bound)) if bound > negligible else None
+
+def _audit_column(
+    segmentation: Segmentation, table: WeightedTable, standard: _Standard
+) -> list[Segment]:
+    batch_size = max(_SUMS_AT_A_TIME // (standard.bins * table.stratum_count), 1)
+    segments = []
+    for first in range(0, len(segmentation.values), batch_size):
+        values = segmentation.values[first : first + batch_size]
+        start, end = np.searchsorted(table.cells.key, [first, first + batch_size])
+        batch = table[start:end]
+        groups = Groups(batch, Axis(batch.cells.key - first, len(values)), standard.bins)
+        segments += _judge(groups, segmentation.column, values, standard)
+
+    segments.sort(key=_worst_first)
+    for rank, segment in enumerate(segments[:DIAGRAMS]):
+        if segment.flagged:
+            own = table[table.cells.key == segmentation.values.index(segment.value)]
+            buckets = audit_headline(own, standard.bins, standard.limits).buckets
+            segments[rank] = replace(segment, buckets=buckets)
+    return segments
+
+
+def _worst_first(segment: Segment) -> tuple[bool, float, float, int, str]:
+    ece_low, _ = segment.ece_interval
+    return not segment.flagged, -segment.ece_at_least, -ece_low, -segment.n, segment.value
+
+
+def _judge(groups: Groups, column: str, values: list[str], standard: _Standard) -> list[Segment]:
+    negligible, acceptable, _ = standard.limits
+
+    # Half of a segment's tail bounds its ECE, and a quarter each side of its net gap, which is a
+    # second lower bound on the ECE.
+    tail = FALSE_ALARMS.segments / standard.tests
+    accuracy = rate(groups.decisions, tail / 4)
+    known = 1 - accuracy.unknown
+    overconfidence = np.nan_to_num(accuracy.gap - accuracy.up) * known
+    underconfidence = np.nan_to_num(-accuracy.gap - accuracy.down) * known
+    ece_low = calibrate(groups.by_bucket, tail / 2).low
+    ece_at_least = np.maximum(ece_low, np.maximum(overconfidence, underconfidence))
+
+    # The errors are tested twice: against what was stated, and against the target.
+    routing_tail = FALSE_ALARMS.segment_routing / standard.tests / 2
+    errors = rate(groups.approved, routing_tail).complement()
+    excess, errors_low = -errors.gap, errors.low
+
+    def if_material(size: float, at_least: float) -> Gap | None:
+        # A segment is singled out only for a gap that is material beyond doubt.
+        return Gap(rounded(size), rounded(at_least)) if at_least > negligible else None
 
     segments = []
-    for at, summary in enumerate(groups.summaries(parameters.ece_limits)):
-        is_off = bool(at_least[at] > negligible and summary["ece"] > acceptable)
-        unsafe = material(excess[at], excess[at] - errors.down[at])
-        target = parameters.target_error
-        off_target = (
-            None if target is None else material(errors.estimate[at] - target, floor[at] - target)
-        )
+    for at, summary in enumerate(groups.summaries(standard.limits)):
+        is_miscalibrated = bool(ece_at_least[at] > negligible and (summary.ece or 0) > acceptable)
+        excess_errors = if_material(excess[at], excess[at] - errors.down[at])
+        over_target = None
+        if standard.target is not None:
+            over_target = if_material(
+                errors.estimate[at] - standard.target, errors_low[at] - standard.target
+            )
+        is_unsafe = standard.flags_routing and bool(excess_errors or over_target)
         segments.append(
             Segment(
-                **summary,
+                **vars(summary),
                 column=column,
                 value=values[at],
-                flagged=is_off or bool(parameters.threshold is not None and (unsafe or off_target)),
-                miscalibrated=is_off,
-                leaning=Leaning.OVERCONFIDENT
-                if over[at] > 0
-                else Leaning.UNDERCONFIDENT
-                if under[at] > 0
-                else None,
-                ece_at_least=rounded(at_least[at]),
-                excess_errors=unsafe,
-                over_target=off_target,
+                flagged=is_miscalibrated or is_unsafe,
+                miscalibrated=is_miscalibrated,
+                leaning=_leaning(overconfidence[at], underconfidence[at]),
+                ece_at_least=rounded(ece_at_least[at]),
+                excess_errors=excess_errors,
+                over_target=over_target,
             )
         )
     return segments
+
+
+def _leaning(overconfidence: float, underconfidence: float) -> Leaning | None:
+    if overconfidence > 0:
+        return Leaning.OVERCONFIDENT
+    return Leaning.UNDERCONFIDENT if underconfidence > 0 else None

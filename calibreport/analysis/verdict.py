@@ -1,51 +1,89 @@
-"""The grade of an ECE."""
+"""The grade of an ECE, and how many more labels would settle one that is still open."""
 
 import math
 
 import numpy as np
 
+from calibreport.analysis.budget import MOST_UNKNOWN
 from calibreport.analysis.records import Interval
 from calibreport.grades import Verdict
 from calibreport.statistics.calibration import Calibration
-from calibreport.statistics.rates import MOST_UNKNOWN
 
+# The ECEs that are negligible, acceptable and misleading.
 Limits = tuple[float, float, float]
+
+# A smaller unknown share cannot be what keeps a verdict open. From the larger one on, the gaps
+# seen so far say too little about the whole.
+_NEGLIGIBLE_UNKNOWN = 0.01
+_MOSTLY_UNKNOWN = 0.5
+# Strata without labels need at least this many, and need never be known more closely than this.
+_FEWEST_FOR_UNKNOWN = 30.0
+_FINEST_PRECISION = 0.01
+# The multiples of the present labels that are tried, each 15% more than the last.
+_GROWTH = 1.15 ** np.arange(200)
+# A 95% interval reaches about this many standard errors to each side.
+_STANDARD_ERRORS = 2
+# Asking for fewer labels than these, or for a smaller increase, would change nothing.
+_FEWEST_TO_ASK = 20
+_LEAST_INCREASE = 0.2
 
 
 def grade(ece: float, limits: Limits) -> Verdict:
-    return (
-        Verdict.WELL_CALIBRATED
-        if ece <= limits[1]
-        else Verdict.MISLEADING
-        if ece > limits[2]
-        else Verdict.NEEDS_ATTENTION
-    )
+    """The verdict that an ECE would get if it were certain."""
+    _, acceptable, misleading = limits
+    if ece <= acceptable:
+        return Verdict.WELL_CALIBRATED
+    return Verdict.MISLEADING if ece > misleading else Verdict.NEEDS_ATTENTION
 
 
 def verdict(ece: float | None, bounds: Interval, unknown: float, limits: Limits) -> Verdict:
+    """The grade, unless the interval leaves room for the opposite one."""
     if ece is None:
         return Verdict.INCONCLUSIVE
+    negligible, _, misleading = limits
+    low, high = bounds
     # Where much is unknown, the known part is blamed only for its own share of the traffic.
-    graded = grade(ece * (1 - unknown) if unknown > MOST_UNKNOWN else ece, limits)
-    is_open = bounds[1] > limits[2] if graded == Verdict.WELL_CALIBRATED else bounds[0] <= limits[0]
+    blamed = ece * (1 - unknown) if unknown > MOST_UNKNOWN else ece
+    graded = grade(blamed, limits)
+    is_open = low <= negligible if graded.is_adverse else high > misleading
     return Verdict.INCONCLUSIVE if is_open else graded
 
 
-def labels_needed(result: Calibration, floor: float, labels: int, limits: Limits) -> int:
-    """About how many more labels would end an inconclusive verdict, if the gaps seen so far are typical."""
-    unknown = float(result.unknown)
-    # Strata without labels need enough of them to be known within the acceptable limit, at worst-case variance.
-    for_unknown = max(30.0, (unknown / max(limits[1], 0.01)) ** 2) if unknown > 0.01 else 0.0
-    for_known = 0.0
-    if labels and unknown < 0.5:
-        ece, noise = float(result.ece), float(np.sqrt(((result.share * result.noise) ** 2).sum()))
-        times = 1.15 ** np.arange(200)
-        expected = np.sqrt(max(ece**2 - floor**2, 0) + floor**2 / times)
-        headroom = 2 * noise if unknown else max(float(result.high) - ece, 2 * noise)
-        reach = np.where(expected <= limits[1], expected, np.inf) + headroom / np.sqrt(times)
-        depth = np.where(expected > limits[1], expected, 0) - (floor + 2 * noise) / np.sqrt(times)
-        settles = (reach <= limits[2]) | (depth > limits[0])
-        for_known = labels * (times[settles.argmax()] - 1)
-    needed = max(for_unknown + for_known, 0.2 * labels if not for_unknown else 0, 20)
-    step: int = 10 ** max(int(math.log10(needed)) - 1, 1)
-    return math.ceil(needed / step) * step
+def labels_needed(calibration: Calibration, noise_floor: float, labels: int, limits: Limits) -> int:
+    """About how many more labels would end an inconclusive verdict."""
+    _, acceptable, _ = limits
+    unknown = float(calibration.unknown)
+    needed = 0.0
+    if labels and unknown < _MOSTLY_UNKNOWN:
+        needed = labels * (_growth_that_settles(calibration, noise_floor, limits) - 1)
+    if unknown > _NEGLIGIBLE_UNKNOWN:
+        # Enough to know those strata within the acceptable limit, at the worst possible variance.
+        precision = max(acceptable, _FINEST_PRECISION)
+        needed += max(_FEWEST_FOR_UNKNOWN, (unknown / precision) ** 2)
+    else:
+        needed = max(needed, _LEAST_INCREASE * labels, _FEWEST_TO_ASK)
+    return _round_up(needed)
+
+
+def _growth_that_settles(calibration: Calibration, noise_floor: float, limits: Limits) -> float:
+    """The least multiple of the labels that settles the verdict, if the gaps seen are typical."""
+    negligible, acceptable, misleading = limits
+    ece = float(calibration.ece)
+    standard_error = float(np.sqrt(((calibration.share * calibration.noise) ** 2).sum()))
+    margin = _STANDARD_ERRORS * standard_error
+    # The interval's upper end also holds the unknown strata, which are provided for separately.
+    headroom = margin if calibration.unknown else max(float(calibration.high) - ece, margin)
+
+    # The ECE is a real part and a noise floor in quadrature. Only the floor shrinks with labels.
+    real_squared = max(ece**2 - noise_floor**2, 0)
+    expected = np.sqrt(real_squared + noise_floor**2 / _GROWTH)
+    high = expected + headroom / np.sqrt(_GROWTH)
+    low = expected - (noise_floor + margin) / np.sqrt(_GROWTH)
+    settles = np.where(expected <= acceptable, high <= misleading, low > negligible)
+    return float(_GROWTH[settles.argmax()])
+
+
+def _round_up(number: float) -> int:
+    """To two significant digits, and at least to tens."""
+    step: int = 10 ** max(int(math.log10(number)) - 1, 1)
+    return math.ceil(number / step) * step

@@ -1,139 +1,182 @@
-"""The expected calibration error, its interval, and the verdict that follows from them."""
+"""The expected calibration error (ECE), its interval, and what noise alone would make of it."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from calibreport.analysis.budget import TAIL
-from calibreport.statistics.arrays import Floats
-from calibreport.statistics.rates import Rate, Sums, rate, ratio
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Mask, ratio
+from calibreport.statistics.rates import TAIL, Rate, calibrated_rates, rate, z_score
+from calibreport.statistics.strata import stratum_factors
+from calibreport.statistics.sums import Sums
 
 # The ECE's interval rests on approximations, so it aims at 97.5% in order to deliver at least 95%.
 ECE_TAIL = TAIL / 2
 # A bucket's gap has a known sign once it exceeds its own interval this many times over.
 _SIGN_MARGIN = 1.6
-# Mean, variance and third cumulant of the absolute value of a standard normal.
-_MEAN, _VARIANCE, _THIRD = (
-    math.sqrt(2 / math.pi),
-    1 - 2 / math.pi,
-    math.sqrt(2 / math.pi) * (4 / math.pi - 1),
-)
+# The first three cumulants of the absolute value of a standard normal.
+_HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
+_HALF_NORMAL_VARIANCE = 1 - 2 / math.pi
+_HALF_NORMAL_THIRD = _HALF_NORMAL_MEAN * (4 / math.pi - 1)
+# The mean of this many simulated ECEs is good to a few percent.
 _NOISE_DRAWS = 400
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Arrays over groups; `share`, `noise` and `buckets` have one more axis, the bucket."""
+    """The ECE of each group, and its parts."""
 
-    ece: Floats
-    low: Floats
+    # These have the shape (...).
+    ece: Floats  # Of the strata that have labels.
+    low: Floats  # The interval is of the whole group, whatever the other strata hold.
     high: Floats
-    unknown: Floats
-    share: Floats
-    noise: Floats  # The standard error of each bucket's accuracy, taken from its exact bound.
-    buckets: Rate
+    unknown: Floats  # The share of the group that lies in strata without labels.
 
-    @property
-    def gaps(self) -> Floats:
-        return np.nan_to_num(self.buckets.stated - self.buckets.estimate)
+    # These have the shape (..., buckets).
+    share: Floats  # Of the traffic, with the labels weighted up.
+    gaps: Floats  # Stated less real, or 0 without labels.
+    noise: Floats  # The standard error of the bucket's hit rate, taken from its exact bound.
 
 
-def stratum_factors(sums: Sums) -> Floats:
-    """What each stratum's labelled decisions are multiplied by to stand for all of its decisions."""
-    return ratio(sums.mass.sum(-2, keepdims=True), sums.w.sum(-2, keepdims=True), 0)
+class Distance(NamedTuple):
+    size: Floats
+    at_least: Floats
+
+
+def bucket_rates(sums: Sums, tail: float) -> Rate:
+    """Each bucket's hit rate, with every label weighted up to its stratum across all buckets.
+
+    Shapes: (..., buckets, strata) to (..., buckets). A bucket's `unknown` is its share in strata
+    that have no label in any bucket.
+    """
+    factor = _factors(sums)
+    known = rate(sums, tail, weight=sums.labelled_weight * factor)
+    unknown = ratio((sums.weight * (factor == 0)).sum(-1), sums.weight.sum(-1), 0)
+    return Rate(known.estimate, known.stated, known.down, known.up, unknown)
 
 
 def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
-    """ECE = Σ share · |accuracy − confidence| from sums by bucket and stratum, with an interval valid near zero."""
-    z = -ndtri(tail)
-    factor = stratum_factors(sums)
-    weighted = sums.w * factor
-    known = weighted.sum((-2, -1))
-    share = ratio(weighted.sum(-1), known[..., None])
-    buckets = rate(sums, tail, mass=weighted)
-    gap, up, down = (
-        np.nan_to_num(part)
-        for part in (buckets.stated - buckets.estimate, buckets.up, buckets.down)
-    )
-    ece = (share * np.abs(gap)).sum(-1)
+    """ECE = Σ share · |stated − hit rate| over buckets, from sums of shape (..., buckets, strata).
 
-    # The buckets' shares are estimates too.
-    spread = ratio(
-        ((sums.w2 * factor**2).sum(-1) * (np.abs(gap) - ece[..., None]) ** 2).sum(-1), known**2
-    )
-    growth = np.maximum(np.abs(gap + down), np.abs(gap - up)) - np.abs(gap)
-    high = ece + np.sqrt(((share * growth) ** 2).sum(-1) + z**2 * spread)
+    The interval stays valid near an ECE of 0, where a bootstrap's does not. Its upper end adds, in
+    quadrature, how far each |gap| could grow within its exact bounds. Its lower end subtracts
+    `noise_quantile`. Both allow for the noise in the shares, and for strata without labels.
+
+    Source of the ECE: Naeini, Cooper and Hauskrecht (2015), AAAI. The interval is this project's
+    own, and benchmarks/simulation.py measures its coverage.
+    """
+    z = z_score(tail)
+    factor = _factors(sums)
+    weighted_up = sums.labelled_weight * factor
+    known_weight = weighted_up.sum((-2, -1))
+    share = ratio(weighted_up.sum(-1), known_weight[..., None])
+    buckets = bucket_rates(sums, tail)
+    gap = np.nan_to_num(buckets.gap)
+    up = np.nan_to_num(buckets.up)
+    down = np.nan_to_num(buckets.down)
+    size = np.abs(gap)
+    ece = (share * size).sum(-1)
+
+    # The buckets' shares are estimates too, and this is the variance that they add.
+    weight_squared = (sums.labelled_weight_squared * factor**2).sum(-1)
+    scatter = (weight_squared * (size - ece[..., None]) ** 2).sum(-1)
+    share_variance = ratio(scatter, known_weight**2)
+
+    growth = np.maximum(np.abs(gap + down), np.abs(gap - up)) - size
+    high = ece + np.sqrt(((share * growth) ** 2).sum(-1) + z**2 * share_variance)
     noise = np.where(gap > 0, up, down) / z
-    low = ece - noise_quantile(share * noise, np.abs(gap) > _SIGN_MARGIN * z * noise, z, spread)
+    low = ece - noise_quantile(share * noise, _has_sign(gap, noise, z), z, share_variance)
 
-    # Decisions in strata without labels may be as far off as their confidence allows, either way.
-    unlabelled = factor == 0
-    mass = sums.mass.sum((-2, -1))
-    blind = (sums.mass * unlabelled).sum(-1)
-    unknown = ratio(blind.sum(-1), mass, 1)
-    worst = ratio(
-        (np.maximum(sums.promised, sums.mass - sums.promised) * unlabelled).sum((-2, -1)), mass, 1
-    )
-    could_cancel = np.minimum(
-        ratio(blind, mass[..., None], 0), np.nan_to_num(share) * np.abs(gap)
-    ).sum(-1)
+    # Decisions in strata without labels may be as far off as their confidence allows. They may
+    # equally be off in the opposite direction to the rest of their bucket, and cancel its gap.
+    is_unknown = factor == 0
+    weight = sums.weight.sum((-2, -1))
+    unknown_weight = (sums.weight * is_unknown).sum(-1)
+    unknown = ratio(unknown_weight.sum(-1), weight, 1)
+    furthest_off = np.maximum(sums.stated, sums.weight - sums.stated)
+    could_add = ratio((furthest_off * is_unknown).sum((-2, -1)), weight, 1)
+    unknown_by_bucket = ratio(unknown_weight, weight[..., None], 0)
+    could_cancel = np.minimum(unknown_by_bucket, np.nan_to_num(share) * size).sum(-1)
     return Calibration(
         ece=ece,
         low=(np.nan_to_num(low) * (1 - unknown) - could_cancel).clip(0, 1),
-        high=(np.nan_to_num(high) * (1 - unknown) + worst).clip(0, 1),
+        high=(np.nan_to_num(high) * (1 - unknown) + could_add).clip(0, 1),
         unknown=unknown,
         share=share,
+        gaps=gap,
         noise=noise,
-        buckets=buckets,
     )
 
 
 def noise_quantile(
-    errors: Floats, is_signed: np.ndarray, z: float, more_variance: Floats | float = 0.0
+    errors: Floats, has_sign: Mask, z: float, more_variance: Floats | float = 0.0
 ) -> Floats:
-    """How much noise can add to Σ|gap|: the quantile of Σ|errors · N(0, 1)|, by Cornish and Fisher's expansion.
+    """How much noise can add to Σ |gap|: the quantile of Σ |error · N(0, 1)| at the normal's `z`.
 
-    Where a gap's sign is certain its noise can also subtract, so it enters without the absolute value.
+    It is κ₁ + z·√κ₂ + (z² − 1)·κ₃ / 6κ₂, from the sum's cumulants κ. Where a gap's sign is certain,
+    its noise can also subtract, so it enters without the absolute value. Shapes: `errors`, which
+    are standard errors, and `has_sign` (..., buckets); the rest (...).
+
+    Source: Cornish and Fisher (1938), Revue de l'Institut International de Statistique 5.
     """
-    folded = errors * ~is_signed
-    variance = _VARIANCE * (folded**2).sum(-1) + ((errors * is_signed) ** 2).sum(-1) + more_variance
-    skew = ratio(_THIRD * (folded**3).sum(-1), variance, 0) * (z**2 - 1) / 6
-    quantile: Floats = _MEAN * folded.sum(-1) + z * np.sqrt(variance) + skew
+    unsigned = errors * ~has_sign
+    signed = errors * has_sign
+    mean = _HALF_NORMAL_MEAN * unsigned.sum(-1)
+    variance = _HALF_NORMAL_VARIANCE * (unsigned**2).sum(-1) + (signed**2).sum(-1) + more_variance
+    third = _HALF_NORMAL_THIRD * (unsigned**3).sum(-1)
+    skew = ratio(third, variance, 0) * (z**2 - 1) / 6
+    quantile: Floats = mean + z * np.sqrt(variance) + skew
     return quantile
 
 
-def distance(share: Floats, gaps: Floats, noise: Floats, tail: float) -> tuple[Floats, Floats]:
-    """The size of Σ share · |gap| with the noise's part taken out, and a lower bound on it.
+def distance(share: Floats, gaps: Floats, noise: Floats, tail: float) -> Distance:
+    """The size of Σ share · |gap| with the noise's mean part taken out, and a lower bound on it.
 
-    Gaps that all lean one way are found sooner by their signed sum, so each of the two tests gets half of `tail`.
+    Gaps that all lean one way are found sooner by |Σ share · gap|. The bound is the better of that
+    two-sided normal test and `noise_quantile`, each at half of `tail`. Shapes: (..., buckets) to
+    (...). `noise` holds the gaps' standard errors.
     """
-    z = -ndtri(tail / 2)
-    errors, signed, absolute = (
-        share * noise,
-        np.abs((share * gaps).sum(-1)),
-        (share * np.abs(gaps)).sum(-1),
-    )
-    is_signed = np.abs(gaps) > _SIGN_MARGIN * z * noise
-    size = np.maximum(signed, absolute - _MEAN * (errors * ~is_signed).sum(-1))
-    by_sum = signed + ndtri(tail / 4) * np.sqrt((errors**2).sum(-1))
-    return size, np.maximum(by_sum, absolute - noise_quantile(errors, is_signed, z))
+    z = z_score(tail / 2)
+    errors = share * noise
+    has_sign = _has_sign(gaps, noise, z)
+    net = np.abs((share * gaps).sum(-1))
+    absolute = (share * np.abs(gaps)).sum(-1)
+    mean_noise = _HALF_NORMAL_MEAN * (errors * ~has_sign).sum(-1)
+    net_bound = net - z_score(tail / 4) * np.sqrt((errors**2).sum(-1))
+    absolute_bound = absolute - noise_quantile(errors, has_sign, z)
+    return Distance(np.maximum(net, absolute - mean_noise), np.maximum(net_bound, absolute_bound))
 
 
-def noise_floor(by_level: Sums, factor: Floats) -> float:
-    """The mean ECE of a perfectly calibrated system with these confidences. Sums are by level, bucket and stratum."""
-    _, bucket, _ = where = np.nonzero(by_level.w > 0)
+def noise_floor(sums: Sums) -> float:
+    """The mean ECE of a perfectly calibrated system with these confidences and this many labels.
+
+    The sums have the shape (ranges, buckets, strata), where each range of confidence is narrow
+    enough to be drawn at its mean by `calibrated_rates`. Without labels, it is NaN.
+    """
+    filled = np.nonzero(sums.labelled_weight > 0)
+    _, bucket, _ = filled
     if not len(bucket):
         return math.nan
-    n = np.maximum(ratio(by_level.w**2, by_level.w2)[where].round(), 1).astype(np.int64)
-    stated = (by_level.stated[where] / by_level.w[where]).round(9).clip(0, 1)
-    weight = (by_level.w * factor)[where]
-    gaps = (
-        np.random.default_rng(0).binomial(n, stated, (_NOISE_DRAWS, len(n))) / n - stated
-    ) * weight
-    order = np.argsort(bucket, kind="stable")
-    by_bucket = np.add.reduceat(
-        gaps[:, order], np.unique(bucket[order], return_index=True)[1], axis=1
+    groups = sums[filled]
+    stated = (groups.labelled_stated / groups.labelled_weight).round(STABLE_DECIMALS).clip(0, 1)
+    drawn = calibrated_rates(
+        stated, groups.labelled_weight, groups.labelled_weight_squared, _NOISE_DRAWS
     )
+    weight = (sums.labelled_weight * _factors(sums.pooled(0)))[filled]
+    residuals = (drawn - stated) * weight
+
+    order = np.argsort(bucket, kind="stable")
+    _, bucket_starts = np.unique(bucket[order], return_index=True)
+    by_bucket = np.add.reduceat(residuals[:, order], bucket_starts, axis=1)
     return float(np.abs(by_bucket).sum(1).mean() / weight.sum())
+
+
+def _factors(sums: Sums) -> Floats:
+    """Factors across all buckets. Shapes: (..., buckets, strata) to (..., 1, strata)."""
+    whole = sums.weight.sum(-2, keepdims=True)
+    return stratum_factors(whole, sums.labelled_weight.sum(-2, keepdims=True))
+
+
+def _has_sign(gaps: Floats, noise: Floats, z: float) -> Mask:
+    return np.abs(gaps) > _SIGN_MARGIN * z * noise

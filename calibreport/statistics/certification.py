@@ -1,17 +1,19 @@
-"""The lowest threshold that provably meets an error target: Learn-then-Test (Angelopoulos and others, 2021)."""
+"""The lowest threshold that provably meets a target for the error rate."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
-from calibreport.analysis.budget import TAIL
-from calibreport.statistics.arrays import Floats, Integers
-from calibreport.statistics.rates import Sums, rate, ratio, upper_bound
-from calibreport.tally import LADDER, Cells
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
+from calibreport.statistics.rates import TAIL, rate, upper_bound
+from calibreport.statistics.sums import SIZE_DECIMALS, Sums
 
+# The chance that a certified threshold is in truth over the target.
 _RISK = 0.05
-_STARTS = 4
+# More starting points survive more bad stretches, but each has less of the risk to spend.
+_MOST_STARTS = 4
+# With fewer labels, a wide interval is no sign that more of them would prove the target.
 _FEWEST_TO_JUDGE = 30
 
 
@@ -25,65 +27,93 @@ class Obstacle(StrEnum):
 
 @dataclass(frozen=True)
 class Certificate:
+    """Either a threshold or an obstacle."""
+
     threshold: float | None
     obstacle: Obstacle | None
 
 
-def at_or_above(decisions: Cells, stratum: Integers) -> Sums:
-    """Sums of what each threshold of the ladder approves."""
-    return Sums.of(decisions, stratum, (decisions.step, len(LADDER))).map(
-        lambda sums: sums[::-1].cumsum(0)[::-1]
-    )
+def certify(thresholds: Floats, approved: Sums, target: float) -> Certificate:
+    """The lowest threshold whose error rate is at most `target`, with 95% confidence.
 
+    Thresholds are tested from the top down: one passes if its `error_bound` is at most the target.
+    The risk is split over a few starting points, chosen from the label counts alone. A pass hands
+    its share on to the next threshold and a failure loses it, so a thin top end stops nothing.
 
-def certify(approved: Sums, target: float) -> Certificate:
-    """Walk down the ladder, testing each threshold exactly.
+    Shapes: `thresholds` (steps,), rising; `approved` (steps, strata), the sums of all that each
+    threshold lets through, where a hit is a right decision.
 
-    The 5% risk is split over a few starting points, chosen from the label counts alone. A pass hands its share on
-    to the next threshold and a failure loses it (Wiens's fallback procedure), so a thin top end stops nothing.
+    Sources: Learn-then-Test, Angelopoulos and others (2021), arXiv:2110.01052, with the fallback
+    procedure of Wiens (2003), Pharmaceutical Statistics 2.
     """
-    total = approved.total.sum(-1)
-    # Thresholds that approve the same decisions are one test. The highest stands for them: it promises least.
-    candidates = np.flatnonzero(total > np.append(total[1:], 0))[::-1]
+    # Thresholds that approve the same decisions are one test. The highest stands for them, because
+    # it promises least.
+    count = approved.count.sum(-1)
+    candidates = np.flatnonzero(count > np.append(count[1:], 0))[::-1]
     sums = approved[candidates]
-    labels = sums.n.sum(-1)
-    shares = np.zeros(len(candidates))
-    for risk, count in ((_RISK / _STARTS, _STARTS), (_RISK, 1)):
-        if (could_pass := _error_bound(sums, risk, flawless=True) <= target).any():
-            fewest = labels[could_pass].min()
-            sizes = np.geomspace(fewest, max(fewest, labels[could_pass].max() / 2), count).round(6)
-            starts = np.unique([(could_pass & (labels >= size)).argmax() for size in sizes])
-            shares[starts] = _RISK / len(starts)
-            break
-    else:
+    labels = sums.labelled_count.sum(-1)
+
+    start_count = _MOST_STARTS
+    could_pass = _flawless_bound(sums, _RISK / start_count) <= target
+    if not could_pass.any():
+        start_count = 1
+        could_pass = _flawless_bound(sums, _RISK) <= target
+    if not could_pass.any():
         return Certificate(None, Obstacle.TOO_FEW_LABELS)
 
-    bounds = {
-        count: _error_bound(sums, count * shares.max())
-        for count in range(1, np.count_nonzero(shares) + 1)
-    }
-    lowest, held = None, 0
-    for at, level in enumerate(candidates):
-        held += bool(shares[at])
-        if held and bounds[held][at] <= target:
-            lowest = float(LADDER[level])
-        else:
-            held = 0
-    if lowest is not None:
-        return Certificate(lowest, None)
-    errors = rate(sums, TAIL).complement()
-    might_pass = (errors.low <= target) & ((labels >= _FEWEST_TO_JUDGE) | could_pass)
+    passed = _passes(sums, _starting_points(labels, could_pass, start_count), target)
+    if passed:
+        return Certificate(float(thresholds[candidates[passed[-1]]]), None)
+    could_be_under = rate(sums, TAIL).complement().low <= target
+    might_pass = could_be_under & ((labels >= _FEWEST_TO_JUDGE) | could_pass)
     return Certificate(None, Obstacle.NOT_PROVEN if might_pass.any() else Obstacle.TOO_MANY_ERRORS)
 
 
-def _error_bound(sums: Sums, risk: float, *, flawless: bool = False) -> Floats:
-    """An upper bound on the error rate: each stratum's exact bound, with the risk split between them."""
-    share = ratio(sums.mass, sums.mass.sum(-1, keepdims=True))
-    if flawless:
-        n, errors = np.floor(sums.kish_labels()), np.zeros(share.shape)
-    else:
-        n = np.floor(sums.effective_labels())
-        errors = np.ceil(((1 - ratio(sums.w_hits, sums.w, 0)) * n).round(6))
+def error_bound(sums: Sums, risk: float) -> Floats:
+    """An upper bound on the rate of misses, which fails with a chance of at most `risk`.
+
+    It is Σ shareₕ · boundₕ over the strata's exact bounds, with the risk split evenly between those
+    that have labels (Bonferroni). A stratum without labels counts as all wrong. Effective labels
+    are rounded down and errors up. Shapes: (..., strata) to (...).
+    """
+    n = np.floor(sums.effective_labels())
+    errors = np.ceil(((1 - sums.hit_rate()) * n).round(SIZE_DECIMALS))
+    return _joined_bound(sums, errors, n, risk)
+
+
+def _flawless_bound(sums: Sums, risk: float) -> Floats:
+    """What `error_bound` would be if every label said "right". It looks at no outcome."""
+    n = np.floor(sums.kish_labels())
+    return _joined_bound(sums, np.zeros(n.shape), n, risk)
+
+
+def _joined_bound(sums: Sums, errors: Floats, n: Floats, risk: float) -> Floats:
+    share = ratio(sums.weight, sums.weight.sum(-1, keepdims=True))
     tails = risk / np.maximum(np.count_nonzero(n, axis=-1, keepdims=True), 1)
     bound: Floats = (share * upper_bound(errors, n, tails)).sum(-1)
     return bound
+
+
+def _starting_points(labels: Floats, could_pass: Mask, most: int) -> Integers:
+    """Candidates even in log(labels), from the first that could pass to half the labels."""
+    fewest = labels[could_pass].min()
+    half = max(fewest, labels[could_pass].max() / 2)
+    sizes = np.geomspace(fewest, half, most).round(SIZE_DECIMALS)
+    return np.unique([(could_pass & (labels >= size)).argmax() for size in sizes])
+
+
+def _passes(sums: Sums, starts: Integers, target: float) -> list[int]:
+    """The candidates that pass, when each starting point brings one share of the risk."""
+    share = _RISK / len(starts)
+    bounds = {held: error_bound(sums, held * share) for held in range(1, len(starts) + 1)}
+    starting = set(starts.tolist())
+    passed = []
+    shares_held = 0
+    for candidate in range(len(sums.count)):
+        if candidate in starting:
+            shares_held += 1
+        if shares_held and bounds[shares_held][candidate] <= target:
+            passed.append(candidate)
+        else:
+            shares_held = 0
+    return passed

@@ -1,137 +1,125 @@
-"""The specialist's measures, for the appendix."""
+"""The specialist's measures of a forecast. Each takes a `Curve` with at least one point."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
-from calibreport.analysis.budget import TAIL
-from calibreport.analysis.records import Interval, Record, figure, interval, rounded
-from calibreport.statistics.arrays import Integers
-from calibreport.statistics.curve import Curve, isotonic, logistic, weighting
-from calibreport.statistics.rates import ratio
-from calibreport.tally import Cells
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
+from calibreport.statistics.curve import Curve
+from calibreport.statistics.fits import isotonic
+from calibreport.statistics.rates import TAIL, calibrated_rates
 
+# The smooth ECE is taken on this many steps from 0 to 1, far finer than its kernel.
 _MESH = 2048
+# This many halvings find the kernel's width to seven decimals.
+_WIDTH_HALVINGS = 24
+# A chart shows no finer steps than these.
 _CURVE_STEPS = 100
+# Enough for five draws beyond each side of the band.
 _BAND_DRAWS = 200
 
 
 @dataclass(frozen=True)
-class Decomposition(Record):
-    """Brier = miscalibration − discrimination + uncertainty (CORP: Dimitriadis, Gneiting and Jordan, 2021)."""
-
-    miscalibration: float | None = None
-    discrimination: float | None = None
-    uncertainty: float | None = None
+class BrierParts:
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
 
 
 @dataclass(frozen=True)
-class CurvePoint(Record):
-    """The isotonic reliability curve, and the range in which a calibrated system's would lie 95 times in 100."""
+class ReliabilityCurve:
+    """Every array has the shape (steps,)."""
 
-    confidence: float
-    accuracy: float
-    low: float
-    high: float
-
-    @property
-    def is_outside(self) -> bool:
-        return not self.low <= self.accuracy <= self.high
+    p: Floats
+    fitted: Floats
+    low: Floats
+    high: Floats
 
 
-@dataclass(frozen=True)
-class Measures(Record):
-    brier: float | None
-    decomposition: Decomposition
-    equal_mass_ece: float | None
-    smooth_ece: float | None
-    log_loss: float | None
-    auroc: float | None
-    spiegelhalter_z: float | None
-    slope: float | None
-    slope_interval: Interval | None
-    intercept: float | None
-    reliability_curve: list[CurvePoint]
+def brier_parts(curve: Curve, brier: float) -> BrierParts:
+    """Split the curve's Brier score as miscalibration − discrimination + uncertainty (CORP).
 
+    With R the score of the isotonic fit and U that of the base rate, the parts are brier − R,
+    U − R and U. The score is passed in, because a curve on a grid gives it only approximately.
 
-def measure(cells: Cells, strata: Integers, curve: Curve, bins: int) -> Measures:
-    if not len(curve.p):
-        return Measures(None, Decomposition(), None, None, None, None, None, None, None, None, [])
-    factor = weighting(cells, strata)
-    # Σ w(p − y)² from the sums themselves, so that it is exact on the grid too.
-    brier = (
-        factor * (cells.stated_squared + (cells.outcome == 1) * (cells.weight - 2 * cells.stated))
-    ).sum() / curve.w.sum()
-    recalibrated = curve.brier(isotonic(curve.w[:, 1], curve.mass))
-    base_rate = curve.w[:, 1].sum() / curve.w.sum()
-    uncertainty = base_rate * (1 - base_rate)
-    (intercept, slope), (_, error) = logistic(curve) or np.full((2, 2), np.nan)
-    margin = -ndtri(TAIL) * error
-    return Measures(
-        brier=rounded(brier),
-        decomposition=Decomposition(
-            rounded(brier - recalibrated), rounded(uncertainty - recalibrated), rounded(uncertainty)
-        ),
-        equal_mass_ece=rounded(equal_mass_ece(curve, bins)),
-        smooth_ece=rounded(smooth_ece(curve)),
-        log_loss=rounded(log_loss(curve)),
-        auroc=figure(auroc(curve)),
-        spiegelhalter_z=figure(round(spiegelhalter_z(curve), 7)),
-        slope=figure(round(slope, 7)),
-        slope_interval=interval(round(slope - margin, 7), round(slope + margin, 7)),
-        intercept=figure(round(intercept, 7)),
-        reliability_curve=reliability_curve(curve),
-    )
+    Source: Dimitriadis, Gneiting and Jordan (2021), PNAS 118.
+    """
+    recalibrated = curve.brier(isotonic(curve.hit_weight, curve.point_weight))
+    uncertainty = curve.base_rate * (1 - curve.base_rate)
+    return BrierParts(brier - recalibrated, uncertainty - recalibrated, uncertainty)
 
 
 def equal_mass_ece(curve: Curve, bins: int) -> float:
-    """ECE over buckets of equal weight. Equal confidences stay together, in the bucket of their midpoint."""
-    midpoints = (curve.mass.cumsum() - curve.mass / 2) / curve.w.sum()
-    return curve.ece(curve.p, (midpoints * bins).round(9).astype(np.int64))
+    """The ECE over `bins` buckets of equal weight.
+
+    Equal confidences stay together, in the bucket that holds the middle of their weight.
+    """
+    weight = curve.point_weight
+    midpoints = (weight.cumsum() - weight / 2) / curve.weight.sum()
+    bucket = (midpoints * bins).round(STABLE_DECIMALS).astype(np.int64)
+    return curve.ece(curve.p, bucket)
 
 
 def smooth_ece(curve: Curve) -> float:
-    """∫|residuals smoothed by a reflected Gaussian|, at the width equal to the result (Błasiok and Nakkiran, 2023)."""
-    mesh = (
-        np.bincount((curve.p * _MESH).astype(np.int64).clip(max=_MESH - 1), curve.residual, _MESH)
-        / curve.w.sum()
-    )
-    spectrum = np.fft.rfft(np.append(mesh, mesh[::-1]))  # Mirroring reflects the kernel at 0 and 1.
+    """∫ |Σ w·(y − p)·K(t, p)| dt / Σ w, at the kernel width that equals the result.
+
+    K is a Gaussian that is reflected at 0 and 1.
+
+    Source: Błasiok and Nakkiran (2023), arXiv:2309.12236.
+    """
+    step = (curve.p * _MESH).astype(np.int64).clip(max=_MESH - 1)
+    residuals = np.bincount(step, curve.residual(curve.p), _MESH) / curve.weight.sum()
+    # A circular convolution of the residuals and their mirror image reflects the kernel.
+    spectrum = np.fft.rfft(np.append(residuals, residuals[::-1]))
     frequency = np.pi * np.arange(len(spectrum))
     low, high = 0.0, 1.0
-    for _ in range(24):
+    for _ in range(_WIDTH_HALVINGS):
         width = (low + high) / 2
-        error = np.abs(np.fft.irfft(spectrum * np.exp(-((frequency * width) ** 2) / 2))).sum() / 2
-        low, high = (width, high) if error > width else (low, width)
+        kernel = np.exp(-((frequency * width) ** 2) / 2)
+        error = np.abs(np.fft.irfft(spectrum * kernel)).sum() / 2
+        if error > width:
+            low = width
+        else:
+            high = width
     return float(error)
 
 
 def log_loss(curve: Curve) -> float:
-    """Mean −log(probability given to what happened), which stays one float step away from 0."""
+    """−Σ w·log(the probability given to what happened) / Σ w.
+
+    As in scikit-learn, that probability is kept a machine epsilon away from 0.
+    """
     given = np.column_stack([1 - curve.p, curve.p]).clip(np.finfo(float).eps, 1)
-    return float(-(curve.w * np.log(given)).sum() / curve.w.sum())
+    return float(-(curve.weight * np.log(given)).sum() / curve.weight.sum())
 
 
 def auroc(curve: Curve) -> float:
-    """The chance that a right decision states more than a wrong one, with ties as a half."""
-    misses, hits = curve.w.T
-    return float(ratio((hits * (misses.cumsum() - misses / 2)).sum(), hits.sum() * misses.sum()))
+    """The chance that a hit states more than a miss, with ties as a half. NaN without both.
+
+    Source: Hanley and McNeil (1982), Radiology 143.
+    """
+    hits, misses = curve.hit_weight, curve.miss_weight
+    misses_below = misses.cumsum() - misses / 2
+    return float(ratio((hits * misses_below).sum(), hits.sum() * misses.sum()))
 
 
 def spiegelhalter_z(curve: Curve) -> float:
-    """Σ(y − p)(1 − 2p) over its standard deviation under calibration (Spiegelhalter, 1986)."""
+    """Σ w·(y − p)(1 − 2p) / √Σ w²·(1 − 2p)²·p(1 − p), standard normal under calibration.
+
+    Source: Spiegelhalter (1986), Statistics in Medicine 5.
+    """
     lever = 1 - 2 * curve.p
-    variance = (curve.w2.sum(1) * lever**2 * curve.p * (1 - curve.p)).sum()
-    return float(ratio((curve.residual * lever).sum(), np.sqrt(variance)))
+    variance = (curve.weight_squared.sum(1) * lever**2 * curve.p * (1 - curve.p)).sum()
+    return float(ratio((curve.residual(curve.p) * lever).sum(), np.sqrt(variance)))
 
 
-def reliability_curve(curve: Curve) -> list[CurvePoint]:
+def reliability_curve(curve: Curve) -> ReliabilityCurve:
+    """The isotonic fit at steps of 0.01, and a pointwise 95% band for a calibrated system's fit.
+
+    Source: the consistency band of Dimitriadis, Gneiting and Jordan (2021), PNAS 118.
+    """
     coarse = curve.coarsened(_CURVE_STEPS)
-    n = np.maximum(ratio(coarse.mass**2, coarse.w2.sum(1), 1).round(), 1).astype(np.int64)
-    calibrated = np.random.default_rng(0).binomial(n, coarse.p, (_BAND_DRAWS, len(n))) / n
-    low, high = np.quantile(
-        isotonic(calibrated * coarse.mass, coarse.mass), [TAIL, 1 - TAIL], axis=0
-    )
-    points = zip(coarse.p, isotonic(coarse.w[:, 1], coarse.mass), low, high, strict=True)
-    return [CurvePoint(*map(rounded, point)) for point in points]
+    weight = coarse.point_weight
+    drawn = calibrated_rates(coarse.p, weight, coarse.weight_squared.sum(1), _BAND_DRAWS)
+    low, high = np.quantile(isotonic(drawn * weight, weight), [TAIL, 1 - TAIL], axis=0)
+    return ReliabilityCurve(coarse.p, isotonic(coarse.hit_weight, weight), low, high)

@@ -1,107 +1,45 @@
-"""Rates, with their intervals, from labels that may be weighted and unevenly spread over strata."""
+"""Rates and their intervals, from labels that may be weighted and unevenly spread over strata."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtri
 
-from calibreport.analysis.budget import Gap
-from calibreport.analysis.records import Interval, figure, interval, rounded
-from calibreport.statistics.arrays import Floats, Integers
-from calibreport.tally import Cells
+from calibreport.statistics.arrays import Floats, Integers, ratio
+from calibreport.statistics.sums import Sums, kish_size
 
-# Past this share of decisions in strata without labels, the rest cannot speak for them.
-MOST_UNKNOWN = 0.1
-
-
-def ratio(top: Any, bottom: Any, empty: float = np.nan) -> Floats:
-    top, bottom = np.broadcast_arrays(top, bottom)
-    quotient: Floats = np.divide(
-        top, bottom, out=np.full(top.shape, empty, dtype=float), where=bottom > 0
-    )
-    return quotient
-
-
-@dataclass(frozen=True)
-class Sums:
-    """Sums over groups of decisions. The last axis of each array is the stratum."""
-
-    total: Floats  # All decisions: their count, Σ weight, Σ weight² and Σ weight · stated.
-    mass: Floats
-    mass2: Floats
-    promised: Floats
-    n: Floats  # The rest are of labelled decisions only.
-    hits: Floats
-    w: Floats
-    w_hits: Floats
-    w2: Floats
-    w2_hits: Floats
-    stated: Floats
-
-    @classmethod
-    def of(cls, cells: Cells, stratum: Integers, *axes: tuple[Any, int]) -> "Sums":
-        """Add up cells along axes, each given as the cells' indices and its length."""
-        indices, shape = zip(*axes, (stratum, int(stratum.max(initial=0)) + 1), strict=True)
-        flat = np.ravel_multi_index(
-            [np.broadcast_to(index, len(cells)).astype(np.intp) for index in indices], shape
-        )
-        labelled, hit = cells.labelled, cells.outcome == 1
-        terms = [cells.count, cells.weight, cells.weight_squared, cells.stated]
-        terms += [
-            amount * mask
-            for amount in (cells.count, cells.weight, cells.weight_squared)
-            for mask in (labelled, hit)
-        ]
-        terms.append(cells.stated * labelled)
-        return cls(
-            *(
-                np.bincount(flat, term, int(np.prod(shape))).astype(float).reshape(shape)
-                for term in terms
-            )
-        )
-
-    def map(self, change: Callable[[Floats], Floats]) -> "Sums":
-        return Sums(*map(change, vars(self).values()))
-
-    def __getitem__(self, index: Any) -> "Sums":
-        return self.map(lambda sums: sums[index])
-
-    def kish_labels(self) -> Floats:
-        """Kish's effective size. The pending weights count too: the few heavy decisions may all be unlabelled."""
-        expected = ratio(self.n, self.total, 0) * ratio(self.mass**2, self.mass2, 0)
-        return np.minimum(ratio(self.w**2, self.w2, 0), expected).round(6)
-
-    def effective_labels(self) -> Floats:
-        """How many equal labels the weighted ones are worth: Kish's figure, or fewer if the heavy ones differ."""
-        share = ratio(self.w_hits, self.w, 0)
-        variance = ratio(
-            self.w2_hits * (1 - share) ** 2 + (self.w2 - self.w2_hits) * share**2, self.w**2, 0
-        )
-        observed = ratio(
-            share * (1 - share),
-            np.where((share > 1e-12) & (share < 1 - 1e-12), variance, 0),
-            np.inf,
-        )
-        return np.minimum(self.kish_labels(), observed).round(6)
+# One side of a 95% interval.
+TAIL = 0.025
+# Fewer misses than this are what rounding leaves of none.
+_NO_MISS = 1e-9
 
 
 @dataclass(frozen=True)
 class Rate:
-    """How often the outcome was 1, for each group. All but `unknown` describe its strata that have labels."""
+    """The hit rate of each group. Every array has the shape (...).
+
+    The first four describe the group's strata that have labels. `low` and `high` describe the whole
+    group, whatever the other strata hold.
+    """
 
     estimate: Floats
     stated: Floats  # The mean stated probability of the same decisions.
-    down: Floats  # Distances to the ends of the interval.
-    up: Floats
-    unknown: Floats  # The share of the group in strata without labels.
+    down: Floats  # The distance from the estimate to the lower end of its interval.
+    up: Floats  # The distance to the upper end.
+    unknown: Floats  # The share of the group that lies in strata without labels.
 
     def __getitem__(self, index: Any) -> "Rate":
         return Rate(*(array[index] for array in vars(self).values()))
 
     def complement(self) -> "Rate":
+        """The rate of misses."""
         return Rate(1 - self.estimate, 1 - self.stated, self.up, self.down, self.unknown)
+
+    @property
+    def gap(self) -> Floats:
+        """How far the rate falls below what was stated."""
+        return self.stated - self.estimate
 
     @property
     def low(self) -> Floats:
@@ -111,56 +49,82 @@ class Rate:
     def high(self) -> Floats:
         return ((self.estimate + self.up) * (1 - self.unknown) + self.unknown).clip(0, 1)
 
-    # The rest are for a single group.
 
-    @property
-    def value(self) -> float | None:
-        """The rate of the whole group, unless too much of it is unknown."""
-        return figure(self.estimate) if self.unknown <= MOST_UNKNOWN else None
-
-    @property
-    def interval(self) -> Interval | None:
-        return interval(self.low, self.high)
-
-    def shortfall(self) -> Gap | None:
-        """How far the rate falls below what was stated."""
-        size = self.stated - self.estimate
-        return None if np.isnan(size) else Gap(rounded(size), rounded(size - self.up))
+def z_score(tail: float) -> float:
+    """The value that a standard normal exceeds with the chance `tail`."""
+    return float(-ndtri(tail))
 
 
-def upper_bound(hits: Floats, n: Floats, tail: Any) -> Floats:
-    """Clopper and Pearson's exact bound, which does not collapse when every outcome is the same."""
+def upper_bound(hits: Floats, n: Floats, tail: float | Floats) -> Floats:
+    """The exact upper bound of a binomial rate, which does not collapse if all outcomes agree.
+
+    It is the 1 − tail quantile of Beta(hits + 1, n − hits), or 1 where there is no miss. `hits`,
+    `n` and the result have the same shape, to which `tail` broadcasts. Counts may be fractional.
+
+    Source: Clopper and Pearson (1934), Biometrika 26.
+    """
     bound = np.ones(n.shape)
-    below = n - hits > 1e-9
+    has_miss = n - hits > _NO_MISS
     if np.ndim(tail):
-        bound[below] = betaincinv(
-            hits[below] + 1, (n - hits)[below], 1 - np.broadcast_to(tail, n.shape)[below]
-        )
-    else:  # Thousands of small segments have few different counts.
-        pairs, position = np.unique(hits[below] + 1j * n[below], return_inverse=True)
-        bound[below] = betaincinv(pairs.real + 1, pairs.imag - pairs.real, 1 - tail)[position]
+        tails = np.broadcast_to(tail, n.shape)[has_miss]
+        bound[has_miss] = betaincinv(hits[has_miss] + 1, (n - hits)[has_miss], 1 - tails)
+        return bound
+    # The quantile is slow, and thousands of small segments have few different counts. As complex
+    # numbers, the pairs of counts can go through `unique`.
+    pairs, pair_index = np.unique(hits[has_miss] + 1j * n[has_miss], return_inverse=True)
+    bound[has_miss] = betaincinv(pairs.real + 1, pairs.imag - pairs.real, 1 - tail)[pair_index]
     return bound
 
 
-def rate(sums: Sums, tail: float, mass: Floats | None = None) -> Rate:
-    """Each stratum counts by its `mass`; its exact bounds join in quadrature (Zou and Donner's MOVER)."""
-    mass = sums.mass if mass is None else mass
-    known = mass * (sums.w > 0)
+def rate(sums: Sums, tail: float, weight: Floats | None = None) -> Rate:
+    """The stratified hit rate Σ sₕ·rₕ, from sums of shape (..., strata).
+
+    rₕ is a stratum's hit rate, and sₕ its share of the `weight` of the strata that have labels. By
+    default that is the weight of all their decisions. Each stratum has exact bounds at its
+    effective size, and their distances dₕ from rₕ join as √Σ (sₕ·dₕ)². Without labels, it is NaN.
+
+    Source: the MOVER of Zou and Donner (2008), Statistics in Medicine 27.
+    """
+    weight = sums.weight if weight is None else weight
+    known = weight * (sums.labelled_weight > 0)
     share = ratio(known, known.sum(-1, keepdims=True))
-    observed, n = ratio(sums.w_hits, sums.w, 0).clip(0, 1), sums.effective_labels()
-    up = upper_bound(observed * n, n, tail) - observed
-    down = upper_bound((1 - observed) * n, n, tail) - (1 - observed)
+    hit_rate = sums.hit_rate().clip(0, 1)
+    miss_rate = 1 - hit_rate
+    n = sums.effective_labels()
+    up = upper_bound(hit_rate * n, n, tail) - hit_rate
+    down = upper_bound(miss_rate * n, n, tail) - miss_rate
     return Rate(
-        estimate=(share * observed).sum(-1),
-        stated=(share * ratio(sums.stated, sums.w, 0)).sum(-1),
+        estimate=(share * hit_rate).sum(-1),
+        stated=(share * ratio(sums.labelled_stated, sums.labelled_weight, 0)).sum(-1),
         down=np.sqrt(((share * down) ** 2).sum(-1)),
         up=np.sqrt(((share * up) ** 2).sum(-1)),
-        unknown=ratio((mass - known).sum(-1), mass.sum(-1), 0),
+        unknown=ratio((weight - known).sum(-1), weight.sum(-1), 0),
     )
 
 
+def mean_stated(sums: Sums) -> Floats:
+    """Σ w·p / Σ w over all decisions, labelled or not. Shapes: (..., strata) to (...)."""
+    return ratio(sums.stated.sum(-1), sums.weight.sum(-1))
+
+
 def estimated_misses(sums: Sums) -> Floats:
-    """How many of all the decisions, labelled or not, had the outcome 0. Importance weights play no part."""
-    known = sums.total * (sums.n > 0)
-    misses = (known * ratio(sums.n - sums.hits, sums.n, 0)).sum(-1)
-    return ratio(misses * sums.total.sum(-1), known.sum(-1))
+    """How many of all the decisions, labelled or not, are misses. Weights play no part.
+
+    It is Σ countₕ · missesₕ / labelsₕ over the strata that have labels, scaled up to the count of
+    all strata. Shapes: (..., strata) to (...).
+    """
+    known = sums.count * (sums.labelled_count > 0)
+    miss_rate = ratio(sums.labelled_count - sums.hit_count, sums.labelled_count, 0)
+    misses = (known * miss_rate).sum(-1)
+    return ratio(misses * sums.count.sum(-1), known.sum(-1))
+
+
+def calibrated_rates(p: Floats, weight: Floats, weight_squared: Floats, draws: int) -> Floats:
+    """Hit rates that a perfectly calibrated system could show: Binomial(n, p) / n, seeded.
+
+    n is Kish's size, as a whole number of at least 1. Shapes: (groups,) to (draws, groups).
+
+    Source: the consistency resampling of Bröcker and Smith (2007), Weather and Forecasting 22.
+    """
+    n: Integers = np.maximum(kish_size(weight, weight_squared).round(), 1).astype(np.int64)
+    return np.random.default_rng(0).binomial(n, p, (draws, len(n))) / n

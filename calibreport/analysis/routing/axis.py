@@ -1,25 +1,27 @@
-"""For logs where the threshold applies to something other than the probability, as with Jev's `confidence`."""
+"""For logs where the threshold applies to some other value than the probability."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibreport.analysis.records import Interval, Record, figure, rounded
-from calibreport.options.parameters import Parameters
-from calibreport.statistics.arrays import Integers
+from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.table import Axis
 from calibreport.statistics.calibration import calibrate
-from calibreport.statistics.rates import Sums
 from calibreport.tally import Tally
+
+# The segment column in which a service's responses name their question.
+_QUESTION_COLUMN = "question"
 
 
 @dataclass(frozen=True)
 class QuestionThreshold(Record):
-    """What the threshold means in probability, for one Jev question."""
+    """What the threshold means in probability, for one of a service's questions."""
 
     question: str
     kind: str
     options: int | None
-    probability: float | None  # By Jev's formula; a score has none.
+    probability: float | None  # By the service's own formula, if it has one.
     lowest_approved: float | None
 
 
@@ -30,30 +32,45 @@ class RoutingAxis(Record):
     questions: list[QuestionThreshold]
 
 
-def audit_routing_axis(
-    tally: Tally, strata: Integers, parameters: Parameters
-) -> RoutingAxis | None:
+def audit_routing_axis(tally: Tally, weighting: Weighting) -> RoutingAxis | None:
     if not tally.origin.has_routing_axis:
         return None
-    cells = replace(tally.by_stated.folded(), stated=tally.by_stated.routed)
-    result = calibrate(
-        Sums.of(cells, strata[cells.position], (cells.route_bucket, parameters.bins))
+    decisions = weighting.by_stated.folded()
+    cells = decisions.cells
+    as_routed = replace(decisions, cells=replace(cells, stated=cells.routed))
+    calibration = calibrate(as_routed.sums(Axis(cells.route_bucket, tally.counting.bins)))
+    return RoutingAxis(
+        ece=figure(calibration.ece),
+        ece_interval=(rounded(calibration.low), rounded(calibration.high)),
+        questions=_question_thresholds(tally),
     )
-    lowest: dict[str, float] = {}
-    for split in tally.segmentations:
-        if split.column == "question":
-            approved, least = split.cells[split.cells.approved], np.full(len(split.values), np.inf)
-            np.minimum.at(least, approved.key, approved.lowest_stated)
-            lowest = dict(zip(split.values, least, strict=True))
-    meanings = tally.service.threshold_probabilities if tally.service else {}
-    questions = [
-        QuestionThreshold(
-            name,
-            question.kind,
-            question.options,
-            None if meanings[name] is None else rounded(meanings[name]),
-            figure(lowest.get(name, np.inf)),
+
+
+def _question_thresholds(tally: Tally) -> list[QuestionThreshold]:
+    if tally.service is None:
+        return []
+    lowest_approved = _lowest_approved(tally)
+    thresholds = []
+    for name, question in tally.origin.questions.items():
+        probability = tally.service.threshold_probabilities[name]
+        thresholds.append(
+            QuestionThreshold(
+                question=name,
+                kind=question.kind,
+                options=question.options,
+                probability=None if probability is None else rounded(probability),
+                lowest_approved=lowest_approved.get(name),
+            )
         )
-        for name, question in tally.origin.questions.items()
-    ]
-    return RoutingAxis(figure(result.ece), (rounded(result.low), rounded(result.high)), questions)
+    return thresholds
+
+
+def _lowest_approved(tally: Tally) -> dict[str, float | None]:
+    """The least probability that went through for each question, if the log is split by them."""
+    for segmentation in tally.segmentations:
+        if segmentation.column == _QUESTION_COLUMN:
+            approved = segmentation.cells[segmentation.cells.approved]
+            lowest = np.full(len(segmentation.values), np.inf)
+            np.minimum.at(lowest, approved.key, approved.lowest_stated)
+            return dict(zip(segmentation.values, map(figure, lowest), strict=True))
+    return {}

@@ -1,95 +1,142 @@
-"""Checks that labels are spread evenly within strata, and finds finer strata where they are not."""
+"""How the labelled decisions stand for all decisions. Every statistic gets its table from here."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from calibreport.analysis.budget import TAIL
+from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
+from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
+from calibreport.dates import day_number
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.rates import Sums, rate, ratio
-from calibreport.statistics.strata import find_strata
-from calibreport.tally import Cells, Tally
+from calibreport.tally import Cells, Segmentation, Tally
 
-# A group is set apart when its part in the figures is this many standard errors, and this much, from its due.
-_SURE, _MATERIAL = 4.5, 0.2
-# Groups that are over- or under-checked by the same power of two, up to this one, share their strata.
-_POWERS = 4
-_SHIFT, _MORE_UNKNOWN = 0.01, 0.05
+# A cell's mean that is this close to its key, in proportion, differs only by the noise of adding.
+_SUM_NOISE = 1e-9
 
 
-@dataclass(frozen=True)
+class _Finer(NamedTuple):
+    column: str
+    table: WeightedTable
+
+
 class Weighting:
-    """A table of the whole extract, and the stratum of each of its cells."""
+    """The strata of one audit, and each of the Tally's tables with the strata that apply to it.
 
-    cells: Cells
-    stratum: Integers
-    split_by: str | None = None  # What the strata are cut by, besides confidence.
+    The plain strata are ranges of confidence, and apply to any table. Where the chance of a label
+    also depends on a column, that column has finer strata. Those apply only to the one table that
+    tells the column's values apart, so:
+
+    - `extract` takes finer strata if they show that the plain ones mislead;
+    - `by_stated`, `by_day` and `by_segment` must be those very tables, and keep the plain strata;
+    - each of the `months` has plain strata of its own, unless it is the whole of a finer `extract`.
+    """
+
+    def __init__(self, tally: Tally, first_day: date | None = None) -> None:
+        """Days before `first_day` are history, and not part of the extract."""
+        self._tally = tally
+        self._days = tally.by_day
+        if first_day:
+            self._days = self._days[self._days.key >= day_number(first_day)]
+        # The plain stratum of each position; see `tally.position_of`.
+        self.strata = strata_of(tally.by_stated)
+
+    @property
+    def extract(self) -> WeightedTable:
+        """The whole extract under the best strata. Its key may be any, so do not rely on that."""
+        return self._chosen.table if self._chosen else self.by_stated
+
+    @property
+    def split_by(self) -> str | None:
+        """The column whose finer strata the `extract` has."""
+        return self._chosen.column if self._chosen else None
+
+    @property
+    def rivals(self) -> list[WeightedTable]:
+        """The whole extract under each of the other finer strata."""
+        return [finer.table for finer in self._finer if finer is not self._chosen]
+
+    @cached_property
+    def by_stated(self) -> WeightedTable:
+        return self._table(_without_sum_noise(self._tally.by_stated))
+
+    @cached_property
+    def by_day(self) -> WeightedTable:
+        """The extract's days, without the history."""
+        return self._table(self._days)
+
+    def by_segment(self, segmentation: Segmentation) -> WeightedTable:
+        return self._table(segmentation.cells)
+
+    @cached_property
+    def months(self) -> dict[str, WeightedTable]:
+        """Each month of the extract and its history, as an audit of it alone would see it."""
+        days = self._tally.by_day
+        names, starts = np.unique(_months_of(days), return_index=True)
+        months = {}
+        for name, (start, end) in zip(names, pairwise([*starts, len(days)]), strict=True):
+            cells = days[start:end]
+            if cells.weight.sum():
+                months[str(name)] = self._table(cells, strata_of(cells)[cells.position])
+        audited = np.unique(_months_of(self._days))
+        if self.split_by and len(audited) == 1:
+            months[str(audited[0])] = self.extract  # The month must agree with the headline.
+        return months
+
+    def describe(self) -> list[Stratum]:
+        """The plain strata."""
+        return describe_strata(self.strata, self.by_stated.sums())
+
+    def _table(self, cells: Cells, stratum: Integers | None = None) -> WeightedTable:
+        """Every table is made here, by default with the plain strata.
+
+        Every effective size and every variance is worked out from `weight_squared`. To multiply it
+        here by a design effect is to divide the evidence behind all figures by that effect.
+        """
+        if stratum is None:
+            stratum = self.strata[cells.position]
+        return WeightedTable(cells, stratum)
+
+    @cached_property
+    def _finer(self) -> list[_Finer]:
+        """One for each column that the chance of a label depends on, going by counts alone."""
+        is_labelled = self._tally.by_stated.labelled
+        if is_labelled.all() or not is_labelled.any():
+            return []
+        found = []
+        for grouping in groupings(self._tally, self._days):
+            stratum = finer_strata(grouping, self._table(grouping.cells))
+            if stratum is not None:
+                found.append(_Finer(grouping.column, self._table(grouping.cells, stratum)))
+        return found
+
+    @cached_property
+    def _chosen(self) -> _Finer | None:
+        scores = [disagreement(self.by_stated, finer.table) for finer in self._finer]
+        if not scores or not max(scores) > 1:
+            return None
+        return self._finer[scores.index(max(scores))]
 
 
-def finer_weightings(tally: Tally, days: Cells, strata: Integers) -> list[Weighting]:
-    """One for each thing that the label rate depends on, going by counts alone."""
-    if tally.by_stated.labelled.all() or not tally.by_stated.labelled.any():
-        return []
-    found = []
-    for name, cells, group in _groupings(tally, days):
-        # A week without labels is one whose labels are still to come. A segment without any is unknown.
-        classes = _classes(cells, strata[cells.position], group, keep_blind=cells is not days)
-        if classes.any():
-            stratum = np.zeros(len(cells), dtype=np.int64)
-            for members in (classes == value for value in np.unique(classes)):
-                stratum[members] = (
-                    stratum.max() + 1 + find_strata(cells[members])[cells.position[members]]
-                )
-            found.append(Weighting(cells, stratum - 1, name))
-    return found
+def _months_of(days: Cells) -> NDArray[np.datetime64]:
+    return days.key.astype("datetime64[D]").astype("datetime64[M]")
 
 
-def best_weighting(plain: Weighting, finer: list[Weighting]) -> Weighting:
-    """The plain one, unless a finer one shows that it misleads."""
-    usual = rate(Sums.of(plain.cells.folded(), plain.stratum), TAIL)
+def _without_sum_noise(by_stated: Cells) -> Cells:
+    """Work out the sums of each cell that holds one confidence from that confidence, its key.
 
-    def disagreement(other: Weighting) -> float:
-        found = rate(Sums.of(other.cells.folded(), other.stratum), TAIL)
-        shift = max(abs(found.estimate - usual.estimate), abs(found.stated - usual.stated))
-        noise = max(float(usual.up), float(usual.down), _SHIFT)
-        return max(float(shift) / noise, float(found.unknown - usual.unknown) / _MORE_UNKNOWN)
-
-    best = max(finer, key=disagreement, default=plain)
-    return best if disagreement(best) > 1 else plain
-
-
-def monday_of(days: Integers) -> Integers:
-    return days - (days + 3) % 7  # 1970 began on a Thursday.
-
-
-def _groupings(tally: Tally, days: Cells) -> Iterator[tuple[str, Cells, Integers]]:
-    fine, columns = tally.by_stated, tally.origin.columns
-    if len(days) and not tally.origin.undated:
-        yield columns["time"], days, monday_of(days.key)
-    for split in tally.segmentations:
-        yield split.column, split.cells, split.cells.key
-    if "weight" in columns:
-        yield columns["weight"], fine, fine.weight_class
-    if tally.origin.has_routing_axis:
-        tenth = (ratio(fine.stated, fine.weight, 0) * 10).round(6).astype(np.int64)
-        yield columns.get("confidence") or columns["probability"], fine, tenth
-
-
-def _classes(cells: Cells, stratum: Integers, group: Integers, *, keep_blind: bool) -> Integers:
-    """For each cell, 0 if its group has its due of labels, and otherwise a number for how far from it."""
-    labelled = cells.count * cells.labelled
-    factor = ratio(np.bincount(stratum, cells.count), np.bincount(stratum, labelled), 0)[stratum]
-    member = np.unique(group, return_inverse=True)[1]
-    counted, due = (
-        np.bincount(member, labelled * factor),
-        np.bincount(member, cells.count * (factor > 0)),
+    The engine's own sums vary in their last digits from run to run. That is enough to move a point
+    across a jump of an isotonic map. The key of a grid step is never near its mean, so it stays.
+    """
+    product = by_stated.key * by_stated.weight
+    is_exact = np.isclose(by_stated.stated, product, rtol=_SUM_NOISE, atol=0)
+    return replace(
+        by_stated,
+        stated=np.where(is_exact, product, by_stated.stated),
+        stated_squared=np.where(is_exact, product * by_stated.key, by_stated.stated_squared),
     )
-    noise = np.sqrt(np.bincount(member, cells.count * (factor - 1).clip(0)))
-    is_apart = np.abs(counted - due) > np.maximum(_SURE * noise, _MATERIAL * due)
-    power = np.log2(ratio(counted, due, 1).clip(2.0**-_POWERS, 2.0**_POWERS))
-    classes = np.where(
-        counted > 0, np.sign(power) * np.ceil(np.abs(power)), -(_POWERS + 1) * keep_blind
-    )
-    result: Integers = (classes * is_apart).astype(np.int64)[member]
-    return result

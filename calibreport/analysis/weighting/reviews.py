@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from calibreport.statistics.allocation import allocate
+from calibreport.analysis.weighting import Weighting
 from calibreport.statistics.arrays import Integers
-from calibreport.statistics.strata import find_strata
+from calibreport.statistics.strata import allocate
 from calibreport.tally import Tally
 
 
@@ -15,5 +15,6 @@ class ReviewPlan:
 
 
 def plan_reviews(tally: Tally, size: int) -> ReviewPlan:
-    strata = find_strata(tally.by_stated)
-    return ReviewPlan(strata, allocate(tally.by_stated, strata, size))
+    """It keeps to the plain strata, because a later audit could not reliably find finer ones."""
+    weighting = Weighting(tally)
+    return ReviewPlan(weighting.strata, allocate(weighting.by_stated.folded().sums(), size))

@@ -1,0 +1,55 @@
+"""What one threshold lets through."""
+
+from dataclasses import dataclass
+
+from calibreport.analysis.budget import known_rate
+from calibreport.analysis.records import Interval, Record, figure, interval, rounded
+from calibreport.statistics.arrays import ratio
+from calibreport.statistics.rates import TAIL, Rate, estimated_misses, mean_stated, rate
+from calibreport.statistics.sums import Sums
+from calibreport.tally import LADDER
+
+
+@dataclass(frozen=True)
+class Approval(Record):
+    """The figures of one threshold. `approved` and `errors` count labelled decisions only."""
+
+    threshold: float
+    coverage: float
+    approved: int
+    errors: int
+    error_rate: float | None
+    error_interval: Interval | None
+    implied_error_rate: float | None
+    approved_total: int
+    estimated_errors: float | None
+
+
+def approval(threshold: float, approved: Sums, whole_weight: float) -> Approval:
+    """From the sums of the decisions that the threshold approves, of shape (strata,)."""
+    return _approval(threshold, approved, rate(approved, TAIL).complement(), whole_weight)
+
+
+def ladder_approvals(at_or_above: Sums, whole_weight: float) -> list[Approval]:
+    """One for each threshold of the ladder, from sums of shape (steps, strata)."""
+    errors = rate(at_or_above, TAIL).complement()
+    return [
+        _approval(float(threshold), at_or_above[step], errors[step], whole_weight)
+        for step, threshold in enumerate(LADDER)
+    ]
+
+
+def _approval(threshold: float, approved: Sums, errors: Rate, whole_weight: float) -> Approval:
+    labels = approved.labelled_count.sum()
+    error_rate = known_rate(errors)
+    return Approval(
+        threshold=threshold,
+        coverage=rounded(ratio(approved.weight.sum(), whole_weight, 0)),
+        approved=int(labels),
+        errors=int(labels - approved.hit_count.sum()),
+        error_rate=error_rate,
+        error_interval=interval(errors.low, errors.high),
+        implied_error_rate=figure(1 - mean_stated(approved)),
+        approved_total=int(approved.count.sum()),
+        estimated_errors=None if error_rate is None else figure(estimated_misses(approved)),
+    )

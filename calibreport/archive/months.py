@@ -1,0 +1,139 @@
+"""Reads the audited month back from a stored audit.json, with one reader for each schema version.
+
+A reader names every field that it takes. A new field in `Period` is therefore a type error here,
+until each reader states what folders of its version are to give for it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from calibreport.analysis.periods import Period, Source
+from calibreport.analysis.records import Interval
+from calibreport.archive.folders import AUDIT_FILE, StoredAudit
+from calibreport.errors import InputError
+from calibreport.grades import Verdict
+
+_Value = TypeVar("_Value")
+
+
+class DamagedAuditError(Exception):
+    """The file is at fault. A fault in a reader raises something else, and so is never hidden."""
+
+
+@dataclass(frozen=True)
+class StoredApproval:
+    """The figures of a `Period` that depend on the threshold. By default they are unknown."""
+
+    coverage: float | None = None
+    approved: int = 0
+    error_rate: float | None = None
+    error_interval: Interval | None = None
+    implied_error_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class StoredMonth:
+    figures: Period
+    approvals: Mapping[float, StoredApproval]  # By each threshold that the audit tabulated.
+    # What was measured, as in `Origin`.
+    mode: str
+    columns: Mapping[str, str]
+
+
+def read_month(stored: StoredAudit) -> StoredMonth:
+    """The month that an audit was about. Raises `DamagedAuditError` if its file is unusable."""
+    try:
+        audit = _Object(stored.audit)
+    except (OSError, ValueError) as error:
+        raise DamagedAuditError(AUDIT_FILE) from error
+    version = audit.get("schema_version", int)
+    if version > max(_READERS):
+        raise InputError(
+            f"{stored.folder} holds an earlier month of this audit, but a later calibreport wrote "
+            "it. Upgrade, or start a new history with another --name or --out."
+        )
+    if version not in _READERS:
+        raise DamagedAuditError("schema_version")
+    month = _READERS[version](audit)
+    figures = month.figures
+    buckets_agree = len(figures.shares) == len(figures.gaps) == len(figures.noise)
+    if not buckets_agree or figures.effective_decisions <= 0:
+        raise DamagedAuditError("periods")
+    return month
+
+
+class _Object:
+    """A JSON object, whose fields are converted as they are taken."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content
+
+    def get(self, name: str, convert: Callable[[Any], _Value]) -> _Value:
+        try:
+            return convert(self._content[name])
+        except (LookupError, TypeError, ValueError) as error:
+            raise DamagedAuditError(name) from error
+
+    def nullable(self, name: str, convert: Callable[[Any], _Value]) -> _Value | None:
+        return self.get(name, lambda value: None if value is None else convert(value))
+
+
+def _read_version_1(audit: _Object) -> StoredMonth:
+    month = audit.get("periods", lambda months: _Object(months[-1]))
+    figures = Period(
+        n=month.get("n", int),
+        pending=month.get("pending", int),
+        ece=month.nullable("ece", float),
+        ece_interval=month.get("ece_interval", _pair),
+        verdict=month.get("verdict", Verdict),
+        accuracy=month.nullable("accuracy", float),
+        accuracy_interval=month.nullable("accuracy_interval", _pair),
+        mean_confidence=month.nullable("mean_confidence", float),
+        coverage=month.nullable("coverage", float),
+        approved=month.get("approved", int),
+        error_rate=month.nullable("error_rate", float),
+        error_interval=month.nullable("error_interval", _pair),
+        implied_error_rate=month.nullable("implied_error_rate", float),
+        period=month.get("period", str),
+        source=Source.AUDIT,
+        confidence_moments=month.get("confidence_moments", _pair),
+        effective_decisions=month.get("effective_decisions", float),
+        shares=month.get("shares", _numbers),
+        gaps=month.get("gaps", _numbers),
+        noise=month.get("noise", _numbers),
+        certified_threshold=month.nullable("certified_threshold", float),
+    )
+    approvals = {
+        row.get("threshold", float): StoredApproval(
+            coverage=row.get("coverage", float),
+            approved=row.get("approved", int),
+            error_rate=row.nullable("error_rate", float),
+            error_interval=row.nullable("error_interval", _pair),
+            implied_error_rate=row.nullable("implied_error_rate", float),
+        )
+        for row in audit.get("routing", _Object).get("thresholds", _objects)
+    }
+    origin = audit.get("origin", _Object)
+    return StoredMonth(figures, approvals, origin.get("mode", str), origin.get("columns", _texts))
+
+
+def _pair(value: Any) -> tuple[float, float]:
+    first, second = value
+    return float(first), float(second)
+
+
+def _numbers(values: Any) -> list[float]:
+    return [float(value) for value in values]
+
+
+def _objects(values: Any) -> list[_Object]:
+    return [_Object(value) for value in values]
+
+
+def _texts(values: Any) -> dict[str, str]:
+    return {name: str(text) for name, text in dict(values).items()}
+
+
+# By audit.json's `schema_version`. A reader is never removed: users keep their folders.
+_READERS = {1: _read_version_1}
