@@ -39,9 +39,9 @@ class Audit(Results):
         return run_audit(parameters, self.tally).files
 
     def _repr_html_(self) -> str:
-        from calibreport.report.sections import Report
+        from calibreport.report.sections import Sections
 
-        report = Report(self)
+        report = Sections(self)
         return "".join(
             section().html
             for section in (report.style, report.masthead, report.summary, report.calibration)

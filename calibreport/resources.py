@@ -10,5 +10,5 @@ NOTEBOOK = _ROOT / "notebooks" / "audit.ipynb"
 TEMPLATES = _ROOT / "templates"
 LOCALES = _PACKAGE / "locales"
 PAGE_TEMPLATE = "report.html.j2"
-# The notebook output that carries the audit's figures to the page template and the report folder.
-AUDIT_MIME_TYPE = "application/vnd.calibreport+json"
+# The SHA-256 and name of every template of every release, as `sha256sum` prints them.
+RELEASED_TEMPLATES = _PACKAGE / "report" / "released_templates.sha256"

@@ -9,17 +9,30 @@ from babel import Locale
 from babel.dates import format_date, format_skeleton
 from babel.numbers import format_decimal
 
+from calibreport.grades import Severity, Verdict
+from calibreport.origin import Fault
 from calibreport.resources import LOCALES
 
 Bounds = tuple[float, float] | None
 MISSING = "–"
+# A percentage gets a decimal if its interval is narrower than this...
+_NARROW = 0.02
+# ...or than this, where it lies so near to 0% or 100% that a point is a large part of it.
+_NARROW_NEAR_END, _NEAR_END = 0.06, 0.1
+_MOST_PERCENT_DECIMALS = 3
+# A longer value would crowd the figures out of a table's row.
+_LONGEST_VALUE = 120
 
 
 class Wording:
-    """Called like gettext's `_`, with the message's {fields} as keywords."""
+    """Called like gettext's `_`, with the message's {fields} as keywords.
+
+    Babel finds messages by the name `_`, which is why methods here give `self` that name too.
+    """
 
     def __init__(self, lang: str) -> None:
-        self.lang, self._locale = lang, Locale.parse(lang)
+        self.lang = lang
+        self._locale = Locale.parse(lang)
         self._catalogue = _catalogue(lang)
         self._percent_pattern: str = self._locale.percent_formats[None].pattern
 
@@ -28,59 +41,61 @@ class Wording:
 
     def ngettext(self, one: str, many: str, count: float, /, **fields: object) -> str:
         """The message for `count`, which fills the field {n}."""
-        return self._catalogue.ngettext(one, many, round(count)).format(
-            n=self.count(count), **fields
-        )
+        message = self._catalogue.ngettext(one, many, round(count))
+        return message.format(n=self.count(count), **fields)
 
     def count(self, number: float | None) -> str:
         return self.decimal(number, 0)
 
+    def rough_count(self, number: float) -> str:
+        """An estimated count, to two significant digits."""
+        return self.count(float(f"{number:.2g}"))
+
     def decimal(self, number: float | None, digits: int = 3) -> str:
         if number is None:
             return MISSING
-        return format_decimal(
-            round(number, digits) + 0, ("#,##0." + "0" * digits).rstrip("."), self._locale
-        )
+        pattern = "#,##0." + "0" * digits if digits else "#,##0"
+        rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
+        return format_decimal(rounded, pattern, self._locale)
 
     def threshold(self, number: float | None) -> str:
         return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
 
     def percent(self, share: float | None, bounds: Bounds = None) -> str:
-        """A percentage with no more digits than its interval supports, but never a false 0% or 100%."""
-        if share is None:
-            return MISSING
-        digits = _digits(bounds)
-        while 0 < share < 1 and round(share * 100, digits) in (0, 100) and digits < 3:
-            digits += 1
-        return self._percent_pattern.replace("#,##0", self.decimal(share * 100, digits))
+        """A percentage with no more digits than its interval supports."""
+        return self._percent(share, _supported_decimals(bounds))
+
+    def fine_percent(self, share: float | None) -> str:
+        """A percentage with one decimal, whatever its interval."""
+        return self._percent(share, 1)
 
     def stated_percent(self, share: float) -> str:
         """A percentage that the user chose, with all its digits."""
-        return self._percent_pattern.replace(
-            "#,##0", format_decimal(share * 100, "0.####", self._locale)
-        )
+        return self._with_percent_sign(format_decimal(share * 100, "0.####", self._locale))
 
     def percent_range(self, bounds: Bounds) -> str:
         if bounds is None:
             return MISSING
-        return self.between(self.percent(bounds[0], bounds), self.percent(bounds[1], bounds))
+        low, high = bounds
+        return self.between(self.percent(low, bounds), self.percent(high, bounds))
 
     def decimal_range(self, bounds: Bounds, digits: int = 3) -> str:
-        return (
-            MISSING
-            if bounds is None
-            else self.between(*(self.decimal(end, digits) for end in bounds))
-        )
+        if bounds is None:
+            return MISSING
+        low, high = bounds
+        return self.between(self.decimal(low, digits), self.decimal(high, digits))
 
     def between(self, low: str, high: str) -> str:
         _ = self
         return _("{low} to {high}", low=low, high=high)
 
-    def day(self, day: str | date, form: str = "d MMMM y") -> str:
-        day = date.fromisoformat(day) if isinstance(day, str) else day
-        return format_date(
-            day, form if self.lang == "en" else "long" if "y" in form else form, self._locale
-        )
+    def day(self, day: str | date, pattern: str = "d MMMM y") -> str:
+        if isinstance(day, str):
+            day = date.fromisoformat(day)
+        # Babel's own long form is American for English, and right for other languages.
+        if self.lang != "en" and "y" in pattern:
+            pattern = "long"
+        return format_date(day, pattern, self._locale)
 
     def month(self, month: str, skeleton: str = "yMMMM") -> str:
         return format_skeleton(skeleton, date.fromisoformat(f"{month}-01"), locale=self._locale)
@@ -90,36 +105,80 @@ class Wording:
         _ = self
         if period == "undated":
             return _("Undated decisions")
-        return (
-            self.between(*map(self.day, period.split("_"))) if "_" in period else self.month(period)
-        )
+        if "_" not in period:
+            return self.month(period)
+        first, last = period.split("_")
+        return self.between(self.day(first), self.day(last))
 
     def verdict(self, verdict: str) -> str:
         _ = self
         return {
-            "well_calibrated": _("Well calibrated"),
-            "needs_attention": _("Needs attention"),
-            "misleading": _("Misleading"),
-            "inconclusive": _("Inconclusive"),
-        }[verdict]
+            Verdict.WELL_CALIBRATED: _("Well calibrated"),
+            Verdict.NEEDS_ATTENTION: _("Needs attention"),
+            Verdict.MISLEADING: _("Misleading"),
+            Verdict.INCONCLUSIVE: _("Inconclusive"),
+        }[Verdict(verdict)]
 
     def severity(self, severity: str) -> str:
         _ = self
-        return {"critical": _("Critical"), "warning": _("Warning"), "info": _("Note")}[severity]
+        return {
+            Severity.CRITICAL: _("Critical"),
+            Severity.WARNING: _("Warning"),
+            Severity.INFO: _("Note"),
+        }[Severity(severity)]
+
+    def fault(self, reason: str) -> str:
+        """Why rows were left out, given a `LeftOut.reason`."""
+        _ = self
+        return {
+            Fault.FAILED_CALL: _("Failed call, with no answers"),
+            Fault.NO_VERDICT: _("Answer that is neither right nor wrong"),
+            Fault.NO_PROBABILITY: _("Answer without probabilities"),
+            Fault.BAD_LINE: _("Unreadable line"),
+            Fault.EXTRA_FIELDS: _("More fields than the header"),
+            Fault.BAD_TIME: _("Missing or unreadable time"),
+            Fault.BAD_CONFIDENCE: _("Missing or unreadable confidence"),
+            Fault.OUT_OF_RANGE: _("Confidence out of range"),
+            Fault.BAD_ROUTE: _("Unusable routing value"),
+            Fault.BAD_WEIGHT: _("Unusable weight"),
+            Fault.BAD_COUNT: _("Unusable count"),
+            Fault.BAD_OUTCOME: _("Outcome that is neither yes nor no"),
+            Fault.NO_PREDICTION: _("Missing predicted class"),
+            Fault.UNKNOWN_LEVEL: _("Label that names an unknown level"),
+            Fault.CONTRADICTION: _("Contradictory outcomes"),
+            Fault.SHARED_LABEL: _("One label for several decisions"),
+        }[Fault[reason.upper()]]
 
     def segment(self, column: str, value: str) -> str:
         return f"{column} = {self.segment_value(value)}"
 
     def segment_value(self, value: str) -> str:
         _ = self
-        return (value if len(value) <= 120 else value[:119] + "…") or _("(blank)")
+        if not value:
+            return _("(blank)")
+        return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
+
+    def _percent(self, share: float | None, decimals: int) -> str:
+        if share is None:
+            return MISSING
+        # More decimals are added where rounding would give a false 0% or 100%.
+        while 0 < share < 1 and decimals < _MOST_PERCENT_DECIMALS:
+            if round(share * 100, decimals) not in (0, 100):
+                break
+            decimals += 1
+        return self._with_percent_sign(self.decimal(share * 100, decimals))
+
+    def _with_percent_sign(self, number: str) -> str:
+        return self._percent_pattern.replace("#,##0", number)
 
 
-def _digits(bounds: Bounds) -> int:
+def _supported_decimals(bounds: Bounds) -> int:
     if bounds is None:
         return 0
-    width, middle = bounds[1] - bounds[0], sum(bounds) / 2
-    return int(width < 0.02 or (min(middle, 1 - middle) < 0.1 and width < 0.06))
+    low, high = bounds
+    middle = (low + high) / 2
+    is_near_end = min(middle, 1 - middle) < _NEAR_END
+    return 1 if high - low < (_NARROW_NEAR_END if is_near_end else _NARROW) else 0
 
 
 @cache

@@ -1,7 +1,11 @@
-// Shows the sentence that was worked out for each threshold. Without scripts, the slider stays hidden.
+// Shows the sentence that was worked out for each threshold. Without scripts, it stays hidden.
 for (const box of document.querySelectorAll(".slider")) {
-  const steps = JSON.parse(box.dataset.steps), input = box.querySelector("input");
-  const show = () => { box.querySelector("output").textContent = steps[input.value]; };
+  const sentences = JSON.parse(box.dataset.steps);
+  const input = box.querySelector("input");
+  const output = box.querySelector("output");
+  const show = () => {
+    output.textContent = sentences[input.value];
+  };
   input.addEventListener("input", show);
   show();
   box.hidden = false;

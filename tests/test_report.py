@@ -16,11 +16,13 @@ from babel.messages.pofile import read_po
 from support import ROOT, audited, groups, make_log, notebook_with, refusal, run, visible_text
 
 from calibreport import Report, audit, recalibrate
-from calibreport.log.decisions.schema import Status
-from calibreport.report.provenance import reasons
+from calibreport.origin import Fault
 from calibreport.wording import Wording
 
-SECTIONS = "style masthead summary calibration routing changes segments labels remedy findings appendix provenance"
+SECTIONS = (
+    *("style", "masthead", "summary", "calibration", "routing", "changes", "segments"),
+    *("labels", "remedy", "findings", "appendix", "provenance"),
+)
 TYPED = [
     'a="b" C:\\new',
     "007",
@@ -35,7 +37,7 @@ TYPED = [
 
 def whole(result):
     report = Report(result)
-    return "".join(getattr(report, name)().html for name in SECTIONS.split())
+    return "".join(getattr(report, name)().html for name in SECTIONS)
 
 
 def squeezed(text):
@@ -54,13 +56,8 @@ def test_the_folder(demo):
 def test_the_page_is_self_contained_and_shows_no_code(demo):
     assert len(demo.html.encode()) < 1_000_000
     assert "default-src 'none'" in demo.html
-    assert {
-        link[0] if link[0] == "#" else link[:5]
-        for link in re.findall(r'(?:src|href)="([^"]+)"', demo.html)
-    } <= {
-        "#",
-        "data:",
-    }
+    links = re.findall(r'(?:src|href)="([^"]+)"', demo.html)
+    assert all(link.startswith(("#", "data:")) for link in links)
     assert not re.search(r"import calibreport|report\.\w+\(\)", demo.text)
     assert all(finding["text"] in demo.text for finding in demo.json["findings"])
 
@@ -102,9 +99,8 @@ def test_users_text_is_shown_as_typed(title):
     printed = squeezed("".join(written.pdf_pages))
     for text in (title, name, *TYPED):
         assert squeezed(text) in squeezed(written.text)
-        assert (
-            squeezed(text) in printed or not text.isascii()
-        )  # Chinese in the PDF needs a font on the machine.
+        # Chinese in the PDF needs a font on the machine.
+        assert squeezed(text) in printed or not text.isascii()
     assert "<b>" not in (written.folder / "summary.md").read_text(encoding="utf-8").replace(
         "\\<b\\>", ""
     )
@@ -125,7 +121,7 @@ def test_shared_files_hold_no_paths_ids_or_warnings():
         "--extra",
         f"feed={secret}",
     )
-    # The cell shows its own parameter, which is the user's choice. Without that, nothing may name the folder.
+    # That cell showed its parameter, by the user's choice. Now nothing may name the folder.
     notebook_with("import warnings; warnings.warn('ALARM'); feed = None", path=own)
     second = audited("rerun", first.folder)
     shared = [
@@ -213,7 +209,8 @@ def test_added_cells_extra_parameters_and_one_overridden_block(log):
         '{% extends "report.html.j2" %}{% block signoff %}Approved: {{ audit.name }}{% endblock %}'
     )
     Path("logo.svg").write_text(
-        '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="40" height="20"/></svg>'
+        '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20">'
+        '<rect width="40" height="20"/></svg>'
     )
     options = [
         "--name",
@@ -303,9 +300,8 @@ def test_every_message_is_translated_with_the_same_fields(path):
 
 
 def test_every_reason_for_leaving_a_row_out_has_words():
-    assert set(reasons(Wording("en"))) == {
-        status.name.lower() for status in Status if status > Status.OUTSIDE
-    }
+    words = {Wording("en").fault(fault.name.lower()) for fault in Fault}
+    assert len(words) == len(Fault)
 
 
 def without(*modules):

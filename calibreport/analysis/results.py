@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
+from calibreport.analysis.finding import Finding
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.measures import Measures
 from calibreport.analysis.periods import Period, Span, Week
@@ -25,14 +26,6 @@ SCHEMA_VERSION = 1
 _FIRST_IN_JSON = ("schema_version", "name", "period", "verdict", "rows")
 # The parameters hold local paths, and the date would make the same audit differ from day to day.
 _NOT_IN_JSON = ("parameters", "counting", "service", "today")
-
-
-@dataclass(frozen=True)
-class Finding(Record):
-    code: str
-    severity: Severity
-    text: str
-    action: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +71,8 @@ def _plain(value: Any) -> Any:
         return value.value
     if value is None or isinstance(value, float | int | str):
         return value
+    if isinstance(value, Finding):
+        return value.to_dict()
     if isinstance(value, list | tuple):
         return [*map(_plain, value)]
     items = vars(value) if is_dataclass(value) else value

@@ -1,32 +1,21 @@
-"""Says in words what matters in the results, and what to do about it."""
+"""Says in words what matters in the results, and what to do about it.
 
-from calibreport.analysis.results import Finding, Results
-from calibreport.findings import calibration, evidence, over_time, routing, segments
+To add a finding, write one function under `@rule` in the module of its topic. See `rule.py`.
+"""
+
+from calibreport.analysis.finding import Finding
+from calibreport.analysis.results import Results
+from calibreport.findings import calibration, evidence, over_time, reading, routing, segments
+from calibreport.findings.rule import rules_in
+from calibreport.grades import Severity
 from calibreport.wording import Wording
 
-_ORDER = ("critical", "warning", "info")
+RULES = rules_in(calibration, evidence, over_time, reading, routing, segments)
 
 
 def find(results: Results) -> list[Finding]:
-    """The findings, worst first."""
+    """The findings, worst first, and by their rules' rank where they are equally bad."""
     words = Wording(results.parameters.lang)
-    rules = (
-        routing.bands,
-        calibration.verdict,
-        evidence.labels,
-        routing.approved_errors,
-        segments.worst_segments,
-        segments.unsafe_segments,
-        segments.opposite_errors,
-        over_time.changes,
-        over_time.last_certificate,
-        calibration.worst_bucket,
-        routing.certain_errors,
-        over_time.completeness,
-        routing.better_thresholds,
-        evidence.uneven_labels,
-        evidence.left_out,
-        calibration.choice_of_buckets,
-    )
-    found = [finding for rule in rules for finding in rule(results, words)]
-    return sorted(found, key=lambda finding: _ORDER.index(finding.severity))
+    outcomes = [rule.apply(results, words) for rule in RULES]
+    found = [finding for finding in outcomes if finding]
+    return sorted(found, key=lambda finding: list(Severity).index(finding.severity))

@@ -1,19 +1,99 @@
 """Findings on whether the stated confidence is honest."""
 
-from collections.abc import Iterator
-
+from calibreport.analysis.finding import Action, Doubt
 from calibreport.analysis.headline import Bucket
-from calibreport.analysis.results import Finding, Results
+from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
-from calibreport.findings.evidence import NOTABLE_UNKNOWN
-from calibreport.findings.routing import bad_bands
+from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
+from calibreport.findings.rule import Observation, rule
+from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
+# A bucket with less of the traffic than this is too rare to be worth a warning.
 _SMALLEST_SHARE = 0.01
+# The system is said to err one way if that way makes up more than this share of the ECE.
+_ONE_SIDED = 0.75
+
+
+@rule(rank=30)
+def miscalibrated(results: Results, _: Wording) -> Observation | None:
+    if not results.verdict.is_adverse or not results.ece:
+        return None
+    overconfident = [one for one in results.buckets if one.is_overconfident(results.is_event)]
+    overconfident_share = sum(one.part_of_ece for one in overconfident) / results.ece
+    points = _.decimal(results.ece * 100, 1)
+    if overconfident_share > _ONE_SIDED:
+        text = _(
+            "The system is overconfident, by {points} percentage points on average.", points=points
+        )
+    elif overconfident_share < 1 - _ONE_SIDED:
+        text = _(
+            "The system is underconfident, by {points} percentage points on average.", points=points
+        )
+    else:
+        text = _(
+            "The stated confidence is off by {points} percentage points on average, "
+            "in both directions.",
+            points=points,
+        )
+    if has_unknown_traffic(results):
+        text += " " + _(
+            "That describes only the {share} of decisions for which there is evidence.",
+            share=_.percent(1 - results.unknown_share),
+        )
+    severity = Severity.CRITICAL if results.verdict is Verdict.MISLEADING else Severity.WARNING
+    return Observation(severity, text, _correct_confidence(results, _))
+
+
+@rule(rank=170, doubt=Doubt.SOME_DECISIONS)
+def bucket_gap(results: Results, _: Wording) -> Observation | None:
+    """A bad range that neither the verdict nor a finding on the threshold has told of."""
+    if results.verdict.is_adverse:
+        return None
+    candidates = [
+        bucket
+        for bucket in results.buckets
+        if bucket.is_off_diagonal
+        and bucket.share >= _SMALLEST_SHARE
+        and not _holds_reported_band(bucket, results)
+    ]
+    if not candidates:
+        return None
+    worst = max(candidates, key=lambda bucket: bucket.part_of_ece)
+    share_of_all = worst.share * (1 - results.unknown_share)
+    sentences = [
+        bucket_sentence(worst, results, _),
+        _("Such decisions are {share} of all.", share=_.percent(share_of_all)),
+    ]
+    if not worst.is_overconfident(results.is_event):
+        sentences.append(_("Erring this way is safe, but causes extra reviews."))
+    return Observation(Severity.WARNING, " ".join(sentences), _correct_confidence(results, _))
+
+
+@rule(rank=310)
+def bucket_choice(results: Results, _: Wording) -> Observation | None:
+    # The other measures do not correct for uneven labels, so there they are expected to differ.
+    if results.verdict is Verdict.INCONCLUSIVE or results.strata_split_by:
+        return None
+    limits = results.parameters.ece_limits
+    others = [ece for ece in (results.equal_mass_ece, results.smooth_ece) if ece is not None]
+    differing = [ece for ece in others if grade(ece, limits) is not results.verdict]
+    if not differing:
+        return None
+    text = _(
+        "The verdict hinges on how decisions are grouped: "
+        "another grouping gives an error of {other}, not {ece}.",
+        other=_.decimal(differing[0]),
+        ece=_.decimal(results.ece),
+    )
+    action = Action("treat_as_borderline", _("Treat the verdict as borderline."))
+    return Observation(Severity.INFO, text, action)
 
 
 def bucket_sentence(bucket: Bucket, results: Results, _: Wording) -> str:
-    stated, real = _.percent(bucket.confidence), _.percent(bucket.accuracy)
+    stated = _.percent(bucket.confidence)
+    real = _.percent(bucket.accuracy)
     if results.is_event:
         return _(
             "When it says {stated}, the event happens {real} of the time.", stated=stated, real=real
@@ -21,87 +101,19 @@ def bucket_sentence(bucket: Bucket, results: Results, _: Wording) -> str:
     return _("When it says {stated}, it is right {real} of the time.", stated=stated, real=real)
 
 
-def verdict(results: Results, _: Wording) -> Iterator[Finding]:
-    if results.verdict not in ("needs_attention", "misleading"):
-        return
-    points = _.decimal((results.ece or 0) * 100, 1)
-    overconfident = [
-        bucket for bucket in results.buckets if bucket.is_overconfident(results.is_event)
-    ]
-    over = sum(bucket.part_of_ece for bucket in overconfident) / (results.ece or 1)
-    if over > 0.75:
-        text = _(
-            "The system is overconfident, by {points} percentage points on average.", points=points
-        )
-    elif over < 0.25:
-        text = _(
-            "The system is underconfident, by {points} percentage points on average.", points=points
-        )
-    else:
-        text = _(
-            "The stated confidence is off by {points} percentage points on average, in both directions.",
-            points=points,
-        )
-    if results.unknown_share >= NOTABLE_UNKNOWN:
-        known = _.percent(1 - results.unknown_share)
-        text += " " + _(
-            "That describes only the {share} of decisions for which there is evidence.", share=known
-        )
-    severity = "critical" if results.verdict == "misleading" else "warning"
-    yield Finding("miscalibrated", severity, text, _recalibration_advice(results, _))
+def _holds_reported_band(bucket: Bucket, results: Results) -> bool:
+    """Under a supposed threshold the bands are only notes, which replace no warning."""
+    if results.parameters.threshold is None:
+        return False
+    bands = (bad_band_at_threshold(results), bad_band_above_threshold(results))
+    return any(bucket.low < (band.confidence or 0) <= bucket.high for band in bands if band)
 
 
-def worst_bucket(results: Results, _: Wording) -> Iterator[Finding]:
-    """A bad range that neither the verdict nor a finding on the threshold has told of."""
-    if results.verdict in ("needs_attention", "misleading"):
-        return
-    told = [
-        band.confidence or 0
-        for band in bad_bands(results).values()
-        if results.parameters.threshold is not None
-    ]
-    candidates = [
-        bucket
-        for bucket in results.buckets
-        if bucket.is_off_diagonal
-        and bucket.share >= _SMALLEST_SHARE
-        and not any(bucket.low < stated <= bucket.high for stated in told)
-    ]
-    if bucket := max(candidates, key=lambda one: one.part_of_ece, default=None):
-        parts = [
-            bucket_sentence(bucket, results, _),
-            _(
-                "Such decisions are {share} of all.",
-                share=_.percent(bucket.share * (1 - results.unknown_share)),
-            ),
-        ]
-        if not bucket.is_overconfident(results.is_event):
-            parts.append(_("Erring this way is safe, but causes extra reviews."))
-        yield Finding("bucket_gap", "warning", " ".join(parts), _recalibration_advice(results, _))
-
-
-def choice_of_buckets(results: Results, _: Wording) -> Iterator[Finding]:
-    others = [ece for ece in (results.equal_mass_ece, results.smooth_ece) if ece is not None]
-    differing = [
-        ece for ece in others if grade(ece, results.parameters.ece_limits) != results.verdict
-    ]
-    if differing and results.verdict != "inconclusive" and not results.strata_split_by:
-        yield Finding(
-            "bucket_choice",
-            "info",
-            _(
-                "The verdict hinges on how decisions are grouped: "
-                "another grouping gives an error of {other}, not {ece}.",
-                other=_.decimal(differing[0]),
-                ece=_.decimal(results.ece),
-            ),
-            _("Treat the verdict as borderline."),
-        )
-
-
-def _recalibration_advice(results: Results, _: Wording) -> str:
+def _correct_confidence(results: Results, _: Wording) -> Action:
     if results.remedy.map:
-        return _("Have engineering apply the correction in recalibration.json, then audit again.")
-    return _(
+        text = _("Have engineering apply the correction in recalibration.json, then audit again.")
+        return Action("apply_correction", text)
+    text = _(
         "Do not take the stated figure at face value there; go by the measured one in this report."
     )
+    return Action("use_measured_figure", text)

@@ -1,141 +1,180 @@
 """Findings on what changed since the month before, and on whether the period is complete."""
 
-from collections.abc import Iterator
 from datetime import date
 
-from calibreport.analysis.budget import WARNING_GAP, Gap
-from calibreport.analysis.changes import Change
-from calibreport.analysis.results import Finding, Results
-from calibreport.dates import today
-from calibreport.findings.routing import threshold_finding
+from calibreport.analysis.budget import WARNING_GAP
+from calibreport.analysis.changes import Change, Comparison, Direction, Measure
+from calibreport.analysis.finding import Action, Placement
+from calibreport.analysis.results import Results
+from calibreport.findings.evidence import check_label_feed
+from calibreport.findings.rule import Observation, rule
+from calibreport.grades import Severity
 from calibreport.wording import Wording
 
 # A long weekend without decisions does not make a month incomplete.
 _QUIET_DAYS = 3
-_SIMILAR = 0.01
+# Two ECEs that are closer than this are called similar.
+_SIMILAR_ECE = 0.01
+# Where fewer labels than this are expected, chance alone can halve their number.
+_FEWEST_EXPECTED_LABELS = 50
+
+
+@rule(rank=130)
+def honesty_changed(results: Results, _: Wording) -> Observation | None:
+    comparison = results.comparison
+    if comparison is None or not (change := _worse_honesty(comparison)):
+        return None
+    text = change_sentence(change, _)
+    return Observation(Severity.WARNING, text, _find_the_change(_), _since(comparison, _))
+
+
+@rule(rank=140, placement=Placement.NOT_AS_NOTE)
+def confidence_shifted(results: Results, _: Wording) -> Observation | None:
+    comparison = results.comparison
+    if comparison is None or _worse_honesty(comparison):
+        return None
+    change = _material_change(comparison, Measure.MEAN_CONFIDENCE)
+    if change is None:
+        return None
+    advice = _("The mix of cases or the model has shifted; check that review capacity still fits.")
+    action = Action("check_capacity", advice)
+    return Observation(Severity.INFO, change_sentence(change, _), action, _since(comparison, _))
+
+
+@rule(rank=150, rests_on_threshold=True)
+def errors_changed(results: Results, _: Wording) -> Observation | None:
+    comparison = results.comparison
+    if comparison is None:
+        return None
+    change = _material_change(comparison, Measure.ERROR_RATE)
+    if change is None or change.direction is not Direction.UP:
+        return None
+    text = change_sentence(change, _)
+    return Observation(Severity.WARNING, text, _find_the_change(_), _since(comparison, _))
+
+
+@rule(rank=160, placement=Placement.NOT_AS_NOTE)
+def certificate_broken(results: Results, _: Wording) -> Observation | None:
+    comparison = results.comparison
+    if comparison is None or comparison.certificate is None:
+        return None
+    check = comparison.certificate
+    if check.over_target is None or not check.over_target.is_real:
+        return None
+    text = _(
+        "The threshold certified in {month}, {threshold}, "
+        "no longer meets the {target} target: {real} are wrong.",
+        month=_.month(comparison.before),
+        threshold=_.threshold(check.threshold),
+        target=_.stated_percent(results.routing.target_error),
+        real=_.percent(check.error_rate, check.error_interval),
+    )
+    is_warning = results.parameters.target_error is not None and check.over_target.is_material
+    action = Action("drop_certificate", _("Stop relying on that certificate."))
+    return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
+
+
+@rule(rank=190)
+def incomplete_month(results: Results, _: Wording) -> Observation | None:
+    span, parameters = results.span, results.parameters
+    month_start, month_end = parameters.first_day, parameters.last_day
+    if not (span and parameters.month and month_start and month_end):
+        return None
+    missing_at_start = (date.fromisoformat(span.first_day) - month_start).days
+    missing_at_end = (month_end - date.fromisoformat(span.last_day)).days
+    # The synthetic log holds its whole month, whatever the date is.
+    is_running = month_start <= results.today <= month_end and not parameters.synthetic
+    if max(missing_at_start, missing_at_end) <= _QUIET_DAYS and not is_running:
+        return None
+    text = _(
+        "The month is incomplete: the log covers {first} to {last}.",
+        first=_.day(span.first_day),
+        last=_.day(span.last_day),
+    )
+    action = Action("await_whole_month", _("Audit again once the log holds the whole month."))
+    return Observation(Severity.INFO, text, action)
+
+
+@rule(rank=200)
+def labels_lagging(results: Results, _: Wording) -> Observation | None:
+    span = results.span
+    if span is None:
+        return None
+    if not span.labels_lag:
+        return _fewer_labels_than_last_month(results, _)
+    text = _(
+        "Labels are still arriving, or have stopped: "
+        "{late} of the latest decisions have one, against {early} before.",
+        late=_.percent(span.labelled_late),
+        early=_.percent(span.labelled_early),
+    )
+    severity = Severity.INFO if span.labelled_late else Severity.WARNING
+    return Observation(severity, text, check_label_feed(_))
 
 
 def change_sentence(change: Change, _: Wording) -> str:
+    if change.measure is Measure.ECE:
+        return _honesty_sentence(change, _)
     before, now = _.percent(change.before), _.percent(change.now)
-    if before == now or change.measure == "error_rate":
-        before, now = (_.percent(value, (value, value)) for value in (change.before, change.now))
-    if change.measure == "ece":
-        before, now = _.decimal(change.before * 100, 1), _.decimal(change.now * 100, 1)
-        if abs(change.now - change.before) < _SIMILAR:
-            return _(
-                "The confidence now errs in different places than before, although the average gap is similar."
-            )
-        if change.now > change.before:
-            return _(
-                "The gap between stated and real grew from {before} to {now} points.",
-                before=before,
-                now=now,
-            )
-        return _(
-            "The gap between stated and real shrank from {before} to {now} points.",
-            before=before,
-            now=now,
-        )
+    if before == now or change.measure is Measure.ERROR_RATE:
+        before, now = _.fine_percent(change.before), _.fine_percent(change.now)
     subject = {
-        "mean_confidence": _("The average stated confidence"),
-        "accuracy": _("The share of right decisions"),
-        "coverage": _("The share that goes through"),
-        "error_rate": _("The error rate of what goes through"),
+        Measure.MEAN_CONFIDENCE: _("The average stated confidence"),
+        Measure.ACCURACY: _("The share of right decisions"),
+        Measure.COVERAGE: _("The share that goes through"),
+        Measure.ERROR_RATE: _("The error rate of what goes through"),
     }[change.measure]
-    if change.direction == "up":
+    if change.direction is Direction.UP:
         return _("{subject} rose from {before} to {now}.", subject=subject, before=before, now=now)
     return _("{subject} fell from {before} to {now}.", subject=subject, before=before, now=now)
 
 
-def changes(results: Results, _: Wording) -> Iterator[Finding]:
+def _honesty_sentence(change: Change, _: Wording) -> str:
+    if abs(change.now - change.before) < _SIMILAR_ECE:
+        return _(
+            "The confidence now errs in different places than before, "
+            "although the average gap is similar."
+        )
+    points = {"before": _.decimal(change.before * 100, 1), "now": _.decimal(change.now * 100, 1)}
+    if change.now > change.before:
+        return _("The gap between stated and real grew from {before} to {now} points.", **points)
+    return _("The gap between stated and real shrank from {before} to {now} points.", **points)
+
+
+def _material_change(comparison: Comparison, measure: Measure) -> Change | None:
+    change = comparison.of(measure)
+    return change if change and change.direction and change.size >= WARNING_GAP else None
+
+
+def _worse_honesty(comparison: Comparison) -> Change | None:
+    """A change in the gaps between stated and real, unless it made the ECE clearly smaller."""
+    change = _material_change(comparison, Measure.ECE)
+    if change is None or change.direction is not Direction.UP:
+        return None
+    return change if change.now > change.before - _SIMILAR_ECE else None
+
+
+def _since(comparison: Comparison, _: Wording) -> str:
+    return _("Since {month}:", month=_.month(comparison.before))
+
+
+def _find_the_change(_: Wording) -> Action:
+    return Action("find_the_change", _("Find out what changed in the system or in its inputs."))
+
+
+def _fewer_labels_than_last_month(results: Results, _: Wording) -> Observation | None:
     if results.comparison is None:
-        return
-    since = _("Since {month}:", month=_.month(results.comparison.before))
-    real = {
-        change.measure: change
-        for change in results.comparison.changes
-        if change.direction and change.size >= WARNING_GAP
-    }
-    investigate = _("Find out what changed in the system or in its inputs.")
-    if (
-        (change := real.get("ece"))
-        and change.direction == "up"
-        and change.now > change.before - _SIMILAR
-    ):
-        yield Finding(
-            "honesty_changed", "warning", f"{since} {change_sentence(change, _)}", investigate
-        )
-    elif change := real.get("mean_confidence"):
-        action = _(
-            "The mix of cases or the model has shifted; check that review capacity still fits."
-        )
-        yield Finding("confidence_shifted", "info", f"{since} {change_sentence(change, _)}", action)
-    if (change := real.get("error_rate")) and change.direction == "up":
-        text = f"{since} {change_sentence(change, _)}"
-        yield threshold_finding(
-            "errors_changed", Gap(change.size, 1e-9), text, investigate, results, _
-        )
-
-
-def last_certificate(results: Results, _: Wording) -> Iterator[Finding]:
-    check = results.comparison.certificate if results.comparison else None
-    if results.comparison and check and check.over_target and check.over_target.is_real:
-        text = _(
-            "The threshold certified in {month}, {threshold}, no longer meets the {target} target: {real} are wrong.",
-            month=_.month(results.comparison.before),
-            threshold=_.threshold(check.threshold),
-            target=_.stated_percent(results.routing.target_error),
-            real=_.percent(check.error_rate, check.error_interval),
-        )
-        is_warning = results.parameters.target_error is not None and check.over_target.is_material
-        yield Finding(
-            "certificate_broken",
-            "warning" if is_warning else "info",
-            text,
-            _("Stop relying on that certificate."),
-        )
-
-
-def completeness(results: Results, _: Wording) -> Iterator[Finding]:
-    span, parameters = results.span, results.parameters
-    if span is None:
-        return
-    if parameters.month and parameters.first_day and parameters.last_day:
-        missing_start = (date.fromisoformat(span.first_day) - parameters.first_day).days
-        missing_end = (parameters.last_day - date.fromisoformat(span.last_day)).days
-        is_running = parameters.first_day <= today(parameters.timezone) <= parameters.last_day
-        if max(missing_start, missing_end) > _QUIET_DAYS or (
-            is_running and not parameters.synthetic
-        ):
-            text = _(
-                "The month is incomplete: the log covers {first} to {last}.",
-                first=_.day(span.first_day),
-                last=_.day(span.last_day),
-            )
-            yield Finding(
-                "incomplete_month",
-                "info",
-                text,
-                _("Audit again once the log holds the whole month."),
-            )
-    action = _("Check that labels still come in, and audit again when they have.")
-    if span.labels_lag:
-        text = _(
-            "Labels are still arriving, or have stopped: "
-            "{late} of the latest decisions have one, against {early} before.",
-            late=_.percent(span.labelled_late),
-            early=_.percent(span.labelled_early),
-        )
-        yield Finding("labels_lagging", "info" if span.labelled_late else "warning", text, action)
-    elif results.comparison:
-        before, now = results.periods[-2:]
-        share_before, share_now = (month.n / (month.n + month.pending) for month in (before, now))
-        expected = share_before * (now.n + now.pending)
-        if now.n < expected / 2 and min(before.n, expected) >= 50:
-            text = _(
-                "Labels are still arriving, or have stopped: "
-                "{now} of decisions have one, against {before} the month before.",
-                now=_.percent(share_now),
-                before=_.percent(share_before),
-            )
-            yield Finding("labels_lagging", "info" if now.n else "warning", text, action)
+        return None
+    before, now = results.periods[-2:]
+    share_before = before.n / (before.n + before.pending)
+    share_now = now.n / (now.n + now.pending)
+    expected = share_before * (now.n + now.pending)
+    if now.n >= expected / 2 or min(before.n, expected) < _FEWEST_EXPECTED_LABELS:
+        return None
+    text = _(
+        "Labels are still arriving, or have stopped: "
+        "{now} of decisions have one, against {before} the month before.",
+        now=_.percent(share_now),
+        before=_.percent(share_before),
+    )
+    return Observation(Severity.INFO if now.n else Severity.WARNING, text, check_label_feed(_))

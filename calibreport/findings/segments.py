@@ -1,20 +1,22 @@
 """Findings on segments. Each names the worst one and counts the rest."""
 
-from collections.abc import Iterator
-
-from calibreport.analysis.budget import WARNING_GAP
-from calibreport.analysis.results import Finding, Results
-from calibreport.analysis.segments import Segment
-from calibreport.findings.routing import threshold_finding
+from calibreport.analysis.budget import WARNING_GAP, Gap
+from calibreport.analysis.finding import Action, Doubt, Placement
+from calibreport.analysis.results import Results
+from calibreport.analysis.segments import Leaning, Segment
+from calibreport.findings.rule import Observation, rule, severity_of
+from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
-# A segment no worse than the whole is told of by the findings on the whole.
+# A segment that is no worse than the whole by this much is told of by the findings on the whole.
 _WORSE_BY = 0.01
 
 
-def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
-    if not (found := [segment for segment in _proper_segments(results) if segment.miscalibrated]):
-        return
+@rule(rank=100, doubt=Doubt.SOME_DECISIONS)
+def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
+    found = [segment for segment in _proper_segments(results) if segment.miscalibrated]
+    if not found:
+        return None
     worst = max(found, key=lambda segment: segment.ece_at_least)
     name = _.segment(worst.column, worst.value)
     if worst.leaning:
@@ -25,70 +27,65 @@ def worst_segments(results: Results, _: Wording) -> Iterator[Finding]:
             real=_.percent(worst.accuracy),
         )
     else:
-        points = _.decimal((worst.ece or 0) * 100, 0)
         text = _(
             "For {segment} the stated confidence is off by {points} percentage points.",
             segment=name,
-            points=points,
+            points=_.decimal((worst.ece or 0) * 100, 0),
         )
-    severity = "critical" if worst.verdict == "misleading" else "warning"
-    action = (
-        _review_advice(_)
-        if worst.leaning == "overconfident"
-        else _("Correct the confidence of these groups separately.")
-    )
-    yield Finding("segment_miscalibrated", severity, text + _others(len(found) - 1, _), action)
+    if worst.leaning is Leaning.OVERCONFIDENT:
+        action = _review_groups(_)
+    else:
+        action = Action("correct_groups", _("Correct the confidence of these groups separately."))
+    severity = Severity.CRITICAL if worst.verdict is Verdict.MISLEADING else Severity.WARNING
+    return Observation(severity, _with_others(text, len(found) - 1, _), action)
 
 
-def unsafe_segments(results: Results, _: Wording) -> Iterator[Finding]:
-    overall = results.routing.error_rate or 0
-    found = [
-        (gap, one)
-        for one in _proper_segments(results)
-        if (one.error_rate or 0) > overall + _WORSE_BY
-        and (gap := one.excess_errors or one.over_target)
-    ]
-    if not found:
-        return
-    gap, worst = max(found, key=lambda pair: pair[0].at_least)
+@rule(rank=110, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
+def segment_threshold(results: Results, _: Wording) -> Observation | None:
+    routing = results.routing
+    unsafe: list[tuple[Segment, Gap]] = []
+    for segment in _proper_segments(results):
+        gap = segment.excess_errors or segment.over_target
+        if gap and (segment.error_rate or 0) > (routing.error_rate or 0) + _WORSE_BY:
+            unsafe.append((segment, gap))
+    if not unsafe:
+        return None
+    worst, worst_gap = max(unsafe, key=lambda pair: pair[1].at_least)
     text = _(
-        "For {segment}, {real} of the decisions that go through are wrong, against {overall} overall.",
+        "For {segment}, {real} of the decisions that go through are wrong, "
+        "against {overall} overall.",
         segment=_.segment(worst.column, worst.value),
         real=_.percent(worst.error_rate, worst.error_interval),
-        overall=_.percent(results.routing.error_rate, results.routing.error_interval),
+        overall=_.percent(routing.error_rate, routing.error_interval),
     )
-    action = _review_advice(_)
-    untold = sum(not one.miscalibrated for _gap, one in found if one is not worst)
-    yield threshold_finding("segment_threshold", gap, text + _others(untold, _), action, results, _)
+    # The rule above already counts the miscalibrated ones.
+    others = sum(not one.miscalibrated for one, _gap in unsafe if one is not worst)
+    return Observation(severity_of(worst_gap), _with_others(text, others, _), _review_groups(_))
 
 
-def opposite_errors(results: Results, _: Wording) -> Iterator[Finding]:
+@rule(rank=120, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
+def segments_cancel(results: Results, _: Wording) -> Observation | None:
     for column in dict.fromkeys(segment.column for segment in results.segments):
-        leaning: dict[str | None, Segment] = {}
-        for one in results.segments:
-            if (
-                one.column == column
-                and abs((one.mean_confidence or 0) - (one.accuracy or 0)) >= WARNING_GAP
-            ):
-                leaning.setdefault(one.leaning, one)
-        if {"overconfident", "underconfident"} <= leaning.keys():
+        over = _worst_that_leans(results, column, Leaning.OVERCONFIDENT)
+        under = _worst_that_leans(results, column, Leaning.UNDERCONFIDENT)
+        if over and under:
             text = _(
                 "Opposite errors offset each other in the total: "
                 "it is overconfident for {over} and underconfident for {under}.",
-                over=_.segment(column, leaning["overconfident"].value),
-                under=_.segment(column, leaning["underconfident"].value),
+                over=_.segment(column, over.value),
+                under=_.segment(column, under.value),
             )
-            yield Finding(
-                "segments_cancel",
-                "warning",
-                text,
-                _("Judge each group by its own figures, not by the total."),
-            )
-            return
+            advice = _("Judge each group by its own figures, not by the total.")
+            return Observation(Severity.WARNING, text, Action("judge_groups_apart", advice))
+    return None
 
 
-def _review_advice(_: Wording) -> str:
-    return _("Have people review these groups’ decisions, and find out what is different there.")
+def _worst_that_leans(results: Results, column: str, leaning: Leaning) -> Segment | None:
+    for segment in results.segments:
+        gap = abs((segment.mean_confidence or 0) - (segment.accuracy or 0))
+        if segment.column == column and segment.leaning is leaning and gap >= WARNING_GAP:
+            return segment
+    return None
 
 
 def _proper_segments(results: Results) -> list[Segment]:
@@ -96,9 +93,13 @@ def _proper_segments(results: Results) -> list[Segment]:
     return [one for one in results.segments if one.n + one.pending < results.rows.in_extract]
 
 
-def _others(count: int, _: Wording) -> str:
-    return (
-        " " + _.ngettext("{n} more group is affected.", "{n} more groups are affected.", count)
-        if count
-        else ""
-    )
+def _review_groups(_: Wording) -> Action:
+    text = _("Have people review these groups’ decisions, and find out what is different there.")
+    return Action("review_groups", text)
+
+
+def _with_others(text: str, others: int, _: Wording) -> str:
+    if not others:
+        return text
+    rest = _.ngettext("{n} more group is affected.", "{n} more groups are affected.", others)
+    return f"{text} {rest}"

@@ -1,13 +1,11 @@
-"""Executes the audit notebook with papermill."""
+"""Executes the audit notebook with papermill, and collects what it hands over."""
 
 import logging
-import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import orjson
 import papermill
 from jupyter_client.manager import KernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -15,29 +13,32 @@ from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
-from calibreport.errors import PREFIX, InputError, RunError, did_you_mean
+from calibreport.errors import PREFIX, InputError, RunError
 from calibreport.options.parameters import Parameters
-from calibreport.resources import AUDIT_MIME_TYPE, NOTEBOOK
+from calibreport.pipeline.own_notebook import INJECTED_TAG, check_before_running
+from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
+from calibreport.resources import NOTEBOOK
 
 _ENGINE = "calibreport"
 _SILENT = logging.getLogger("calibreport.notebook")
 _SILENT.disabled = True
+# Enough of a cell's first line to recognise it by.
+_QUOTED_CHARACTERS = 80
 
 
 class _ProgressOnly:
     """Of all that the kernel writes to stderr, passes on our own progress lines."""
 
     def write(self, text: str) -> None:
-        sys.stderr.writelines(
-            line for line in text.splitlines(keepends=True) if line.startswith(PREFIX)
-        )
+        lines = text.splitlines(keepends=True)
+        sys.stderr.writelines(line for line in lines if line.startswith(PREFIX))
 
     def flush(self) -> None:
         sys.stderr.flush()
 
 
 class _Engine(Engine):  # type: ignore[misc]
-    """Papermill's own client, on a kernel that is already booting. Its failures become messages that name the cell."""
+    """Papermill's own client, on a kernel that is already booting. Failures name their cell."""
 
     @classmethod
     def execute_managed_notebook(
@@ -49,24 +50,19 @@ class _Engine(Engine):  # type: ignore[misc]
         try:
             client.execute()
         except CellTimeoutError:
-            raise _failure(
-                run.nb, f"ran for more than {limit} s. If it needs longer, raise --timeout"
-            ) from None
+            what = f"ran for more than {limit} s. If it needs longer, raise --timeout"
+            raise _failure(run.nb, what) from None
         except DeadKernelError:
             raise _failure(run.nb, "killed the kernel, or the machine ran out of memory") from None
         finally:
             if client.kc:
                 client.kc.stop_channels()
-        errors = [
-            output
-            for cell in run.nb.cells
-            for output in cell.get("outputs", [])
-            if output.output_type == "error"
-        ]
+        errors = [output for output in _outputs(run.nb) if output.output_type == "error"]
         if run.nb.metadata.papermill.exception and errors:
-            if errors[-1].ename == InputError.__name__:
-                raise InputError(errors[-1].evalue)
-            raise _failure(run.nb, f"failed with {errors[-1].ename}: {errors[-1].evalue}")
+            error = errors[-1]
+            if error.ename == InputError.__name__:
+                raise InputError(error.evalue)
+            raise _failure(run.nb, f"failed with {error.ename}: {error.evalue}")
 
 
 papermill_engines.register(_ENGINE, _Engine)
@@ -77,19 +73,16 @@ def execute(
 ) -> NotebookNode:
     path = Path(parameters.notebook or NOTEBOOK)
     if parameters.notebook or parameters.extra:
-        _check(path, parameters)
-    injected = (
-        parameters.to_dict()
-        | dict(parameters.extra)
-        | {"saved_tally": saved_tally and str(saved_tally)}
-    )
+        check_before_running(path, parameters)
+    variables = parameters.to_dict() | dict(parameters.extra)
+    variables["saved_tally"] = str(saved_tally) if saved_tally else None
     logging.getLogger("papermill").setLevel(logging.ERROR)
     # Papermill passes the path through str.format.
-    literal = str(path).replace("{", "{{").replace("}", "}}")
+    literal_path = str(path).replace("{", "{{").replace("}", "}}")
     notebook: NotebookNode = papermill.execute_notebook(
-        literal,
+        literal_path,
         None,
-        injected,
+        variables,
         engine_name=_ENGINE,
         kernel_name="python3",
         language="python",
@@ -100,50 +93,33 @@ def execute(
     return notebook
 
 
-def payload(notebook: NotebookNode) -> dict[str, Any]:
-    """What `Report.style()` left in the notebook: the audit's figures, and its text outside the sections."""
-    found = [
-        output.data[AUDIT_MIME_TYPE]
-        for cell in notebook.cells
-        for output in cell.get("outputs", [])
-        if AUDIT_MIME_TYPE in output.get("data", {})
-    ]
-    if not found:
+def take_handover(notebook: NotebookNode) -> tuple[PageData, RunRecord]:
+    """What the first `Report` left in the notebook.
+
+    The records are removed from it, so that no page template can reach what is not for sharing.
+    """
+    bundles = [output.data for output in _outputs(notebook) if "data" in output]
+    ours = [bundle for bundle in bundles if RECORD_TYPE in bundle]
+    if not ours:
         raise InputError(
-            "The notebook never shows report.style(), which carries the audit's figures. Restore that cell."
+            "The notebook made no report. Restore the line `report = calibreport.Report(audit)`, "
+            "in a cell whose output is neither captured nor cleared."
         )
-    return {**found[-1], "audit": orjson.loads(found[-1]["json"])}
+    records = [bundle.pop(RECORD_TYPE) for bundle in ours]
+    return ours[0][PAGE_TYPE], records[0]
 
 
-def _check(path: Path, parameters: Parameters) -> None:
-    try:
-        cells = nbformat.read(path, as_version=4).cells
-    except (OSError, ValueError, AttributeError, nbformat.ValidationError):
-        raise InputError(
-            f"--notebook {path} is missing or is no notebook. Get one with: calibreport init --own-report"
-        ) from None
-    words = {
-        word
-        for cell in cells
-        if cell.cell_type == "code"
-        for word in re.findall(r"\w+", cell.source)
-    }
-    for name in parameters.extra.keys() - words:
-        raise InputError(
-            f"The notebook does not use the extra parameter {name!r}.{did_you_mean(name, words)}"
-        )
+def _outputs(notebook: NotebookNode) -> Iterator[NotebookNode]:
+    for cell in notebook.cells:
+        yield from cell.get("outputs", [])
 
 
 def _failure(notebook: NotebookNode, what: str) -> RunError:
-    cells = [
-        cell
-        for cell in notebook.cells
-        if "injected-parameters" not in cell.metadata.get("tags", [])
-    ]
-    number = max(
-        (at for at, cell in enumerate(cells) if cell.metadata.papermill.start_time), default=0
-    )
-    first_line = cells[number].source.strip().partition("\n")[0][:80]
+    """Blame the last cell that started, numbered as in the user's own file."""
+    cells = [cell for cell in notebook.cells if INJECTED_TAG not in cell.metadata.get("tags", [])]
+    started = [index for index, cell in enumerate(cells) if cell.metadata.papermill.start_time]
+    index = max(started, default=0)
+    first_line = cells[index].source.strip().partition("\n")[0][:_QUOTED_CHARACTERS]
     return RunError(
-        f"Cell {number + 1} of the notebook ({first_line}) {what}. No report was written."
+        f"Cell {index + 1} of the notebook ({first_line}) {what}. No report was written."
     )

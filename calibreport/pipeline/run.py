@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from calibreport.archive.writing import add_folder, file_name, writing_to
 from calibreport.errors import PREFIX, InputError
 from calibreport.options.parameters import Parameters, anchored
@@ -13,6 +15,7 @@ from calibreport.pipeline.kernel import dismiss, running_kernel, scratch_folder
 
 if TYPE_CHECKING:
     from calibreport.pipeline.pdf import Printer
+    from calibreport.report.index import Index
     from calibreport.tally import Tally
 
 
@@ -30,12 +33,12 @@ class SavedReport:
 @dataclass(frozen=True)
 class Run:
     files: SavedReport
-    audit: dict[str, Any]
-    summary: str
+    audit: dict[str, Any]  # As in audit.json.
+    summary: str  # For the terminal.
 
 
 def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
-    """Execute the notebook and file its report. With `tally`, the notebook takes that in place of reading the log."""
+    """Execute the notebook and file its report. Given a `tally`, the notebook reads no log."""
     parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
     reports = Path(parameters.out)
     if reports.is_file():
@@ -49,43 +52,42 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         import nbformat
 
         from calibreport.archive.folders import record_files
-        from calibreport.pipeline import notebook
+        from calibreport.pipeline import notebook, own_notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index
 
         page = Page(parameters.template)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, parameters.lang)
+        saved_tally = None
         if tally:
-            tally.save(scratch / "tally")
-        executed = notebook.execute(parameters, kernel, scratch / "tally" if tally else None)
+            saved_tally = scratch / "tally"
+            tally.save(saved_tally)
+        executed = notebook.execute(parameters, kernel, saved_tally)
         dismiss(kernel)
-        about = notebook.payload(executed)
-        audit, html = about["audit"], page.render(executed)
-        stem = f"{file_name(audit['name'])}_{audit['period']}"
-        documents = {"notebook": ("audit.ipynb", nbformat.writes(executed).encode())}
-        if print_page := printer.result():
-            documents["pdf"] = (f"{stem}_confidence-audit.pdf", print_page(html, about))
-        if "html" in parameters.format or not print_page:
-            documents["html"] = (f"{stem}_confidence-audit.html", html.encode())
 
-    names = {kind: name for kind, (name, _) in documents.items()}
-    files = dict(documents.values()) | record_files(about, parameters.chosen(), names)
+        page_data, record = notebook.take_handover(executed)
+        options = parameters.chosen()
+        if parameters.notebook:
+            options = own_notebook.options_used(parameters, record["options"])
+        html = page.render(executed)
+        contents = {"notebook": nbformat.writes(executed).encode()}
+        if print_page := printer.result():
+            contents["pdf"] = print_page(html, dict(page_data))
+        if "html" in parameters.format or not print_page:
+            contents["html"] = html.encode()
+
+    audit = orjson.loads(record["json"])
+    stem = f"{file_name(audit['name'])}_{audit['period']}"
+    names = {kind: _document_name(kind, stem) for kind in contents}
+    files = {names[kind]: content for kind, content in contents.items()}
+    files |= record_files({**record, "audit": audit}, options, names)
     with writing_to(reports):
-        folder = add_folder(reports, f"{stem}_run-{about['date']}", files)
-        try:
-            index.result().write(reports)
-        except (
-            InputError,
-            OSError,
-        ) as error:  # The report is whole, and that is what the run was for.
-            print(f"{PREFIX}The index was not updated: {error}", file=sys.stderr)
+        folder = add_folder(reports, f"{stem}_run-{record['date']}", files)
+        _update_index(index.result(), reports)
     paths = {kind: folder / name for kind, name in names.items()}
-    return Run(
-        SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"]),
-        audit,
-        about["terminal"],
-    )
+    saved = SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"])
+    return Run(saved, audit, record["terminal"])
 
 
 def _printer(parameters: Parameters) -> "Printer | None":
@@ -96,3 +98,15 @@ def _printer(parameters: Parameters) -> "Printer | None":
     except NoPdfLibraryError as missing:
         print(f"{PREFIX}{missing}", file=sys.stderr)
         return None
+
+
+def _document_name(kind: str, stem: str) -> str:
+    return "audit.ipynb" if kind == "notebook" else f"{stem}_confidence-audit.{kind}"
+
+
+def _update_index(index: "Index", reports: Path) -> None:
+    """A failure here fails no run: the report is whole, and that is what the run was for."""
+    try:
+        index.write(reports)
+    except (InputError, OSError) as error:
+        print(f"{PREFIX}The index was not updated: {error}", file=sys.stderr)

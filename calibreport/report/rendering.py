@@ -1,36 +1,30 @@
 """The Jinja environment that every template of ours runs in."""
 
-from pathlib import Path
+from jinja2 import Environment, StrictUndefined
 
-from jinja2 import (
-    BaseLoader,
-    ChoiceLoader,
-    Environment,
-    FileSystemLoader,
-    PrefixLoader,
-    StrictUndefined,
-)
-
-from calibreport.resources import TEMPLATES
+from calibreport.report.own_templates import template_loader
 from calibreport.wording import Wording
 
-_NUMBER_FILTERS = (
+# The methods of `Wording` that templates have as filters. docs/customising.md lists them.
+_FILTERS = (
     "count",
+    "day",
     "decimal",
     "decimal_range",
+    "fault",
+    "month",
     "percent",
     "percent_range",
+    "period",
+    "rough_count",
+    "segment_value",
+    "severity",
     "stated_percent",
     "threshold",
+    "verdict",
 )
-_WORD_FILTERS = ("day", "month", "period", "segment_value", "severity", "verdict")
-
-
-def template_loader(own: str | None) -> BaseLoader:
-    """The user's folder of templates first, if any. The built-in ones can always be reached as "calibreport/..."."""
-    built_in = FileSystemLoader(TEMPLATES)
-    overrides = [FileSystemLoader(own)] if own and Path(own).is_dir() else []
-    return ChoiceLoader([*overrides, built_in, PrefixLoader({"calibreport": built_in})])
+_MARKDOWN_SIGNS = "\\`*_[]<>|~#&$!"
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 def environment(words: Wording, own: str | None = None) -> Environment:
@@ -42,6 +36,18 @@ def environment(words: Wording, own: str | None = None) -> Environment:
         optimized=False,  # Each template renders once, so optimising costs more than it saves.
     )
     jinja.globals |= {"_": words, "ngettext": words.ngettext, "lang": words.lang}
-    jinja.filters |= {name: getattr(words, name) for name in (*_NUMBER_FILTERS, *_WORD_FILTERS)}
-    jinja.filters["sentence_case"] = lambda text: text[:1].upper() + text[1:]
+    jinja.filters |= {name: getattr(words, name) for name in _FILTERS}
+    jinja.filters |= {"sentence_case": _sentence_case, "markdown_text": _markdown_text}
     return jinja
+
+
+def _sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _markdown_text(text: str) -> str:
+    """Users' text stays text: no links, mentions, tags or emphasis."""
+    one_line = " ".join(text.split())
+    escaped = "".join(f"\\{sign}" if sign in _MARKDOWN_SIGNS else sign for sign in one_line)
+    without_mentions = escaped.replace("@", f"@{_ZERO_WIDTH_SPACE}")
+    return without_mentions.replace("://", f":{_ZERO_WIDTH_SPACE}//")

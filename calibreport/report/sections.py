@@ -1,220 +1,215 @@
-"""The report, section by section. Each displays itself in Jupyter, and the page template collects them."""
+"""The report, section by section. Each displays itself in Jupyter, and the page collects them."""
 
 import hashlib
 from base64 import b64encode
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
-from markupsafe import Markup
+from IPython.core.getipython import get_ipython
+from IPython.display import publish_display_data
 
+from calibreport.analysis.periods import Period
 from calibreport.analysis.results import Results
-from calibreport.analysis.routing import Approval
-from calibreport.analysis.segments import DIAGRAMS
-from calibreport.dates import shift_month, today
-from calibreport.findings.over_time import change_sentence
-from calibreport.report import figures, provenance, sentences
-from calibreport.report.canvas import Chart, drawing
+from calibreport.analysis.verdict import grade
+from calibreport.dates import shift_month
+from calibreport.findings.answer import answer
+from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.grades import Verdict
+from calibreport.report import provenance, tables
+from calibreport.report.charts import Charts
+from calibreport.report.first_page import split_findings
+from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
+from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
+from calibreport.report.sentences import Sentences, approval, places
 from calibreport.report.terminal import terminal_summary
-from calibreport.resources import AUDIT_MIME_TYPE
 from calibreport.tally import HISTORY_MONTHS
 from calibreport.version import __version__
 from calibreport.wording import Wording
 
-_TABULATED = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
-_SEGMENT_ROWS = 12
-_SEGMENTS_FOR_TEMPLATES = 200
-# A smaller segment says more about single rows than about calibration.
-_SMALLEST_SEGMENT = 5
+# nbconvert walks and copies every value that it is given, and segments can be very many.
+_SEGMENTS_FOR_PAGE = 200
 
 
 @dataclass(frozen=True)
 class Section:
     name: str
-    html: str
-    data: dict[str, Any] = field(default_factory=dict)
+    html: str  # Empty if the section has nothing to say.
 
     def _repr_mimebundle_(self, **_options: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        bundle = {"text/html": self.html} | ({AUDIT_MIME_TYPE: self.data} if self.data else {})
-        return bundle, {"calibreport": {"section": self.name}}
+        return {"text/html": self.html}, _section_metadata(self.name)
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
 
-class Report:
-    def __init__(self, audit: Results) -> None:
-        self.audit, self._words = audit, Wording(audit.parameters.lang)
-        self._date = today(audit.parameters.timezone)
-        self._charts = 0
-        self._jinja = environment(self._words, audit.parameters.template)
-        self._jinja.globals |= {
-            "audit": audit,
-            "routing": audit.routing,
-            "options": audit.parameters,
-        }
-        self._jinja.globals |= {
-            "title": self.title,
-            "date": self._date,
-            "chart": self._chart,
-            "figures": figures,
-        }
-        self._jinja.globals |= {"say": sentences, "version": __version__}
+class Sections:
+    """Renders an audit's sections, each from the template of its name."""
 
-    @property
-    def title(self) -> str:
-        _ = self._words
-        return self.audit.parameters.title or _("Confidence audit: {name}", name=self.audit.name)
+    def __init__(self, audit: Results) -> None:
+        self._results = audit
+        self._options = audit.parameters
+        self._words = _ = Wording(self._options.lang)
+        self.title = self._options.title or _("Confidence audit: {name}", name=audit.name)
+        first_findings, self._further_findings = split_findings(self._results)
+        self._jinja = environment(self._words, self._options.template)
+        # Users' templates depend on these, which docs/customising.md describes.
+        self._jinja.globals |= {
+            "audit": self._results,
+            "options": self._options,
+            "title": self.title,
+            "date": self._results.today,
+            "version": __version__,
+            "sentences": Sentences.of(self._results, self._words),
+            "first_findings": first_findings,
+            "further_findings": self._further_findings,
+            "charts": Charts(self._results, self._words),
+        }
 
     def style(self) -> Section:
-        """The style sheet. It also carries the figures to the page template and the report folder, so keep it."""
-        _, script = self._words, self._jinja.get_template("slider.js").render()
-        audit = self.audit.to_dict()
-        data = {
-            # As one string, because nbformat and nbconvert walk and copy every value, and segments can be many.
-            "json": orjson.dumps(audit).decode(),
-            "audit": audit | {"segments": audit["segments"][:_SEGMENTS_FOR_TEMPLATES]},
-            "title": self.title,
-            "subject": f"{_.period(self.audit.period)}: {_.verdict(self.audit.verdict)}",
-            "author": self.audit.parameters.author or self.audit.parameters.organisation or "",
-            "lang": _.lang,
-            "date": self._date.isoformat(),
-            "script": script,
-            "script_hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            "signoff": self._render("signoff").html,
-            "markdown": self._jinja.get_template("summary.md.j2").render(escape=_as_markdown),
-            "terminal": terminal_summary(self.audit),
-        }
-        return Section("style", self._render("style").html, data)
+        return self._section("style")
 
     def masthead(self) -> Section:
-        logo, rerun = (
-            provenance.logo_address(self.audit.parameters.logo),
-            provenance.compare_with_original(self.audit),
-        )
-        return self._render("masthead", logo=logo, rerun=rerun)
+        logo = provenance.logo_address(self._options.logo)
+        rerun = provenance.compare_with_original(self._results)
+        return self._section("masthead", logo=logo, rerun=rerun)
 
     def summary(self) -> Section:
-        """The first page: can we trust the number, what goes through, what changed, and what to do."""
-        off = [bucket for bucket in self.audit.buckets if bucket.is_off_diagonal]
-        worst = max(off, key=lambda bucket: bucket.part_of_ece, default=None)
-        return self._render(
+        """The first page: can we trust the number, what goes through, what changed, what to do."""
+        results = self._results
+        off_diagonal = [bucket for bucket in results.buckets if bucket.is_off_diagonal]
+        return self._section(
             "summary",
-            finding=worst and figures.diagram_title(worst, self.audit.is_event, self._words),
+            tone=answer(results, self._words).tone,
+            worst_bucket=max(off_diagonal, key=lambda bucket: bucket.part_of_ece, default=None),
+            crossed_limit=_crossed_limit(results),
+            has_unknown_traffic=has_unknown_traffic(results),
         )
 
     def calibration(self) -> Section:
-        filled = [bucket for bucket in self.audit.buckets if bucket.n + bucket.pending]
-        return self._render(
-            "calibration", filled=filled, fullest=max(filled, key=lambda one: one.n + one.pending)
-        )
+        filled = [bucket for bucket in self._results.buckets if bucket.n + bucket.pending]
+        fullest = max(filled, key=lambda bucket: bucket.n + bucket.pending)
+        return self._section("calibration", filled=filled, fullest=fullest)
 
     def routing(self) -> Section:
-        routing = self.audit.routing
-        steps: dict[float, Approval] = {row.threshold: row for row in routing.thresholds} | {
-            routing.threshold: routing
-        }
-        # Of thresholds that approve the same decisions, one row is enough.
-        shown = {steps[at].approved_total: at for at in _TABULATED if steps[at].approved_total}
-        shown |= {
-            steps[at].approved_total: at
-            for at in (routing.certified_threshold, routing.threshold)
-            if at is not None
-        }
-        rows = [steps[at] for at in sorted(shown.values())]
-        # Below the lowest confidence, every threshold is the same.
-        start = max(
-            at
-            for at, row in steps.items()
-            if row.approved_total == steps[0].approved_total and at <= routing.threshold
+        routing = self._results.routing
+        steps = tables.slider_rows(routing)
+        return self._section(
+            "routing",
+            rows=tables.threshold_rows(routing),
+            slider_sentences=[approval(row, self._results, self._words) for row in steps],
+            slider_position=[row.threshold for row in steps].index(routing.threshold),
         )
-        slider = [
-            (at, sentences.approval(row, self.audit, self._words))
-            for at, row in sorted(steps.items())
-            if at >= start
-        ]
-        return self._render("routing", rows=rows, slider=slider)
 
     def changes(self) -> Section:
-        months = self.audit.periods
-        months = [
-            month
-            for month in months
-            if month.period > shift_month(months[-1].period, -HISTORY_MONTHS)
-        ]
-        is_empty = not self.audit.rows.labelled or (len(months) < 2 and len(self.audit.weeks) < 2)
-        return self._render("changes", is_empty, months=months, change_sentence=change_sentence)
+        results = self._results
+        months = _latest_months(results.periods)
+        has_series = len(months) > 1 or len(results.weeks) > 1
+        is_empty = not (results.rows.labelled and has_series)
+        return self._section("changes", is_empty=is_empty, months=months)
 
     def segments(self) -> Section:
-        columns = []
-        for column, count in Counter(segment.column for segment in self.audit.segments).items():
-            own = [segment for segment in self.audit.segments if segment.column == column]
-            shown = [one for one in own if one.ece is not None and one.n >= _SMALLEST_SEGMENT][
-                :_SEGMENT_ROWS
-            ]
-            if shown and (count > 1 or self.audit.parameters.by):
-                shown.sort(key=lambda one: (not one.flagged, -(one.ece or 0)))
-                worst = [one for one in own if one.buckets][:DIAGRAMS]
-                columns.append(
-                    (
-                        column,
-                        count,
-                        sum(one.flagged for one in own),
-                        shown,
-                        worst if count > 1 else [],
-                    )
-                )
-        return self._render("segments", not columns, columns=columns)
+        found = tables.segment_tables(self._results)
+        return self._section("segments", is_empty=not found, tables=found)
 
     def labels(self) -> Section:
-        return self._render("labels", not self.audit.rows.pending and not self.audit.origin.labels)
+        is_empty = not self._results.rows.pending and not self._results.origin.labels
+        return self._section("labels", is_empty=is_empty)
 
     def remedy(self) -> Section:
-        has_nothing_to_fix = (
-            not self.audit.remedy.map
-            and (self.audit.ece or 0) <= self.audit.parameters.ece_limits[0]
-        )
-        return self._render(
-            "remedy", not self.audit.remedy.trials, has_nothing_to_fix=has_nothing_to_fix
-        )
+        remedy = self._results.remedy
+        is_negligible = (self._results.ece or 0) <= self._options.ece_limits[0]
+        return self._section("remedy", is_empty=not remedy.trials, has_nothing_to_fix=is_negligible)
 
     def findings(self) -> Section:
         """The findings that the first page had no room for."""
-        further = sentences.split_findings(self.audit)[1]
-        return self._render("findings", not further, findings=further)
+        further = self._further_findings
+        return self._section("findings", is_empty=not further, findings=further)
 
     def appendix(self) -> Section:
-        return self._render("appendix", not self.audit.rows.labelled)
+        return self._section("appendix", is_empty=not self._results.rows.labelled)
 
     def provenance(self) -> Section:
-        parameters = provenance.shown_parameters(self.audit.parameters)
-        return self._render(
-            "provenance", parameters=parameters, reasons=provenance.reasons(self._words)
+        left_out = [(entry, places(entry, self._words)) for entry in self._results.origin.left_out]
+        parameters = provenance.shown_parameters(self._options)
+        return self._section("provenance", parameters=parameters, left_out=left_out)
+
+    def markdown(self) -> str:
+        """The first page as summary.md has it."""
+        return self._render("summary.md.j2")
+
+    def page_data(self) -> PageData:
+        results, _ = self._results, self._words
+        script = self._render("slider.js")
+        return PageData(
+            audit=replace(results, segments=results.segments[:_SEGMENTS_FOR_PAGE]).to_dict(),
+            title=self.title,
+            subject=f"{_.period(results.period)}: {_.verdict(results.verdict)}",
+            author=self._options.author or self._options.organisation or "",
+            lang=_.lang,
+            script=script,
+            script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            signoff=self._section("signoff").html,
         )
 
-    def _render(self, name: str, is_empty: bool = False, **context: object) -> Section:
-        return Section(
-            name,
-            ""
-            if is_empty
-            else self._jinja.get_template(f"sections/{name}.html.j2").render(context),
+    def _section(self, name: str, *, is_empty: bool = False, **context: object) -> Section:
+        html = "" if is_empty else self._render(f"sections/{name}.html.j2", **context)
+        return Section(name, html)
+
+    def _render(self, template: str, **context: object) -> str:
+        with explaining_faults(self._options.template):
+            return self._jinja.get_template(template).render(context)
+
+
+class Report(Sections):
+    """The report of a notebook.
+
+    Making it adds an output to the notebook, with the style sheet and all that the page and the
+    report folder need. So no section's cell has to be there. If a notebook makes several reports,
+    the first one counts.
+    """
+
+    def __init__(self, audit: Results) -> None:
+        super().__init__(audit)
+        self.audit = audit
+        if get_ipython():
+            output = {
+                "text/html": self.style().html,
+                PAGE_TYPE: self.page_data(),
+                RECORD_TYPE: self._run_record(),
+            }
+            publish_display_data(output, _section_metadata("handover"))
+
+    def _run_record(self) -> RunRecord:
+        return RunRecord(
+            json=orjson.dumps(self.audit.to_dict()).decode(),
+            options=self.audit.parameters.chosen(),
+            date=self.audit.today.isoformat(),
+            markdown=self.markdown(),
+            terminal=terminal_summary(self.audit),
         )
 
-    def _chart(
-        self, description: str, draw: Callable[..., Chart | None], *data: object, **options: object
-    ) -> Markup | None:
-        self._charts += 1
-        with drawing(f"chart-{self._charts}"):
-            chart = draw(*data, self._words, **options)
-            return chart.svg(description) if chart else None
+
+def _section_metadata(name: str) -> dict[str, Any]:
+    """How the page template tells our outputs from those of the user's own cells."""
+    return {"calibreport": {"section": name}}
 
 
-def _as_markdown(text: str) -> str:
-    """Users' text stays text: no links, mentions, tags or emphasis."""
-    escaped = "".join(
-        f"\\{sign}" if sign in "\\`*_[]<>|~#&$!" else sign for sign in " ".join(text.split())
-    )
-    return escaped.replace("@", "@\u200b").replace("://", ":\u200b//")
+def _latest_months(months: list[Period]) -> list[Period]:
+    if not months:
+        return []
+    too_old = shift_month(months[-1].period, -HISTORY_MONTHS)
+    return [month for month in months if month.period > too_old]
+
+
+def _crossed_limit(results: Results) -> float | None:
+    """The nearest limit that the ECE's interval reaches across, if the verdict could be another."""
+    ece, limits = results.ece, results.parameters.ece_limits
+    low, high = results.ece_interval
+    if ece is None or results.verdict is Verdict.INCONCLUSIVE:
+        return None
+    if grade(low, limits) is grade(high, limits):
+        return None
+    crossed = [limit for limit in limits[1:] if low <= limit < high]
+    return min(crossed, key=lambda limit: abs(limit - ece))

@@ -1,0 +1,65 @@
+"""A finding, as the results hold it. The rules that make findings are in `calibreport.findings`."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from calibreport.analysis.records import Record
+from calibreport.grades import Severity
+
+
+class Doubt(Enum):
+    """What a warning or a critical finding denies, however good the verdict is."""
+
+    NONE = auto()
+    SOME_DECISIONS = auto()  # That the confidence is honest everywhere.
+    APPROVED_DECISIONS = auto()  # That it is honest for the decisions that skip review.
+
+
+class Placement(Enum):
+    """A finding's claim to the first page."""
+
+    ALWAYS = auto()  # As a warning or worse, it is there even if the page overflows.
+    IF_ROOM = auto()
+    NOT_AS_NOTE = auto()  # As a mere note, it always comes later.
+
+
+@dataclass(frozen=True)
+class Action:
+    """What to do. Findings whose actions have the same key and fields are told as one."""
+
+    key: str
+    text: str = field(compare=False)
+    fields: tuple[float | None, ...] = ()  # The figures that tell actions with one key apart.
+    points_into_report: bool = False  # The terminal leaves such an action out.
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    code: str
+    severity: Severity
+    # Phrases that lead into the statement, such as "If the threshold were 0.85:".
+    conditions: tuple[str, ...]
+    statement: str
+    calls_for: Action
+    doubt: Doubt
+    placement: Placement
+
+    @property
+    def text(self) -> str:
+        return " ".join([*self.conditions, self.statement])
+
+    @property
+    def action(self) -> str:
+        return self.calls_for.text
+
+    def to_dict(self) -> dict[str, str]:
+        """The finding as audit.json gives it."""
+        return {
+            "code": self.code,
+            "severity": self.severity.value,
+            "text": self.text,
+            "action": self.action,
+        }
+
+    def __getitem__(self, name: str) -> str:
+        return self.to_dict()[name]

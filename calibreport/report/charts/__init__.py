@@ -1,0 +1,54 @@
+"""The charts, as templates ask for them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from markupsafe import Markup
+
+from calibreport.analysis.changes import Measure
+from calibreport.analysis.periods import Period
+from calibreport.analysis.results import Results
+from calibreport.analysis.segments import Segment
+from calibreport.report.charts import figures
+from calibreport.report.charts.canvas import Chart, drawing
+from calibreport.wording import Wording
+
+
+class Charts:
+    """Templates have this as `charts`, so its methods are documented in docs/customising.md.
+
+    Each takes the chart's text alternative and returns inline SVG, which is empty if there is
+    nothing to draw.
+    """
+
+    def __init__(self, results: Results, words: Wording) -> None:
+        self._results = results
+        self._words = words
+        self._drawn = 0
+
+    def reliability(self, alt: str) -> Markup:
+        results = self._results
+        return self._svg(alt, figures.reliability_diagram, results.buckets, results.is_event)
+
+    def segment(self, alt: str, segment: Segment) -> Markup:
+        """A small reliability diagram. Only the worst few segments have the buckets for one."""
+        draw = partial(figures.reliability_diagram, small=True)
+        return self._svg(alt, draw, segment.buckets or [], self._results.is_event)
+
+    def histogram(self, alt: str) -> Markup:
+        return self._svg(alt, figures.bucket_histogram, self._results)
+
+    def thresholds(self, alt: str) -> Markup:
+        return self._svg(alt, figures.coverage_against_error, self._results.routing)
+
+    def trend(self, alt: str, months: Sequence[Period], measure: str) -> Markup:
+        return self._svg(alt, figures.trend, months, Measure(measure))
+
+    def isotonic(self, alt: str) -> Markup:
+        return self._svg(alt, figures.isotonic_curve, self._results)
+
+    def _svg(self, alt: str, draw: Callable[..., Chart | None], *data: object) -> Markup:
+        self._drawn += 1
+        with drawing(f"chart-{self._drawn}"):
+            chart = draw(*data, self._words)
+            return chart.svg(alt) if chart else Markup()
