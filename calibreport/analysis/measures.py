@@ -52,7 +52,7 @@ class Measures(Record):
 
 
 def audit_measures(by_stated: WeightedTable, bins: int) -> Measures:
-    curve = by_stated.curve()
+    curve = by_stated.curve
     if not len(curve):
         return _without_labels()
     brier = _squared_error(by_stated) / curve.weight.sum()
@@ -91,7 +91,7 @@ def _squared_error(table: WeightedTable) -> float:
     cells = table.cells
     is_hit = cells.outcome == 1
     by_cell = cells.stated_squared + is_hit * (cells.weight - 2 * cells.stated)
-    return float((table.factors() * by_cell).sum())
+    return float((table.factors * by_cell).sum())
 
 
 def _curve_points(curve: Curve) -> list[CurvePoint]:

@@ -6,7 +6,7 @@ from typing import Any
 Interval = tuple[float, float]
 
 # The digits past these depend on the order in which the engine added up the rows.
-_SIGNIFICANT_DIGITS = 11
+_SIGNIFICANT_DIGITS = "%.11g"
 _DECIMALS = 12
 
 
@@ -19,7 +19,7 @@ class Record:
 
 def rounded(value: Any) -> float:
     """A plain float, without the digits that are only noise."""
-    significant = float(f"{float(value):.{_SIGNIFICANT_DIGITS}g}")
+    significant = float(_SIGNIFICANT_DIGITS % value)
     return round(significant, _DECIMALS) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 

@@ -59,7 +59,7 @@ def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy
     # A correction would carry the labels' bias, or their ignorance, into production.
     if weighting.split_by or unknown_share > MOST_UNKNOWN:
         return Remedy([], None)
-    curve = weighting.by_stated.curve()
+    curve = weighting.by_stated.curve
     if curve.count.sum() < FEWEST_LABELS:
         return Remedy([], None)
     one, other = curve.halves()

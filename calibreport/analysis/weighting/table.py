@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,7 @@ class WeightedTable:
         """The sums of the decisions that each threshold of the ladder approves: (steps, strata)."""
         return self.folded().by_step().map(sums_to_end)
 
+    @cached_property
     def factors(self) -> Floats:
         """What each cell is multiplied by to stand for its whole stratum; 0 if it is pending."""
         sums = self.sums()
@@ -88,11 +90,11 @@ class WeightedTable:
         factors: Floats = by_stratum[self.stratum] * self.cells.labelled
         return factors
 
+    @cached_property
     def curve(self) -> Curve:
         """The labelled decisions of a table by stated probability, weighted up."""
-        factors = self.factors()
-        kept = factors * self.cells.weight > 0
-        cells, factors = self.cells[kept], factors[kept]
+        kept = self.factors * self.cells.weight > 0
+        cells, factors = self.cells[kept], self.factors[kept]
         keys, point = np.unique(cells.key, return_inverse=True)
 
         def by_outcome(amount: Floats) -> Floats:
