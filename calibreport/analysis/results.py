@@ -10,13 +10,11 @@ from calibreport.analysis.finding import Finding
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.measures import Measures
 from calibreport.analysis.periods import Period, Span, Week
-from calibreport.analysis.records import Record
 from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.strata import Stratum
-from calibreport.grades import Severity
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.tally import Counting
