@@ -1,10 +1,12 @@
 """The Python interface."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibreport import signatures
 from calibreport.analysis.results import Results
 from calibreport.archive.history import earlier_months
 from calibreport.assessment import results_of
@@ -12,13 +14,14 @@ from calibreport.dates import today
 from calibreport.errors import InputError
 from calibreport.log.reading import read_log
 from calibreport.options.config import read_config
-from calibreport.options.parameters import OPTIONS, OUTPUT, Parameters
+from calibreport.options.declaration import Group
+from calibreport.options.keywords import with_signature
+from calibreport.options.parameters import OPTIONS, Parameters
+from calibreport.origin import Role
 from calibreport.tally import Tally
 
 if TYPE_CHECKING:
     from calibreport.pipeline.run import SavedReport
-
-_MAY_BE_ARRAYS = ("time", "id", "weight", "count", "route_on")
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,41 +30,53 @@ class Audit(Results):
 
     tally: Tally
 
+    @with_signature(signatures.save)
     def save(self, out: str | os.PathLike[str] | None = None, **options: Any) -> "SavedReport":
-        """Write the full report to a new folder under `out`. Takes the output options, such as `title` and `lang`."""
+        """Write the full report to a new folder under `out`.
+
+        An option that is not given keeps the value that the audit was made with. The result has
+        the paths `folder`, `html`, `pdf` and `notebook`.
+        """
         from calibreport.pipeline.run import run_audit
 
         parameters = Parameters.of(self.parameters.chosen(), {"out": out, **options})
-        if others := [name for name in options if OPTIONS[name]["group"] != OUTPUT]:
-            raise InputError(
-                f"{others[0]} changes the audit itself. Pass it to calibreport.audit()."
-            )
+        for name in options:
+            if OPTIONS[name].group is not Group.OUTPUT:
+                raise InputError(
+                    f"{name} changes the audit itself. Pass it to calibreport.audit()."
+                )
         return run_audit(parameters, self.tally).files
 
     def _repr_html_(self) -> str:
-        from calibreport.report.sections import Sections
+        from calibreport.report.sections import Report
 
-        report = Sections(self)
-        return "".join(
-            section().html
-            for section in (report.style, report.masthead, report.summary, report.calibration)
-        )
+        report = Report(self)
+        first_page = (report.style, report.masthead, report.summary, report.calibration)
+        return "".join(section().html for section in first_page)
 
 
-def audit(data: Any = None, correct: Any = None, /, **options: Any) -> Audit:
-    """Audit a log: a path or several, a pandas, Polars or Spark dataframe, or two arrays (confidences, correct).
+@with_signature(signatures.audit)
+def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
+    """Audit a log, and return its figures and findings. Nothing is written until `Audit.save`.
 
-    The options are the command's flags, with underscores. With two arrays, `time`, `id`, `weight`, `count` and
-    `route_on` are arrays too, and `by` is an array or a dict of arrays. Raises `InputError` on bad input.
+    `data` is a path, a list of paths, a dict of columns, or a pandas, Polars or Spark dataframe:
+
+        audit("decisions.csv", threshold=0.9, by="queue")
+
+    Or it is an array of confidences, and `truth` an array that says which decisions were right.
+    The options whose type includes `Array` then take the values in place of a column's name:
+
+        audit(confidences, correct, by={"queue": queues})
+
+    The options are the command's flags, with underscores. They override those in the settings
+    file `config`, and `None` means not given. Bad input raises `InputError`.
     """
     config = options.pop("config", None)
-    if correct is not None:
-        data, options = _from_arrays(data, correct, options)
-    elif isinstance(data, str | os.PathLike) or (
-        isinstance(data, list | tuple) and all(isinstance(item, str | os.PathLike) for item in data)
-    ):
-        data, options = None, {**options, "log": data}
     configured = read_config(Path(config)) if config else {}
+    if truth is not None:
+        data, options = _from_arrays(data, truth, options)
+    elif _names_files(data):
+        data, options = None, options | {"log": data}
     if data is not None:
         configured.pop("log", None)
     parameters = Parameters.of(configured, options)
@@ -75,14 +90,37 @@ def assess(tally: Tally, parameters: Parameters) -> Audit:
     return Audit(**vars(results), tally=tally)
 
 
+def _names_files(data: Any) -> bool:
+    items = data if isinstance(data, list | tuple) else [data]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
 def _from_arrays(
-    stated: Any, correct: Any, options: dict[str, Any]
+    stated: Any, truth: Any, options: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    roles = ("probability", "outcome") if options.get("top_label") else ("confidence", "correct")
-    arrays = dict(zip(roles, (stated, correct), strict=True))
-    arrays |= {role: options[role] for role in _MAY_BE_ARRAYS if options.get(role) is not None}
-    by = options.get("by")
-    segments = {} if by is None else by if isinstance(by, dict) else {"segment": by}
-    return {**segments, **arrays}, options | {role: role for role in arrays} | {
-        "by": list(segments)
-    }
+    """Gather the arrays into a table. Returns it, and the options with its columns' names."""
+    if options.get("top_label"):
+        columns = {Role.PROBABILITY.value: stated, Role.OUTCOME.value: truth}
+    else:
+        columns = {Role.CONFIDENCE.value: stated, Role.CORRECT.value: truth}
+    # The table has no other columns, so segments named in a settings file cannot apply.
+    named: dict[str, Any] = {"by": []} | {role: role for role in columns}
+    for name, option in OPTIONS.items():
+        given = options.get(name)
+        if given is None or not option.may_be_array:
+            continue
+        if option.is_repeatable and isinstance(given, Mapping):
+            arrays = {str(column): array for column, array in given.items()}
+        else:
+            arrays = {"segment" if name == "by" else name: given}
+        _add_columns(columns, arrays)
+        named[name] = list(arrays) if option.is_repeatable else name
+    return columns, options | named
+
+
+def _add_columns(columns: dict[str, Any], arrays: dict[str, Any]) -> None:
+    for name, array in arrays.items():
+        # As text, two missing values are equal.
+        if name in columns and [*map(str, columns[name])] != [*map(str, array)]:
+            raise InputError(f"Two different arrays are both named {name!r}. Rename one of them.")
+        columns[name] = array

@@ -1,9 +1,19 @@
 """The two ways a run can fail, and the pieces that their messages share."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 
 # Starts every message on stderr.
 PREFIX = "calibreport: "
+# Enough of a value to recognise it by, in a message of one line.
+_LONGEST_QUOTE = 60
+
+
+class ExitStatus(IntEnum):
+    DONE = 0
+    GATE_TRIPPED = 1
+    BAD_INPUT = 2
+    RUN_FAILED = 3
 
 
 class InputError(ValueError):
@@ -16,8 +26,9 @@ class RunError(RuntimeError):
 
 def quoted(values: Iterable[object], most: int = 30) -> str:
     """List users' values on one line, with control characters made visible."""
-    shown = [repr(str(value)[:60]) for value in values]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+    shown = [repr(str(value)[:_LONGEST_QUOTE]) for value in values]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

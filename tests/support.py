@@ -1,6 +1,7 @@
-"""What the tests share: synthetic logs, direct computations to compare with, and ways to run the command."""
+"""What the tests share: synthetic logs, direct computations, and ways to run the command."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "calibreport"]
+posix_only = pytest.mark.skipif(
+    os.name != "posix", reason="uses POSIX signals, limits or permissions"
+)
 
 
 def real_log(name):

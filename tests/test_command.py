@@ -1,16 +1,18 @@
 """The command line: options, config, exit statuses and messages."""
 
 import json
+import os
+import shlex
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import nbformat
 import pytest
-from support import ROOT, audited, make_log, refusal, report_folders, run
+from support import COMMAND, audited, make_log, posix_only, refusal, report_folders, run
 
 from calibreport import InputError, Parameters, audit
+from calibreport.cli.arguments import parse_arguments
 from calibreport.dates import shift_month, today
 
 
@@ -24,6 +26,7 @@ from calibreport.dates import shift_month, today
         ),
         (["log.csv", "--month", "2020-01"], ["2026-11-01 to 2026-12-31"]),
         (["log.csv", "--where", "queue=spain"], ["'España'"]),
+        (["log.csv", "--timezone", "localtime"], ["'localtime'", "Europe/Madrid"]),
         ([], ["No log given"]),
     ],
 )
@@ -44,6 +47,14 @@ def test_bad_input_is_one_clear_message(log, arguments, expected):
         ({"month": "last", "since": "2026-01-01"}, "together"),
         ({"since": "2026-02-01", "until": "2026-01-01"}, "swap"),
         ({"timezone": "Madrid"}, "Europe/Madrid"),
+        ({"timezone": "localtime"}, "IANA"),
+        ({"timezone": "posixrules"}, "IANA"),
+        ({"timezone": "right/UTC"}, "IANA"),
+        ({"timezone": "posix/Europe/Madrid"}, "IANA"),
+        ({"timezone": "Factory"}, "IANA"),
+        ({"scale": "ln"}, "or log"),
+        ({"repeats": "drop"}, "keep, merge"),
+        ({"positive": " "}, "not blank"),
         ({"error_cost": 3}, "both"),
         ({"lang": "xx"}, "en, es"),
         ({"where": "queue"}, "NAME=VALUE"),
@@ -133,7 +144,10 @@ def test_init_writes_a_config_for_the_monthly_job():
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys; from calibreport.cli.main import _parser; _parser().format_help(); print(*sys.modules)"
+    script = (
+        "import sys; from calibreport.cli import arguments, main;"
+        "arguments.build_parser().format_help(); print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True
     ).stdout.split()
@@ -143,12 +157,88 @@ def test_help_loads_nothing_heavy():
         assert f"calibreport {command}" in run(command, "--help").stdout
 
 
-def test_the_notebook_lists_every_parameter_with_its_default():
-    cells = nbformat.read(ROOT / "notebooks" / "audit.ipynb", as_version=4).cells
-    declared = {}
-    exec(
-        next(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])),
-        {},
-        declared,
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check --confidence a --confidence b",
+        "check --threshold=0.8 --by queue --threshold 0.9",
+        "audit --format html --format pdf",
+        "rerun folder --config a.toml --config b.toml",
+        "sample --out a.csv --size 5 --size 6",
+        "sample --size 5 --out a.csv --out b.csv",
+        "index --export a --export b",
+        "demo --write-log a.csv --write-log b.csv",
+    ],
+)
+def test_a_flag_that_takes_one_value_is_refused_two(words):
+    flag, last = words.split()[-2:]
+    with pytest.raises(InputError, match=f"Keep either {flag} .+ or {flag} '?{last}"):
+        parse_arguments(words.split())
+
+
+def test_other_ways_to_say_two_things(log):
+    assert "--confidence 'a' or" in refusal("check", log, "--confidence", "a", "--confidence", "b")
+    assert "contradict" in refusal("check", log, "--top-label", "--no-top-label")
+    assert "one value for team" in refusal("audit", log, "--extra", "team=a", "--extra", "team=b")
+    Path("calibreport.toml").write_text("target-error = 0.1\ntarget_error = 0.2")
+    assert "set twice" in refusal("check", log)
+
+
+def test_saying_the_same_twice_is_harmless():
+    words = "check --threshold 0.9 --threshold 90% --top-label --top-label --id a --id b --id a"
+    given = vars(parse_arguments(words.split()))
+    parameters = Parameters.of({name: given[name] for name in ("threshold", "top_label", "id")})
+    assert (parameters.threshold, parameters.top_label, parameters.id) == (0.9, True, ("a", "b"))
+
+
+def run_unread(*arguments, unread):
+    """Runs the command with some of its streams in a pipe whose reader has already left."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    streams = {name: writer if name in unread else subprocess.PIPE for name in ("stdout", "stderr")}
+    try:
+        return subprocess.run([*COMMAND, *arguments], text=True, **streams)
+    finally:
+        os.close(writer)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("words", "unread", "status"),
+    [
+        ("check log.csv --fail-on misleading", "stdout", 1),
+        ("check log.csv --fail-on misleading --json", "stdout stderr", 1),
+        ("audit log.csv --fail-on misleading --format html", "stdout stderr", 1),
+        ("check log.csv", "stdout", 0),
+        ("check nowhere.csv", "stderr", 2),
+        ("check --treshold 1", "stderr", 2),
+        ("--help", "stdout", 0),
+    ],
+)
+def test_a_reader_that_leaves_changes_no_status(words, unread, status):
+    make_log(5_000, overconfidence=0.2).write_csv("log.csv")
+    result = run_unread(*words.split(), unread=unread)
+    assert result.returncode == status
+    assert result.stderr in (
+        None,
+        "",
+        "calibreport: --fail-on misleading tripped: the verdict is misleading.\n",
     )
-    assert declared == Parameters().to_dict() | {"saved_tally": None}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+def test_closed_and_full_streams():
+    make_log(5_000, overconfidence=0.2).write_csv("log.csv")
+
+    def redirected(command, redirection):
+        words = [*COMMAND, command, "log.csv", "--fail-on", "misleading", "--json"]
+        script = f"{shlex.join(words)} {redirection}"
+        return subprocess.run(script, shell=True, capture_output=True, text=True)
+
+    assert redirected("audit", "<&- >&- 2>&-").returncode == 1
+    assert len(report_folders()) == 1
+    for redirection in ("2>&-", "2>/dev/full"):
+        result = redirected("check", redirection)
+        assert (result.returncode, json.loads(result.stdout)["verdict"]) == (1, "misleading")
+    lost = redirected("check", ">/dev/full")
+    assert (lost.returncode, "No space left" in lost.stderr) == (3, True)

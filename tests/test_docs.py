@@ -15,7 +15,6 @@ from support import ROOT, figures, make_log, report_folders, visible_text
 from calibreport import audit
 from calibreport.dates import shift_month, today
 from calibreport.log.columns.names import USUAL_NAMES, normalised
-from calibreport.options.parameters import OPTIONS, UNLISTED, flag
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -78,11 +77,7 @@ def test_the_warehouse_query_gives_the_row_level_figures():
     assert figures(audit("export.csv", count="n", **options)) == figures(audit(log, **options))
 
 
-def test_the_manual_lists_every_option_and_usual_name():
-    documented = set(re.findall(r"\| `(--[\w-]+)", text("reference")))
-    assert documented == {
-        flag(name) for name, option in OPTIONS.items() if option["group"] != UNLISTED
-    }
+def test_the_manual_lists_every_usual_name():
     words = {normalised(word).replace("_", "") for word in re.findall(r"\w+", text("logs"))}
     assert {name.replace("_", "") for names in USUAL_NAMES.values() for name in names} <= words
 

@@ -20,6 +20,7 @@ from support import (
     audited,
     make_log,
     notebook_with,
+    posix_only,
     refusal,
     report_folders,
     run,
@@ -28,9 +29,6 @@ from support import (
 
 from calibreport import InputError, audit
 
-posix_only = pytest.mark.skipif(
-    os.name != "posix", reason="uses POSIX signals, limits or permissions"
-)
 NOTE_PROCESSES = """import os, pathlib, subprocess, sys, time
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
 pathlib.Path("draft").write_text(f"{os.getpid()} {child.pid}")

@@ -42,8 +42,10 @@ def _counting_differences(tally: Tally, parameters: Parameters) -> Iterator[str]
 
 
 def _role_agrees(role: Role, tally: Tally, parameters: Parameters) -> bool:
-    named: str | None = getattr(parameters, role)
     column = tally.origin.columns.get(role)
+    if role is Role.ID and len(parameters.id) > 1:
+        return column is not None
+    named = next(iter(parameters.id), None) if role is Role.ID else getattr(parameters, role)
     if named is None:
         is_the_services = role is Role.ROUTE_ON and tally.service is not None
         return column is None or role not in _NEVER_GUESSED or is_the_services

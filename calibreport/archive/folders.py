@@ -1,6 +1,6 @@
 """The format of a report folder: the files that record a run, and how later runs read them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from calibreport.errors import InputError
+from calibreport.options.parameters import as_chosen
 from calibreport.version import __version__
 
 FOLDER_FORMAT = 1
@@ -85,7 +86,7 @@ def open_folder(folder: Path) -> StoredAudit:
                 *stored.files.values(),
             )
             if all(isinstance(text, str) for text in texts) and isinstance(stored.parameters, dict):
-                return stored
+                return replace(stored, parameters=as_chosen(stored.parameters))
         elif version > FOLDER_FORMAT:
             raise InputError(f"{folder} was written by a later calibreport. Upgrade to open it.")
     except InputError:

@@ -10,11 +10,10 @@ from calibreport.options.config import CONFIG_FILE, read_config
 from calibreport.options.parameters import (
     DEMO,
     GATE_LEVELS,
-    NAMES,
     NO_LOG,
+    OPTIONS,
     STANDARD_INPUT,
     Parameters,
-    parse_option,
 )
 
 
@@ -68,10 +67,12 @@ def sample(arguments: Namespace) -> int:
     parameters = _configured(arguments)
     from calibreport.cli.sample import write_sample
 
-    count = write_sample(parameters, arguments.size, Path(arguments.sheet))
-    print(f"Wrote {count:,} decisions to {arguments.sheet}. Fill its empty column with yes or no,")
+    count = write_sample(parameters, arguments.size, Path(arguments.destination))
     print(
-        f"then audit again with --labels {arguments.sheet}"
+        f"Wrote {count:,} decisions to {arguments.destination}. Fill its empty column with yes or no,"
+    )
+    print(
+        f"then audit again with --labels {arguments.destination}"
         + " --labels-only" * parameters.labels_only
     )
     return 0
@@ -81,7 +82,7 @@ def index(arguments: Namespace) -> int:
     from calibreport.report.index import rebuild_index
 
     reports = Path(arguments.folder or _configured(arguments).out)
-    lang = parse_option("lang", arguments.lang) if "lang" in arguments else None
+    lang = OPTIONS["lang"].parse(arguments.lang) if "lang" in arguments else None
     print(rebuild_index(reports, lang, Path(arguments.export) if arguments.export else None))
     return 0
 
@@ -95,7 +96,9 @@ def init(arguments: Namespace) -> int:
 
 
 def _given(arguments: Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name in NAMES and value != []}
+    return {
+        name: value for name, value in vars(arguments).items() if name in OPTIONS and value != []
+    }
 
 
 def _configured(arguments: Namespace) -> Parameters:
@@ -129,8 +132,8 @@ def _conclude(
     if arguments.json:
         from calibreport.archive.folders import as_json
 
-        sys.stdout.flush()
-        sys.stdout.buffer.write(as_json(results))
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        sys.stdout.write(as_json(results).decode())
     else:
         print(summary)
     if parameters.fail_on is None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.reading import open_log
-from calibreport.options.parameters import OPTIONS, UNLISTED, Parameters
+from calibreport.options.declaration import Group
+from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.resources import NOTEBOOK, TEMPLATES
 
 _OWN_REPORT = {"notebook": "notebooks/audit.ipynb", "template": "templates"}
@@ -63,7 +64,7 @@ def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, st
         {"month": options["month"]} if "month" in options else {}
     )  # "last" must keep moving.
     for name, value in settings.items():
-        if OPTIONS[name].get("path"):
+        if OPTIONS[name].is_path:
             relative = [
                 Path(os.path.relpath(path, folder)).as_posix()
                 for path in ([value] if isinstance(value, str) else value)
@@ -88,13 +89,11 @@ def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, st
     settings |= own_report
     for name, option in OPTIONS.items():
         if name in settings or (
-            name in _EXAMPLES and not (parameters.log and option["group"] == "columns")
+            name in _EXAMPLES and not (parameters.log and option.group is Group.COLUMNS)
         ):
             value = _toml(settings.get(name, _EXAMPLES.get(name)))
             description = (
-                "the log: files, folders or patterns"
-                if option["group"] == UNLISTED
-                else option["help"]
+                "the log: files, folders or patterns" if option.group is Group.LOG else option.help
             )
             lines += [
                 "",

@@ -34,7 +34,7 @@ def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
         raise InputError(NO_LOG)
     hints = Hints(
         names_that_matter(parameters),
-        parameters.sheet,
+        next(iter(parameters.sheet), None),
         not (parameters.confidence or parameters.probability),
     )
     with ExitStack() as cleanup:
@@ -52,7 +52,10 @@ def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
         if not tables:
             raise InputError(f"{logs[0].name} is empty. Check the export.")
         label_hints = replace(
-            hints, sheet=parameters.label_sheet, sheet_flag="--label-sheet", may_be_jev=False
+            hints,
+            sheet=next(iter(parameters.label_sheet), None),
+            sheet_flag="--label-sheet",
+            may_be_jev=False,
         )
         label_tables = [table for source in labels if (table := open_table(source, label_hints))]
         yield LogReader(

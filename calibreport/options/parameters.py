@@ -1,17 +1,25 @@
-"""The one definition behind the flags, the TOML file, the notebook's parameters and the Python keywords."""
+"""The one definition of the options: flags, settings, notebook parameters and Python keywords.
+
+To add an option, add a field to `Parameters` and run `python tools/generate_options.py`.
+"""
 
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields
 from datetime import date, timedelta
+from enum import StrEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from calibreport.dates import shift_month, today
-from calibreport.errors import InputError, did_you_mean, quoted
+from calibreport.errors import InputError, did_you_mean
+from calibreport.grades import Verdict
 from calibreport.options import parsers
-from calibreport.options.parsers import Pairs, Parser
+from calibreport.options.declaration import Group, Option, option
+from calibreport.options.declaration import flag as flag
+from calibreport.options.parsers import Pairs
 
 EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
@@ -19,203 +27,283 @@ MAX_BINS = 1000
 STANDARD_INPUT = "-"
 NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibreport init)."
 # Each level also trips on those before it.
-GATE_LEVELS = ("misleading", "needs_attention", "inconclusive")
+GATE_LEVELS = (Verdict.MISLEADING, Verdict.NEEDS_ATTENTION, Verdict.INCONCLUSIVE)
+# Beyond any real cost in any currency, and far from overflowing a sum.
+_LARGEST_COST = 1e15
 
 
-def _option(
-    group: str,
-    placeholder: str,
-    help: str,
-    parser: Parser = parsers.as_text,
-    default: Any = None,
-    **traits: bool,
-) -> Any:
-    """Declare an option. Its traits: `repeat` (the flag may be given many times) and `path` (it names a file)."""
-    metadata = {"group": group, "placeholder": placeholder, "help": help, "parse": parser, **traits}
-    return field(default_factory=lambda: default, metadata=metadata)
+class Repeats(StrEnum):
+    """How rows that share an id count, where the log cannot tell."""
+
+    KEEP = "keep"  # Every row counts.
+    MERGE = "merge"  # They count once.
 
 
-COLUMNS, FILES, LABELS, EXTRACT, AUDIT, OUTPUT = (
-    "columns",
-    "file formats",
-    "labels",
-    "extract",
-    "audit",
-    "output",
-)
-UNLISTED = "unlisted"
+class Document(StrEnum):
+    """A form in which the report is handed to its readers."""
+
+    HTML = "html"
+    PDF = "pdf"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parameters:
     """Validated options. Build one with `Parameters.of(...)`."""
 
-    log: tuple[str, ...] = _option(
-        UNLISTED,
+    log: tuple[str, ...] = option(
+        Group.LOG,
         "LOG",
-        "files, folders or patterns; - for standard input",
+        "the log's files, folders or patterns; - for standard input",
         parsers.many(parsers.as_path),
         (),
-        path=True,
+        is_path=True,
     )
 
-    confidence: str | None = _option(COLUMNS, "COL", "confidence that the decision is right")
-    correct: str | None = _option(COLUMNS, "COL", "whether the decision was right")
-    predicted: str | None = _option(
-        COLUMNS, "COL", "the class decided; with --actual, in place of --correct"
+    confidence: str | None = option(Group.COLUMNS, "COL", "confidence that the decision is right")
+    correct: str | None = option(Group.COLUMNS, "COL", "whether the decision was right")
+    predicted: str | None = option(
+        Group.COLUMNS, "COL", "the class decided; with --actual, in place of --correct"
     )
-    actual: str | None = _option(COLUMNS, "COL", "the true class")
-    probability: str | None = _option(
-        COLUMNS, "COL", "probability of an event, in place of --confidence"
+    actual: str | None = option(Group.COLUMNS, "COL", "the true class")
+    probability: str | None = option(
+        Group.COLUMNS, "COL", "probability of an event, in place of --confidence"
     )
-    outcome: str | None = _option(COLUMNS, "COL", "whether the event happened")
-    top_label: bool = _option(
-        COLUMNS, "", "audit max(p, 1-p), not the probability as stated", parsers.as_switch, False
+    outcome: str | None = option(Group.COLUMNS, "COL", "whether the event happened")
+    positive: str | None = option(
+        Group.COLUMNS,
+        "VALUE",
+        "the outcome that means right, or that the event happened",
+        parsers.as_cell_value,
     )
-    time: str | None = _option(COLUMNS, "COL", "when the decision was made")
-    id: str | None = _option(COLUMNS, "COL", "the decision's id, for labels and repeated rows")
-    weight: str | None = _option(COLUMNS, "COL", "the decision's importance")
-    count: str | None = _option(COLUMNS, "COL", "how many decisions the row stands for")
-    route_on: str | None = _option(
-        COLUMNS, "COL", "the value that the threshold applies to, if not the confidence"
+    top_label: bool = option(
+        Group.COLUMNS,
+        "",
+        "audit max(p, 1-p), not the probability as stated",
+        parsers.as_switch,
+        False,
     )
-    scale: float = _option(
-        COLUMNS, "N", "100 for confidences from 0 to 100", parsers.number_from(1, 1e6), 1.0
+    time: str | None = option(Group.COLUMNS, "COL", "when the decision was made", may_be_array=True)
+    id: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "COL",
+        "the decision's id, for labels and repeated rows; several columns make one id",
+        parsers.as_names,
+        (),
+        is_repeatable=True,
+        may_be_array=True,
+    )
+    repeats: Repeats | None = option(
+        Group.COLUMNS,
+        "RULE",
+        "keep or merge: rows that share an id all count, or count once",
+        parsers.one_of(*Repeats),
+    )
+    weight: str | None = option(
+        Group.COLUMNS, "COL", "the decision's importance", may_be_array=True
+    )
+    count: str | None = option(
+        Group.COLUMNS, "COL", "how many decisions the row stands for", may_be_array=True
+    )
+    route_on: str | None = option(
+        Group.COLUMNS,
+        "COL",
+        "the value that the threshold applies to, if not the confidence",
+        may_be_array=True,
+    )
+    scale: float | Literal["log"] = option(
+        Group.COLUMNS,
+        "N",
+        "100 for confidences from 0 to 100; log for natural logarithms",
+        parsers.as_scale,
+        1.0,
     )
 
-    date_format: str | None = _option(
-        FILES, "FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", parsers.as_date_format
+    date_format: str | None = option(
+        Group.FILES, "FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", parsers.as_date_format
     )
-    encoding: str | None = _option(
-        FILES, "NAME", "for text that is neither Unicode nor Windows-1252", parsers.as_encoding
+    encoding: str | None = option(
+        Group.FILES,
+        "NAME",
+        "for text that is neither Unicode nor Windows-1252",
+        parsers.as_encoding,
     )
-    sheet: str | None = _option(FILES, "NAME", "the workbook sheet that holds the log")
-    max_rejected: float = _option(
-        FILES, "SHARE", "stop above this share of unusable rows", parsers.number_from(0, 1), 0.05
+    sheet: tuple[str, ...] = option(
+        Group.FILES,
+        "NAME",
+        "a workbook sheet that holds the log",
+        parsers.as_names,
+        (),
+        is_repeatable=True,
+    )
+    max_rejected: float = option(
+        Group.FILES,
+        "SHARE",
+        "stop above this share of unusable rows",
+        parsers.number_from(0, 1),
+        0.05,
+        is_limit=True,
     )
 
-    labels: tuple[str, ...] = _option(
-        LABELS,
+    labels: tuple[str, ...] = option(
+        Group.LABELS,
         "FILE",
         "outcomes that came later, joined by id",
         parsers.many(parsers.as_path),
         (),
-        repeat=True,
-        path=True,
+        is_repeatable=True,
+        is_path=True,
     )
-    label_id: str | None = _option(LABELS, "COL", "the id column of the labels files")
-    label_sheet: str | None = _option(LABELS, "NAME", "the workbook sheet that holds the labels")
-    label_time: str | None = _option(LABELS, "COL", "when a label was given; the latest wins")
-    labels_only: bool = _option(
-        LABELS, "", "ignore the outcomes in the log itself", parsers.as_switch, False
+    label_id: tuple[str, ...] = option(
+        Group.LABELS,
+        "COL",
+        "the id column of the labels files, one for each --id",
+        parsers.as_names,
+        (),
+        is_repeatable=True,
     )
-    levels: Pairs = _option(
-        LABELS,
+    label_sheet: tuple[str, ...] = option(
+        Group.LABELS,
+        "NAME",
+        "a workbook sheet that holds the labels",
+        parsers.as_names,
+        (),
+        is_repeatable=True,
+    )
+    label_time: str | None = option(Group.LABELS, "COL", "when a label was given; the latest wins")
+    labels_only: bool = option(
+        Group.LABELS, "", "ignore the outcomes in the log itself", parsers.as_switch, False
+    )
+    levels: Pairs = option(
+        Group.LABELS,
         "QUESTION=A,B,C",
         "names of a Jev score's levels, in order",
         parsers.as_pairs,
         (),
-        repeat=True,
+        is_repeatable=True,
     )
-    min_labelled: float | None = _option(
-        LABELS,
+    min_labelled: float | None = option(
+        Group.LABELS,
         "SHARE",
         "raise a critical finding below this share of labelled decisions",
         parsers.number_from(0, 1),
+        is_limit=True,
     )
 
-    month: str | None = _option(EXTRACT, "MONTH", "2026-12, or last", parsers.as_month)
-    since: str | None = _option(EXTRACT, "DAY", "the first day", parsers.as_day)
-    until: str | None = _option(EXTRACT, "DAY", "the last day, inclusive", parsers.as_day)
-    timezone: str = _option(EXTRACT, "ZONE", "where days begin and end", parsers.as_timezone, "UTC")
-    where: Pairs = _option(
-        EXTRACT, "COL=VALUE", "keep only these rows", parsers.as_pairs, (), repeat=True
+    month: str | None = option(Group.EXTRACT, "MONTH", "2026-12, or last", parsers.as_month)
+    since: str | None = option(Group.EXTRACT, "DAY", "the first day", parsers.as_day)
+    until: str | None = option(Group.EXTRACT, "DAY", "the last day, inclusive", parsers.as_day)
+    timezone: str = option(
+        Group.EXTRACT, "ZONE", "where days begin and end", parsers.as_timezone, "UTC"
+    )
+    where: Pairs = option(
+        Group.EXTRACT, "COL=VALUE", "keep only these rows", parsers.as_pairs, (), is_repeatable=True
     )
 
-    threshold: float | None = _option(
-        AUDIT,
+    threshold: float | None = option(
+        Group.AUDIT,
         "N",
-        "decisions at or above it go through; if unset, 0.85 as an example",
+        f"decisions at or above it go through; if unset, {EXAMPLE_THRESHOLD} as an example",
         parsers.number_from(0, 1),
     )
-    target_error: float | None = _option(
-        AUDIT,
+    target_error: float | None = option(
+        Group.AUDIT,
         "N",
-        "tolerable error rate among them; if unset, 0.05 as an example",
+        f"tolerable error rate among them; if unset, {EXAMPLE_TARGET_ERROR} as an example",
         parsers.number_from(1e-6, 0.999),
     )
-    bins: int = _option(
-        AUDIT, "N", "number of buckets", parsers.number_from(1, MAX_BINS, whole=True), 10
+    bins: int = option(
+        Group.AUDIT, "N", "number of buckets", parsers.number_from(1, MAX_BINS, whole=True), 10
     )
-    by: tuple[str, ...] = _option(
-        AUDIT,
+    by: tuple[str, ...] = option(
+        Group.AUDIT,
         "COL",
         "also audit each value of this column",
-        parsers.many(parsers.as_text),
+        parsers.as_texts,
         (),
-        repeat=True,
+        is_repeatable=True,
+        may_be_array=True,
     )
-    error_cost: float | None = _option(
-        AUDIT, "N", "cost of one wrong decision that goes through", parsers.number_from(0, 1e15)
+    error_cost: float | None = option(
+        Group.AUDIT,
+        "N",
+        "cost of one wrong decision that goes through",
+        parsers.number_from(0, _LARGEST_COST),
     )
-    review_cost: float | None = _option(
-        AUDIT, "N", "cost of one review", parsers.number_from(0, 1e15)
+    review_cost: float | None = option(
+        Group.AUDIT, "N", "cost of one review", parsers.number_from(0, _LARGEST_COST)
     )
-    ece_limits: tuple[float, float, float] = _option(
-        AUDIT,
+    ece_limits: tuple[float, float, float] = option(
+        Group.AUDIT,
         "A,B,C",
         "ECE that is negligible, acceptable and misleading",
         parsers.as_ece_limits,
         (0.03, 0.05, 0.1),
     )
-    fail_on: str | None = _option(
-        AUDIT,
+    fail_on: Verdict | None = option(
+        Group.AUDIT,
         "LEVEL",
         "exit 1 on misleading, needs_attention or inconclusive",
         parsers.one_of(*GATE_LEVELS),
+        is_limit=True,
     )
 
-    name: str | None = _option(
-        OUTPUT, "NAME", "names the folder and links the months; if unset, the log's name"
+    name: str | None = option(
+        Group.OUTPUT, "NAME", "names the folder and links the months; if unset, the log's name"
     )
-    title: str | None = _option(OUTPUT, "TEXT", "the report's heading")
-    lang: str = _option(OUTPUT, "LANG", "en or es", parsers.as_language, "en")
-    format: tuple[str, ...] = _option(
-        OUTPUT,
+    title: str | None = option(Group.OUTPUT, "TEXT", "the report's heading")
+    lang: str = option(Group.OUTPUT, "LANG", "en or es", parsers.as_language, "en")
+    format: tuple[Document, ...] = option(
+        Group.OUTPUT,
         "FORMATS",
         "html, pdf or both",
-        parsers.many(parsers.one_of("html", "pdf"), commas=True),
-        ("html", "pdf"),
+        parsers.many(parsers.one_of(*Document), commas=True),
+        tuple(Document),
     )
-    out: str = _option(
-        OUTPUT, "DIR", "where the report folders are", parsers.as_path, "reports", path=True
+    out: str = option(
+        Group.OUTPUT,
+        "DIR",
+        "where the report folders are",
+        parsers.as_path,
+        "reports",
+        is_path=True,
     )
-    organisation: str | None = _option(OUTPUT, "TEXT", "shown above the title")
-    author: str | None = _option(OUTPUT, "TEXT", "shown below the title")
-    notes: str | None = _option(OUTPUT, "TEXT", "shown on the first page")
-    logo: str | None = _option(
-        OUTPUT, "FILE", "a PNG, JPEG or SVG picture", parsers.as_path, path=True
+    organisation: str | None = option(Group.OUTPUT, "TEXT", "shown above the title")
+    author: str | None = option(Group.OUTPUT, "TEXT", "shown below the title")
+    notes: str | None = option(Group.OUTPUT, "TEXT", "shown on the first page")
+    logo: str | None = option(
+        Group.OUTPUT, "FILE", "a PNG, JPEG or SVG picture", parsers.as_path, is_path=True
     )
-    notebook: str | None = _option(OUTPUT, "FILE", "your own notebook", parsers.as_path, path=True)
-    template: str | None = _option(
-        OUTPUT, "PATH", "your own page template, or folder of templates", parsers.as_path, path=True
+    notebook: str | None = option(
+        Group.OUTPUT, "FILE", "your own notebook", parsers.as_path, is_path=True
     )
-    extra: Mapping[str, Any] = _option(
-        OUTPUT, "NAME=VALUE", "a parameter for your notebook", parsers.as_extra, {}, repeat=True
+    template: str | None = option(
+        Group.OUTPUT,
+        "PATH",
+        "your own page template, or folder of templates",
+        parsers.as_path,
+        is_path=True,
     )
-    timeout: int = _option(
-        OUTPUT,
+    extra: Mapping[str, Any] = option(
+        Group.OUTPUT,
+        "NAME=VALUE",
+        "a parameter for your notebook",
+        parsers.as_extra,
+        {},
+        is_repeatable=True,
+    )
+    timeout: int = option(
+        Group.OUTPUT,
         "SECONDS",
         "time limit for each notebook cell",
         parsers.number_from(1, 1e6, whole=True),
         600,
     )
 
-    synthetic: bool = _option(
-        UNLISTED, "", "audit the generated demo log", parsers.as_switch, False
+    synthetic: bool = option(
+        Group.INTERNAL, "", "audit the generated demo log", parsers.as_switch, False
     )
-    rerun_of: str | None = _option(
-        UNLISTED, "FOLDER", "the audit that this one repeats", parsers.as_path, path=True
+    rerun_of: str | None = option(
+        Group.INTERNAL, "FOLDER", "the audit that this one repeats", parsers.as_path, is_path=True
     )
 
     @classmethod
@@ -223,30 +311,22 @@ class Parameters:
         """Validate layers of options, each overriding those before it. `None` means not given."""
         merged: dict[str, Any] = {}
         for layer in layers:
-            given = {
-                name: parse_option(name, value)
-                for name, value in layer.items()
-                if _is_given(name, value)
-            }
-            for one, other in _ALTERNATIVES:
-                if one & given.keys() and other & given.keys():
-                    first, second = min(one & given.keys()), min(other & given.keys())
-                    raise InputError(
-                        f"{flag(first)} and {flag(second)} cannot be used together; keep one."
-                    )
-                replaced = other if one & given.keys() else one if other & given.keys() else set()
-                merged = {name: value for name, value in merged.items() if name not in replaced}
-            merged |= given | {"extra": {**merged.get("extra", {}), **given.get("extra", {})}}
+            given = _parsed(layer)
+            for name in _displaced_by(set(given)):
+                merged.pop(name, None)
+            # The extra parameters are overridden one by one, not as a whole.
+            given["extra"] = merged.get("extra", {}) | given.get("extra", {})
+            merged |= given
         if merged.get("month") == "last":
-            merged["month"] = _last_month(merged.get("timezone", "UTC"))
+            merged["month"] = _last_month(merged.get("timezone", OPTIONS["timezone"].default))
         parameters = cls(**merged)
         parameters._check_together()
         return parameters
 
     @classmethod
     def from_notebook(cls, variables: Mapping[str, Any]) -> Self:
-        """Collect the options from a notebook's variables. With no log, the synthetic demo stands in."""
-        options = {name: variables.get(name) for name in NAMES}
+        """The options among a notebook's variables. With no log, the synthetic one stands in."""
+        options = {name: variables.get(name) for name in OPTIONS}
         if options["log"] or options["synthetic"] or variables.get("saved_tally"):
             return cls.of(options)
         return cls.of(DEMO, cls.of(options).chosen())
@@ -294,7 +374,7 @@ class Parameters:
 
     @property
     def audit_name(self) -> str:
-        """The name, or else the first log's without a trailing date, so that monthly exports share a history."""
+        """The name, or else the first log's without a trailing date."""
         if self.name or not self.log or self.log[0] == STANDARD_INPUT:
             return self.name or "audit"
         stem = re.sub(
@@ -303,8 +383,7 @@ class Parameters:
         return re.sub(r"[-_. ]*((19|20)\d\d([-_.]?(\d\d|\*)){1,2}|\*+)$", "", stem) or "audit"
 
 
-OPTIONS = {option.name: option.metadata for option in fields(Parameters)}
-NAMES = tuple(OPTIONS)
+OPTIONS = {field.name: Option(field.name, **field.metadata) for field in fields(Parameters)}
 DEMO = {
     "synthetic": True,
     "name": "demo",
@@ -313,6 +392,7 @@ DEMO = {
     "target_error": 0.05,
     "by": "queue",
 }
+# Two ways to say one thing. A layer may use only one, which displaces the other from those before.
 _ALTERNATIVES = [
     ({"month"}, {"since", "until"}),
     ({"confidence", "correct", "predicted", "actual"}, {"probability", "outcome"}),
@@ -321,44 +401,69 @@ _ALTERNATIVES = [
 ]
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def parse_option(name: str, value: Any) -> Any:
-    try:
-        return OPTIONS[name]["parse"](value)
-    except ValueError as expected:
-        raise InputError(f"{flag(name)} must be {expected}; got {quoted([value])}.") from None
-
-
 def anchored(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make every path among the options absolute, taking relative ones from `folder`."""
 
     def anchor(path: str) -> str:
-        return path if path == STANDARD_INPUT else str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
+        if path == STANDARD_INPUT:
+            return path
+        # Unlike pathlib's, this leaves a name such as ~draft.csv alone.
+        return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
 
     result = dict(options)
-    for name, value in options.items():
-        if _is_given(name, value) and OPTIONS[name].get("path"):
-            paths = parse_option(name, value)
-            result[name] = (
-                anchor(paths) if isinstance(paths, str) else [anchor(path) for path in paths]
-            )
+    for name, value in _parsed(options).items():
+        if OPTIONS[name].is_path:
+            result[name] = anchor(value) if isinstance(value, str) else [*map(anchor, value)]
     return result
+
+
+def as_chosen(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored options, spelt as `Parameters.chosen` spells them, so that the two can be compared.
+
+    An option that this release does not know, or a value that it refuses, stays as it is.
+    """
+    options = dict(stored)
+    for name in stored.keys() & OPTIONS.keys():
+        with suppress(InputError):
+            options[name] = _plain(OPTIONS[name].parse(stored[name]))
+        if stored[name] is None or options[name] == _plain(OPTIONS[name].default):
+            del options[name]
+    return options
+
+
+def _parsed(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a layer gives, each checked by itself."""
+    given = {}
+    for name, value in layer.items():
+        if name not in OPTIONS:
+            raise InputError(f"Unknown option {name!r}.{did_you_mean(name, OPTIONS)}")
+        # The notebook always sets both of these alternatives, and one of them is empty.
+        is_empty_source = name in ("log", "synthetic") and not value
+        if value is not None and not is_empty_source:
+            given[name] = OPTIONS[name].parse(value)
+    return given
+
+
+def _displaced_by(given: set[str]) -> set[str]:
+    """The options of earlier layers that give way to their alternatives among `given`."""
+    displaced: set[str] = set()
+    for one, other in _ALTERNATIVES:
+        if one & given and other & given:
+            first, second = flag(min(one & given)), flag(min(other & given))
+            raise InputError(f"{first} and {second} cannot be used together; keep one.")
+        if one & given:
+            displaced |= other
+        if other & given:
+            displaced |= one
+    return displaced
 
 
 def _last_month(timezone: str) -> str:
     return shift_month(f"{today(timezone):%Y-%m}", -1)
 
 
-def _is_given(name: str, value: Any) -> bool:
-    if name not in OPTIONS:
-        raise InputError(f"Unknown option {name!r}.{did_you_mean(name, NAMES)}")
-    return value is not None and not (name in ("log", "synthetic") and not value)
-
-
 def _plain(value: Any) -> Any:
+    """A parsed value as JSON and the notebook hold it."""
     if isinstance(value, tuple):
-        return ["=".join(item) if isinstance(item, tuple) else item for item in value]
-    return value
+        return ["=".join(item) if isinstance(item, tuple) else _plain(item) for item in value]
+    return value.value if isinstance(value, StrEnum) else value

@@ -84,6 +84,6 @@ def _as_shown(options: dict[str, Any]) -> dict[str, str]:
 def _option_text(name: str, value: Any) -> str:
     # A dict gives its names only: the values of extra parameters may be paths or secrets.
     parts = list(value) if isinstance(value, list | dict) else [value]
-    if OPTIONS[name].get("path"):
+    if OPTIONS[name].is_path:
         return ", ".join(Path(part).name for part in parts)
     return ", ".join(map(str, parts))

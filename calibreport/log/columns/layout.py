@@ -36,9 +36,14 @@ _GIVEN_ROLES = (
 _OPTIONAL_ROLES = ("weight", "count", "route_on")
 
 
+def _first_named(parameters: Parameters, option: str) -> str | None:
+    named: str | tuple[str, ...] | None = getattr(parameters, option)
+    return next(iter(named), None) if isinstance(named, tuple) else named
+
+
 def names_that_matter(parameters: Parameters) -> frozenset[str]:
     given = [
-        getattr(parameters, role)
+        _first_named(parameters, role)
         for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES, "label_id", "label_time")
     ]
     given += [*parameters.by, *(column for column, _ in parameters.where)]
@@ -77,7 +82,7 @@ def find_layout(
     given = {
         role: name
         for role in (*_GIVEN_ROLES, *_OPTIONAL_ROLES)
-        if (name := getattr(parameters, role))
+        if (name := _first_named(parameters, role))
     }
     # With --labels, these flags may name a column of the labels file instead.
     elsewhere = TRUTH_ROLES if labels_elsewhere else ()

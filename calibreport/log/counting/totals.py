@@ -236,9 +236,10 @@ class Ledger:
             .select(pl.max("highest"))
             .item()
         )
-        top = (highest or 0) * self._parameters.scale
+        top = (highest or 0) * float(self._parameters.scale)
         if scale := next(
-            (scale for scale in (10, 100, 1000) if self._parameters.scale < top <= scale), None
+            (scale for scale in (10, 100, 1000) if float(self._parameters.scale) < top <= scale),
+            None,
         ):
             lines.append(
                 f"The values reach {top:g}. If they run from 0 to {scale}, add --scale {scale}."

@@ -23,9 +23,9 @@ def typed_decisions(
 ) -> pl.DataFrame:
     """All that `screening` needs except the outcome. Unreadable values become null, and are judged there."""
     decisions = {name: batch[name] for name in ("place", "fault")}
-    decisions["stated"] = as_share(batch["stated"], parameters.scale)
+    decisions["stated"] = as_share(batch["stated"], float(parameters.scale))
     if "route_on" in batch.columns:
-        decisions["route"] = as_share(batch["route_on"], parameters.scale)
+        decisions["route"] = as_share(batch["route_on"], float(parameters.scale))
     if amounts := {"weight", "count"} & {*batch.columns}:
         decimal_comma = batch["stated"].dtype == pl.String and bool(
             batch["stated"].str.contains(r"^\s*\d*,").any()

@@ -246,7 +246,7 @@ def _answers(text: str) -> dict[str, str | None]:
 
 def _id_column(header: Header, layout: Layout, parameters: Parameters) -> str:
     if parameters.label_id:
-        return header.require(parameters.label_id, "label_id")
+        return header.require(parameters.label_id[0], "label_id")
     if column := header.lookup(layout.roles["id"], "label_id") or header.usual("id", "label_id"):
         return column
     if (

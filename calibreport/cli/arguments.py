@@ -1,0 +1,177 @@
+"""The grammar of the command line. The flags for the options come from their one definition."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from calibreport.errors import InputError, did_you_mean
+from calibreport.options.declaration import FLAG_GROUPS, Group, Option
+from calibreport.options.parameters import OPTIONS
+from calibreport.version import __version__
+
+_EXIT_STATUS = (
+    "exit status: 0 done; 1 the --fail-on gate tripped; 2 bad input or usage; "
+    "3 the run itself failed"
+)
+_EXAMPLES = """examples:
+  calibreport demo
+  calibreport audit decisions.csv --month last --threshold 0.9 --by queue
+  calibreport check games.csv --probability prob1 --outcome prob1_outcome
+"""
+_READING = (Group.LOG, Group.COLUMNS, Group.FILES, Group.LABELS, Group.EXTRACT)
+_EVERYTHING = (Group.LOG, *FLAG_GROUPS)
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """The result has an attribute for an option only if it was given, or if it is the log."""
+    parser = build_parser()
+    arguments, unknown = parser.parse_known_args(argv)
+    for word in unknown:
+        # argparse takes no more positional arguments once a flag has interrupted them.
+        if "log" in arguments and not word.startswith("-"):
+            arguments.log = [*arguments.log, word]
+        else:
+            flags = [option.flag for option in OPTIONS.values() if option.group in FLAG_GROUPS]
+            parser.error(f"unknown argument {word}.{did_you_mean(word, flags)}")
+    return arguments
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="calibreport",
+        description="Tells you whether the confidence your system reports can be trusted.",
+        epilog=f"{_EXAMPLES}\n{_EXIT_STATUS}",
+    )
+    parser.add_argument("--version", action="version", version=f"calibreport {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(usage: str, purpose: str) -> _Parser:
+        return commands.add_parser(
+            usage.split()[0],
+            help=purpose,
+            description=purpose,
+            usage=f"calibreport {usage} [options]",
+            epilog=_EXIT_STATUS,
+        )
+
+    audit = command("audit LOG...", "Write an HTML and PDF audit to a new dated folder.")
+    audit.add_config()
+    audit.add_json()
+    audit.add_options(*_EVERYTHING)
+
+    check = command("check LOG...", "Show the same numbers in the terminal, and write nothing.")
+    check.add_config()
+    check.add_json()
+    check.add_options(*_READING, Group.AUDIT, also=("name", "lang", "out"))
+
+    rerun = command("rerun FOLDER [LOG...]", "Repeat an earlier audit, with any overrides.")
+    rerun.add_argument("folder", metavar="FOLDER", help="the earlier audit's folder")
+    rerun.add_config()
+    rerun.add_json()
+    rerun.add_options(*_EVERYTHING)
+
+    sample = command(
+        "sample LOG... --size N --out FILE.csv", "Pick pending decisions for people to review."
+    )
+    sample.add_config()
+    sample.add_value("--size", "N", "how many", type=int, required=True)
+    sample.add_value("--out", "FILE.csv", "the sheet to write", dest="destination", required=True)
+    sample.add_options(*_READING, also=("by", "threshold"))
+
+    index = command("index [DIR]", "Rebuild index.html, the history of audits.")
+    index.add_argument("folder", nargs="?", metavar="DIR", help="the reports folder")
+    index.add_config()
+    index.add_value(
+        "--export", "SITE", "also copy the index, HTML and PDF files, and no others, here"
+    )
+    index.add_options(also=("lang",))
+
+    init = command("init [LOG...]", "Look at a log and write a commented calibreport.toml.")
+    init.add_config()
+    init.add_switch("--own-report", "also copy out the notebook and templates, to edit")
+    init.add_options(*_EVERYTHING)
+
+    demo = command("demo", "Audit a synthetic log, to see what a report looks like.")
+    demo.add_json()
+    demo.add_value(
+        "--write-log", "FILE.csv", "only write the synthetic log, to try other commands on"
+    )
+    demo.add_options(Group.EXTRACT, Group.AUDIT, Group.OUTPUT)
+    return parser
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(formatter_class=formatter, allow_abbrev=False, **settings)
+
+    def add_value(self, flag: str, placeholder: str, help: str, **settings: Any) -> None:
+        self.add_argument(flag, metavar=placeholder, help=help, action=_OneValue, **settings)
+
+    def add_switch(self, flag: str, help: str) -> None:
+        self.add_argument(flag, help=help, action="store_true")
+
+    def add_config(self) -> None:
+        self.add_value("--config", "FILE", "the settings file, in place of ./calibreport.toml")
+
+    def add_json(self) -> None:
+        self.add_switch("--json", "print the results as JSON")
+
+    def add_options(self, *groups: Group, also: tuple[str, ...] = ()) -> None:
+        """Add the options of these groups, and those that `also` names."""
+        sections = {group: self.add_argument_group(group) for group in FLAG_GROUPS}
+        for option in OPTIONS.values():
+            if option.group not in groups and option.name not in also:
+                continue
+            if option.group is Group.LOG:
+                self.add_argument(
+                    option.name, nargs="*", metavar=option.placeholder, default=[], help=option.help
+                )
+            else:
+                sections[option.group].add_argument(option.flag, **_flag_settings(option))
+
+
+def _flag_settings(option: Option) -> dict[str, Any]:
+    help = option.help
+    if option.is_repeatable:
+        help += " (repeatable)"
+    elif option.shown_default:
+        help += f" (default: {option.shown_default})"
+    settings = {"default": argparse.SUPPRESS, "help": help.replace("%", "%%")}
+    if not option.placeholder:
+        return settings | {"action": _OneSetting}
+    action = "append" if option.is_repeatable else _OneValue
+    return settings | {"action": action, "metavar": option.placeholder}
+
+
+class _OneValue(argparse.Action):
+    """Stores a flag's value. Given two different ones, argparse would silently keep the last."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, values: Any, option_string: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier is not None and self._meaning(earlier) != self._meaning(values):
+            raise InputError(
+                f"{option_string} takes one value, but was given two. "
+                f"Keep either {option_string} {earlier!r} or {option_string} {values!r}."
+            )
+        setattr(namespace, self.dest, values)
+
+    def _meaning(self, value: Any) -> Any:
+        """What the value stands for: 90% and 0.9 are the same threshold."""
+        return OPTIONS[self.dest].parse(value) if self.dest in OPTIONS else value
+
+
+class _OneSetting(argparse.BooleanOptionalAction):
+    """A switch that may be turned on or off, but not both."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, values: Any, option_string: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        super().__call__(parser, namespace, values, option_string)
+        if earlier not in (None, getattr(namespace, self.dest)):
+            raise InputError(
+                f"{' and '.join(self.option_strings)} contradict each other. Keep one."
+            )

@@ -1,0 +1,268 @@
+"""The keywords of `audit` and `Audit.save`, spelt out for editors and `help`.
+
+tools/generate_options.py writes this file from `Parameters`. Do not edit it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from calibreport.api import Audit
+    from calibreport.pipeline.run import SavedReport
+
+# A list, a numpy array, or a pandas or Polars series.
+Array = Collection[Any]
+
+
+def audit(
+    data: Any = None,
+    truth: Array | None = None,
+    /,
+    *,
+    config: str | PathLike[str] | None = None,
+    log: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    confidence: str | None = None,
+    correct: str | None = None,
+    predicted: str | None = None,
+    actual: str | None = None,
+    probability: str | None = None,
+    outcome: str | None = None,
+    positive: str | float | bool | None = None,
+    top_label: bool | None = False,
+    time: str | Array | None = None,
+    id: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    repeats: Literal["keep", "merge"] | None = None,
+    weight: str | Array | None = None,
+    count: str | Array | None = None,
+    route_on: str | Array | None = None,
+    scale: float | Literal["log"] | None = 1.0,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | Sequence[str] | None = None,
+    max_rejected: float | None = 0.05,
+    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    label_id: str | Sequence[str] | None = None,
+    label_sheet: str | Sequence[str] | None = None,
+    label_time: str | None = None,
+    labels_only: bool | None = False,
+    levels: str | Sequence[str] | Mapping[str, object] | None = None,
+    min_labelled: float | None = None,
+    month: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    timezone: str | None = "UTC",
+    where: str | Sequence[str] | Mapping[str, object] | None = None,
+    threshold: float | None = None,
+    target_error: float | None = None,
+    bins: int | None = 10,
+    by: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    error_cost: float | None = None,
+    review_cost: float | None = None,
+    ece_limits: str | Sequence[float] | None = (0.03, 0.05, 0.1),
+    fail_on: Literal["misleading", "needs_attention", "inconclusive"] | None = None,
+    name: str | None = None,
+    title: str | None = None,
+    lang: str | None = "en",
+    format: Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]] | None = ("html", "pdf"),
+    out: str | PathLike[str] | None = "reports",
+    organisation: str | None = None,
+    author: str | None = None,
+    notes: str | None = None,
+    logo: str | PathLike[str] | None = None,
+    notebook: str | PathLike[str] | None = None,
+    template: str | PathLike[str] | None = None,
+    extra: str | Sequence[str] | Mapping[str, object] | None = None,
+    timeout: int | None = 600,
+    synthetic: bool | None = False,
+    rerun_of: str | PathLike[str] | None = None,
+) -> Audit:
+    """
+    Log
+    ---
+    log : str | PathLike[str] | Sequence[str | PathLike[str]]
+        The log's files, folders or patterns; - for standard input.
+
+    Columns
+    -------
+    confidence : str
+        Confidence that the decision is right.
+    correct : str
+        Whether the decision was right.
+    predicted : str
+        The class decided; with `actual`, in place of `correct`.
+    actual : str
+        The true class.
+    probability : str
+        Probability of an event, in place of `confidence`.
+    outcome : str
+        Whether the event happened.
+    positive : str | float | bool
+        The outcome that means right, or that the event happened.
+    top_label : bool
+        Audit max(p, 1-p), not the probability as stated.
+    time : str | Array
+        When the decision was made.
+    id : str | Sequence[str] | Array | Mapping[str, Array]
+        The decision's id, for labels and repeated rows; several columns make one id.
+    repeats : Literal["keep", "merge"]
+        keep or merge: rows that share an id all count, or count once.
+    weight : str | Array
+        The decision's importance.
+    count : str | Array
+        How many decisions the row stands for.
+    route_on : str | Array
+        The value that the threshold applies to, if not the confidence.
+    scale : float | Literal["log"], default 1.0
+        100 for confidences from 0 to 100; log for natural logarithms.
+
+    File formats
+    ------------
+    date_format : str
+        dmy, mdy, ymd or a pattern such as %d/%m/%Y.
+    encoding : str
+        For text that is neither Unicode nor Windows-1252.
+    sheet : str | Sequence[str]
+        A workbook sheet that holds the log.
+    max_rejected : float, default 0.05
+        Stop above this share of unusable rows.
+
+    Labels
+    ------
+    labels : str | PathLike[str] | Sequence[str | PathLike[str]]
+        Outcomes that came later, joined by id.
+    label_id : str | Sequence[str]
+        The id column of the labels files, one for each `id`.
+    label_sheet : str | Sequence[str]
+        A workbook sheet that holds the labels.
+    label_time : str
+        When a label was given; the latest wins.
+    labels_only : bool
+        Ignore the outcomes in the log itself.
+    levels : str | Sequence[str] | Mapping[str, object]
+        Names of a Jev score's levels, in order.
+    min_labelled : float
+        Raise a critical finding below this share of labelled decisions.
+
+    Extract
+    -------
+    month : str
+        2026-12, or last.
+    since : str | date
+        The first day.
+    until : str | date
+        The last day, inclusive.
+    timezone : str, default "UTC"
+        Where days begin and end.
+    where : str | Sequence[str] | Mapping[str, object]
+        Keep only these rows.
+
+    Audit
+    -----
+    threshold : float
+        Decisions at or above it go through; if unset, 0.85 as an example.
+    target_error : float
+        Tolerable error rate among them; if unset, 0.05 as an example.
+    bins : int, default 10
+        Number of buckets.
+    by : str | Sequence[str] | Array | Mapping[str, Array]
+        Also audit each value of this column.
+    error_cost : float
+        Cost of one wrong decision that goes through.
+    review_cost : float
+        Cost of one review.
+    ece_limits : str | Sequence[float], default (0.03, 0.05, 0.1)
+        ECE that is negligible, acceptable and misleading.
+    fail_on : Literal["misleading", "needs_attention", "inconclusive"]
+        Exit 1 on misleading, needs_attention or inconclusive.
+
+    Output
+    ------
+    name : str
+        Names the folder and links the months; if unset, the log's name.
+    title : str
+        The report's heading.
+    lang : str, default "en"
+        en or es.
+    format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
+        html, pdf or both.
+    out : str | PathLike[str], default "reports"
+        Where the report folders are.
+    organisation : str
+        Shown above the title.
+    author : str
+        Shown below the title.
+    notes : str
+        Shown on the first page.
+    logo : str | PathLike[str]
+        A PNG, JPEG or SVG picture.
+    notebook : str | PathLike[str]
+        Your own notebook.
+    template : str | PathLike[str]
+        Your own page template, or folder of templates.
+    extra : str | Sequence[str] | Mapping[str, object]
+        A parameter for your notebook.
+    timeout : int, default 600
+        Time limit for each notebook cell.
+
+    Set by calibreport itself
+    -------------------------
+    synthetic : bool
+        Audit the generated demo log.
+    rerun_of : str | PathLike[str]
+        The audit that this one repeats.
+    """
+    raise NotImplementedError
+
+
+def save(
+    self: Any,
+    out: str | PathLike[str] | None = "reports",
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    lang: str | None = "en",
+    format: Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]] | None = ("html", "pdf"),
+    organisation: str | None = None,
+    author: str | None = None,
+    notes: str | None = None,
+    logo: str | PathLike[str] | None = None,
+    notebook: str | PathLike[str] | None = None,
+    template: str | PathLike[str] | None = None,
+    extra: str | Sequence[str] | Mapping[str, object] | None = None,
+    timeout: int | None = 600,
+) -> SavedReport:
+    """
+    Output
+    ------
+    name : str
+        Names the folder and links the months; if unset, the log's name.
+    title : str
+        The report's heading.
+    lang : str, default "en"
+        en or es.
+    format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
+        html, pdf or both.
+    out : str | PathLike[str], default "reports"
+        Where the report folders are.
+    organisation : str
+        Shown above the title.
+    author : str
+        Shown below the title.
+    notes : str
+        Shown on the first page.
+    logo : str | PathLike[str]
+        A PNG, JPEG or SVG picture.
+    notebook : str | PathLike[str]
+        Your own notebook.
+    template : str | PathLike[str]
+        Your own page template, or folder of templates.
+    extra : str | Sequence[str] | Mapping[str, object]
+        A parameter for your notebook.
+    timeout : int, default 600
+        Time limit for each notebook cell.
+    """
+    raise NotImplementedError
