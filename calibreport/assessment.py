@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from calibreport.analysis.agreement import require_same_reading
 from calibreport.analysis.changes import compare_latest
 from calibreport.analysis.headline import audit_headline
 from calibreport.analysis.measures import audit_measures
@@ -22,6 +21,7 @@ from calibreport.analysis.routing import audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting
+from calibreport.errors import InputError
 from calibreport.findings import find
 from calibreport.options.parameters import Parameters
 from calibreport.tally import Tally
@@ -34,7 +34,7 @@ def results_of(
 
     `history` holds months from earlier audits, and `today` is in the audit's time zone.
     """
-    require_same_reading(tally, parameters)
+    _require_same_reading(tally, parameters)
     bins = tally.counting.bins
     limits = parameters.ece_limits
     target = parameters.applied_target_error
@@ -69,6 +69,18 @@ def results_of(
         today=today,
     )
     return replace(results, findings=find(results))
+
+
+def _require_same_reading(tally: Tally, parameters: Parameters) -> None:
+    then, now = tally.counting.options, parameters.reading_options()
+    differences = [
+        f"{name} ({then[name]}, not {now[name]})" for name in now if now[name] != then[name]
+    ]
+    if differences:
+        raise InputError(
+            f"The log was read with other options than these: {', '.join(differences)}. They are "
+            "built into the Tally, so read the log again, with calibreport.read_log(parameters)."
+        )
 
 
 def _period_name(parameters: Parameters, span: Span | None) -> str:

@@ -57,6 +57,7 @@ class Fault(IntEnum):
     UNKNOWN_LEVEL = 14
     CONTRADICTION = 15
     SHARED_LABEL = 16
+    BAD_SUM = 17
 
     @property
     def is_rejected(self) -> bool:
@@ -91,6 +92,7 @@ class LeftOut:
     reason: str  # The name of a `Fault`, in lower case.
     n: int
     places: list[tuple[str, int]]  # File name and line.
+    example: str | None = None  # The commonest value at fault. It is a cell, and so private.
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,33 @@ class InputFile:
     role: str  # "log" or "labels"
     bytes: int
     sha256: str
+
+
+class Omission(StrEnum):
+    """Why a file under a named folder is not read."""
+
+    HIDDEN = "hidden"  # Its name starts with a dot, an underscore or a tilde.
+    NO_DATA = "no_data"  # It is a report, a setting or a script.
+    BACKUP = "backup"
+    UNKNOWN_TYPE = "unknown_type"
+
+    @property
+    def may_hide_decisions(self) -> bool:
+        return self in (Omission.BACKUP, Omission.UNKNOWN_TYPE)
+
+
+@dataclass(frozen=True)
+class FileLeftOut:
+    name: str  # A folder's name ends in a slash.
+    reason: Omission
+
+
+@dataclass(frozen=True)
+class NearMisses:
+    """Labels that match no decision, but would if ids were compared loosely."""
+
+    n: int
+    examples: list[tuple[str, str]]  # The id in the labels and in the log. They are private.
 
 
 @dataclass(frozen=True)
@@ -145,6 +174,8 @@ class Origin:
     unpredicted_class: tuple[str, float] | None = None
     undated: int = 0
     dates_ambiguous: bool = False
+    files_left_out: list[FileLeftOut] = field(default_factory=list)
+    near_misses: NearMisses | None = None
 
     @property
     def has_routing_axis(self) -> bool:

@@ -22,8 +22,9 @@ MILLION = 1_000_000
 # The thresholds whose figures are exact in every Tally: every 0.01, and finer steps near 1.
 LADDER_TOP = (0.995, 0.999, 0.9999, 0.99999, 1.0)
 LADDER = np.array([*(step / 100 for step in range(100)), *LADDER_TOP])
-# A cell's outcome is 0, 1 or this.
+# A cell's outcome is 0, 1 or one of these. Only a rejected decision's can be unreadable.
 PENDING = 2
+UNREADABLE = 3
 HISTORY_MONTHS = 12
 
 
@@ -40,6 +41,7 @@ class Scope(Enum):
 
     EXTRACT = auto()
     WITH_HISTORY = auto()  # The extract, and the months that lead up to it.
+    REJECTED = auto()  # The extract's rejected decisions, where their stated value is sound.
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Table:
 BY_STATED = Table((Key.STATED,))
 BY_DAY = Table((Key.DAY,), Scope.WITH_HISTORY)
 BY_SEGMENT = Table((Key.SEGMENT,))
-TABLES = (BY_STATED, BY_DAY, BY_SEGMENT)
+REJECTED = Table((), Scope.REJECTED)
+TABLES = (BY_STATED, BY_DAY, BY_SEGMENT, REJECTED)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Cells:
     below_half: Mask  # Whether the log stated an event's probability under 0.5.
     needs_folding: Mask  # Whether the outcome and the sums describe the less likely result.
     weight_class: Integers  # The weight's order of magnitude.
-    outcome: Integers  # 0, 1 or PENDING.
+    outcome: Integers  # 0, 1, PENDING or UNREADABLE.
 
     # The sums, over decisions with weight w and stated probability p.
     count: Floats  # Σ 1
@@ -145,6 +148,21 @@ class Counting:
     mode: Mode
     bins: int
     threshold: float
+    options: Mapping[str, Any]  # All that shaped the reading; see `Parameters.reading_options`.
+
+
+@dataclass(frozen=True)
+class Unplaced:
+    """Outcomes that were lost with no stated value to place them by, so no table has them.
+
+    They are those of rows with an unusable stated value, and of labels that found no decision
+    through a fault. For an event they say whether it happened, whatever the mode.
+    """
+
+    ones: float = 0.0
+    zeros: float = 0.0
+    unreadable: float = 0.0
+    garbled: float = 0.0  # Of these rows, it is not even known whether they had an outcome.
 
 
 @dataclass(frozen=True)
@@ -167,6 +185,7 @@ class Tally:
     counting: Counting
     tables: Mapping[Table, Cells]  # Those without the key SEGMENT.
     segmentations: list[Segmentation]
+    unplaced: Unplaced
     rows: Rows
     origin: Origin
     service: Service | None = None  # Set where the log holds a service's raw responses.

@@ -43,8 +43,10 @@ def test_history_and_the_date_come_only_from_the_arguments():
         ({}, {"route_on": "other"}, "route_on"),
         ({}, {"by": "queue"}, "by"),
         ({}, {"labels": "labels.csv"}, "labels"),
-        ({}, {"month": "2026-12"}, "period"),
-        ({"month": "2026-11"}, {"month": "2026-12"}, "period"),
+        ({}, {"month": "2026-12"}, "month"),
+        ({"month": "2026-11"}, {"month": "2026-12"}, "month"),
+        ({}, {"where": "queue=billing"}, "where"),
+        ({}, {"timezone": "Asia/Tokyo"}, "timezone"),
     ],
 )
 def test_other_options_need_another_reading(one, other, named):
@@ -58,13 +60,13 @@ def test_other_options_need_another_reading(one, other, named):
 @pytest.mark.parametrize("narrower", [{"since": "2026-12-10"}, {"until": "2026-12-10"}])
 def test_a_part_of_the_period_needs_another_reading(narrower):
     tally = read_log(Parameters.of({"month": "2026-12"}), LOG)
-    with pytest.raises(InputError, match="period"):
+    with pytest.raises(InputError, match="since|until"):
         assess(tally, Parameters.of(narrower))
 
 
 def test_options_that_did_not_shape_the_reading_may_change():
     tally = read_log(Parameters.of({}), LOG)
-    options = {"threshold": 0.85, "target_error": 0.2, "confidence": "Confidence", "lang": "es"}
+    options = {"threshold": 0.85, "target_error": 0.2, "max_rejected": 0.5, "lang": "es"}
     assert assess(tally, Parameters.of(options)).to_dict() == audit(LOG, **options).to_dict()
 
 

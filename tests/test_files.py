@@ -1,4 +1,4 @@
-"""Files as people save them give the same audit as a clean one, or a message that names the cause."""
+"""Files as people save them give the audit of a clean one, or a message that names the cause."""
 
 import csv
 import gzip
@@ -19,8 +19,8 @@ from hypothesis import strategies as st
 from support import codes, figures, make_log
 
 from calibreport import InputError, audit
-from calibreport.log import passes as reader
-from calibreport.log.sources import opening as source
+from calibreport.log import batches, reading
+from calibreport.log.sources import decoding
 
 LOG = make_log(120)
 TEXT = LOG.write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")
@@ -147,8 +147,8 @@ def test_batch_and_block_edges_change_nothing(monkeypatch):
     log = make_log(3_000).with_columns(note=pl.lit('two\n"lines", quoted'))
     path = saved(pl.concat([log, log.head(100)]).write_csv())
     expected = figures(audit(path, **OPTIONS))
-    monkeypatch.setattr(source.Source.blocks, "__defaults__", (10_000,))
-    monkeypatch.setattr(reader, "BATCH_ROWS", 400)
+    monkeypatch.setattr(decoding.Text.blocks, "__defaults__", (10_000,))
+    monkeypatch.setattr(batches, "BATCH_ROWS", 400)
     assert figures(audit(path, **OPTIONS)) == expected
 
 
@@ -279,7 +279,7 @@ REFUSALS = {
     "truncated workbook": (written(workbook)[:-200], "damaged"),
     "truncated JSON": (json.dumps(RECORDS)[:-20], "not valid JSON"),
     "two sheets": (written(lambda buffer: workbook(buffer, "A", "B")), "'A', 'B'.*--sheet"),
-    "long line": (HEADER + "0.9," + "1" * (source.MAX_LINE_BYTES + 1), "16 MB"),
+    "long line": (HEADER + "0.9," + "1" * (decoding.MAX_LINE_BYTES + 1), "16 MB"),
     "deep JSON": (
         '{"confidence": 1, "correct": 1}\n{"x": ' + "[" * 99_999 + "]" * 99_999 + "}\n",
         "1,024 levels",
@@ -302,15 +302,14 @@ def test_a_log_that_grows_is_fingerprinted_as_it_was_counted(monkeypatch):
     path = Path(
         saved(TEXT + TEXT.splitlines()[1] + "\n")
     )  # A repeated row makes for a second pass.
-    count, counted = reader.LogReader._count, path.read_bytes()
+    revised, counted = reading.revised, path.read_bytes()
 
-    def count_then_append(self):
-        result = count(self)
+    def append_between_passes(plan, evidence):
         with path.open("a") as file:
             file.write(f"{os.urandom(4).hex()},2026-12-01,billing,0.5,true\n")
-        return result
+        return revised(plan, evidence)
 
-    monkeypatch.setattr(reader.LogReader, "_count", count_then_append)
+    monkeypatch.setattr(reading, "revised", append_between_passes)
     result = audit(path)
     assert (result.rows.read, result.origin.inputs[0].bytes) == (121, len(counted))
     assert result.origin.inputs[0].sha256 == hashlib.sha256(counted).hexdigest()

@@ -91,7 +91,7 @@ def test_one_id_may_carry_several_decisions():
             "log.csv", "id,task,confidence,correct 1,a,0.9,1 1,b,0.9,0 1,b,0.9,0 ,a,0.9,1 ,a,0.9,1"
         )
     ).rows
-    assert (rows.labelled, rows.duplicate, rows.rejected) == (4, 1, 0)
+    assert (rows.labelled, rows.duplicate, rows.rejected) == (5, 0, 0)
 
 
 def test_suspect_labels_can_be_set_aside():

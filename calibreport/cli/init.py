@@ -1,4 +1,4 @@
-"""Starts a project: a commented calibreport.toml and, on request, its own notebook and templates."""
+"""Starts a project: a commented calibreport.toml and, on request, a notebook and templates."""
 
 import json
 import os
@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from calibreport.errors import InputError, quoted
-from calibreport.log.reading import open_log
+from calibreport.log.reading import planned
 from calibreport.options.declaration import Group
 from calibreport.options.parameters import OPTIONS, Parameters
+from calibreport.origin import Role
 from calibreport.resources import NOTEBOOK, TEMPLATES
 
 _OWN_REPORT = {"notebook": "notebooks/audit.ipynb", "template": "templates"}
@@ -33,21 +34,21 @@ _EXAMPLES: dict[str, Any] = {
 def start_project(config: Path, options: dict[str, Any], *, own_report: bool) -> list[str]:
     """Returns what was done, line by line. It replaces no file."""
     targets = [config.parent / path for path in _OWN_REPORT.values()] if own_report else [config]
-    if taken := [path for path in targets if path.exists()]:
-        raise InputError(f"{taken[0]} exists, and was left alone. Edit it, or move it away first.")
+    for path in targets:
+        if path.exists():
+            raise InputError(f"{path} exists, and was left alone. Edit it, or move it away first.")
     done = []
     if not config.exists():
         text = _config_text(config.parent, options, _OWN_REPORT if own_report else {})
         config.parent.mkdir(parents=True, exist_ok=True)
         config.write_text(text, encoding="utf-8")
         done.append(
-            f"Wrote {config}. Set your threshold in it; the monthly job is: calibreport audit --month last"
+            f"Wrote {config}. Set your threshold in it; "
+            "the monthly job is: calibreport audit --month last"
         )
     elif own_report:
-        done.append(
-            f"Add to {config}: "
-            + "; ".join(f'{name} = "{path}"' for name, path in _OWN_REPORT.items())
-        )
+        lines = [f'{name} = "{path}"' for name, path in _OWN_REPORT.items()]
+        done.append(f"Add to {config}: {'; '.join(lines)}")
     if own_report:
         notebook, templates = targets
         notebook.parent.mkdir(parents=True, exist_ok=True)
@@ -59,48 +60,55 @@ def start_project(config: Path, options: dict[str, Any], *, own_report: bool) ->
 
 def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, str]) -> str:
     parameters = Parameters.of(options)
-    settings = {name: value for name, value in parameters.to_dict().items() if name in options}
-    settings |= (
-        {"month": options["month"]} if "month" in options else {}
-    )  # "last" must keep moving.
-    for name, value in settings.items():
-        if OPTIONS[name].is_path:
-            relative = [
-                Path(os.path.relpath(path, folder)).as_posix()
-                for path in ([value] if isinstance(value, str) else value)
-            ]
-            settings[name] = relative[0] if isinstance(value, str) else relative
+    settings = _given_settings(parameters, options, folder) | own_report
     lines = [
         "# Settings for calibreport. Flags override them, and paths are relative to this file."
     ]
     if parameters.log:
-        with open_log(parameters) as reader:
-            layout, columns = reader.layout, reader.columns
-        derived = {"probability", "route_on", "predicted"} if layout.mode == "jev" else set()
-        found = {role: column for role, column in layout.roles.items() if role not in derived}
-        found = {
-            role: column
-            for role, column in found.items()
-            if role != "predicted" or "correct" not in found
-        }
+        found, spare = _look_at_log(parameters)
         settings = {"name": parameters.audit_name, **found, **settings}
-        if spare := [column for column in columns if column not in layout.roles.values()]:
+        if spare:
             lines.append(f"# Other columns of the log, for `by` or `where`: {quoted(spare)}")
-    settings |= own_report
     for name, option in OPTIONS.items():
-        if name in settings or (
-            name in _EXAMPLES and not (parameters.log and option.group is Group.COLUMNS)
-        ):
-            value = _toml(settings.get(name, _EXAMPLES.get(name)))
-            description = (
-                "the log: files, folders or patterns" if option.group is Group.LOG else option.help
-            )
-            lines += [
-                "",
-                f"# {description[0].upper()}{description[1:]}.",
-                f"{'' if name in settings else '# '}{name} = {value}",
-            ]
+        is_known_from_log = parameters.log and option.group is Group.COLUMNS
+        if name in settings:
+            line = f"{name} = {_toml(settings[name])}"
+        elif name in _EXAMPLES and not is_known_from_log:
+            line = f"# {name} = {_toml(_EXAMPLES[name])}"
+        else:
+            continue
+        meaning = "the log: files, folders or patterns" if name == "log" else option.help
+        lines += ["", f"# {meaning[0].upper()}{meaning[1:]}.", line]
     return "\n".join(lines) + "\n"
+
+
+def _given_settings(
+    parameters: Parameters, options: dict[str, Any], folder: Path
+) -> dict[str, Any]:
+    def relative(path: str) -> str:
+        return Path(os.path.relpath(path, folder)).as_posix()
+
+    settings = {name: value for name, value in parameters.to_dict().items() if name in options}
+    for name, value in settings.items():
+        if OPTIONS[name].is_path:
+            settings[name] = relative(value) if isinstance(value, str) else [*map(relative, value)]
+    if "month" in options:
+        settings["month"] = options["month"]  # "last" must keep moving.
+    return settings
+
+
+def _look_at_log(parameters: Parameters) -> tuple[dict[str, str], list[str]]:
+    """The columns that were recognised, by option, and the others."""
+    with planned(parameters) as plan:
+        layout, responses = plan.layout, plan.opened.logs[0].responses
+        columns = plan.tables[0].header.columns
+    # Roles that a service's answers fill, or that only serve review sheets, need no setting.
+    unneeded = set(responses.roles) if responses else set()
+    if layout.has(Role.CORRECT):
+        unneeded.add(Role.PREDICTED)
+    found = {role.value: column for role, column in layout.roles.items() if role not in unneeded}
+    taken = {*layout.roles.values(), *layout.id_columns}
+    return found, [column for column in columns if column not in taken]
 
 
 def _toml(value: Any) -> str:

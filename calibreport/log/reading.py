@@ -1,66 +1,51 @@
-"""The way in: from paths, a dataframe or the demo's generator to a Tally."""
+"""The way in: from paths, a dataframe or the demo's generator to a Tally.
 
-from collections.abc import Iterator
+A reading is a frozen plan, one pass under it, and the finish. Where a pass shows that its plan was
+wrong, a revised plan gets another pass.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any
 
-from calibreport.errors import InputError
-from calibreport.log.columns.layout import names_that_matter
-from calibreport.log.formats.detection import open_table
-from calibreport.log.formats.frames import table_of
-from calibreport.log.formats.table import Hints
-from calibreport.log.passes import LogReader
-from calibreport.log.sources.opening import find_sources
+from calibreport.log.counting.totals import Totals
+from calibreport.log.evidence import Evidence
+from calibreport.log.finish import finish
+from calibreport.log.opening import open_inputs
+from calibreport.log.plan import Plan, plan_for_tables, revised
+from calibreport.log.polars_pass import run_pass
 from calibreport.log.synthetic import demo_log
-from calibreport.options.parameters import NO_LOG, Parameters
+from calibreport.options.parameters import Parameters
 from calibreport.tally import Tally
 
 
 def read_log(parameters: Parameters, data: Any = None) -> Tally:
     """Reduce the log that the parameters name, or else a dataframe, to a Tally."""
     if type(data).__module__.startswith("pyspark."):
-        from calibreport.log.spark import tally_in_spark
+        from calibreport.log import spark_pass
 
-        return tally_in_spark(data, parameters)
-    with open_log(parameters, data) as reader:
-        return reader.tally()
+        plan = spark_pass.plan_for(data, parameters)
+        return read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
+    with planned(parameters, data) as plan:
+        return read(plan)[0]
 
 
 @contextmanager
-def open_log(parameters: Parameters, data: Any = None) -> Iterator[LogReader]:
-    data = demo_log() if parameters.synthetic else data
-    if data is None and not parameters.log:
-        raise InputError(NO_LOG)
-    hints = Hints(
-        names_that_matter(parameters),
-        next(iter(parameters.sheet), None),
-        not (parameters.confidence or parameters.probability),
-    )
+def planned(parameters: Parameters, data: Any = None) -> Iterator[Plan]:
+    """The first plan for a log. It can be carried out until the block ends."""
     with ExitStack() as cleanup:
-        logs = find_sources(parameters.log if data is None else (), parameters.encoding, cleanup)
-        labels = find_sources(parameters.labels, parameters.encoding, cleanup)
-        # A folder or a pattern may take in the labels files too.
-        logs = [
-            log for log in logs if not any(log.path.samefile(other.path) for other in labels)
-        ] or logs
-        tables = (
-            [table for source in logs if (table := open_table(source, hints))]
-            if data is None
-            else [table_of(data)]
-        )
-        if not tables:
-            raise InputError(f"{logs[0].name} is empty. Check the export.")
-        label_hints = replace(
-            hints,
-            sheet=next(iter(parameters.label_sheet), None),
-            sheet_flag="--label-sheet",
-            may_be_jev=False,
-        )
-        label_tables = [table for source in labels if (table := open_table(source, label_hints))]
-        yield LogReader(
-            tables,
-            label_tables,
-            dict.fromkeys(logs, "log") | dict.fromkeys(labels, "labels"),
-            parameters,
-        )
+        opened = open_inputs(parameters, demo_log() if parameters.synthetic else data, cleanup)
+        yield plan_for_tables(opened, parameters)
+
+
+def read(
+    plan: Plan, run: Callable[[Plan], tuple[Totals, Evidence]] = run_pass
+) -> tuple[Tally, Plan]:
+    """The Tally, and the final plan, under which it was counted."""
+    while True:
+        totals, evidence = run(plan)
+        better = revised(plan, evidence)
+        if better is None:
+            return finish(plan, totals, evidence), plan
+        plan = better
+        del totals, evidence  # The hashes of a long log should not last through the next pass.

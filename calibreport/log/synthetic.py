@@ -12,7 +12,7 @@ _QUEUES = ["billing", "delivery", "refunds", "technical"]
 
 
 def demo_log() -> pl.DataFrame:
-    """Six months of ticket routing. The band from 0.85 to 0.90 goes bad in December, and refunds worst of all."""
+    """Six months of ticket routing. In December, the band from 0.85 to 0.90 and refunds go bad."""
     random = np.random.default_rng(12)
     seconds = np.sort(random.integers(0, 184 * 86_400, _ROWS))
     time = np.datetime64("2026-07-01", "ms") + seconds.astype("timedelta64[s]")

@@ -350,6 +350,21 @@ class Parameters:
         defaults = Parameters().to_dict()
         return {name: value for name, value in self.to_dict().items() if value != defaults[name]}
 
+    def reading_options(self) -> dict[str, Any]:
+        """The options that shape a Tally. Files go by name, since a run makes paths absolute."""
+        groups = (Group.COLUMNS, Group.FILES, Group.LABELS, Group.EXTRACT)
+        options = {
+            name: value
+            for name, value in self.to_dict().items()
+            if OPTIONS[name].group in groups and not OPTIONS[name].is_limit
+        }
+        options["labels"] = [Path(path).absolute().name for path in self.labels]
+        return options | {
+            "by": list(self.by),
+            "bins": self.bins,
+            "threshold": self.applied_threshold,
+        }
+
     def __repr__(self) -> str:
         return f"Parameters.of({self.chosen()!r})"
 

@@ -1,224 +1,238 @@
-"""The GROUP BY that makes the Tally. Written once, in Narwhals, for Polars and Spark alike."""
+"""The GROUP BY that makes the Tally's tables. It runs on Polars and on Spark."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from calibreport.log.columns.layout import SEGMENT_PREFIX
-from calibreport.log.decisions.schema import EVENT_MODES, Status
-from calibreport.log.decisions.screening import Frame, is_count, millionths
-from calibreport.options.parameters import MAX_BINS, Parameters
-from calibreport.tally import LADDER, LADDER_TOP, MILLION, PENDING, Cells, Key
+from calibreport.log.columns.layout import Layout
+from calibreport.log.decisions.schema import Field, Frame, Status, collected, segment_field
+from calibreport.log.decisions.screening import millionths
+from calibreport.options.parameters import MAX_BINS
+from calibreport.origin import Fault, Mode, Role
+from calibreport.tally import (
+    LADDER,
+    LADDER_TOP,
+    MILLION,
+    PENDING,
+    TABLES,
+    UNREADABLE,
+    Cells,
+    Counting,
+    Key,
+    Scope,
+    Table,
+)
 
-# Up to this many different confidences, each has a cell of its own. Past it they share steps of equal log-odds.
-MAX_EXACT_CONFIDENCES = 20_000
+# Up to this many different stated values, each has a cell of its own. Past it, they share steps
+# of equal log-odds.
+MAX_EXACT_VALUES = 20_000
 _STEPS_PER_LOG_ODDS = 50
-_WEIGHT_CLASSES = 32
-# Engines group fastest on one integer, so these keys travel as its digits: each with its base, lowest first.
-_SLOT = {
-    "outcome": 3,
+# Weights are classed by their power of 4, from 4**-12 up.
+_WEIGHT_CLASSES, _LOWEST_WEIGHT_POWER = 32, -12
+# Engines group fastest on one integer, so a cell's traits travel as the digits of one. These are
+# their bases, the lowest digit first.
+TRAITS = "traits"
+_BASES = {
+    "outcome": 4,
     "approved": 2,
-    "says_no": 2,
-    "leans_no": 2,
-    "level": len(LADDER),
+    "needs_folding": 2,
+    "below_half": 2,
+    "step": len(LADDER),
     "bucket": MAX_BINS,
+    "route_bucket": MAX_BINS,
+    "weight_class": _WEIGHT_CLASSES,
 }
-_SLOT |= {"route_bucket": MAX_BINS, "weight_class": _WEIGHT_CLASSES}
-_SUMS = ("n", "w", "w2", "wp", "wp2", "wr")
-
-
-@dataclass(frozen=True)
-class Aggregates:
-    """The tables of some part of a log. All but `account` have the columns `key`, `slot` and the sums."""
-
-    account: pl.DataFrame
-    fine: pl.DataFrame
-    is_exact: bool
-    by_column: dict[str, pl.DataFrame]  # For `day` and each segment.
-
-
-def routing_level(value: nw.Expr) -> nw.Expr:
-    """The index of the highest threshold in LADDER that a value in millionths reaches."""
-    level = (value // (MILLION // 100)).clip(upper_bound=99)
-    for threshold in LADDER_TOP:
-        level = level + (value >= round(threshold * MILLION)).cast(nw.Int32)
-    return level
-
-
-def placed(decisions: Frame, mode: str, parameters: Parameters) -> Frame:
-    """The usable decisions, each with its audited probability `p`, its `level` and its `slot`."""
-    columns = decisions.collect_schema().names()
-    has_route = "route" in columns
-    p, rounded, outcome = nw.col("p"), nw.col("rounded"), nw.col("outcome")
-    usable = decisions.filter(nw.col("status") <= int(Status.HISTORY)).with_columns(
-        p=nw.col("stated"), rounded=millionths(nw.col("stated")).cast(nw.Int32)
+_SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed", "lowest_stated")
+_AUDITED = "audited"  # The stated value, or for the top label the larger of it and its complement.
+# Screening looks for these faults last, so a row that has one is sound in all its numbers.
+PLACEABLE_FAULTS = [
+    int(fault)
+    for fault in (
+        Fault.BAD_TIME,
+        Fault.BAD_OUTCOME,
+        Fault.NO_PREDICTION,
+        Fault.UNKNOWN_LEVEL,
+        Fault.CONTRADICTION,
+        Fault.SHARED_LABEL,
     )
-    usable = usable.with_columns(
-        leans_no=rounded < MILLION // 2 if mode in EVENT_MODES else nw.lit(False)
-    )
-    says_no = nw.col("leans_no")
-    folded = nw.max_horizontal(rounded, MILLION - rounded)
-    if mode == "top_label":
-        usable = usable.with_columns(
-            p=nw.when(says_no).then(1 - p).otherwise(p),
-            outcome=nw.when(says_no).then(1 - outcome).otherwise(outcome),
-            rounded=folded,
-        )
-    route = (
-        millionths(nw.col("route")).cast(nw.Int32)
-        if has_route
-        else folded
-        if mode == "event"
-        else rounded
-    )
-    usable = usable.with_columns(routed=route).with_columns(level=routing_level(nw.col("routed")))
+]
 
-    def bucket(value: nw.Expr) -> nw.Expr:
-        """Buckets are (low, high]. The half millionth rounds the edges too, so that 2/3 is not past its own edge."""
-        return ((value * 2 - 1).clip(lower_bound=0) * parameters.bins) // (2 * MILLION)
 
-    digits = {
-        "outcome": outcome.fill_null(PENDING),
-        "approved": nw.col("routed") >= int(parameters.applied_threshold * MILLION + 0.5),
-        "says_no": says_no if mode == "event" else None,
-        "leans_no": says_no if mode in EVENT_MODES else None,
-        "weight_class": (nw.col("weight").clip(1e-30).log(4).floor() + 12).clip(
-            0, _WEIGHT_CLASSES - 1
-        )
-        if "weight" in columns
-        else None,
-        "level": nw.col("level"),
-        "bucket": bucket(rounded),
-        "route_bucket": bucket(nw.col("routed")) if has_route else None,
+class TableId(NamedTuple):
+    table: Table
+    segment: int | None  # The position of its segment column, if it has that key.
+
+
+def table_ids(layout: Layout) -> list[TableId]:
+    return [
+        TableId(table, segment)
+        for table in TABLES
+        for segment in (range(len(layout.segments)) if Key.SEGMENT in table.keys else [None])
+    ]
+
+
+def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
+    """The decisions that a table may count, each with its traits and its terms of the sums."""
+    status, outcome = nw.col(Field.STATUS), nw.col(Field.OUTCOME)
+    audited, rounded, routed = nw.col(_AUDITED), nw.col("rounded"), nw.col("rounded_route")
+    is_placeable = (status == int(Status.LEFT_OUT)) & nw.col(Field.FAULT).is_in(PLACEABLE_FAULTS)
+    rows = decisions.filter((status <= int(Status.HISTORY)) | is_placeable)
+    rows = rows.with_columns(
+        nw.col(Field.STATED).alias(_AUDITED),
+        rounded=millionths(nw.col(Field.STATED)).cast(nw.Int32),
+    )
+
+    traits: dict[str, nw.Expr] = {}
+    route = rounded
+    if counting.mode.states_event:
+        rows = rows.with_columns(below_half=rounded < MILLION // 2)
+        below_half = traits["below_half"] = nw.col("below_half")
+        route = nw.max_horizontal(rounded, MILLION - rounded)
+        if counting.mode is Mode.EVENT:
+            traits["needs_folding"] = below_half
+        else:
+            rows = rows.with_columns(
+                nw.when(below_half).then(1 - audited).otherwise(audited).alias(_AUDITED),
+                nw.when(below_half).then(1 - outcome).otherwise(outcome).alias(Field.OUTCOME),
+                rounded=route,
+            )
+    if layout.has(Role.ROUTE_ON):
+        route = millionths(nw.col(Field.ROUTE)).cast(nw.Int32)
+        traits["route_bucket"] = _bucket(routed, counting.bins)
+    if layout.has(Role.WEIGHT):
+        power = nw.col(Field.WEIGHT).clip(1e-30).log(4).floor()
+        traits["weight_class"] = (power - _LOWEST_WEIGHT_POWER).clip(0, _WEIGHT_CLASSES - 1)
+    is_unreadable = ~nw.col(Field.OUTCOME_FAULT).is_null()
+    traits["outcome"] = outcome.fill_null(PENDING) + is_unreadable.cast(nw.Int8) * (
+        UNREADABLE - PENDING
+    )
+    traits["approved"] = routed >= int(counting.threshold * MILLION + 0.5)
+    traits["step"] = _ladder_step(routed)
+    traits["bucket"] = _bucket(rounded, counting.bins)
+
+    segments = [segment_field(at) for at in range(len(layout.segments))]
+    return rows.with_columns(rounded_route=route).select(
+        Field.STATUS,
+        Field.DAY,
+        _AUDITED,
+        *segments,
+        _packed(traits).alias(TRAITS),
+        **_terms(layout),
+    )
+
+
+def has_few_values(rows: Frame) -> bool:
+    """Whether the extract's stated values can each have a cell. `rows` come from `with_traits`."""
+    values = rows.filter(_in_scope(Scope.EXTRACT)).select(_AUDITED)
+    # The first rows usually settle it, at a fraction of the cost.
+    for looked_at in (values.head(2 * MAX_EXACT_VALUES), values):
+        if len(collected(looked_at.unique().head(MAX_EXACT_VALUES + 1))) > MAX_EXACT_VALUES:
+            return False
+    return True
+
+
+def count_table(rows: Frame, table_id: TableId, layout: Layout, *, is_exact: bool) -> pl.DataFrame:
+    """A row for each cell: its keys, its TRAITS and its sums. `rows` come from `with_traits`."""
+    table, audited = table_id.table, nw.col(_AUDITED)
+    values = {
+        Key.STATED: audited if is_exact else grid_step(audited),
+        Key.DAY: nw.col(Field.DAY),
+        Key.SEGMENT: nw.col(segment_field(table_id.segment or 0)).fill_null(""),
     }
-    whole = nw.Int64 if has_route or "weight" in columns else nw.Int32
-    slot, unit = nw.lit(0, whole), 1
-    for name, base in _SLOT.items():
-        if (digit := digits[name]) is not None:
-            slot = slot + digit.cast(whole) * unit
-        unit *= base
-    return usable.with_columns(slot=slot)
+    keys = {key_column(key): values[key] for key in table.keys}
+    rows = rows.filter(_in_scope(table.scope)).with_columns(TRAITS, **keys)
+    if Key.DAY in table.keys:
+        rows = rows.filter(~nw.col(Field.DAY).is_null())
+    sums = {"count": nw.len()} | {name: nw.col(name).sum() for name in _terms(layout)}
+    if layout.has(Role.ROUTE_ON):
+        sums["lowest_stated"] = audited.min()
+    return collected(rows.group_by(*keys, TRAITS).agg(**sums)).cast({"count": pl.Float64})
 
 
-def aggregate(decisions: Frame, usable: Frame, *, is_exact: bool) -> Aggregates:
-    """Reduce screened decisions, of which `usable` is what `placed` made."""
-    columns = usable.collect_schema().names()
-    p = nw.col("p")
-    count = nw.col("count") if "count" in columns else None
-    weight = nw.col("weight") if "weight" in columns else None
-    mass = (
-        weight * count
-        if weight is not None and count is not None
-        else count
-        if weight is None
-        else weight
-    )
-    terms = {
-        "n": count,
-        "w": None if weight is None else mass,
-        "wp": p if mass is None else mass * p,
-    }
-    terms["wp2"] = p * p if mass is None else mass * p * p
-    if weight is not None and mass is not None:
-        terms["w2"] = mass * weight
-    if "route" in columns:
-        terms["wr"] = nw.col("route") if mass is None else mass * nw.col("route")
-    summed = {name: term for name, term in terms.items() if term is not None}
-    sums = {"n": nw.len()} | {name: nw.col(name).sum() for name in summed}
-    if "route" in columns:
-        sums["lowest"] = p.min()
-    usable = usable.with_columns(**summed)
-    extract = usable.filter(nw.col("status") == int(Status.USED))
-
-    def table(frame: Frame, key: nw.Expr) -> pl.DataFrame:
-        return collected(frame.with_columns(key=key).group_by("key", "slot").agg(**sums))
-
-    by_column = {
-        name: table(extract, nw.col(name)) for name in columns if name.startswith(SEGMENT_PREFIX)
-    }
-    if "day" in columns:
-        by_column["day"] = table(usable.filter(~nw.col("day").is_null()), nw.col("day"))
-    return Aggregates(
-        _account(decisions), table(extract, p if is_exact else grid_step(p)), is_exact, by_column
-    )
+def key_column(key: Key) -> str:
+    return f"{key}_key"
 
 
-def distinct_confidences(usable: Frame) -> pl.Series:
-    """The different confidences of the extract, or enough of them to show that there are too many."""
-    extract = usable.filter(nw.col("status") == int(Status.USED))
-    return collected(extract.select("p").unique().head(MAX_EXACT_CONFIDENCES + 1)).to_series()
-
-
-def grid_step(p: nw.Expr) -> nw.Expr:
-    inside = p.clip(1e-12, 1 - 1e-12)
+def grid_step(stated: nw.Expr) -> nw.Expr:
+    inside = stated.clip(1e-12, 1 - 1e-12)
     return ((inside / (1 - inside)).log() * _STEPS_PER_LOG_ODDS).floor()
 
 
-def collected(frame: Frame) -> pl.DataFrame:
-    result: pl.DataFrame = frame.collect(backend="polars").to_native()
-    return result
+def merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Add up what `count_table` made of several parts of a log."""
+    whole = pl.concat(parts, how="vertical_relaxed")
+    sums = [name for name in whole.columns if name in _SUMS]
+    totals = [pl.min(name) if name == "lowest_stated" else pl.sum(name) for name in sums]
+    return whole.group_by(pl.exclude(sums)).agg(totals)
 
 
-def merged(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Add up the same table of several parts."""
-    whole = pl.concat([table.cast({"n": pl.Float64}) for table in tables], how="vertical_relaxed")
-    sums = [
-        pl.col(name).min() if name == "lowest" else pl.col(name).sum() for name in whole.columns[2:]
-    ]
-    return whole.group_by("key", "slot").agg(sums)
+def as_cells(counted: pl.DataFrame, table: Table) -> Cells:
+    columns = {key: key_column(key) for key in table.keys}
+    counted = counted.filter(pl.col("count") > 0).sort(*columns.values(), TRAITS)
+    arrays = unpacked(counted[TRAITS])
+    for name in _SUMS:
+        # Without weights, each is 1. Without a routing value, nothing reads its two sums.
+        summed = counted.get_column(name, default=counted["count"])
+        arrays[name] = summed.cast(pl.Float64).to_numpy()
+    return Cells({key: counted[name].to_numpy() for key, name in columns.items()}, **arrays)
 
 
-def as_cells(table: pl.DataFrame, key: Key) -> Cells:
-    table = table.filter(pl.col("n") > 0).sort("key", "slot")
-    arrays: dict[str, Any] = {}
-    slot = table["slot"].to_numpy().astype(np.int64)
-    for name, base in _SLOT.items():
-        slot, digit = np.divmod(slot, base)
+def unpacked(traits: pl.Series) -> dict[str, Any]:
+    """An array for each trait of `Cells`, by name."""
+    arrays = {}
+    rest = traits.to_numpy().astype(np.int64)
+    for name, base in _BASES.items():
+        rest, digit = np.divmod(rest, base)
         arrays[name] = digit.astype(bool) if base == 2 else digit
-    for name in (*_SUMS, "lowest"):
-        # Without weights they are all 1; without a routing axis, nothing reads the last two.
-        arrays[name] = (
-            table[name].cast(pl.Float64).to_numpy() if name in table.columns else arrays["n"]
-        )
-    names = {
-        "n": "count",
-        "w": "weight",
-        "w2": "weight_squared",
-        "wp": "stated",
-        "wp2": "stated_squared",
-        "wr": "routed",
-        "lowest": "lowest_stated",
-        "level": "step",
-        "leans_no": "below_half",
-        "says_no": "needs_folding",
-    }
-    return Cells(
-        {key: table["key"].to_numpy()},
-        **{names.get(name, name): array for name, array in arrays.items()},
-    )
+    return arrays
 
 
-def _account(decisions: Frame) -> pl.DataFrame:
-    """For each status: how many decisions, how many further copies of them, and the days and values they span."""
-    columns = decisions.collect_schema().names()
-    n = (
-        nw.when(is_count(nw.col("count"))).then(nw.col("count")).otherwise(1.0)
-        if "count" in columns
-        else nw.lit(1.0)
-    )
-    decisions = decisions.with_columns(
-        n=n,
-        repeats=n * (nw.col("copies") - 1) if "copies" in columns else nw.lit(0.0),
-        day=nw.col("day") if "day" in columns else nw.lit(None, nw.Int32),
-    )
-    return collected(
-        decisions.group_by("status").agg(
-            nw.col("n", "repeats").sum(),
-            first_day=nw.col("day").min(),
-            last_day=nw.col("day").max(),
-            highest=nw.col("stated").max(),
-        )
-    )
+def _in_scope(scope: Scope) -> nw.Expr:
+    status = nw.col(Field.STATUS)
+    return {
+        Scope.EXTRACT: status == int(Status.USED),
+        Scope.WITH_HISTORY: status <= int(Status.HISTORY),
+        Scope.REJECTED: status == int(Status.LEFT_OUT),
+    }[scope]
+
+
+def _terms(layout: Layout) -> dict[str, nw.Expr]:
+    """A row's term of each sum of `Cells`. Sums that would only repeat the count are left out."""
+    audited, weight = nw.col(_AUDITED), nw.col(Field.WEIGHT)
+    terms = {"stated": audited, "stated_squared": audited * audited}
+    if layout.has(Role.ROUTE_ON):
+        terms["routed"] = nw.col(Field.ROUTE)
+    if layout.has(Role.WEIGHT):
+        terms = {name: term * weight for name, term in terms.items()}
+        terms |= {"weight": weight, "weight_squared": weight * weight}
+    if layout.has(Role.COUNT):
+        terms = {name: term * nw.col(Field.COUNT) for name, term in terms.items()}
+        terms["count"] = nw.col(Field.COUNT)
+    return terms
+
+
+def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
+    needs_64_bits = "route_bucket" in traits or "weight_class" in traits
+    whole = nw.Int64 if needs_64_bits else nw.Int32
+    packed, unit = nw.lit(0, whole), 1
+    for name, base in _BASES.items():
+        if name in traits:
+            packed = packed + traits[name].cast(whole) * unit
+        unit *= base
+    return packed
+
+
+def _ladder_step(rounded: nw.Expr) -> nw.Expr:
+    """The index of the highest threshold in LADDER that a value in millionths reaches."""
+    step = (rounded // (MILLION // 100)).clip(upper_bound=99)
+    for threshold in LADDER_TOP:
+        step = step + (rounded >= round(threshold * MILLION)).cast(nw.Int32)
+    return step
+
+
+def _bucket(rounded: nw.Expr, bins: int) -> nw.Expr:
+    """Buckets are (low, high]. Half a millionth is taken off, so that 2/3 is not past its edge."""
+    return ((rounded * 2 - 1).clip(lower_bound=0) * bins) // (2 * MILLION)

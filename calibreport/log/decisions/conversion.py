@@ -1,55 +1,200 @@
-"""Turns a batch of cells into typed decisions."""
+"""Turns a batch of cells into decisions, and reports what it saw in them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from calibreport.log.columns.layout import SEGMENT_PREFIX, Layout
-from calibreport.log.decisions.times import Clock
+from calibreport.log.columns.layout import (
+    Detail,
+    Layout,
+    cell_of,
+    filter_cell,
+    id_cell,
+    segment_cell,
+)
+from calibreport.log.decisions.outcomes import (
+    ClassRules,
+    Judged,
+    LevelLabel,
+    judge_answers,
+    judge_classes,
+    judge_words,
+)
+from calibreport.log.decisions.schema import (
+    MICROSECONDS_PER_DAY,
+    NAMING_FIELDS,
+    Field,
+    decisions_of,
+    segment_field,
+)
+from calibreport.log.decisions.screening import GARBLED
+from calibreport.log.decisions.times import Clock, DateEvidence
 from calibreport.log.decisions.values import (
+    Scale,
     as_amount,
     as_class,
     as_id,
     as_key,
-    as_share,
+    as_shares,
     as_text,
     by_distinct,
+    has_decimal_comma,
+    is_placeholder,
 )
-from calibreport.options.parameters import Parameters
+from calibreport.log.decisions.vocabulary import Vocabulary, Words
+from calibreport.log.formats.table import ROW_FAULT
+from calibreport.log.responses.protocol import Form
+from calibreport.log.responses.table import FORM, LEVELS
+from calibreport.origin import Fault, Role
 
-OTHER_PREFIX = "other:"
+ID_SEPARATOR = " | "  # Between the parts of an id. It must survive a review sheet.
+_AMOUNTS = {
+    Role.WEIGHT: (Field.WEIGHT, Field.WRITTEN_WEIGHT),
+    Role.COUNT: (Field.COUNT, Field.WRITTEN_COUNT),
+}
+Fields = dict[str, pl.Series]
 
 
-def typed_decisions(
-    batch: pl.DataFrame, layout: Layout, parameters: Parameters, clock: Clock
-) -> pl.DataFrame:
-    """All that `screening` needs except the outcome. Unreadable values become null, and are judged there."""
-    decisions = {name: batch[name] for name in ("place", "fault")}
-    decisions["stated"] = as_share(batch["stated"], float(parameters.scale))
-    if "route_on" in batch.columns:
-        decisions["route"] = as_share(batch["route_on"], float(parameters.scale))
-    if amounts := {"weight", "count"} & {*batch.columns}:
-        decimal_comma = batch["stated"].dtype == pl.String and bool(
-            batch["stated"].str.contains(r"^\s*\d*,").any()
-        )
-        decisions |= {name: as_amount(batch[name], decimal_comma=decimal_comma) for name in amounts}
-    if "time" in batch.columns:
-        decisions["day"] = clock.read(batch["time"]).cast(pl.Date).cast(pl.Int32)
-    if "label_time" in batch.columns:
-        decisions["label_time"] = Clock("UTC", None).read(batch["label_time"])
-    if "id" in batch.columns:
-        decisions["id"] = as_id(batch["id"])
-    if "predicted" in batch.columns:
-        decisions["predicted"] = by_distinct(batch["predicted"], as_class)
-    for name in batch.columns:
-        if name in ("question", "model", "kind"):
-            decisions[name] = by_distinct(batch[name], as_key)
-        elif name.startswith(SEGMENT_PREFIX):  # Tidied after aggregation, where they are far fewer.
-            decisions[name] = as_text(batch[name])
-        elif name.startswith(OTHER_PREFIX):
-            decisions[name] = as_text(batch[name]).fill_null("").hash()
-    for name in layout.filters:
-        accepted = as_key(
-            pl.Series([value for column, value in parameters.where if column == name])
-        )
-        wanted = by_distinct(batch[f"where:{name}"], as_key).is_in(accepted.to_list())
-        decisions["wanted"] = wanted & decisions["wanted"] if "wanted" in decisions else wanted
-    return pl.DataFrame(decisions)
+@dataclass(frozen=True)
+class Reading:
+    """How cells are to be understood. A pass may show that this was wrong, and call for another."""
+
+    scale: Scale
+    clock: Clock
+    label_clock: Clock
+    vocabulary: Vocabulary
+    classes: ClassRules
+    accepted: Mapping[
+        str, Sequence[str]
+    ]  # For each --where column, its values as `as_key` spells them.
+    has_answers: bool  # Whether the rows are a service's answers.
+
+
+@dataclass(frozen=True)
+class CellEvidence:
+    """What the cells show about the way to read them."""
+
+    dates: DateEvidence = field(default_factory=DateEvidence)
+    label_dates: DateEvidence = field(default_factory=DateEvidence)
+    outcome_words: Words = field(default_factory=Counter)
+    level_labels: Counter[LevelLabel] = field(default_factory=Counter)
+
+    def __add__(self, other: "CellEvidence") -> "CellEvidence":
+        return CellEvidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})
+
+
+def convert(
+    cells: pl.DataFrame, layout: Layout, reading: Reading
+) -> tuple[pl.DataFrame, CellEvidence]:
+    """Unreadable values become null here, and `screening` judges them."""
+    fields: Fields = {Field.PLACE: cells[Field.PLACE], Field.PARTITION: cells[Field.PARTITION]}
+    fields |= _numbers(cells, layout, reading)
+    fields |= _names(cells, layout, reading)
+
+    dates = label_dates = DateEvidence()
+    if layout.has(Role.TIME):
+        written = cells[cell_of(Role.TIME)]
+        times = reading.clock.read(written)
+        dates = times.evidence
+        fields[Field.TIME] = times.values
+        fields[Field.DAY] = (times.values // MICROSECONDS_PER_DAY).cast(pl.Int32)
+        fields[Field.WRITTEN_TIME] = written
+    if layout.has(Detail.LABEL_TIME):
+        times = reading.label_clock.read(cells[cell_of(Detail.LABEL_TIME)])
+        label_dates = times.evidence
+        fields[Field.LABEL_TIME] = times.values
+    if layout.has(Role.ID):
+        parts = [cells[id_cell(at)] for at in range(len(layout.id_columns))]
+        fields[Field.ID] = joined_id(parts, time_part(layout), fields.get(Field.TIME))
+    if layout.truth_role is None:
+        return decisions_of(fields), CellEvidence(dates, label_dates)
+
+    truth = cells[cell_of(layout.truth_role)]
+    if cells[ROW_FAULT].count():  # What a garbled row holds here is no evidence on the outcomes.
+        truth = truth.set(cells[ROW_FAULT].is_in(GARBLED).fill_null(False), None)
+    if layout.truth_role is Role.ACTUAL:
+        actual = by_distinct(truth, as_class)
+        judged, fields[Field.ACTUAL] = judge_actual(pl.DataFrame(fields), cells, actual, reading)
+    else:
+        judged = judge_words(truth, reading.vocabulary)
+    fields[Field.OUTCOME] = judged.outcome
+    fields[Field.OUTCOME_FAULT] = judged.fault
+    fields[Field.WRITTEN_TRUTH] = truth
+    evidence = CellEvidence(dates, label_dates, judged.words, judged.level_labels)
+    return decisions_of(fields), evidence
+
+
+def judge_actual(
+    decisions: pl.DataFrame, cells: pl.DataFrame, actual: pl.Series, reading: Reading
+) -> tuple[Judged, pl.Series]:
+    """Compare the predictions with `actual`. Also returns those of its values that are classes."""
+    if not reading.has_answers:
+        return judge_classes(decisions[Field.PREDICTED], actual, reading.classes.pending), actual
+    answers = decisions.select(Field.QUESTION, Field.PREDICTED).hstack(cells.select(FORM, LEVELS))
+    is_class = cells[FORM].fill_null(Form.CLASS) == Form.CLASS
+    classes = pl.select(pl.when(is_class).then(actual)).to_series()
+    return judge_answers(answers, actual, reading.classes), classes
+
+
+def time_part(layout: Layout) -> int | None:
+    """Which part of an id of several columns is the decision's time, if any."""
+    time = layout.roles.get(Role.TIME)
+    if len(layout.id_columns) > 1 and time in layout.id_columns:
+        return layout.id_columns.index(time)
+    return None
+
+
+def joined_id(parts: list[pl.Series], time_at: int | None, times: pl.Series | None) -> pl.Series:
+    """One id from its parts. The part at `time_at` is spelt from `times`, so that files agree."""
+    parts = [as_id(part) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    is_missing = pl.all_horizontal(pl.lit(is_placeholder(part)) for part in parts)
+    if time_at is not None and times is not None:
+        spelt = times.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+        parts[time_at] = spelt.str.strip_suffix(" 00:00:00").fill_null(parts[time_at])
+    whole = pl.concat_str([pl.lit(part.fill_null("")) for part in parts], separator=ID_SEPARATOR)
+    return pl.select(pl.when(~is_missing).then(whole)).to_series()
+
+
+def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
+    written = cells[cell_of(layout.stated_role)]
+    stated = as_shares(written, reading.scale)
+    fault = cells[ROW_FAULT]
+    if stated.has_bad_sum is not None:
+        bad_sum = pl.when(stated.has_bad_sum).then(pl.lit(int(Fault.BAD_SUM), pl.Int8))
+        fault = pl.select(pl.coalesce(fault, bad_sum)).to_series()
+    fields: Fields = {
+        Field.STATED: stated.values,
+        Field.WRITTEN_STATED: written,
+        Field.READ_FAULT: fault,
+    }
+    if layout.has(Role.ROUTE_ON):
+        fields[Field.WRITTEN_ROUTE] = cells[cell_of(Role.ROUTE_ON)]
+        fields[Field.ROUTE] = as_shares(fields[Field.WRITTEN_ROUTE], reading.scale).values
+    for role, (amount, as_written) in _AMOUNTS.items():
+        if layout.has(role):
+            fields[as_written] = cells[cell_of(role)]
+            fields[amount] = as_amount(fields[as_written], decimal_comma=has_decimal_comma(written))
+    return fields
+
+
+def _names(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
+    fields: Fields = {}
+    if layout.has(Role.PREDICTED):
+        fields[Field.PREDICTED] = by_distinct(cells[cell_of(Role.PREDICTED)], as_class)
+    for detail, name in NAMING_FIELDS.items():
+        if layout.has(detail):
+            fields[name] = by_distinct(cells[cell_of(detail)], as_key)
+    for at in range(len(layout.segments)):
+        # Segments are tidied after counting, where they are far fewer.
+        fields[segment_field(at)] = as_text(cells[segment_cell(at)])
+    passes = [
+        pl.lit(by_distinct(cells[filter_cell(at)], as_key).is_in(reading.accepted[name]))
+        for at, name in enumerate(layout.filters)
+    ]
+    if passes:
+        fields[Field.WANTED] = pl.select(pl.all_horizontal(passes)).to_series()
+    return fields

@@ -1,181 +1,150 @@
-"""Works out each decision's outcome from what the log and the labels say."""
+"""Works out a decision's outcome: from a yes or no, a true class, or a label for an answer."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import orjson
 import polars as pl
 
-from calibreport.errors import InputError, quoted
-from calibreport.log.columns.layout import Layout
-from calibreport.log.decisions.labels import Labels
-from calibreport.log.decisions.schema import Status
-from calibreport.log.decisions.values import (
-    as_class,
-    as_outcome,
-    by_distinct,
-    comparable,
-    compare_classes,
-)
+from calibreport.log.decisions.schema import Field
+from calibreport.log.decisions.values import Distinct, as_class, as_text, by_distinct, nulls
+from calibreport.log.decisions.vocabulary import PENDING_WORDS, USUAL, Vocabulary, Words, as_words
+from calibreport.log.responses.protocol import Form
+from calibreport.log.responses.table import FORM, LEVELS
+from calibreport.origin import Fault
 
-_FREQUENT, _ENOUGH = 0.2, 20
-
-
-class Judge:
-    def __init__(self, labels: Labels | None) -> None:
-        self._labels = labels
-        self._pairs: list[pl.DataFrame] = []  # How often each predicted class met each true one.
-
-    def outcomes(
-        self,
-        decisions: pl.DataFrame,
-        batch: pl.DataFrame,
-        layout: Layout,
-        levels: Mapping[str, Mapping[str, str]],
-    ) -> pl.DataFrame:
-        """Add `outcome`, as `as_outcome` codes it; and `label`, where that label can speak for one decision only."""
-        outcome = pl.repeat(None, len(batch), dtype=pl.Int8, eager=True)
-        if "correct" in batch.columns:
-            outcome = as_outcome(batch["correct"])
-        elif "actual" in batch.columns:
-            outcome = self._compare(decisions, by_distinct(batch["actual"], as_class), levels)
-        decisions = decisions.with_columns(outcome=outcome)
-        if self._labels is None or "id" not in decisions.columns:
-            return decisions
-
-        if "label_time" not in decisions.columns:
-            decisions = decisions.with_columns(label_time=pl.lit(None, pl.Datetime("us")))
-        decisions = decisions.with_columns(label=pl.lit(None, pl.UInt32))
-        for labels, joined in self._labels.join(decisions):
-            decisions = _later(decisions, joined["correct"], joined["label_time"])
-            if joined["actual"].count():
-                decisions = _later(
-                    decisions,
-                    self._compare(decisions, joined["actual"], levels),
-                    joined["label_time"],
-                )
-            # A true class or an event holds for every model that was asked; "right" holds for one decision.
-            lacks_question = "question" in decisions.columns and "question" not in labels.keys
-            is_single = (
-                joined["correct"].is_not_null() & (layout.mode in ("confidence", "jev"))
-            ) | lacks_question
-            decisions = decisions.with_columns(
-                label=pl.coalesce("label", pl.when(is_single).then(joined["label"]))
-            )
-        return decisions
-
-    def check_classes(self) -> tuple[str, float] | None:
-        """Refuse classes that are coded differently. Returns a frequent true class that is never predicted, if any."""
-        if not self._pairs or not len(pairs := pl.concat(self._pairs)):
-            return None
-        predicted, actual, total = (
-            pairs["predicted"].unique(),
-            pairs["actual"].unique(),
-            int(pairs["len"].sum()),
-        )
-
-        def commonest_stranger(side: str, others: pl.Series) -> tuple[str, float]:
-            strangers = (
-                pairs.filter(~pl.col(side).is_in(others.implode()))
-                .group_by(side)
-                .agg(pl.sum("len") / total)
-            )
-            return max(strangers.rows(), key=lambda row: row[::-1], default=("", 0.0))
-
-        never_true, never_said = (
-            commonest_stranger("predicted", actual),
-            commonest_stranger("actual", predicted),
-        )
-        are_verdicts = as_outcome(actual).lt(2).all() and as_outcome(predicted).gt(1).all()
-        is_disjoint = not actual.is_in(predicted.implode()).any()
-        is_recoded = (
-            is_disjoint or min(never_true[1], never_said[1]) >= _FREQUENT
-        ) and total >= _ENOUGH
-        if are_verdicts or (is_recoded and min(len(predicted), len(actual)) > 1):
-            raise InputError(
-                f"The true classes ({quoted(actual.sort(), 4)}) seem to be coded differently from the predicted ones "
-                f"({quoted(predicted.sort(), 4)}). Check --predicted and --actual, or use --correct for a column "
-                "that says right or wrong."
-            )
-        return (
-            never_said
-            if never_said[1] >= _FREQUENT / 2 and never_said[1] * total >= _ENOUGH
-            else None
-        )
-
-    def _compare(
-        self, decisions: pl.DataFrame, actual: pl.Series, levels: Mapping[str, Mapping[str, str]]
-    ) -> pl.Series:
-        if "predicted" not in decisions.columns:
-            raise InputError(
-                "The labels give the true class, but the log has no predicted one. Name it with --predicted."
-            )
-        predicted = decisions["predicted"]
-        if "kind" in decisions.columns:
-            return _compare_answers(decisions, actual, levels)
-        outcome = compare_classes(predicted, actual)
-        pairs = (
-            pl.DataFrame({"predicted": predicted, "actual": actual})
-            .filter(outcome < 2)
-            .group_by(pl.all())
-            .len()
-        )
-        self._pairs.append(
-            pairs.with_columns(comparable(pairs["predicted"]), comparable(pairs["actual"]))
-        )
-        return outcome
+# As classes, these are one answer. Single letters are left alone, since they also name options.
+_SYNONYMS = {
+    **dict.fromkeys(["true", "yes", "sí", "si", "verdadero"], "1"),
+    **dict.fromkeys(["false", "no", "falso"], "0"),
+    "None": "none",
+}
+# As a true class these are pending, unless the system predicts them too. "none" is always a class.
+PENDING_CLASSES = frozenset(PENDING_WORDS) - {"none"}
 
 
-def _compare_answers(
-    decisions: pl.DataFrame, actual: pl.Series, levels: Mapping[str, Mapping[str, str]]
-) -> pl.Series:
-    """Compare Jev's answers, whose labels may name a score's level and may say yes in any way."""
-    names = {
-        f"{question}\n{name}": level
-        for question, named in levels.items()
-        for name, level in zip(
-            as_class(pl.Series(list(named), dtype=pl.String)), named.values(), strict=True
-        )
-    }
-    kind, truth = pl.col("kind"), pl.lit(actual)
-    level = (
-        pl.concat_str("question", truth, separator="\n").replace_strict(names, default=truth)
-        if names
-        else truth
+class LevelLabel(NamedTuple):
+    """A label for an answer on a scale, with that answer."""
+
+    question: str
+    levels: str  # As in `Answer`.
+    predicted: str
+    label: str
+
+
+@dataclass(frozen=True)
+class ClassRules:
+    pending: frozenset[str] = PENDING_CLASSES
+    level_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # From --levels.
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A column's outcomes, and the evidence on whether it was read the right way."""
+
+    outcome: pl.Series
+    fault: pl.Series
+    words: Words = field(default_factory=Counter)
+    level_labels: Counter[LevelLabel] = field(default_factory=Counter)
+
+
+def judge_words(cells: pl.Series, vocabulary: Vocabulary) -> Judged:
+    """Read a column that says whether the decision was right, or the event happened."""
+    distinct = Distinct(cells if cells.dtype.is_integer() else as_text(cells))
+    words = as_words(distinct.values).to_list()
+    outcomes = [vocabulary.outcome(word) for word in words]
+    faults = [None if vocabulary.knows(word) else Fault.BAD_OUTCOME for word in words]
+    counts: Words = Counter()
+    for word, count in zip(words, distinct.counts, strict=True):
+        counts[word] += count
+    return Judged(
+        distinct.spread(pl.Series(outcomes, dtype=pl.Int8)),
+        distinct.spread(pl.Series(faults, dtype=pl.Int8)),
+        counts,
     )
-    indexed = decisions.select(pl.when(kind == "score").then(level).otherwise(truth)).to_series()
-    outcome, yes = (
-        pl.lit(compare_classes(decisions["predicted"], indexed)),
-        pl.lit(as_outcome(actual)),
-    )
-    checked = (
-        pl.when(kind == "noul")
-        .then(pl.when(yes > 1).then(yes).otherwise((yes == 1) == (pl.col("predicted") == "true")))
-        .when((kind == "score") & (outcome == 0) & ~pl.lit(indexed).str.contains(r"^\d+$"))
-        .then(int(Status.UNKNOWN_LEVEL))
-        .otherwise(outcome)
-    )
-    return decisions.select(checked.cast(pl.Int8)).to_series()
 
 
-def _later(decisions: pl.DataFrame, outcome: pl.Series, time: pl.Series) -> pl.DataFrame:
-    """Merge in another source of outcomes. The later label wins, and any time is later than none."""
-    old, new, old_time, new_time = (
-        pl.col("outcome"),
-        pl.lit(outcome),
-        pl.col("label_time"),
-        pl.lit(time),
+def comparable(classes: pl.Series) -> pl.Series:
+    return classes.replace(_SYNONYMS)
+
+
+def judge_classes(predicted: pl.Series, actual: pl.Series, pending: Collection[str]) -> Judged:
+    """Compare two columns that went through `as_class`."""
+    said = by_distinct(predicted, comparable)
+    is_labelled = pl.lit(actual.is_not_null() & ~actual.is_in(list(pending)))
+    has_prediction = pl.lit(said.fill_null("") != "")
+    judged = pl.select(
+        outcome=pl.when(is_labelled & has_prediction).then(said == by_distinct(actual, comparable)),
+        fault=pl.when(is_labelled & ~has_prediction).then(int(Fault.NO_PREDICTION)),
+    ).cast(pl.Int8)
+    return Judged(judged["outcome"], judged["fault"])
+
+
+def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -> Judged:
+    """Compare a service's answers, each in the way that its form calls for."""
+    predicted = answers[Field.PREDICTED]
+    as_classes = judge_classes(predicted, actual, rules.pending)
+    as_words = judge_words(actual, USUAL)
+    levels, level_labels = _levels(answers, actual, rules)
+
+    is_yes_or_no = pl.lit(answers[FORM] == Form.YES_OR_NO)
+    is_level = pl.lit((answers[FORM] == Form.LEVEL) & as_classes.outcome.is_not_null())
+    said_yes = predicted == "true"
+    outcome = (
+        pl.when(is_yes_or_no)
+        .then((as_words.outcome == 1) == said_yes)
+        .when(is_level)
+        .then(levels == predicted)
+        .otherwise(as_classes.outcome == 1)
     )
-    is_tie = new_time.eq_missing(old_time)
-    takes_new = new.is_not_null() & (
-        old.is_null() | (new_time > old_time).fill_null(old_time.is_null())
+    fault = (
+        pl.when(is_yes_or_no)
+        .then(as_words.fault)
+        .when(is_level & levels.is_null())
+        .then(int(Fault.UNKNOWN_LEVEL))
+        .otherwise(as_classes.fault)
     )
-    merged = (
-        pl.when(is_tie & (old != new))
-        .then(int(Status.CONTRADICTION))
-        .when(takes_new)
-        .then(new)
-        .otherwise(old)
-    )
-    return decisions.with_columns(
-        outcome=merged.cast(pl.Int8),
-        label_time=pl.when(takes_new).then(new_time).otherwise(old_time),
-    )
+    judged = pl.select(outcome=outcome, fault=fault).cast(pl.Int8)
+    return Judged(judged["outcome"], judged["fault"], level_labels=level_labels)
+
+
+def scale_of(levels: str) -> dict[str, str | None]:
+    """Each level's number with its name, in order. Both are in the form of `as_class`."""
+    legend = orjson.loads(levels)
+    numbers = sorted(legend, key=lambda number: (len(number), number))
+    names = [None if legend[number] is None else str(legend[number]) for number in numbers]
+    return dict(zip(_classes(numbers), [name or None for name in _classes(names)], strict=True))
+
+
+def _levels(
+    answers: pl.DataFrame, actual: pl.Series, rules: ClassRules
+) -> tuple[pl.Series, Counter[LevelLabel]]:
+    """The level that each label stands for, or null; and how often each label occurs."""
+    rows = answers.select(Field.QUESTION, LEVELS, Field.PREDICTED, label=actual)
+    is_labelled = pl.col(LEVELS).is_not_null() & ~pl.col("label").is_in(list(rules.pending))
+    distinct = rows.filter(is_labelled).group_by(pl.all()).len()
+    if distinct.is_empty():
+        return nulls(len(answers), pl.String), Counter()
+    counts = Counter({LevelLabel(*row[:-1]): row[-1] for row in distinct.rows()})
+    scales = {(one.question, one.levels) for one in counts}
+    meanings = {scale: _meanings(scale[1], rules.level_names.get(scale[0])) for scale in scales}
+    levels = [meanings[one.question, one.levels].get(one.label) for one in counts]
+    distinct = distinct.with_columns(level=pl.Series(levels, dtype=pl.String))
+    return rows.join(distinct, rows.columns, "left", maintain_order="left")["level"], counts
+
+
+def _meanings(levels: str, given_names: Sequence[str] | None) -> dict[str | None, str]:
+    """The level for each label. A name wins over a number that is spelt the same."""
+    scale = scale_of(levels)
+    by_number: dict[str | None, str] = {number: number for number in scale}
+    if given_names is None:
+        return by_number | {name: number for number, name in scale.items()}
+    # If the answer does not list all the levels, they are numbered from 0.
+    numbers = list(scale) if len(scale) == len(given_names) else map(str, range(len(given_names)))
+    return by_number | dict(zip(_classes(given_names), numbers, strict=True))
+
+
+def _classes(names: Sequence[str | None]) -> list[str]:
+    return as_class(pl.Series(names, dtype=pl.String)).to_list()

@@ -1,39 +1,145 @@
-"""The schema of a decision."""
+"""The one schema of a decision. Every engine's rows have all of its fields, whatever the log has.
 
-from enum import IntEnum
+A field that the log lacks holds its default, which costs nothing: both engines keep a constant as
+one value. So no step needs to ask which columns are there.
+"""
 
-EVENT_MODES = ("event", "top_label")
+from collections.abc import Mapping
+from enum import IntEnum, StrEnum, auto
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from calibreport.log.columns.layout import Detail
+
+# Rows of either engine. Rules that are written for this type run on Polars and on Spark.
+Frame = nw.LazyFrame[Any]
+# A row's place is its table's number times this, plus its line.
+LINES_PER_TABLE = 2**40
+MICROSECONDS_PER_DAY = 86_400 * 10**6
+
+
+class Field(StrEnum):
+    PLACE = auto()
+
+    # What the system stated. An unreadable value is null.
+    STATED = auto()  # From 0 to 1, but not yet checked for that.
+    ROUTE = auto()  # What the threshold applies to, if not to the stated value.
+    PREDICTED = auto()
+    TIME = auto()  # Microseconds since 1970, on the clock of the audit's zone.
+    DAY = auto()
+    WEIGHT = auto()
+    COUNT = auto()
+    WANTED = auto()  # Whether the row passes --where.
+
+    # Which decision it is. `repeats.identity.Identity` says how these are used.
+    ID = auto()
+    QUESTION = auto()
+    MODEL = auto()
+    PARTITION = auto()
+    KEY = auto()  # A hash of those four; null without an id.
+    OWN_REST = auto()  # A hash of the row's other columns.
+    COMMON_REST = auto()  # The same, of the columns that all the files have.
+    SURPLUS = auto()  # How many decisions were dropped as copies of this one.
+
+    # What really happened.
+    OUTCOME = auto()  # 1 if it was right or the event happened, 0 if not, and otherwise null.
+    ACTUAL = auto()
+    LABEL_TIME = auto()
+    LABEL = auto()  # The number of the joined label that gave the outcome.
+    LABEL_IS_SINGLE = auto()  # Whether that label can speak for one decision only.
+    LABEL_IS_REVISED = auto()  # Whether it overruled a different label for its id.
+    LABEL_AGREES = auto()  # Whether it agrees with this row in the other columns that both have.
+
+    # Cells as they were written, in their own types, for messages to quote.
+    WRITTEN_STATED = auto()
+    WRITTEN_ROUTE = auto()
+    WRITTEN_WEIGHT = auto()
+    WRITTEN_COUNT = auto()
+    WRITTEN_TIME = auto()
+    WRITTEN_TRUTH = auto()
+
+    # What is wrong with the row: a `Fault`, or null.
+    READ_FAULT = auto()  # Found in reading it.
+    OUTCOME_FAULT = auto()  # Found in its outcome.
+    FAULT = auto()  # The one that screening reports, of these and its own.
+    STATUS = auto()
 
 
 class Status(IntEnum):
-    """What became of a row."""
+    """What becomes of a row."""
 
     USED = 0
-    HISTORY = 1  # Outside the audited month, but in the months that lead up to it.
+    HISTORY = 1  # It is outside the audited month, but in the months that lead up to it.
     OUTSIDE = 2
-    # Skipped: a Jev answer with nothing to audit.
-    FAILED_CALL = 3
-    NO_VERDICT = 4
-    NO_PROBABILITY = 5
-    # Rejected.
-    BAD_LINE = 6
-    EXTRA_FIELDS = 7
-    BAD_TIME = 8
-    BAD_CONFIDENCE = 9
-    OUT_OF_RANGE = 10
-    BAD_ROUTE = 11
-    BAD_WEIGHT = 12
-    BAD_COUNT = 13
-    BAD_OUTCOME = 14
-    NO_PREDICTION = 15
-    UNKNOWN_LEVEL = 16
-    CONTRADICTION = 17
-    SHARED_LABEL = 18
+    LEFT_OUT = 3  # It would be in the extract, but has a fault.
 
-    @property
-    def is_rejected(self) -> bool:
-        return self >= Status.BAD_LINE
 
-    @property
-    def is_skipped(self) -> bool:
-        return Status.FAILED_CALL <= self < Status.BAD_LINE
+# The details of a layout that help the id to name a decision, and their fields.
+NAMING_FIELDS = {Detail.QUESTION: Field.QUESTION, Detail.MODEL: Field.MODEL}
+WRITTEN_FIELDS = tuple(field for field in Field if field.startswith("written_"))
+_TYPES: dict[Any, tuple[Field, ...]] = {
+    nw.Float64: (Field.STATED, Field.ROUTE, Field.WEIGHT, Field.COUNT, Field.SURPLUS),
+    nw.Int64: (
+        Field.PLACE,
+        Field.TIME,
+        Field.LABEL_TIME,
+        Field.KEY,
+        Field.OWN_REST,
+        Field.COMMON_REST,
+    ),
+    nw.Int32: (Field.DAY, Field.LABEL),
+    nw.Int8: (Field.OUTCOME, Field.READ_FAULT, Field.OUTCOME_FAULT, Field.FAULT, Field.STATUS),
+    nw.Boolean: (Field.WANTED, Field.LABEL_IS_SINGLE, Field.LABEL_IS_REVISED, Field.LABEL_AGREES),
+    nw.String: (
+        Field.PREDICTED,
+        Field.ACTUAL,
+        Field.ID,
+        Field.QUESTION,
+        Field.MODEL,
+        Field.PARTITION,
+        *WRITTEN_FIELDS,
+    ),
+}
+_DEFAULTS = {
+    Field.PLACE: 0,
+    Field.WEIGHT: 1.0,
+    Field.COUNT: 1.0,
+    Field.SURPLUS: 0.0,
+    Field.WANTED: True,
+}
+_CONSTANTS = {
+    field: nw.lit(_DEFAULTS.get(field), dtype).alias(field.value)
+    for dtype, fields in _TYPES.items()
+    for field in fields
+}
+
+
+def segment_field(position: int) -> str:
+    """Beside the fields above, a decision has the text of each of the layout's segment columns."""
+    return f"segment_{position}"
+
+
+def completed(rows: Frame) -> Frame:
+    """The rows with the default of each field that they lack."""
+    present = set(rows.collect_schema().names())
+    return rows.with_columns(_CONSTANTS[field] for field in Field if field not in present)
+
+
+def decisions_of(fields: Mapping[str, pl.Series]) -> pl.DataFrame:
+    return collected(completed(lazy(pl.DataFrame(fields))))
+
+
+def lazy(rows: pl.DataFrame) -> Frame:
+    return nw.from_native(rows.lazy())
+
+
+def collected(rows: Frame) -> pl.DataFrame:
+    result: pl.DataFrame = rows.collect(backend="polars").to_native()
+    return result
+
+
+def signed(hashes: pl.Expr) -> pl.Expr:
+    """Polars's hashes in the type of the schema, which is also Spark's."""
+    return hashes.reinterpret(signed=True)

@@ -1,12 +1,38 @@
-"""Turns times, in any common spelling, into the clock time of the audit's zone."""
+"""Turns times, in any common spelling, into microseconds on the clock of the audit's zone."""
 
-from datetime import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from enum import StrEnum
 
 import polars as pl
 
+from calibreport.dates import day_number
 from calibreport.errors import InputError
-from calibreport.log.decisions.values import as_text
+from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY
+from calibreport.log.decisions.values import as_text, nulls
+from calibreport.log.decisions.zones import on_clock
 
+
+class Order(StrEnum):
+    """What comes first in a date such as 01/02/03."""
+
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+    YEAR_FIRST = "ymd"
+
+
+# A two-digit year read as the year 26, or a placeholder such as 9999-12-31, is no date.
+EARLIEST = day_number(date(1900, 1, 1)) * MICROSECONDS_PER_DAY
+LATEST = day_number(date(2199, 12, 31)) * MICROSECONDS_PER_DAY
+# Polars has a fast parser for these, so they come first and see the text as it is.
+_ISO = (
+    "%Y-%m-%dT%H:%M:%SZ",
+    "%Y-%m-%dT%H:%M:%S%.fZ",
+    "%Y-%m-%d %H:%M:%S",
+    "%Y-%m-%d",
+    "%Y-%m-%dT%H:%M:%S%.f%#z",
+)
 _CLOCKS = (
     " %H:%M:%S%.f",
     " %H:%M",
@@ -16,193 +42,202 @@ _CLOCKS = (
     " %H:%M:%S%.f%#z",
     " %H:%M%#z",
 )
-# Polars has a fast parser for these, so they come first and see the text as it is.
-_ISO = (
-    "%Y-%m-%dT%H:%M:%SZ",
-    "%Y-%m-%dT%H:%M:%S%.fZ",
-    "%Y-%m-%d %H:%M:%S",
-    "%Y-%m-%d",
-    "%Y-%m-%dT%H:%M:%S%.f%#z",
-)
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%y")
 _ORDERED_DATES = {
-    "dmy": ("%d-%m-%Y", "%d-%m-%y"),
-    "mdy": ("%m-%d-%Y", "%m-%d-%y"),
-    "ymd": ("%y-%m-%d",),
+    Order.DAY_FIRST: ("%d-%m-%Y", "%d-%m-%y"),
+    Order.MONTH_FIRST: ("%m-%d-%Y", "%m-%d-%y"),
+    Order.YEAR_FIRST: ("%y-%m-%d",),
 }
 _SPANISH_MONTHS = (
     "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre"
 )
 _ENGLISH_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_FIRST_YEAR, _LAST_YEAR = 1900, 2199
-_EXCEL_EPOCH_DAYS = 25_569
-_CLOCK_TIME = pl.Datetime("us")
+# Excel counts days from 1900. These are its numbers for 1970 and for about 2119.
+_EXCEL_EPOCH, _EXCEL_LATEST = 25_569, 80_000
+# Seconds since 1970 that stand for 1973 and for 2191.
+_EPOCH_RANGE = (1e8, 7e9)
 
 
+@dataclass(frozen=True)
+class DateEvidence:
+    """What some dates say about their order. Each item is an example."""
+
+    proofs: Mapping[Order, str] = field(default_factory=dict)
+    doubtful: str | None = None  # It could be read with the day or with the month first.
+    year_first: str | None = None
+
+    def __add__(self, other: "DateEvidence") -> "DateEvidence":
+        return DateEvidence(
+            {**other.proofs, **self.proofs},
+            self.doubtful or other.doubtful,
+            self.year_first or other.year_first,
+        )
+
+
+@dataclass(frozen=True)
+class Times:
+    values: pl.Series  # Null where a cell is no time.
+    evidence: DateEvidence = field(default_factory=DateEvidence)
+
+
+@dataclass(frozen=True)
 class Clock:
-    """Reads the times of one log, and gathers the evidence on whether its dates put the day or the month first."""
+    """How to read one column's times. Those without a zone are taken to be in `timezone`."""
 
-    def __init__(self, timezone: str, date_format: str | None) -> None:
-        self._timezone = timezone
-        self._pattern = date_format if date_format not in _ORDERED_DATES else None
-        self._is_told = date_format in _ORDERED_DATES
-        self._order = date_format if date_format in _ORDERED_DATES else "dmy"
-        self._proofs: dict[str, str] = {}
-        self._doubtful: str | None = None
-        self._year_first: str | None = None
+    timezone: str
+    order: Order = Order.DAY_FIRST
+    is_told: bool = False  # Whether the user gave the order.
+    pattern: str | None = None
+    pattern_only: bool = True  # Whether a time that does not fit the pattern is unreadable.
 
-    @property
-    def ambiguous_example(self) -> str | None:
-        """A date that could be read both ways, if nothing in the log settles the order."""
-        return (
-            None
-            if self._is_told
-            else self._year_first or (None if len(self._proofs) == 1 else self._doubtful)
-        )
+    @classmethod
+    def of(cls, timezone: str, date_format: str | None) -> "Clock":
+        if date_format is None:
+            return cls(timezone)
+        if "%" not in date_format:
+            return cls(timezone, Order(date_format), is_told=True)
+        day, month = date_format.find("%d"), date_format.find("%m")
+        order = Order.DAY_FIRST if day < month else Order.MONTH_FIRST
+        # A pattern that starts with the year says nothing of the dates that do not.
+        is_told = date_format.startswith(("%d", "%m"))
+        return cls(timezone, order, is_told, date_format)
 
-    def learn_order(self) -> bool:
-        """Take up the order that the dates have proved. True if that means reading them again."""
-        if self._is_told or len(self._proofs) != 1 or self._order in self._proofs:
-            return False
-        (self._order,) = self._proofs
-        return True
+    def for_labels(self) -> "Clock":
+        """Label times are only put in order, and another system may have spelt them."""
+        return replace(self, timezone="UTC", pattern_only=False)
 
-    def ask(self, file: str) -> InputError:
-        return InputError(
-            f"{file}: the date {self.ambiguous_example!r} may have the day, the month or the year first, "
-            "and the other dates do not settle it. Say which with --date-format dmy, mdy or ymd."
-        )
+    def having_seen(self, evidence: DateEvidence) -> "Clock":
+        """The clock with the order that the dates prove."""
+        if self.is_told or len(evidence.proofs) != 1:
+            return self
+        return replace(self, order=next(iter(evidence.proofs)))
 
-    def read(self, cells: pl.Series) -> pl.Series:
-        """Times without a zone are taken to be in the audit's already. Null where a cell is no time."""
+    def ambiguous_date(self, evidence: DateEvidence) -> str | None:
+        """A date that could be read in two ways, if nothing settles the order."""
+        if self.is_told:
+            return None
+        if evidence.year_first or len(evidence.proofs) == 1:
+            return evidence.year_first
+        return evidence.doubtful or evidence.proofs.get(Order.MONTH_FIRST)
+
+    def read(self, cells: pl.Series) -> Times:
         if cells.dtype in (pl.Datetime, pl.Date):
-            return self._local(cells)
-        if cells.dtype.is_numeric() and not self._pattern:
-            return self._from_numbers(cells)
+            return Times(self._local(cells))
+        if cells.dtype.is_numeric() and not self.pattern:
+            return Times(self._from_numbers(cells))
         text = as_text(cells)
-        if self._pattern:
-            try:
-                return self._parse(text.str.strip_chars(), self._pattern)
-            except pl.exceptions.PolarsError as error:
-                raise InputError(
-                    f"--date-format {self._pattern!r} is not a usable pattern: {error}"
-                ) from None
-        times = self._parse_any(text, _ISO, only_likely=True)
-        if times.null_count() > text.null_count():
-            odd = (times.is_null() & text.is_not_null()).arg_true()
-            times = times.scatter(odd, self._from_odd_text(text.gather(odd).str.strip_chars()))
-        return times
+        times = self._from_pattern(text) if self.pattern else self._like_the_first(text, _ISO)
+        if times.null_count() == text.null_count() or (self.pattern and self.pattern_only):
+            return Times(times)
+        odd_rows = (times.is_null() & text.is_not_null()).arg_true()
+        odd = self._from_odd_text(text.gather(odd_rows).str.strip_chars())
+        return Times(times.scatter(odd_rows, odd.values), odd.evidence)
 
-    def _from_odd_text(self, text: pl.Series) -> pl.Series:
+    def _from_pattern(self, text: pl.Series) -> pl.Series:
+        try:
+            return self._parse(text.str.strip_chars(), self.pattern or "")
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"--date-format {self.pattern!r} is not a usable pattern: {error}"
+            ) from None
+
+    def _from_odd_text(self, text: pl.Series) -> Times:
         numbers = text.cast(pl.Float64, strict=False)
         if not numbers.null_count():
-            return self._from_numbers(numbers)
+            return Times(self._from_numbers(numbers))
         distinct = text.unique(maintain_order=True)
         tidy = _tidied(distinct)
-        self._gather_evidence(distinct, tidy)
-        dates = (*_PLAIN_DATES, *_ORDERED_DATES[self._order])
-        times = self._parse_any(tidy, tuple(day + clock for day in dates for clock in _CLOCKS))
-        return text.replace_strict(distinct, times, default=None).fill_null(
-            self._from_numbers(numbers)
-        )
-
-    def _gather_evidence(self, text: pl.Series, tidy: pl.Series) -> None:
-        fields = (
-            tidy.str.extract_groups(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{2,4})")
-            .struct.unnest()
-            .cast(pl.Int16)
-        )
-        first, second, third = fields.get_columns()
-        # In 26/12/31, what would be the year varies more than what would be the day.
-        if third.filter(third <= 31).n_unique() > max(first.drop_nulls().n_unique(), 2):
-            self._year_first = text.filter(third <= 31)[0]
-        signs = {
-            "dmy": first.is_between(13, 31) & (second <= 12),
-            "mdy": second.is_between(13, 31) & (first <= 12),
-        }
-        for order, proves in signs.items():
-            if proves.any():
-                self._proofs[order] = text.filter(proves)[0]
-        if (doubtful := (first <= 12) & (second <= 12) & (first != second)).any():
-            self._doubtful = text.filter(doubtful)[0]
-        elif len(self._proofs) > 1:
-            self._doubtful = self._doubtful or self._proofs["mdy"]
-
-    def _parse_any(
-        self, text: pl.Series, patterns: tuple[str, ...], *, only_likely: bool = False
-    ) -> pl.Series:
-        """Try the pattern that fits the first cell, then the others on what is left."""
-        first = text.drop_nulls().head(1)
-        likely = next(
-            ([pattern] for pattern in patterns if self._parse(first, pattern).count()), []
-        )
-        times = (
-            self._parse(text, likely[0])
-            if likely
-            else pl.repeat(None, len(text), dtype=_CLOCK_TIME, eager=True)
-        )
-        for pattern in () if only_likely else patterns:
-            left = (times.is_null() & text.str.contains("[0-9]-")).arg_true()
-            if left.is_empty():
+        dates = (*_PLAIN_DATES, *_ORDERED_DATES[self.order])
+        patterns = tuple(day + clock for day in dates for clock in _CLOCKS)
+        times = self._like_the_first(tidy, patterns)
+        for pattern in patterns:
+            unread = (times.is_null() & tidy.str.contains("[0-9]-")).arg_true()
+            if unread.is_empty():
                 break
-            times = times.scatter(left, self._parse(text.gather(left), pattern))
-        return times
+            times = times.scatter(unread, self._parse(tidy.gather(unread), pattern))
+        times = text.replace_strict(distinct, times, default=None, return_dtype=pl.Int64)
+        return Times(times.fill_null(self._from_numbers(numbers)), _evidence(distinct, tidy))
+
+    def _like_the_first(self, text: pl.Series, patterns: tuple[str, ...]) -> pl.Series:
+        """Read all the cells by the pattern that fits the first one."""
+        first = text.drop_nulls().head(1)
+        for pattern in patterns:
+            if self._parse(first, pattern).count():
+                return self._parse(text, pattern)
+        return nulls(len(text), pl.Int64)
 
     def _parse(self, text: pl.Series, pattern: str) -> pl.Series:
-        if pattern.endswith("Z") and "%Z" not in pattern:
-            times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-            return self._local(times.dt.replace_time_zone("UTC"))
-        return self._local(text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False))
+        times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        return self._local(times, is_utc=pattern.endswith("Z"))
 
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
-        """Epoch seconds to nanoseconds, 20261231 and Excel's day numbers, told apart by their size."""
+        """Epoch seconds to nanoseconds, 20261231 and Excel's days, told apart by their size."""
         number = pl.lit(cells.cast(pl.Float64))
+        low, high = _EPOCH_RANGE
         per_second = pl.coalesce(
-            pl.when(number.is_between(1e8 * unit, 7e9 * unit)).then(unit)
+            pl.when(number.is_between(low * unit, high * unit)).then(unit)
             for unit in (1.0, 1e3, 1e6, 1e9)
         )
-        epoch = (number * (1e6 / per_second)).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-        times = self._local(pl.select(epoch).to_series())
+        instants = pl.select((number * (1e6 / per_second)).round().cast(pl.Int64)).to_series()
+        times = on_clock(instants, self.timezone)
         if times.null_count() == cells.null_count():
             return times
         digits = pl.when(number.is_between(19e6, 22e6)).then(number).cast(pl.Int64).cast(pl.String)
-        serial = (
-            pl.when(number.is_between(_EXCEL_EPOCH_DAYS, 80_000)).then(number) - _EXCEL_EPOCH_DAYS
-        )
-        others = pl.coalesce(
-            digits.str.to_datetime("%Y%m%d", time_unit="us", strict=False),
-            ((serial * 86_400).round() * 1e6).cast(pl.Int64).cast(_CLOCK_TIME),
-        )
-        return times.fill_null(pl.select(others).to_series())
+        by_digits = digits.str.to_datetime("%Y%m%d", time_unit="us", strict=False).to_physical()
+        days = pl.when(number.is_between(_EXCEL_EPOCH, _EXCEL_LATEST)).then(number) - _EXCEL_EPOCH
+        by_excel = (days * 86_400).round().cast(pl.Int64) * 10**6
+        return times.fill_null(pl.select(pl.coalesce(by_digits, by_excel)).to_series())
 
-    def _local(self, times: pl.Series) -> pl.Series:
-        if getattr(times.dtype, "time_zone", None):
-            times = times.dt.convert_time_zone(self._timezone).dt.replace_time_zone(None)
-        times = times.cast(_CLOCK_TIME)
-        # A two-digit year read as the year 26, or a placeholder such as 9999-12-31, is no date.
-        plausible = times.is_between(datetime(_FIRST_YEAR, 1, 1), datetime(_LAST_YEAR, 12, 31))
-        return times if plausible.all() else pl.select(pl.when(plausible).then(times)).to_series()
+    def _local(self, times: pl.Series, *, is_utc: bool = False) -> pl.Series:
+        is_instant = is_utc or bool(getattr(times.dtype, "time_zone", None))
+        values = times.dt.epoch("us")
+        is_plausible = values.is_between(EARLIEST, LATEST)
+        if not is_plausible.all():
+            values = pl.select(pl.when(is_plausible).then(values)).to_series()
+        return on_clock(values, self.timezone) if is_instant else values
+
+
+def date_question(file: str, example: str) -> InputError:
+    return InputError(
+        f"{file}: the date {example!r} may have the day, the month or the year first, "
+        "and the other dates do not settle it. Say which with --date-format dmy, mdy or ymd."
+    )
+
+
+def _evidence(text: pl.Series, tidy: pl.Series) -> DateEvidence:
+    parts = tidy.str.extract_groups(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{2,4})")
+    first, second, third = parts.struct.unnest().cast(pl.Int16).get_columns()
+
+    def example(fits: pl.Series) -> str | None:
+        return str(text.filter(fits)[0]) if fits.any() else None
+
+    proofs = {
+        Order.DAY_FIRST: example(first.is_between(13, 31) & (second <= 12)),
+        Order.MONTH_FIRST: example(second.is_between(13, 31) & (first <= 12)),
+    }
+    # In 26/12/31, what would be the year varies more than what would be the day.
+    may_be_day = third <= 31
+    is_year_first = third.filter(may_be_day).n_unique() > max(first.drop_nulls().n_unique(), 2)
+    return DateEvidence(
+        proofs={order: proof for order, proof in proofs.items() if proof},
+        doubtful=example((first <= 12) & (second <= 12) & (first != second)),
+        year_first=example(may_be_day) if is_year_first else None,
+    )
 
 
 def _tidied(text: pl.Series) -> pl.Series:
-    """One spelling for the many: hyphens within the date, a space before the clock, and none before the offset."""
-    tidy = (
-        text.str.to_lowercase()
-        .str.replace(r"(:\d\d),(\d)", "$1.$2")
-        .str.replace_all(r"[\s,]+", " ")
-    )
+    """One spelling for the many: hyphens in the date, and a space before the clock only."""
+    tidy = text.str.to_lowercase()
+    tidy = tidy.str.replace(r"(:\d\d),(\d)", "$1.$2")
+    tidy = tidy.str.replace_all(r"[\s,]+", " ")
     tidy = tidy.str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
     if tidy.str.contains("[a-z]{3}").any():
-        tidy = tidy.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", "").str.replace_all(
-            " de ", " "
-        )
+        tidy = tidy.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", "")
+        tidy = tidy.str.replace_all(" de ", " ")
         for spanish, english in zip(_SPANISH_MONTHS.split(), _ENGLISH_MONTHS.split(), strict=True):
             tidy = tidy.str.replace(rf"\b({spanish}|{spanish[:3]})\b\.?", english)
     # Dates with points are written day first everywhere.
     tidy = tidy.str.replace(r"^(\d{1,2})\.(\d{1,2})\.(\d{4})", "$3-$2-$1")
     tidy = tidy.str.replace(r"^(\w+)[-/. ](\w+)[-/. ](\d+)(?:[t ]|$)", "$1-$2-$3 ")
-    return (
-        tidy.str.replace(r" ?(z|utc|gmt)$", "+00")
-        .str.replace(r" ([-+][\d:]+)$", "$1")
-        .str.strip_chars_end()
-    )
+    tidy = tidy.str.replace(r" ?(z|utc|gmt)$", "+00")
+    return tidy.str.replace(r" ([-+][\d:]+)$", "$1").str.strip_chars_end()

@@ -1,15 +1,12 @@
-"""Turns cells, as people type them, into numbers and outcomes."""
+"""Turns cells, as people type them, into text to compare and numbers."""
 
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import polars as pl
 
-from calibreport.log.decisions.schema import Status
-
-_TRUE = "1 true t yes y sí si s verdadero v correct correcto correcta right acierto ok ✓ ✔"
-_FALSE = "0 false f no n falso incorrect incorrecto incorrecta wrong fallo ✗ ✘"
-_TRUTH_WORDS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
-_NOT_YET = [
+# The spellings of a missing value, in lower case.
+MISSING_WORDS = (
     "",
     "null",
     "nan",
@@ -22,150 +19,180 @@ _NOT_YET = [
     "\\n",
     "-",
     "?",
-    "pending",
-    "pendiente",
-]
-_NOT_YET += ["nat", "tbd", "unlabelled", "unlabeled", "None"]
-_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-# As classes, these are one answer. Single letters are left alone, since they also name options.
-_SYNONYMS = dict.fromkeys(["true", "yes", "sí", "si", "verdadero"], "1") | dict.fromkeys(
-    ["false", "no", "falso"], "0"
+    "nat",
+    "tbd",
 )
-_FEW = 4
+NO_ID = [
+    *MISSING_WORDS,
+    "nil",
+    "undefined",
+    "unknown",
+    "(null)",
+    "00000000-0000-0000-0000-000000000000",
+]
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
+# numpy.savetxt writes 1 as 1.000000000000000000e+00.
+_SCIENTIFIC = r"^-?\d\.\d+e\+\d+$"
+# Up to this many different values, comparing with each beats hashing every cell.
+_FEW = 4
+# Rounding to two decimals moves a sum of class probabilities by up to this much for each class.
+_ROUNDING_PER_CLASS = 0.005
+_LEAST_SUM_TOLERANCE, _MOST_SUM_TOLERANCE = 0.02, 0.1
+
+Scale = float | Literal["log"]
 
 
-def as_text(cells: pl.Series) -> pl.Series:
-    """Cells as text, with whole floats as integers: a dataframe turns 7 into 7.0 as soon as one value is missing."""
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String)
+class Distinct:
+    """A column with few different values, so that each of them needs converting only once."""
 
+    def __init__(self, cells: pl.Series) -> None:
+        self._cells = cells
+        self._positions: pl.Series | None = None
+        self.counts: list[int] = []
+        self.values = cells.head(1000).unique()
+        if 0 < len(self.values) <= _FEW:
+            matches = [cells.eq_missing(self.values[at : at + 1]) for at in range(len(self.values))]
+            self.counts = [int(match.sum()) for match in matches]
+            if sum(self.counts) == len(cells):
+                terms = [pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches)]
+                self._positions = pl.select(pl.sum_horizontal(terms)).to_series()
+                return
+        table = cells.rename("value").value_counts()
+        self.values = table["value"]
+        self.counts = table["count"].to_list()
 
-def as_key(cells: pl.Series) -> pl.Series:
-    """Cells as text to match or group on: without stray spaces, and with accents and booleans spelt one way."""
-    return as_text(cells).str.strip_chars().fill_null("").str.normalize("NFC").replace(_BOOLEANS)
-
-
-def as_id(cells: pl.Series) -> pl.Series:
-    text = as_text(cells)
-    # Looking is far cheaper than stripping. Empty text, and text that starts with a space, sort before "!".
-    is_clean = not ((text < "!") | text.str.ends_with(" ") | text.str.ends_with(".0")).any()
-    return (
-        text
-        if is_clean
-        else text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
-    )
+    def spread(self, converted: pl.Series) -> pl.Series:
+        """Give each cell the item of `converted` that stands where its value does in `values`."""
+        if not converted.count():
+            return nulls(len(self._cells), converted.dtype)
+        if self._positions is not None:
+            return converted.gather(self._positions)
+        if converted.dtype == self.values.dtype and converted.equals(self.values):
+            return self._cells
+        return self._cells.replace_strict(
+            self.values, converted, default=None, return_dtype=converted.dtype
+        )
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Convert a column with few different values by converting each of them once."""
-    distinct = cells.head(1000).unique()
-    if (
-        0 < len(distinct) <= _FEW
-    ):  # As with outcomes: comparing with each value beats hashing every cell.
-        matches = [
-            cells.eq_missing(value)
-            for value in (distinct[at : at + 1] for at in range(len(distinct)))
-        ]
-        if sum(match.sum() for match in matches) == len(cells):
-            position = pl.sum_horizontal(
-                pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches)
-            )
-            return convert(distinct).gather(pl.select(position).to_series())
-    distinct = cells.unique()
-    converted = convert(distinct)
-    if converted.dtype == distinct.dtype and converted.equals(distinct):
-        return cells
-    return cells.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
+    distinct = Distinct(cells)
+    return distinct.spread(convert(distinct.values))
 
 
-def as_share(cells: pl.Series, scale: float) -> pl.Series:
-    """Confidences on a scale of 0 to 1, not yet checked for range; null where a cell holds no number."""
-    if cells.dtype.is_temporal():
-        cells = cells.cast(pl.String)
-    if not cells.dtype.is_numeric() and cells.dtype != pl.Boolean:
-        cells = as_text(cells)
-    # A failed cast is slow, so the first cell decides whether to try the commas first.
-    if cells.dtype == pl.String and "," in str(cells.first(ignore_nulls=True)):
-        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    else:
-        numbers = cells.cast(pl.Float64, strict=False)
-    numbers = numbers if scale == 1 else numbers / scale
-    if numbers.null_count() > cells.null_count():
-        odd = (numbers.is_null() & cells.is_not_null()).arg_true()
-        numbers = numbers.scatter(odd, _odd_shares(cells.gather(odd), scale))
-    return numbers.fill_nan(None)
+def nulls(length: int, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
+    return pl.repeat(None, length, dtype=dtype, eager=True)
 
 
-def _odd_shares(cells: pl.Series, scale: float) -> pl.Series:
-    text = pl.lit(cells).str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
-    number = (
-        text.str.strip_suffix("%")
-        .str.strip_chars()
-        .str.replace(",", ".")
-        .cast(pl.Float64, strict=False)
-    )
-    # An object of class probabilities stands for the top one.
-    each = pl.element().str.strip_chars(": ").cast(pl.Float64, strict=False)
-    top = (
-        pl.when(text.str.starts_with("{"))
-        .then(text)
-        .str.extract_all(r":\s*[-+.\deE]+")
-        .list.eval(each)
-        .list.max()
-    )
-    return pl.select(
-        pl.coalesce(number, top) / pl.when(text.str.ends_with("%")).then(100).otherwise(scale)
-    ).to_series()
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():  # A dataframe turns 7 into 7.0 as soon as one value is missing.
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype == pl.Binary:
+        return _bytes_as_text(cells)
+    return cells.cast(pl.String)
 
 
-def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
-    """Weights and counts, whose thousands may be grouped with the mark that the file does not use for decimals."""
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).fill_nan(None)
-    group, decimal = (".", ",") if decimal_comma else (",", ".")
-    text = pl.lit(as_text(cells)).str.normalize("NFKC").str.replace_all(r"[\s'$€£]", "")
-    grouped = text.str.contains(_GROUPED % (f"[{group}]", f"[{decimal}]"))
-    plain = pl.when(grouped).then(text.str.replace_all(group, "", literal=True)).otherwise(text)
-    return pl.select(
-        plain.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
-    ).to_series()
+def _bytes_as_text(cells: pl.Series) -> pl.Series:
+    """Printable bytes as they read, sixteen others as a UUID, and the rest in hexadecimal."""
+    digits = pl.lit(cells.bin.encode("hex"))
+    is_printable = digits.str.contains(r"^([2-6].|7[^f])*$")
+    printed = pl.when(is_printable).then(pl.lit(cells)).cast(pl.String)
+    uuid = digits.str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
+    return pl.select(pl.coalesce(printed, uuid)).to_series()
+
+
+def as_key(cells: pl.Series) -> pl.Series:
+    """Text to match or group on: no stray spaces, and accents and booleans spelt one way."""
+    return as_text(cells).str.strip_chars().fill_null("").str.normalize("NFC").replace(_BOOLEANS)
 
 
 def as_class(cells: pl.Series) -> pl.Series:
     """Class names in a form to compare: Spam is spam, and 3.0 is 3."""
     key = as_key(cells)
+    name = _without_exponent(key.str.to_lowercase()).str.replace(r"^(-?\d+)[.,]0+$", "$1")
     # Python's None may be a missing value. Spelt any other way, it is a class.
-    return key.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1").set(key == "None", "None")
+    return name.set(key == "None", "None")
 
 
-def as_outcome(cells: pl.Series) -> pl.Series:
-    """1 for right (or happened), 0 for wrong, null for pending, and a Status where a cell is none of these."""
-
-    def convert(distinct: pl.Series) -> pl.Series:
-        words = as_class(as_text(distinct).str.normalize("NFKC")).str.strip_prefix("'")
-        known = _TRUTH_WORDS | dict.fromkeys(_NOT_YET)
-        return words.replace_strict(known, default=int(Status.BAD_OUTCOME), return_dtype=pl.Int8)
-
-    return by_distinct(cells if cells.dtype.is_integer() else as_text(cells), convert)
+def _without_exponent(text: pl.Series) -> pl.Series:
+    is_scientific = text.str.contains(_SCIENTIFIC)
+    if not is_scientific.any():
+        return text
+    plain = as_text(text.cast(pl.Float64, strict=False))
+    return plain.zip_with(is_scientific.fill_null(False), text)
 
 
-def comparable(classes: pl.Series) -> pl.Series:
-    return classes.replace(_SYNONYMS | {"None": "none"})
+def as_id(cells: pl.Series) -> pl.Series:
+    text = as_text(cells)
+    # Looking is far cheaper than stripping. Empty text, or a leading space, sorts before "!".
+    needs_tidying = (text < "!") | text.str.ends_with(" ") | text.str.ends_with(".0")
+    if not needs_tidying.any():
+        return text
+    return text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
 
 
-def compare_classes(predicted: pl.Series, actual: pl.Series) -> pl.Series:
-    """Outcomes as `as_outcome` gives them, from two columns that went through `as_class`."""
-    said = by_distinct(predicted, comparable)
-    # A word for a missing value is a class if the system can also answer it.
-    answers = set(said.unique()) - {""}
-    missing = [word for word in _NOT_YET if word != "none" and word.lower() not in answers]
-    outcome = (
-        pl.when(actual.is_null() | actual.is_in(missing))
-        .then(None)
-        .when(said == "")
-        .then(int(Status.NO_PREDICTION))
-        .otherwise(said == by_distinct(actual, comparable))
-    )
-    return pl.select(outcome.cast(pl.Int8)).to_series()
+def is_placeholder(ids: pl.Series) -> pl.Series:
+    """Whether each id only says that there is none."""
+    return ids.str.to_lowercase().is_in(NO_ID).fill_null(True)
+
+
+class Shares(NamedTuple):
+    values: pl.Series  # From 0 to 1, but not yet checked for that; null where there is no number.
+    has_bad_sum: pl.Series | None = None  # For objects of class probabilities.
+
+
+def as_shares(cells: pl.Series, scale: Scale) -> Shares:
+    if not cells.dtype.is_numeric() and cells.dtype != pl.Boolean:
+        cells = as_text(cells)
+    plain = cells
+    # A failed cast is slow, so the first cell decides whether to replace decimal commas first.
+    if cells.dtype == pl.String and "," in str(cells.first(ignore_nulls=True)):
+        plain = cells.str.replace(",", ".", literal=True)
+    values = plain.cast(pl.Float64, strict=False)
+    if scale != 1:
+        values = pl.select(_scaled(pl.lit(values), scale)).to_series()
+    if values.null_count() == cells.null_count():
+        return Shares(values.fill_nan(None))
+    odd_rows = (values.is_null() & cells.is_not_null()).arg_true()
+    odd = _odd_shares(cells.gather(odd_rows), scale)
+    has_bad_sum = nulls(len(cells), pl.Boolean).scatter(odd_rows, odd["has_bad_sum"])
+    return Shares(values.scatter(odd_rows, odd["value"]).fill_nan(None), has_bad_sum)
+
+
+def _scaled(number: pl.Expr, scale: Scale) -> pl.Expr:
+    return number.exp() if scale == "log" else number / scale
+
+
+def _odd_shares(cells: pl.Series, scale: Scale) -> pl.DataFrame:
+    """Percentages, stray marks, and objects of class probabilities, which stand for the top one."""
+    text = pl.lit(cells).str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
+    digits = text.str.strip_suffix("%").str.strip_chars().str.replace_many([",", "−"], [".", "-"])
+    number = digits.cast(pl.Float64, strict=False)
+    plain = pl.when(text.str.ends_with("%")).then(number / 100).otherwise(_scaled(number, scale))
+
+    objects = pl.when(text.str.starts_with("{")).then(text)
+    # A class's name may hold a colon and digits too, but only a value ends at a comma or a brace.
+    written = objects.str.extract_all(r":\s*[-+.\deE]+\s*[,}]")
+    each = pl.element().str.strip_chars(":,} ").cast(pl.Float64, strict=False)
+    classes = written.list.eval(_scaled(each, scale))
+    tolerance = classes.list.len() * _ROUNDING_PER_CLASS
+    tolerance = tolerance.clip(_LEAST_SUM_TOLERANCE, _MOST_SUM_TOLERANCE) + 1e-9
+    # An object with one entry is the answer with its probability, and has no sum to check.
+    has_bad_sum = ((classes.list.sum() - 1).abs() > tolerance) & (classes.list.len() > 1)
+    return pl.select(value=pl.coalesce(plain, classes.list.max()), has_bad_sum=has_bad_sum)
+
+
+def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
+    """Weights and counts. Thousands may be grouped by the mark that is not the decimal one."""
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).fill_nan(None)
+    group, decimal = (".", ",") if decimal_comma else (",", ".")
+    text = pl.lit(as_text(cells)).str.normalize("NFKC").str.replace_all(r"[\s'$€£]", "")
+    is_grouped = text.str.contains(_GROUPED % (f"[{group}]", f"[{decimal}]"))
+    plain = pl.when(is_grouped).then(text.str.replace_all(group, "", literal=True)).otherwise(text)
+    number = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return pl.select(number.fill_nan(None)).to_series()
+
+
+def has_decimal_comma(stated: pl.Series) -> bool:
+    return stated.dtype == pl.String and bool(stated.str.contains(r"^\s*-?\d*,").any())

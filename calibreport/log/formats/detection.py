@@ -5,44 +5,46 @@ import re
 from calibreport.errors import InputError
 from calibreport.log.formats.delimited import DelimitedTable
 from calibreport.log.formats.frames import ParquetTable
-from calibreport.log.formats.json_records import JsonRecords, JsonTable
+from calibreport.log.formats.json_records import UNREADABLE, JsonRecords
+from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.table import Hints, Table
-from calibreport.log.responses.jev import JevTable, answer_paths
+from calibreport.log.sources.decoding import Text
 from calibreport.log.sources.opening import Source
 
+_PARQUET_START = b"PAR1"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# JSON from the start, or below a first line that is torn, a comment or a code fence.
-_JSON_START = re.compile(rb'\s*(\{|\[\s*([\[{\]]|$))|[^\n]*\n\s*(\{\s*"[^\n]*\}\s*\n|\[\s*\{\s*")')
+_OPENS_JSON = rb"\s*(\{|\[\s*([\[{\]]|$))"
+# The first line may be torn, a comment or a code fence.
+_JSON_ON_SECOND_LINE = rb'[^\n]*\n\s*(\{\s*"[^\n]*\}\s*\n|\[\s*\{\s*")'
+_EMPTY_ARRAY = rb"\s*\[\s*\]\s*"
+_HEAD_BYTES = 2**12
 
 
-def open_table(source: Source, hints: Hints) -> Table | None:
-    """The file's table, or None if it is empty."""
+def open_tables(source: Source, hints: Hints) -> list[Table]:
+    """The file's tables: none if it is empty, and several only for a workbook's sheets."""
     start = source.head(4)
-    if start == b"PAR1":
-        return ParquetTable(source)
+    if start == _PARQUET_START:
+        return [ParquetTable(source)]
     if start in _WORKBOOK_STARTS:
-        from calibreport.log.formats.workbook import WorkbookTable
+        from calibreport.log.formats.workbook import open_workbook
 
-        return WorkbookTable(source, hints)
-    text = next((piece for piece in source.text(2**12) if piece.strip()), b"")
-    if not text:
-        return None
-    if b"\0" in text.partition(b"\n")[0]:
+        return open_workbook(source, hints)
+
+    text = Text(source, hints.encoding)
+    head = next((piece for piece in text.pieces(_HEAD_BYTES) if piece.strip()), b"")
+    if not head or re.fullmatch(_EMPTY_ARRAY, head):
+        return []
+    if b"\0" in head.partition(b"\n")[0]:
         raise InputError(
             f"{source.name} is not a log. Use CSV, TSV, JSON Lines, JSON, Parquet or Excel."
         )
-    if _JSON_START.match(text):
-        records = JsonRecords(source, hints)
-        if not records.sample and not re.fullmatch(rb"\s*\[\s*\]\s*", text):
+    if re.match(_OPENS_JSON, head) or re.match(_JSON_ON_SECOND_LINE, head):
+        records = JsonRecords(text, hints)
+        if set(records.fields) <= {UNREADABLE}:
             raise InputError(
-                f"{source.name} looks like JSON but holds no record. Give an array of objects, or one a line."
+                f"{source.name} looks like JSON but holds no record with named fields. "
+                "Give an array of objects, or one object a line."
             )
-        if not records.sample:
-            return None
-        return (
-            JevTable(records)
-            if hints.may_be_jev and answer_paths(records.sample)
-            else JsonTable(records)
-        )
-    table = DelimitedTable(source, hints)
-    return table if table.columns else None
+        return [JsonTable(records)]
+    table = DelimitedTable(text, hints)
+    return [table] if table.columns else []

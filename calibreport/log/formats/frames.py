@@ -1,32 +1,41 @@
-"""Typed tables: Parquet files, and dataframes and arrays in memory."""
+"""Typed tables: Polars dataframes, and through them Parquet files."""
 
-from collections.abc import Iterator, Mapping
+import json
+import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
 from calibreport.log.sources.opening import Source
 
+_READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+# pandas stores an index without a name under this one.
+_PANDAS_INDEX = "__index_level_0__"
+
 
 class FrameTable(Table):
     def __init__(self, frame: pl.LazyFrame, name: str = "data") -> None:
-        self.name, self._frame = name, frame
+        self.name = name
+        self._frame = frame
         schema = frame.collect_schema()
-        self._fields = dict(
-            _leaves({name: (pl.nth(at), dtype) for at, (name, dtype) in enumerate(schema.items())})
-        )
+        self._fields: dict[str, pl.Expr] = {}
+        for position, (column, dtype) in enumerate(schema.items()):
+            self._fields.update(_plain_columns(column, pl.nth(position), dtype))
+        if schema.get(_PANDAS_INDEX) == pl.Datetime and "time" not in schema:
+            self._fields["time"] = self._fields.pop(_PANDAS_INDEX)
+            self.outer_columns = ("time",)
         self.columns = list(self._fields)
         self.dialect = tuple(schema.dtypes())
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        line = 1
         selected = self._frame.select(
-            **{alias: self._fields[name] for alias, name in selection.items()}
+            **{cell: self._fields[name] for cell, name in selection.items()}
         )
+        line = 1
         for batch in selected.collect_batches(chunk_size=BATCH_ROWS):
             yield batch_of(batch.to_dict(), line_numbers(line, len(batch)))
             line += len(batch)
@@ -34,22 +43,24 @@ class FrameTable(Table):
 
 class ParquetTable(FrameTable):
     def __init__(self, source: Source) -> None:
+        # Without this, Polars panics on a zone such as +05:30. Only the instant is read anyway.
+        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         self._source = source
         content = b"".join(source.pieces()) if source.is_gzipped else source.path
         try:
-            super().__init__(
-                pl.scan_parquet(content, glob=False, hive_partitioning=False), source.name
-            )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            frame = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+            super().__init__(frame, source.name)
+        except _READ_ERRORS:
             raise self._damaged() from None
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        # Polars reads the file by itself, so the fingerprint needs a reading of its own.
         before = self._version()
         with ThreadPoolExecutor(1) as background:
             fingerprinted = background.submit(lambda: all(self._source.pieces()))
             try:
                 yield from super().batches(selection)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            except _READ_ERRORS:
                 raise self._damaged() from None
             fingerprinted.result()
         if self._version() != before:
@@ -65,76 +76,34 @@ class ParquetTable(FrameTable):
         )
 
 
-class ArrayTable(Table):
-    """Columns of pandas, numpy or plain Python, converted only when they are wanted."""
-
-    def __init__(self, arrays: Mapping[str, Any]) -> None:
-        self.name, self._arrays, self.columns = "data", arrays, list(arrays)
-
-    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        columns = {alias: _series(name, self._arrays[name]) for alias, name in selection.items()}
-        if len({len(column) for column in columns.values()}) > 1:
-            lengths = ", ".join(
-                f"{selection[alias]} has {len(column):,}" for alias, column in columns.items()
-            )
-            raise InputError(
-                f"The arrays differ in length ({lengths}). Give one value of each for every decision."
-            )
-        arrays = [self._arrays[name] for name in selection.values()]
-        indexes = [array.index for array in arrays if hasattr(array, "reindex")]
-        if any(not index.equals(indexes[0]) and index.isin(indexes[0]).all() for index in indexes):
-            raise InputError(
-                "The series have the same index in different orders. Align them, or put them in one frame."
-            )
-        whole = batch_of(columns, line_numbers(1, len(next(iter(columns.values())))))
-        yield from whole.iter_slices(BATCH_ROWS)
+def _plain_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
+    """A column in a type that can be read, or the fields of a struct under dotted names."""
+    if isinstance(dtype, pl.Extension):
+        if dtype.ext_name() == "pandas.period":
+            frequency = json.loads(dtype.ext_metadata() or "{}").get("freq", "")
+            yield name, _period_text(value.ext.storage(), frequency)
+        else:
+            yield from _plain_columns(name, value.ext.storage(), dtype.ext_storage())
+    elif isinstance(dtype, pl.Struct):
+        for position, field in enumerate(dtype.fields):
+            yield from _plain_columns(f"{name}.{field.name}", value.struct[position], field.dtype)
+    elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        yield name, value.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    elif dtype == pl.Duration:
+        yield name, value.to_physical()
+    elif not dtype.is_nested() and dtype != pl.Object:
+        yield name, value
 
 
-def table_of(data: Any) -> Table:
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return FrameTable(data.lazy())
-    if hasattr(data, "items"):  # A pandas frame, or a dict of arrays.
-        return ArrayTable({str(name): column for name, column in data.items()})
-    raise InputError(
-        f"Cannot audit a {type(data).__name__}. Give a path, a dataframe, or confidences and outcomes."
-    )
-
-
-def _leaves(fields: Mapping[str, tuple[pl.Expr, Any]]) -> Iterator[tuple[str, pl.Expr]]:
-    """Every plain column, with the fields of structs under dotted names."""
-    for name, (value, dtype) in fields.items():
-        if isinstance(dtype, pl.Struct):
-            yield from _leaves(
-                {
-                    f"{name}.{f.name}": (value.struct[at], f.dtype)
-                    for at, f in enumerate(dtype.fields)
-                }
-            )
-        elif not dtype.is_nested() and dtype not in (pl.Object, pl.Binary, pl.Duration):
-            yield name, value
-
-
-def _series(name: str, values: Any) -> pl.Series:
-    if isinstance(values, pl.Series):
-        return values
-    if getattr(getattr(values, "dtype", None), "tz", None):
-        return _series(name, values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-    if np.ma.is_masked(values):
-        return _series(name, values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
-    if hasattr(values, "isna") and np.asarray(values).dtype.kind == "O":
-        values = values.astype(object).where(values.notna(), None)
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        array = np.empty((0, 0))
-    if array.ndim != 1:
-        raise InputError(
-            f"{name} must be a flat array, one value a decision. From class probabilities, take the top."
-        )
-    if array.dtype.kind == "M":
-        return pl.Series(array.astype("datetime64[us]"))
-    if array.dtype.kind in "biuf":
-        return pl.Series(array)
-    return pl.Series(
-        [None if value is None else str(value) for value in array.tolist()], dtype=pl.String
-    )
+def _period_text(ordinal: pl.Expr, frequency: str) -> pl.Expr:
+    """A pandas period as pandas prints it. It is stored as a number of periods since 1970."""
+    if frequency == "D":
+        return ordinal.cast(pl.Date)
+    if frequency == "M":
+        month = (ordinal % 12 + 1).cast(pl.String).str.zfill(2)
+        return pl.format("{}-{}", ordinal // 12 + 1970, month)
+    if frequency.startswith("Q"):
+        return pl.format("{}Q{}", ordinal // 4 + 1970, ordinal % 4 + 1)
+    if frequency.startswith(("Y", "A")):
+        return (ordinal + 1970).cast(pl.String)
+    return pl.format(f"{frequency} {{}}", ordinal)  # As text, it is not mistaken for a time.

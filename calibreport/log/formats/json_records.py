@@ -1,6 +1,7 @@
-"""JSON Lines and JSON arrays, with nested fields under dotted names."""
+"""The records of a JSON or JSON Lines file, and the fields that a sample of them has."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -10,35 +11,47 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
-from calibreport.log.decisions.schema import Status
-from calibreport.log.formats.table import (
-    BATCH_ROWS,
-    Hints,
-    Selection,
-    Table,
-    batch_of,
-    line_numbers,
-)
-from calibreport.log.sources.opening import BLOCK_BYTES, Source
+from calibreport.log.formats.json_documents import records_of
+from calibreport.log.formats.table import BATCH_ROWS, Hints
+from calibreport.log.sources.decoding import Text
+from calibreport.log.sources.opening import BLOCK_BYTES
 
-MAX_NESTING = 1024  # Set by the parsers.
+MAX_NESTING = 1024  # The parsers set this.
 MAX_DOCUMENT_BYTES = 2**30
+# A record with this field stands in for a line that holds none.
+UNREADABLE = "calibreport:unreadable"
 FieldPath = tuple[str, ...]
-_SAMPLE_LINES = 200
+_FIRST_LINES_SAMPLED = 200
+_LAST_LINES_SAMPLED = 20
 _FIELD_DEPTH = 6
-_UNREADABLE = "calibreport:unreadable"
+# A field is regular if this share of the sampled records has it.
+_REGULAR_SHARE = 0.05
 
 
 class JsonRecords:
-    """A file's records as lines of JSON, and a sample of them that shows every field that may matter."""
+    """A file's records as lines of JSON, and a sample that shows every field that may matter."""
 
-    def __init__(self, source: Source, hints: Hints) -> None:
-        self.name, self._source = source.name, source
+    def __init__(self, text: Text, hints: Hints) -> None:
+        self.name = text.name
+        self._text = text
         self._document = self._read_document(hints)
         self.sample = list(self._survey(hints))
+        self._occurrences = Counter(path for one in self.sample for path in _fields(one, ()))
+        # Each field by its dotted name, objects included, with the spellings of its path.
+        self.fields = _by_name(self._occurrences)
+
+    def regular_fields(self) -> list[str]:
+        """The fields that many records have, without the objects around them."""
+        parents = {name.rpartition(".")[0] for name in self.fields}
+        fewest = _REGULAR_SHARE * len(self.sample)
+        return [
+            name
+            for name, paths in self.fields.items()
+            if name not in parents and sum(self._occurrences[path] for path in paths) >= fewest
+        ]
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterable[bytes]:
-        return self._source.blocks(size) if self._document is None else self._document
+        return self._text.blocks(size) if self._document is None else self._document
 
     def parse(self, line: bytes | str) -> dict[str, Any] | None:
         """The record on a line, or None where the line is torn or holds something else."""
@@ -51,7 +64,7 @@ class JsonRecords:
         except orjson.JSONDecodeError:
             pass
         try:  # Python's own writer puts NaN where JSON has no such word.
-            return json.loads(text, parse_constant=str, parse_float=lambda number: number)
+            return json.loads(text, parse_constant=str, parse_float=str)
         except RecursionError:
             raise InputError(
                 f"{self.name} nests JSON beyond the limit of {MAX_NESTING:,} levels. Flatten it."
@@ -61,98 +74,54 @@ class JsonRecords:
 
     def _read_document(self, hints: Hints) -> list[bytes] | None:
         """If the file is one JSON value and not a record a line, its records as blocks of lines."""
-        first, *others = next(self._source.text()).strip().split(b"\n", 3)[:3]
-        may_be_lines = not first.startswith(b"[") and first.strip() != b"{"
-        if may_be_lines and others and any(self.parse(line) for line in (first, *others)):
+        lines = next(self._text.pieces()).strip().split(b"\n", 3)[:3]
+        may_be_lines = not lines[0].startswith(b"[") and lines[0].strip() != b"{"
+        if may_be_lines and len(lines) > 1 and any(self.parse(line) for line in lines):
             return None
+        content = self._whole_content()
+        document = self._load(content)
+        if document is None and may_be_lines:
+            return None
+        if not isinstance(document, dict | list):
+            raise InputError(
+                f"{self.name} is not valid JSON: {_json_error(content)}. Export it again."
+            )
+        is_response = isinstance(document, dict) and hints.response_fields & document.keys()
+        records = iter([document] if is_response else records_of(document, hints.names))
+        blocks = []
+        while chunk := list(islice(records, BATCH_ROWS // 4)):
+            blocks.append(b"\n".join(map(as_line, chunk)) + b"\n")
+        return blocks
+
+    def _whole_content(self) -> bytes:
         content = bytearray()
-        for piece in self._source.text():
+        for piece in self._text.pieces():
             content += piece
             if len(content) > MAX_DOCUMENT_BYTES:
                 raise InputError(
-                    f"{self.name} is a JSON document over the limit of 1 GB. Export it as JSON Lines."
+                    f"{self.name} is a JSON document over the limit of 1 GB. "
+                    "Export it as JSON Lines."
                 )
-        document = self._load(bytes(content))
-        if document is None and may_be_lines:
-            return None
-        if document is None:
-            raise InputError(
-                f"{self.name} is not valid JSON: {_json_error(bytes(content))}. Export it again."
-            )
-        records = iter(document if isinstance(document, list) else _unwrapped(document, hints))
-        chunks = iter(lambda: list(islice(records, BATCH_ROWS // 4)), [])
-        return [b"\n".join(map(_dump, chunk)) + b"\n" for chunk in chunks]
+        return bytes(content)
 
     def _survey(self, hints: Hints) -> Iterator[dict[str, Any]]:
-        """The first records, some of every block, and the first with each name that matters: outcomes start late."""
-        unseen = {
-            spelling for name in hints.names | {"answers"} for spelling in _key_spellings(name)
-        }
+        """The first records, the last of each block, and the first with each name that matters.
+
+        Outcomes often start late in a log, so its first records alone would not show them.
+        """
+        names = hints.names | hints.response_fields
+        unseen = {spelling for name in names for spelling in _key_spellings(name)}
         for number, block in enumerate(self.blocks()):
-            lines = _lines(block)
-            chosen = [*lines.head(0 if number else _SAMPLE_LINES), *lines.tail(_SAMPLE_LINES // 10)]
-            keys = lines.str.extract_many(
-                list(unseen), ascii_case_insensitive=True, overlapping=False
-            )
-            rest = pl.DataFrame({"line": lines, "key": keys}).filter(pl.col("key").list.len() > 0)
-            if len(rest):
-                firsts = rest.explode("key").group_by("key", maintain_order=True).head(3)
+            lines = pl.Series([block.decode(errors="replace")]).str.split("\n").explode()
+            chosen = lines.head(_FIRST_LINES_SAMPLED).to_list() if number == 0 else []
+            chosen += lines.tail(_LAST_LINES_SAMPLED).to_list()
+            keys = lines.str.extract_many(list(unseen), ascii_case_insensitive=True)
+            news = pl.DataFrame({"line": lines, "key": keys}).filter(pl.col("key").list.len() > 0)
+            if len(news):
+                firsts = news.explode("key").group_by("key", maintain_order=True).head(3)
                 chosen += firsts["line"].to_list()
                 unseen -= {key.lower() for key in firsts["key"]}
             yield from filter(None, map(self.parse, chosen))
-
-
-class JsonTable(Table):
-    def __init__(self, records: JsonRecords) -> None:
-        self.name, self._records = records.name, records
-        self._paths = field_paths(records.sample)
-        self.columns = list(self._paths)
-
-    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        wanted = {path for name in selection.values() for path in self._paths[name]}
-        schema = _schema(wanted) | {_UNREADABLE: pl.String}
-        line = 1
-        for block in self._records.blocks():
-            count = block.count(b"\n")
-            numbers, line = line_numbers(line, count), line + count
-            try:
-                fields = pl.read_ndjson(block, schema=schema, ignore_errors=True)
-            except pl.exceptions.PolarsError:
-                fields = pl.read_ndjson(self._mended(block), schema=schema, ignore_errors=True)
-            if len(fields) != count:
-                numbers = numbers.filter(
-                    pl.Series([bool(text.strip()) for text in block.split(b"\n")[:-1]])
-                )
-            if len(fields) != len(numbers):
-                fields = pl.read_ndjson(self._mended(block), schema=schema, ignore_errors=True)
-            selected = {
-                alias: _field(fields, self._paths[name]) for alias, name in selection.items()
-            }
-            faults = fields.select(
-                pl.when(pl.col(_UNREADABLE).is_not_null()).then(int(Status.BAD_LINE))
-            ).to_series()
-            yield batch_of(selected, numbers, faults)
-
-    def _mended(self, block: bytes) -> bytes:
-        """The block with a marker in place of each line that is no record, so that it costs that line only."""
-        records = (self._records.parse(text) for text in block.split(b"\n") if text.strip())
-        return b"\n".join(_dump(record) for record in records)
-
-
-def field_paths(records: Iterable[dict[str, Any]]) -> dict[str, list[FieldPath]]:
-    """The records' fields by dotted name, objects included, each with the spellings of its path that occur."""
-    found: dict[str, dict[FieldPath, None]] = {}
-
-    def visit(record: dict[str, Any], parent: FieldPath) -> None:
-        for key, value in record.items():
-            path = (*parent, key)
-            found.setdefault(".".join(path).strip().casefold(), {})[path] = None
-            if isinstance(value, dict) and len(path) < _FIELD_DEPTH:
-                visit(value, path)
-
-    for record in records:
-        visit(record, ())
-    return {".".join(next(iter(paths))).strip(): list(paths) for paths in found.values()}
 
 
 def value_at(record: Any, path: FieldPath) -> Any:
@@ -163,68 +132,34 @@ def value_at(record: Any, path: FieldPath) -> Any:
     return record
 
 
-def _schema(paths: set[FieldPath]) -> dict[str, Any]:
-    """Read every wanted field as text, so that ids keep their zeros and mixed types are no obstacle."""
-    return {
-        key: pl.String
-        if (key,) in paths
-        else pl.Struct(_schema({path[1:] for path in paths if path[0] == key}))
-        for key in sorted({path[0] for path in paths})
-    }
+def as_line(record: object) -> bytes:
+    try:
+        return orjson.dumps(record if isinstance(record, dict) else {UNREADABLE: True})
+    except orjson.JSONEncodeError:
+        return as_line(None)
 
 
-def _field(fields: pl.DataFrame, paths: list[FieldPath]) -> pl.Series:
-    spellings = []
-    for first, *inner in paths:
-        column = fields.get_column(first)
-        for key in inner:
-            if isinstance(column.dtype, pl.Struct):
-                column = column.struct.unnest().get_column(key)
-            else:  # The object around it was wanted too, and so came as JSON text.
-                column = column.str.json_path_match(f"$[{json.dumps(key, ensure_ascii=False)}]")
-        spellings.append(pl.lit(column))
-    return pl.select(pl.coalesce(spellings)).to_series()
+def _fields(record: dict[str, Any], parent: FieldPath) -> Iterator[FieldPath]:
+    for key, value in record.items():
+        path = (*parent, key)
+        yield path
+        if isinstance(value, dict) and len(path) < _FIELD_DEPTH:
+            yield from _fields(value, path)
 
 
-def _lines(block: bytes) -> pl.Series:
-    return pl.Series([block.decode(errors="replace")]).str.split("\n").explode()
+def _by_name(paths: Iterable[FieldPath]) -> dict[str, list[FieldPath]]:
+    """Paths that differ only in letter case are one field, named as it was first spelt."""
+    spellings: dict[str, list[FieldPath]] = {}
+    for path in paths:
+        spellings.setdefault(".".join(path).strip().casefold(), []).append(path)
+    return {".".join(paths[0]).strip(): paths for paths in spellings.values()}
 
 
 def _key_spellings(name: str) -> set[str]:
     """A name as it may stand before a colon, where only a key does."""
     leaf = normalised(name.rpartition(".")[2])
-    return {
-        f'"{leaf.replace("_", gap)}"{space}:' for gap in ("_", " ", "-", "") for space in ("", " ")
-    }
-
-
-def _unwrapped(document: dict[str, Any], hints: Hints) -> list[Any]:
-    """The records of {"data": [...]}, or the document itself if it looks more like a record than they do."""
-    lists = [
-        value
-        for value in document.values()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
-    if "answers" in document:
-        return [document]
-    # pandas writes each column as an object whose keys number the rows.
-    if document and all(
-        isinstance(rows, dict) and all(map(str.isdigit, rows)) for rows in document.values()
-    ):
-        return [
-            {name: rows.get(row) for name, rows in document.items()}
-            for row in next(iter(document.values()))
-        ]
-    return max(
-        [*lists, [document]], key=lambda records: len({*map(normalised, records[0])} & hints.names)
-    )
-
-
-def _dump(record: object) -> bytes:
-    try:
-        return orjson.dumps(record if isinstance(record, dict) else {_UNREADABLE: True})
-    except orjson.JSONEncodeError:
-        return _dump(None)
+    words = [leaf.replace("_", gap) for gap in ("_", " ", "-", "")]
+    return {f'"{word}"{space}:' for word in words for space in ("", " ")}
 
 
 def _json_error(content: bytes) -> str:

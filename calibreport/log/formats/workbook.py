@@ -7,67 +7,68 @@ import polars as pl
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.names import normalised
-from calibreport.log.formats.table import (
-    HEADER_SEARCH_ROWS,
-    Hints,
-    Selection,
-    Table,
-    batch_of,
-    find_header,
-    line_numbers,
-    without_filler,
-)
+from calibreport.log.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header
+from calibreport.log.formats.table import Hints, Selection, Table, line_numbers
 from calibreport.log.sources.opening import Source
 
 
-class WorkbookTable(Table):
-    def __init__(self, source: Source, hints: Hints) -> None:
-        self.name = source.name
-        try:
-            book = fastexcel.read_excel(b"".join(source.pieces()))
-            names = [
-                name
-                for name in book.sheet_names
-                if normalised(name) == normalised(hints.sheet or name)
-            ]
-            sheets = {
-                name: pl.DataFrame(
-                    book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-                )
-                for name in names
-            }
-        except fastexcel.FastExcelError:
-            raise InputError(
-                f"{self.name} is not a readable workbook: it is damaged, locked with a password, or a zip archive. "
-                "Save it again as .xlsx or .csv."
-            ) from None
-        if not sheets:
-            raise InputError(
-                f"{self.name} has no sheet {hints.sheet!r}. Give {hints.sheet_flag} one of {quoted(book.sheet_names)}."
-            )
-        headers = {
-            name: find_header(sheet.head(HEADER_SEARCH_ROWS).rows(), hints)
-            for name, sheet in sheets.items()
-        }
-        best = max(headers, key=lambda name: headers[name].score)
-        rivals = [
-            name
-            for name, header in headers.items()
-            if header.score[0] == headers[best].score[0] > 0
-        ]
-        if len(rivals) > 1:
-            raise InputError(
-                f"{self.name} has several sheets that look like logs: {quoted(rivals)}. Choose with {hints.sheet_flag}."
-            )
-        index, self._header = headers[best].index, headers[best].names
-        self._cells, self._first_line = sheets[best].slice(index + 1), index + 2
-        self.columns = [name for name in self._header if name]
+class SheetTable(Table):
+    def __init__(self, file: str, sheet: str, cells: pl.DataFrame, hints: Hints) -> None:
+        self.name = f"{file}, sheet {sheet!r}," if hints.sheets else file
+        self.sheet = sheet
+        self.header_row = find_header(cells.head(HEADER_SEARCH_ROWS).rows(), hints)
+        self.columns = self.header_row.columns
+        self._cells = cells.slice(self.header_row.index + 1)
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        fields = self._cells.get_columns()
-        selected = {alias: fields[self._header.index(name)] for alias, name in selection.items()}
-        yield without_filler(
-            batch_of(selected, line_numbers(self._first_line, len(self._cells))),
-            fields,
-            self._header,
+        lines = line_numbers(self.header_row.index + 2, len(self._cells))
+        yield Grid(self.name, self.header_row, self._cells.get_columns(), lines).batch(selection)
+
+
+def open_workbook(source: Source, hints: Hints) -> list[Table]:
+    """The sheets that the user named, or else the only one that can be meant."""
+    try:
+        book = fastexcel.read_excel(b"".join(source.pieces()))
+        sheets = []
+        for name in _chosen(book.sheet_names, source.name, hints):
+            cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            sheets.append(SheetTable(source.name, name, pl.DataFrame(cells), hints))
+    except fastexcel.FastExcelError:
+        raise InputError(
+            f"{source.name} is not a readable workbook: it is damaged, locked with a password, "
+            "or a zip archive. Save it again as .xlsx or .csv."
+        ) from None
+    if not hints.sheets and sheets:
+        sheets = [_only_candidate(sheets, source.name, hints)]
+    return [sheet for sheet in sheets if sheet.columns]
+
+
+def _chosen(names: list[str], file: str, hints: Hints) -> list[str]:
+    present = {normalised(name) for name in names}
+    for name in hints.sheets:
+        if normalised(name) not in present:
+            raise InputError(
+                f"{file} has no sheet {name!r}. Give {hints.sheet_flag} one of {quoted(names)}."
+            )
+    wanted = {normalised(name) for name in hints.sheets} or present
+    return [name for name in names if normalised(name) in wanted]
+
+
+def _only_candidate(sheets: list[SheetTable], file: str, hints: Hints) -> SheetTable:
+    def is_candidate(sheet: SheetTable) -> bool:
+        # A sheet of notes may mention one name, but has no row with two.
+        names = {normalised(name) for name in sheet.columns}
+        return bool(names & hints.essential_names) and sheet.header_row.known_names > 1
+
+    best = max(sheets, key=lambda sheet: sheet.header_row.score)
+    most_known = best.header_row.known_names
+    candidates = [sheet for sheet in sheets if is_candidate(sheet)]
+    if not candidates and most_known:
+        candidates = [sheet for sheet in sheets if sheet.header_row.known_names == most_known]
+    if len(candidates) > 1:
+        raise InputError(
+            f"{file} has several sheets that could be meant: "
+            f"{quoted(sheet.sheet for sheet in candidates)}. "
+            f"Choose with {hints.sheet_flag}, once for each sheet that should be read."
         )
+    return candidates[0] if candidates else best

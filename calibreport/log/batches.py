@@ -1,0 +1,89 @@
+"""Reads the planned cells of a log's tables, in batches of a useful size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from calibreport.errors import InputError
+from calibreport.log.columns.layout import Layout
+from calibreport.log.columns.names import normalised
+from calibreport.log.decisions.labels.files import witness_cell
+from calibreport.log.decisions.schema import LINES_PER_TABLE, Field
+from calibreport.log.formats.table import BATCH_ROWS, LINE, Table
+from calibreport.log.plan import Plan, TablePlan
+from calibreport.log.progress import Progress
+from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Cells under the layout's names for them, with PLACE and PARTITION."""
+
+    cells: pl.DataFrame
+    layout: Layout
+    rest: list[str]  # The normalised names of the further cells, which only a second pass reads.
+
+
+def rest_cell(name: str) -> str:
+    return f"rest_{name.encode().hex()}"  # Polars would take a name such as ^a$ for a pattern.
+
+
+def batches_of(plan: Plan) -> Iterator[Batch]:
+    """Small tables are joined, to be worth a batch's overhead and to keep a labels join linear."""
+    enough = max(BATCH_ROWS * 3 // 4, plan.labels.size if plan.labels else 0)
+    progress = Progress()
+    waiting: list[Batch] = []
+    waiting_rows = rows = 0
+    last_shape: object = None
+    for number, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
+        for batch in _table_batches(log.table, number, planned, plan):
+            shape = (log.table.dialect, batch.layout, batch.cells.schema)
+            if waiting and (waiting_rows >= enough or shape != last_shape):
+                yield _joined(waiting)
+                waiting, waiting_rows = [], 0
+            waiting.append(batch)
+            waiting_rows += len(batch.cells)
+            rows += len(batch.cells)
+            last_shape = shape
+            progress.update(f"{rows:,} rows read")
+    if waiting:
+        yield _joined(waiting)
+
+
+def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) -> Iterator[Batch]:
+    selection = planned.layout.selection
+    is_recorded = KIND_FIELD in table.columns
+    if is_recorded:
+        selection[KIND_FIELD] = KIND_FIELD
+    rest = {} if plan.repeated is None else {normalised(name): name for name in planned.rest}
+    selection |= {rest_cell(name): column for name, column in rest.items()}
+
+    added = [
+        (pl.col(LINE) + number * LINES_PER_TABLE).alias(Field.PLACE),
+        pl.lit(planned.partition, pl.String).alias(Field.PARTITION),
+    ]
+    for at, column in enumerate(plan.labels.witnesses if plan.labels else ()):
+        if column in table.columns:
+            selection[witness_cell(at)] = column
+        else:
+            added.append(pl.lit(None, pl.String).alias(witness_cell(at)))
+    for cells in table.batches(selection):
+        decisions = _recorded_decisions(cells, table) if is_recorded else cells
+        if len(decisions):
+            yield Batch(decisions.with_columns(added), planned.layout, list(rest))
+
+
+def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Leave out the recorder's outcomes, which are read as labels."""
+    unknown = set(cells[KIND_FIELD].drop_nulls().unique()) - {DECISION, OUTCOME}
+    if unknown:
+        raise InputError(
+            f"{table.name} has records of the kind {min(unknown)!r}. Upgrade calibreport to read "
+            "them."
+        )
+    return cells.filter(pl.col(KIND_FIELD).ne_missing(OUTCOME))
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    return Batch(pl.concat([batch.cells for batch in batches]), batches[0].layout, batches[0].rest)

@@ -1,0 +1,115 @@
+"""Checks that the true classes are coded as the predicted ones are."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import polars as pl
+
+from calibreport.errors import InputError, quoted
+from calibreport.log.counting.classes import ClassCounts
+from calibreport.log.decisions.outcomes import LevelLabel, comparable, scale_of
+from calibreport.log.decisions.vocabulary import USUAL
+
+# A class on one side only is telling if it has this share of at least this many comparisons.
+_FREQUENT, _ENOUGH = 0.2, 20
+
+
+def check_classes(counts: ClassCounts) -> tuple[str, float] | None:
+    """Refuse classes that are coded differently.
+
+    Returns a frequent true class that is never predicted, if there is one, with its share.
+    """
+    predicted, actual = _by_question(counts.predicted), _by_question(counts.actual)
+    total = sum(own.total() for own in actual.values())
+    unpredicted = []
+    for question, true in actual.items():
+        said = predicted[question]
+        _check_question(question, said, true)
+        name, n = _commonest_stranger(true, said)
+        if n >= max(_FREQUENT / 2 * true.total(), _ENOUGH):
+            unpredicted.append((n, name))
+    if not unpredicted:
+        return None
+    n, name = max(unpredicted)
+    return name, n / total
+
+
+def check_levels(labels: Counter[LevelLabel], named_questions: Mapping[str, object]) -> None:
+    """Refuse labels that could be counted from two different starts of a scale."""
+    by_question: dict[str, Counter[LevelLabel]] = {}
+    for one, n in labels.items():
+        if one.question not in named_questions:
+            by_question.setdefault(one.question, Counter())[one] = n
+    for question, own in by_question.items():
+        scale: dict[str, str | None] = {}
+        for levels in sorted({one.levels for one in own}):
+            scale |= scale_of(levels)
+        given = sorted({one.label for one in own})
+        other_start = _other_start(own, scale)
+        if other_start:
+            raise InputError(
+                f"The labels of {question!r} are {quoted(given, 8)}, and they fit its levels in "
+                "two ways. Give the labels of the levels, lowest first: --levels "
+                f"{question}={','.join(scale)} or --levels {question}={','.join(other_start)}."
+            )
+
+
+def _other_start(labels: Counter[LevelLabel], scale: Mapping[str, str | None]) -> list[str] | None:
+    """A second reading of the labels, as the label of each level, if the labels leave one open."""
+    given = {one.label for one in labels}
+    names = {name: number for number, name in scale.items() if name is not None}
+    clashes = {label for label in given if label in scale and names.get(label, label) != label}
+    if clashes:
+        # A label that is only a name proves that all are names, unless another is only a number.
+        are_names = (
+            bool(given & names.keys() - scale.keys()) and not given & scale.keys() - names.keys()
+        )
+        return None if are_names else [name or number for number, name in scale.items()]
+    if not all(number.isdigit() for number in scale):
+        return None
+
+    def agreement(shift: int) -> int:
+        moved = {number: str(int(number) + shift) for number in scale}
+        return sum(n for one, n in labels.items() if moved.get(one.predicted) == one.label)
+
+    for shift in (-1, 1):
+        shifted = [str(int(number) + shift) for number in scale]
+        has_stray = bool(given.intersection(shifted) - scale.keys() - names.keys())
+        if has_stray and agreement(shift) > agreement(0):
+            return shifted
+    return None
+
+
+def _by_question(counts: pl.DataFrame | None) -> dict[str, Counter[str]]:
+    """How often each class was compared with another."""
+    found: dict[str, Counter[str]] = {}
+    if counts is not None:
+        compared = counts.filter(pl.col("compared") > 0)
+        names = comparable(compared["name"])
+        for question, name, n in zip(
+            compared["question"], names, compared["compared"], strict=True
+        ):
+            found.setdefault(question, Counter())[name] += n
+    return found
+
+
+def _check_question(question: str, said: Counter[str], true: Counter[str]) -> None:
+    total = true.total()
+    true_are_verdicts = all(USUAL.outcome(name) is not None for name in true)
+    said_are_classes = not any(USUAL.outcome(name) is not None for name in said)
+    is_disjoint = not true.keys() & said.keys()
+    strangers = min(_commonest_stranger(said, true)[1], _commonest_stranger(true, said)[1])
+    is_recoded = (is_disjoint or strangers >= _FREQUENT * total) and total >= _ENOUGH
+    if (true_are_verdicts and said_are_classes) or (is_recoded and min(len(said), len(true)) > 1):
+        whose = f" of {question!r}" if question else ""
+        raise InputError(
+            f"The true classes{whose} ({quoted(sorted(true), 4)}) seem to be coded differently "
+            f"from the predicted ones ({quoted(sorted(said), 4)}). Check --predicted and "
+            "--actual, or use --correct for a column that says right or wrong."
+        )
+
+
+def _commonest_stranger(own: Counter[str], others: Counter[str]) -> tuple[str, int]:
+    strangers = [(n, name) for name, n in own.items() if name not in others]
+    n, name = max(strangers, default=(0, ""))
+    return name, n

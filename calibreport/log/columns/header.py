@@ -1,0 +1,70 @@
+"""Looks a name up among a file's columns."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from calibreport.errors import InputError, did_you_mean, quoted
+from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.options.parameters import flag
+
+
+@dataclass(frozen=True)
+class Header:
+    file: str
+    columns: Sequence[str]
+    # Those of the columns that stand outside the rows: partition keys, or a dataframe's index.
+    outer_columns: Collection[str] = ()
+
+    def only(self, columns: Sequence[str]) -> "Header":
+        return replace(self, columns=columns)
+
+    def without(self, taken: Collection[str]) -> "Header":
+        return self.only([column for column in self.columns if column not in taken])
+
+    def matching(self, names: Collection[str]) -> list[str]:
+        """The columns with one of the normalised names. The rows' own and the shallowest win."""
+        wanted = {_squeezed(name) for name in names}
+        found = [
+            column
+            for column in self.columns
+            if _squeezed(normalised(column)) in wanted or _squeezed(leaf_name(column)) in wanted
+        ]
+        found = [column for column in found if column not in self.outer_columns] or found
+        if names is USUAL_NAMES["correct"]:  # Passing over a deeper one would drop its outcomes.
+            return found
+        depth = min((column.count(".") for column in found), default=0)
+        return [column for column in found if column.count(".") == depth]
+
+    def lookup(self, name: str, option: str) -> str | None:
+        """The column that the user means by `name`, if there is one."""
+        if name in self.columns:
+            return name
+        return self._one_of(self.matching({normalised(name)}), option)
+
+    def require(self, name: str, option: str) -> str:
+        column = self.lookup(name, option)
+        if column is None:
+            remedy = f"{did_you_mean(name, self.columns)} Give one of them to {flag(option)}."
+            raise self.lacks(f"column {name!r}", remedy.strip())
+        return column
+
+    def usual(self, role: str, option: str | None = None) -> str | None:
+        """The one column with a usual name for the role, if there is one."""
+        return self._one_of(self.matching(USUAL_NAMES[role]), option or role)
+
+    def lacks(self, what: str, remedy: str) -> InputError:
+        return InputError(
+            f"{self.file} has no {what}. Its columns are {quoted(self.columns)}. {remedy}"
+        )
+
+    def _one_of(self, candidates: list[str], option: str) -> str | None:
+        if len(candidates) > 1:
+            raise InputError(
+                f"{self.file} has several columns that fit {flag(option)}: {quoted(candidates)}. "
+                f"Choose one with {flag(option)}."
+            )
+        return candidates[0] if candidates else None
+
+
+def _squeezed(name: str) -> str:
+    return name.replace("_", "")

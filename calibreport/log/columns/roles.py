@@ -1,0 +1,213 @@
+"""Decides which column plays which role, from the user's flags and the usual names."""
+
+from collections.abc import Mapping
+
+from calibreport.errors import InputError, quoted
+from calibreport.log.columns.header import Header
+from calibreport.log.columns.layout import Detail, Layout
+from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.options.parameters import Parameters
+from calibreport.origin import TRUTH_ROLES, Mode, Role
+
+# An id nested under any other name, such as user.id, is that thing's and not the decision's.
+_WRAPPERS = frozenset(
+    [
+        "body",
+        "call",
+        "context",
+        "data",
+        "decision",
+        "meta",
+        "metadata",
+        "payload",
+        "response",
+        "result",
+    ]
+)
+Roles = dict[Role, str]
+
+
+def given_roles(parameters: Parameters) -> Roles:
+    """The names that the user gave, apart from the id's."""
+    names = {role: getattr(parameters, role) for role in Role if role is not Role.ID}
+    return {role: name for role, name in names.items() if name}
+
+
+def names_that_matter(parameters: Parameters) -> frozenset[str]:
+    """Every normalised name that the audit may look for."""
+    given = [*given_roles(parameters).values(), *parameters.id, *parameters.label_id]
+    given += [parameters.label_time or "", *parameters.by]
+    given += [column for column, _ in parameters.where]
+    return frozenset(normalised(name) for name in given if name).union(*USUAL_NAMES.values())
+
+
+def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, str]) -> Layout:
+    """`derived` holds the roles that a table of a service's answers fills by itself."""
+    given = given_roles(parameters)
+    roles = _named_columns(header, given, parameters)
+    id_columns = tuple(header.require(name, Role.ID) for name in parameters.id)
+    if id_columns:
+        roles[Role.ID] = ", ".join(id_columns)
+    unnamed = header.without(list(roles.values()))  # A part of an id may have a role as well.
+
+    if Role.TIME not in roles:
+        _add_usual(roles, unnamed, Role.TIME)
+    if derived:
+        roles = {**derived, **roles}
+        mode = Mode.CONFIDENCE
+    else:
+        mode = _find_stated(header, unnamed, roles, parameters)
+    if not id_columns:
+        id_columns = _usual_id(unnamed, roles)
+        if id_columns:
+            roles[Role.ID] = id_columns[0]
+    _find_truth(unnamed, roles, given, mode)
+    if parameters.labels_only:
+        roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
+
+    if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
+        raise header.lacks("time column to pick the period by", "Name it with --time.")
+    return Layout(
+        mode=mode,
+        roles=roles,
+        id_columns=id_columns,
+        details=_find_details(header, parameters) if id_columns or derived else {},
+        segments=_find_segments(header, parameters, id_columns, has_answers=bool(derived)),
+        filters={name: header.require(name, "where") for name, _ in parameters.where},
+    )
+
+
+def truth_column(
+    header: Header, mode: Mode, *, has_prediction: bool, classes_first: bool = False
+) -> Roles:
+    """The role and column of the ground truth, going by the usual names."""
+    # Each choice is a role, and the role whose usual names may fill it.
+    if mode.states_event:
+        choices = [(Role.OUTCOME, Role.OUTCOME), (Role.OUTCOME, Role.ACTUAL)]
+    elif has_prediction:
+        choices = [(Role.ACTUAL, Role.ACTUAL), (Role.ACTUAL, Role.OUTCOME)]
+        choices.insert(1 if classes_first else 0, (Role.CORRECT, Role.CORRECT))
+    else:
+        choices = [(Role.CORRECT, Role.CORRECT), (Role.CORRECT, Role.OUTCOME)]
+    for role, names in choices:
+        column = header.usual(names, role)
+        if column:
+            return {role: column}
+    return {}
+
+
+def _named_columns(header: Header, given: Roles, parameters: Parameters) -> Roles:
+    roles = {}
+    for role, name in given.items():
+        may_be_in_labels = role in TRUTH_ROLES and bool(parameters.labels)
+        column = header.lookup(name, role) if may_be_in_labels else header.require(name, role)
+        if column:
+            roles[role] = column
+    return roles
+
+
+def _add_usual(roles: Roles, header: Header, role: Role) -> None:
+    column = header.usual(role)
+    if column:
+        roles[role] = column
+
+
+def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Parameters) -> Mode:
+    """Add the column of the stated value to `roles`, and return the mode."""
+    if Role.CONFIDENCE not in roles and Role.PROBABILITY not in roles:
+        roles |= _guess_stated(header, unnamed, parameters)
+    if Role.CONFIDENCE not in roles:
+        return Mode.TOP_LABEL if parameters.top_label else Mode.EVENT
+    if parameters.top_label:
+        raise InputError(
+            "--top-label folds an event's probability. Use it with --probability and --outcome."
+        )
+    return Mode.CONFIDENCE
+
+
+def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Roles:
+    confidence = unnamed.usual(Role.CONFIDENCE)
+    probability = unnamed.usual(Role.PROBABILITY)
+    column = probability or confidence
+    if column is None:
+        remedy = "Name it with --confidence, or with --probability for an event."
+        raise header.lacks("confidence column", remedy)
+    if parameters.outcome or parameters.top_label:
+        return {Role.PROBABILITY: column}
+    if confidence and probability:
+        raise InputError(
+            f"{header.file} has two columns that could be audited: "
+            f"{quoted([confidence, probability])}. Choose one with --confidence or --probability."
+        )
+    names_a_decision = parameters.correct or parameters.predicted or parameters.actual
+    if confidence or names_a_decision or unnamed.matching(USUAL_NAMES[Role.CORRECT]):
+        return {Role.CONFIDENCE: column}
+    if unnamed.usual(Role.PREDICTED):
+        raise InputError(
+            f"{header.file}: {column!r} may be the probability of the predicted class or that of "
+            f"an event. Say which: --confidence {column} or --probability {column}."
+        )
+    return {Role.PROBABILITY: column}
+
+
+def _usual_id(unnamed: Header, roles: Roles) -> tuple[str, ...]:
+    stated = roles.get(Role.CONFIDENCE) or roles[Role.PROBABILITY]
+
+    def is_the_decisions_own(column: str) -> bool:
+        parent = column.rpartition(".")[0]
+        if not parent or leaf_name(column) != "id":
+            return True
+        return leaf_name(parent) in _WRAPPERS or stated.startswith(f"{parent}.")
+
+    column = unnamed.only([*filter(is_the_decisions_own, unnamed.columns)]).usual(Role.ID)
+    return (column,) if column else ()
+
+
+def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None:
+    if not mode.states_event and Role.PREDICTED not in roles:
+        has_verdicts = Role.CORRECT in given or unnamed.matching(USUAL_NAMES[Role.CORRECT])
+        is_needed = Role.ACTUAL in given or not has_verdicts
+        # Where it only serves labels and review sheets, two candidates are not worth a question.
+        if is_needed or len(unnamed.matching(USUAL_NAMES[Role.PREDICTED])) == 1:
+            _add_usual(roles, unnamed, Role.PREDICTED)
+    if Role.ACTUAL in given and Role.PREDICTED not in roles:
+        what = "column with the predicted class, which --actual needs"
+        raise unnamed.lacks(what, "Name it with --predicted.")
+    if not given.keys() & TRUTH_ROLES:
+        roles |= truth_column(
+            unnamed,
+            mode,
+            has_prediction=Role.PREDICTED in roles,
+            classes_first=Role.PREDICTED in given,
+        )
+
+
+def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:
+    details = {}
+    for detail in (Detail.QUESTION, Detail.MODEL):
+        found = header.matching(USUAL_NAMES[detail])
+        if found:
+            details[detail] = found[0]
+    if parameters.label_time:
+        label_time = header.lookup(parameters.label_time, Detail.LABEL_TIME)
+    else:
+        label_time = header.usual(Detail.LABEL_TIME)
+    if label_time:
+        details[Detail.LABEL_TIME] = label_time
+    return details
+
+
+def _find_segments(
+    header: Header, parameters: Parameters, id_columns: tuple[str, ...], *, has_answers: bool
+) -> dict[str, str]:
+    segments = {name: header.require(name, "by") for name in parameters.by}
+    if len(id_columns) == 1 and id_columns[0] in segments.values():
+        raise InputError(
+            f"--by {id_columns[0]} would put ids in a report that gets passed around. "
+            "Choose another column."
+        )
+    if has_answers:  # A service's answers are always audited by question and by model.
+        for name in (Detail.QUESTION.value, Detail.MODEL.value):
+            if name not in segments.values():
+                segments[name] = name
+    return segments

@@ -1,0 +1,1 @@
+"""Ground truth that came later, from labels files or the recorder, joined to decisions by id."""

@@ -1,0 +1,1 @@
+"""Rows that share an id: whether they are copies of one decision, and counting those once."""

@@ -1,0 +1,114 @@
+"""Columns of pandas, numpy or plain Python, converted only when they are wanted."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from calibreport.errors import InputError
+from calibreport.log.formats.frames import FrameTable
+from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
+
+
+def table_of(data: Any) -> Table:
+    """The table of a dataframe, or of a dict of arrays."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return FrameTable(data.lazy())
+    if not hasattr(data, "items"):
+        raise InputError(
+            f"Cannot audit a {type(data).__name__}. "
+            "Give a path, a dataframe, or confidences and outcomes."
+        )
+    return ArrayTable(data)
+
+
+class ArrayTable(Table):
+    def __init__(self, data: Any) -> None:
+        self.name = "data"
+        self._arrays: dict[str, list[Any]] = {}  # A pandas frame may repeat a name.
+        for name, array in data.items():
+            self._arrays.setdefault(str(name), []).append(array)
+        levels = _index_levels(data)
+        self.outer_columns = tuple(name for name in levels if name not in self._arrays)
+        self._arrays |= {name: [levels[name]] for name in self.outer_columns}
+        self.columns = list(self._arrays)
+
+    @property
+    def regular_columns(self) -> list[str]:
+        return [name for name, arrays in self._arrays.items() if getattr(arrays[0], "ndim", 1) == 1]
+
+    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        cells = {cell: self._column(name) for cell, name in selection.items()}
+        lengths = {selection[cell]: len(column) for cell, column in cells.items()}
+        if len(set(lengths.values())) > 1:
+            listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+            raise InputError(
+                f"The arrays differ in length ({listed}). "
+                "Give one value of each for every decision."
+            )
+        _check_alignment([self._arrays[name][0] for name in selection.values()])
+        whole = batch_of(cells, line_numbers(1, max(lengths.values())))
+        yield from whole.iter_slices(BATCH_ROWS)
+
+    def _column(self, name: str) -> pl.Series:
+        first, *others = (_series(name, array) for array in self._arrays[name])
+        if not all(first.equals(other) for other in others):
+            raise InputError(
+                f"The data has several columns named {name!r}, and they differ. Rename all but one."
+            )
+        return first
+
+
+def _index_levels(data: Any) -> Mapping[str, Any]:
+    """The parts of a pandas index that say something: those with a name, and times."""
+    index = getattr(data, "index", None)
+    levels = {}
+    for position, name in enumerate(getattr(index, "names", [])):
+        values = data.index.get_level_values(position)
+        if name is not None:
+            levels[str(name)] = values
+        elif values.dtype.kind == "M":
+            levels["time"] = values
+    return levels
+
+
+def _check_alignment(arrays: list[Any]) -> None:
+    indexes = [array.index for array in arrays if hasattr(array, "iloc")]
+    for index in indexes[1:]:
+        if not index.equals(indexes[0]) and index.isin(indexes[0]).all():
+            raise InputError(
+                "The series have the same index in different orders. "
+                "Align them, or put them in one frame."
+            )
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    if getattr(getattr(values, "dtype", None), "tz", None):
+        times = getattr(values, "dt", values)  # An index has these methods itself.
+        return _series(name, times.tz_convert(None)).dt.replace_time_zone("UTC")
+    if np.ma.is_masked(values):
+        is_masked = pl.Series(np.ma.getmaskarray(values))
+        return _series(name, values.data).set(is_masked, None)
+    if hasattr(values, "isna") and np.asarray(values).dtype.kind == "O":
+        values = np.where(values.isna(), None, np.asarray(values))  # type: ignore[call-overload]
+    try:
+        array = np.asarray(values)
+    except ValueError:  # Its items are lists of different lengths.
+        array = np.empty((0, 0))
+    if array.ndim != 1:
+        raise InputError(
+            f"{name} must be a flat array, one value a decision. "
+            "From class probabilities, take the top."
+        )
+    if array.dtype.kind == "M":
+        return pl.Series(array.astype("datetime64[us]"))
+    if array.dtype.kind in "biuf":
+        return pl.Series(array)
+    items = array.tolist()
+    first = next((item for item in items if item is not None), None)
+    if isinstance(first, bytes):
+        return pl.Series(items, dtype=pl.Binary, strict=False)
+    return pl.Series([None if item is None else str(item) for item in items], dtype=pl.String)

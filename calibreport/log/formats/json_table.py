@@ -1,0 +1,78 @@
+"""JSON records as a table, with nested fields under dotted names."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from calibreport.log.formats.json_records import UNREADABLE, FieldPath, JsonRecords, as_line
+from calibreport.log.formats.table import Selection, Table, batch_of, line_numbers
+from calibreport.origin import Fault
+
+
+class JsonTable(Table):
+    def __init__(self, records: JsonRecords) -> None:
+        self.name = records.name
+        self.records = records
+        self.columns = list(records.fields)
+
+    @property
+    def regular_columns(self) -> list[str]:
+        return self.records.regular_fields()
+
+    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        paths = {cell: self.records.fields[name] for cell, name in selection.items()}
+        wanted = {path for spellings in paths.values() for path in spellings}
+        schema = _schema(wanted) | {UNREADABLE: pl.String}
+        fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
+        first_line = 1
+        for block in self.records.blocks():
+            lines = line_numbers(first_line, block.count(b"\n"))
+            first_line += len(lines)
+            fields, lines = self._parse(block, schema, lines)
+            cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
+            yield batch_of(cells, lines, fields.select(fault).to_series())
+
+    def _parse(
+        self, block: bytes, schema: dict[str, Any], lines: pl.Series
+    ) -> tuple[pl.DataFrame, pl.Series]:
+        """A row for each line of the block that is not empty, and the numbers of those lines."""
+        try:
+            fields = pl.read_ndjson(block, schema=schema, ignore_errors=True)
+        except pl.exceptions.PolarsError:
+            fields = pl.DataFrame()
+        if len(fields) == len(lines):
+            return fields, lines
+        texts = block.split(b"\n")[:-1]
+        lines = lines.filter(pl.Series([bool(text.strip()) for text in texts]))
+        if not len(lines):
+            return pl.DataFrame(schema=schema), lines
+        if len(fields) != len(lines):
+            # Put a marker in place of each line that is no record, so that it costs that line only.
+            mended = b"\n".join(as_line(self.records.parse(text)) for text in texts if text.strip())
+            fields = pl.read_ndjson(mended, schema=schema, ignore_errors=True)
+        return fields, lines
+
+
+def _schema(paths: set[FieldPath]) -> dict[str, Any]:
+    """Every field is read as text, so that ids keep their zeros and types may be mixed."""
+    inner: dict[str, set[FieldPath]] = {}
+    for path in sorted(paths):
+        inner.setdefault(path[0], set()).add(path[1:])
+    return {
+        key: pl.String if () in rests else pl.Struct(_schema(rests)) for key, rests in inner.items()
+    }
+
+
+def _field(fields: pl.DataFrame, paths: list[FieldPath]) -> pl.Series:
+    spellings = []
+    for first, *inner in paths:
+        column = fields.get_column(first)
+        for key in inner:
+            if isinstance(column.dtype, pl.Struct):
+                column = column.struct.unnest().get_column(key)
+            else:  # The object around it was wanted too, and so came as JSON text.
+                column = column.str.json_path_match(f"$[{json.dumps(key, ensure_ascii=False)}]")
+        spellings.append(pl.lit(column))
+    return pl.select(pl.coalesce(spellings)).to_series()

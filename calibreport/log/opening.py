@@ -1,0 +1,120 @@
+"""Opens what the user named as the log and the labels, as tables."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from calibreport.errors import InputError
+from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
+from calibreport.log.columns.roles import names_that_matter
+from calibreport.log.formats.arrays import table_of
+from calibreport.log.formats.detection import open_tables
+from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.table import Hints, PartitionTable, Table
+from calibreport.log.responses.table import FORMATS, ResponseTable, response_table
+from calibreport.log.sources.finding import FoundFile, find_files
+from calibreport.log.sources.lakes import partition_keys
+from calibreport.log.sources.opening import Source
+from calibreport.options.parameters import NO_LOG, Parameters
+from calibreport.origin import FileLeftOut
+from calibreport.recorder import KIND_FIELD
+
+
+@dataclass(frozen=True)
+class LogTable:
+    table: Table
+    source: Source | None = None  # A dataframe has none.
+    keys: Mapping[str, str | None] = field(default_factory=dict)  # Those of its partition.
+    responses: ResponseTable | None = None  # What `table` reads, if that is a service's answers.
+
+
+@dataclass(frozen=True)
+class Opened:
+    logs: Sequence[LogTable]
+    labels: Sequence[Table]  # The recorder's files, whose outcomes are labels, come first.
+    has_recorded_labels: bool
+    sources: Mapping[Source, str]  # Every file, with its role as `InputFile` gives it.
+    left_out: Sequence[FileLeftOut]
+
+
+def open_inputs(parameters: Parameters, data: Any, cleanup: ExitStack) -> Opened:
+    """The log is `data` if that is given. Copies of pipes last until `cleanup` closes."""
+    if data is None and not parameters.log:
+        raise InputError(NO_LOG)
+    found_logs = find_files(parameters.log if data is None else (), cleanup)
+    found_labels = find_files(parameters.labels, cleanup)
+    log_files, label_files = _apart(found_logs.files, found_labels.files)
+    log_sources = [Source(file) for file in log_files]
+    label_sources = [Source(file) for file in label_files]
+
+    log_hints, label_hints = _hints(parameters)
+    logs = [LogTable(table_of(data))] if data is not None else []
+    recorded: list[Table] = []
+    for source in log_sources:
+        for table in open_tables(source, log_hints):
+            logs.append(_log_table(table, source, parameters))
+            if KIND_FIELD in table.columns and not parameters.labels_only:
+                recorded.append(table)
+    if not logs:
+        raise InputError(f"{log_sources[0].name} is empty. Check the export.")
+    labels = [
+        _with_keys(table, partition_keys(source.path))
+        for source in label_sources
+        for table in open_tables(source, label_hints)
+    ]
+    read = {source.file_name for source in (*log_sources, *label_sources)}
+    return Opened(
+        logs=[log for log in logs if _has_decisions(log.table)] or logs,
+        labels=[*recorded, *labels],
+        has_recorded_labels=bool(recorded),
+        sources=dict.fromkeys(log_sources, "log") | dict.fromkeys(label_sources, "labels"),
+        left_out=[
+            one for one in (*found_logs.left_out, *found_labels.left_out) if one.name not in read
+        ],
+    )
+
+
+def _apart(
+    logs: list[FoundFile], labels: list[FoundFile]
+) -> tuple[list[FoundFile], list[FoundFile]]:
+    """A folder or a pattern may take in the labels files too. One workbook may also hold both."""
+    label_paths = {file.path.resolve() for file in labels}
+    return [file for file in logs if file.path.resolve() not in label_paths] or logs, labels
+
+
+def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
+    def with_given(usual: frozenset[str], *given: str | None) -> frozenset[str]:
+        return usual.union(normalised(name) for name in given if name)
+
+    log = Hints(
+        names=names_that_matter(parameters),
+        essential_names=with_given(STATED_NAMES, parameters.confidence, parameters.probability),
+        response_fields=frozenset(format.content_field for format in FORMATS),
+        encoding=parameters.encoding,
+        sheets=parameters.sheet,
+        sheet_flag="--sheet",
+    )
+    truth = with_given(TRUTH_NAMES, parameters.correct, parameters.actual, parameters.outcome)
+    labels = replace(
+        log, essential_names=truth, sheets=parameters.label_sheet, sheet_flag="--label-sheet"
+    )
+    return log, labels
+
+
+def _log_table(table: Table, source: Source, parameters: Parameters) -> LogTable:
+    responses = None
+    # A user who names the stated column wants that one, and not the responses beside it.
+    if isinstance(table, JsonTable) and not (parameters.confidence or parameters.probability):
+        responses = response_table(table.records)
+    keys = partition_keys(source.path)
+    return LogTable(_with_keys(responses or table, keys), source, keys, responses)
+
+
+def _with_keys(table: Table, keys: Mapping[str, str | None]) -> Table:
+    return PartitionTable(table, keys) if keys else table
+
+
+def _has_decisions(table: Table) -> bool:
+    """A recorder's file may hold nothing but the outcomes of decisions in an earlier one."""
+    return KIND_FIELD not in table.columns or "ts" in table.columns

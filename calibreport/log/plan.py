@@ -1,0 +1,246 @@
+"""The plan of a reading: all that a pass needs to know, fixed before it starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from calibreport.errors import InputError
+from calibreport.log.columns.agreement import refuse_renamed_columns, require_truth
+from calibreport.log.columns.header import Header
+from calibreport.log.columns.layout import Layout
+from calibreport.log.columns.names import normalised
+from calibreport.log.columns.roles import find_layout
+from calibreport.log.decisions.conversion import Reading, time_part
+from calibreport.log.decisions.labels.columns import LogSide
+from calibreport.log.decisions.labels.files import Labels, read_labels
+from calibreport.log.decisions.outcomes import PENDING_CLASSES, ClassRules
+from calibreport.log.decisions.repeats.hashes import Hashes, repeated_hashes
+from calibreport.log.decisions.repeats.identity import Identity, partition_of
+from calibreport.log.decisions.repeats.merging import Merger
+from calibreport.log.decisions.times import Clock
+from calibreport.log.decisions.values import as_key
+from calibreport.log.decisions.vocabulary import first_guess, vocabulary_of
+from calibreport.log.evidence import Evidence
+from calibreport.log.opening import Opened
+from calibreport.log.responses.protocol import ResponseFormat
+from calibreport.log.responses.table import refuse_flattened_responses
+from calibreport.options.parameters import Parameters, Repeats
+from calibreport.origin import Role
+from calibreport.tally import Counting
+
+# Each column that may tell look-alikes apart must be read in the second pass.
+_MOST_REST_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    header: Header
+    layout: Layout
+    partition: str | None
+    rest: Sequence[str]  # Its columns that might tell look-alikes apart.
+
+
+@dataclass(frozen=True)
+class Plan:
+    parameters: Parameters
+    opened: Opened
+    tables: Sequence[TablePlan]  # One for each of `opened.logs`, or for a Spark dataframe.
+    layout: Layout  # That of the whole log: it has every role that any table has.
+    identity: Identity
+    reading: Reading
+    format: ResponseFormat | None
+    labels: Labels | None = None
+    # The hashes of the rows that may be repeats. None until a pass has looked for them.
+    repeated: Hashes | None = None
+
+    @property
+    def log_name(self) -> str:
+        """For messages."""
+        others = len(self.tables) - 1
+        return self.tables[0].header.file + (f" and {others} more" if others else "")
+
+    @property
+    def counting(self) -> Counting:
+        given = self.parameters
+        return Counting(
+            self.layout.mode, given.bins, given.applied_threshold, given.reading_options()
+        )
+
+    @property
+    def common_rest(self) -> frozenset[str]:
+        """The normalised names that are in every table's `rest`."""
+        return frozenset.intersection(
+            *(frozenset(map(normalised, table.rest)) for table in self.tables)
+        )
+
+    @property
+    def merger(self) -> Merger:
+        return Merger(
+            self.identity, self.layout, self.parameters.repeats, self.log_name, self.tables[0].rest
+        )
+
+    @property
+    def compares_classes(self) -> bool:
+        return self.layout.has(Role.ACTUAL) or bool(self.labels and self.labels.has_classes)
+
+
+def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
+    headers = [log.table.header for log in opened.logs]
+    layouts: list[Layout] = []
+    for at, (log, header) in enumerate(zip(opened.logs, headers, strict=True)):
+        is_like_the_last = at > 0 and header.columns == headers[at - 1].columns
+        if (
+            not log.responses
+            and not is_like_the_last
+            and not (parameters.confidence or parameters.probability)
+        ):
+            refuse_flattened_responses(header)
+        derived = log.responses.roles if log.responses else {}
+        layouts.append(
+            layouts[-1] if is_like_the_last else find_layout(header, parameters, derived)
+        )
+    formats = [log.responses and log.responses.format for log in opened.logs]
+    for header, layout, format in zip(headers, layouts, formats, strict=True):
+        if layout.mode is not layouts[0].mode or format is not formats[0]:
+            raise InputError(
+                f"{headers[0].file} and {header.file} are different kinds of log. Audit them one "
+                "at a time."
+            )
+
+    partitions = [partition_of(log.keys) for log in opened.logs]
+    identity = Identity.of(layouts, has_partitions=len(set(partitions)) > 1)
+    regular = [
+        header.only(log.table.regular_columns)
+        for log, header in zip(opened.logs, headers, strict=True)
+    ]
+    if not parameters.labels_only:
+        refuse_renamed_columns(regular, layouts)
+    tables = [
+        TablePlan(
+            header, layout, partition, identity.rest(own.columns, layout)[:_MOST_REST_COLUMNS]
+        )
+        for header, own, layout, partition in zip(
+            headers, regular, layouts, partitions, strict=True
+        )
+    ]
+    plan = _with_labels(_first_plan(parameters, opened, tables, identity, formats[0] or None))
+    _check_positive_is_used(plan)
+    return plan
+
+
+def plan_for_engine(header: Header, parameters: Parameters) -> Plan:
+    """The plan for a dataframe that another engine holds, and of which only the header is here."""
+    layout = find_layout(header, parameters, derived={})
+    identity = Identity.of([layout], has_partitions=False)
+    table = TablePlan(header, layout, None, identity.rest(header.columns, layout))
+    plan = _first_plan(parameters, Opened([], [], False, {}, []), [table], identity, None)
+    _check_positive_is_used(plan)
+    return plan
+
+
+def revised(plan: Plan, evidence: Evidence) -> Plan | None:
+    """The plan for one more pass, if the evidence shows that the last one misread the log.
+
+    That is so when the dates or the outcomes mean something other than was supposed, or when rows
+    repeat. Otherwise one pass is enough.
+    """
+    reading = _revised_reading(plan, evidence)
+    if reading != plan.reading:
+        better = replace(plan, reading=reading)
+        has_time_in_id = time_part(plan.layout) is not None
+        if has_time_in_id or plan.labels:
+            # The hashes depend on the reading, so they must be gathered again.
+            return _with_labels(better) if has_time_in_id else better
+        return _with_repeats(better, evidence) or better
+    return _with_repeats(plan, evidence)
+
+
+def _first_plan(
+    parameters: Parameters,
+    opened: Opened,
+    tables: list[TablePlan],
+    identity: Identity,
+    format: ResponseFormat | None,
+) -> Plan:
+    layouts = [table.layout for table in tables]
+    if not (parameters.labels or parameters.labels_only or format):
+        require_truth(tables[0].header, layouts)
+    layout = _whole_layout(layouts)
+    if parameters.repeats is Repeats.MERGE and not layout.has(Role.ID):
+        raise tables[0].header.lacks("id to merge the rows by", "Name it with --id.")
+
+    clock = Clock.of(parameters.timezone, parameters.date_format)
+    accepted: dict[str, list[str]] = {}
+    for name, value in parameters.where:
+        accepted.setdefault(name, []).append(as_key(pl.Series([value]))[0])
+    reading = Reading(
+        scale=parameters.scale,
+        clock=clock,
+        label_clock=clock.for_labels(),
+        vocabulary=first_guess(parameters.positive),
+        classes=ClassRules(
+            level_names={name: names.split(",") for name, names in parameters.levels}
+        ),
+        accepted=accepted,
+        has_answers=format is not None,
+    )
+    return Plan(parameters, opened, tables, layout, identity, reading, format)
+
+
+def _whole_layout(layouts: Sequence[Layout]) -> Layout:
+    fullest = max(layouts, key=lambda layout: len(layout.roles))
+    roles, details = dict(fullest.roles), dict(fullest.details)
+    for layout in layouts:
+        roles |= {role: column for role, column in layout.roles.items() if role not in roles}
+        details |= {part: column for part, column in layout.details.items() if part not in details}
+    id_columns = next(
+        (layout.id_columns for layout in (fullest, *layouts) if layout.id_columns), ()
+    )
+    return replace(fullest, roles=roles, details=details, id_columns=id_columns)
+
+
+def _with_labels(plan: Plan) -> Plan:
+    if not plan.opened.labels:
+        return plan
+    header = plan.tables[0].header
+    if not plan.layout.has(Role.ID):
+        raise header.lacks("id to join the labels by", "Name it with --id.")
+    questions = [
+        name for log in plan.opened.logs if log.responses for name in log.responses.questions
+    ]
+    log = LogSide(header, plan.layout, list(dict.fromkeys(questions)))
+    return replace(plan, labels=read_labels(plan.opened.labels, log, plan.reading, plan.parameters))
+
+
+def _check_positive_is_used(plan: Plan) -> None:
+    has_verdicts = plan.layout.has(Role.CORRECT) or plan.layout.has(Role.OUTCOME)
+    has_verdicts = has_verdicts or bool(plan.labels and plan.labels.has_verdicts)
+    if plan.parameters.positive is not None and plan.compares_classes and not has_verdicts:
+        raise InputError(
+            "--positive says which outcome means yes, but this log compares predicted and true "
+            "classes. Leave it out, or audit an event with --probability and --outcome."
+        )
+
+
+def _revised_reading(plan: Plan, evidence: Evidence) -> Reading:
+    reading, seen = plan.reading, evidence.cells
+    vocabulary = vocabulary_of(seen.outcome_words, plan.parameters.positive, plan.log_name)
+    if vocabulary.agrees_with(reading.vocabulary, seen.outcome_words):
+        vocabulary = reading.vocabulary
+    # A word for a missing value is a class if the system can also answer it.
+    pending = reading.classes.pending - evidence.classes.pending_words_predicted(PENDING_CLASSES)
+    return replace(
+        reading,
+        clock=reading.clock.having_seen(seen.dates),
+        label_clock=reading.label_clock.having_seen(seen.label_dates),
+        vocabulary=vocabulary,
+        classes=replace(reading.classes, pending=pending),
+    )
+
+
+def _with_repeats(plan: Plan, evidence: Evidence) -> Plan | None:
+    if plan.repeated is not None:
+        return None
+    repeated = repeated_hashes(evidence.hashes)
+    return replace(plan, repeated=repeated) if len(repeated) else None

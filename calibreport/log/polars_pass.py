@@ -1,0 +1,199 @@
+"""One pass over a log's tables, batch by batch and on all cores.
+
+A worker is a pure function of the plan and one batch. All that it learns, it returns.
+"""
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from calibreport.log.batches import Batch, batches_of, rest_cell
+from calibreport.log.columns.layout import Detail, cell_of, filter_cell
+from calibreport.log.counting.totals import Counted, Totals
+from calibreport.log.decisions.conversion import convert
+from calibreport.log.decisions.labels.joining import join_labels
+from calibreport.log.decisions.labels.sharing import label_use, without_shared_labels
+from calibreport.log.decisions.repeats.hashes import Hashes, are_repeated, sorted_hashes
+from calibreport.log.decisions.repeats.identity import rest_hash
+from calibreport.log.decisions.repeats.overlap import fingerprints
+from calibreport.log.decisions.repeats.rule import Chance, count_values
+from calibreport.log.decisions.schema import (
+    WRITTEN_FIELDS,
+    Field,
+    Frame,
+    Status,
+    collected,
+    completed,
+    lazy,
+)
+from calibreport.log.decisions.screening import GARBLED, screened
+from calibreport.log.decisions.values import as_key, as_text, is_placeholder
+from calibreport.log.evidence import FILTER_VALUES_SHOWN, PLACES_SHOWN, AnswerShape, Evidence
+from calibreport.log.formats.table import ROW_FAULT
+from calibreport.log.plan import Plan
+from calibreport.log.responses.table import FORM, IS_ROUTED, KIND, OPTIONS
+from calibreport.log.tallying import count_decisions, count_sharing_ids
+from calibreport.origin import Fault, Role
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WORKERS = min(os.cpu_count() or 1, 4)
+
+
+@dataclass(frozen=True)
+class _Part(Generic[Result]):
+    result: Result
+    evidence: Evidence
+    suspects: pl.DataFrame | None = None  # Rows held back, because they may be repeats.
+    value_counts: pl.DataFrame | None = None  # What `Chance` is made of.
+
+
+def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
+    def count(decisions: pl.DataFrame) -> tuple[Counted, Evidence]:
+        counted, evidence = count_decisions(lazy(decisions), plan, _computed)
+        return counted, replace(
+            evidence, places=_first_places(decisions), fingerprints=_fingerprints(decisions, plan)
+        )
+
+    totals, evidence = Totals(plan.layout), Evidence()
+    for (counted, from_counting), from_reading in each_part(plan, count):
+        totals.add(counted)
+        evidence += from_reading + from_counting
+    return totals, evidence
+
+
+def each_part(
+    plan: Plan, use: Callable[[pl.DataFrame], Result]
+) -> Iterator[tuple[Result, Evidence]]:
+    """Call `use` on the screened decisions, part by part. Under a final plan, each comes once."""
+    suspects, value_counts = [], []
+    for part in _in_parallel(lambda batch: _process(batch, plan, use), batches_of(plan)):
+        if part.suspects is not None and part.value_counts is not None:
+            suspects.append(part.suspects)
+            value_counts.append(part.value_counts)
+        yield part.result, part.evidence
+    if sum(map(len, suspects)):
+        together = completed(lazy(pl.concat(suspects, how="diagonal")))
+        del suspects
+        decisions = collected(plan.merger.settle(together, Chance.of(value_counts)))
+        if plan.labels:
+            decisions = without_shared_labels(decisions, plan.parameters.repeats)
+        yield (
+            use(_screened(decisions, plan)),
+            Evidence(sharing_ids=count_sharing_ids(lazy(decisions))),
+        )
+
+
+def _in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The results in order. Only a few items are taken ahead, so that memory stays flat."""
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > _WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) -> _Part[Result]:
+    decisions, seen = convert(batch.cells, batch.layout, plan.reading)
+    evidence = Evidence(
+        cells=seen, answers=_answer_shapes(batch, plan), filter_values=_filter_values(batch)
+    )
+    hashes = []
+    if batch.layout.has(Role.ID):
+        decisions = decisions.with_columns(plan.identity.key_hash())
+        hashes.append(decisions[Field.KEY])
+        if plan.labels:
+            decisions, join, seen = join_labels(
+                decisions, batch.cells, plan.labels, plan.layout, plan.reading
+            )
+            evidence += Evidence(cells=seen, join=join)
+            hashes.append(decisions.select(label_use()).to_series())
+    decisions = _screened(decisions, plan)
+
+    if plan.repeated is None:
+        return _Part(use(decisions), replace(evidence, hashes=(sorted_hashes(hashes),)))
+    value_counts = count_values(lazy(decisions))
+    is_repeated = (
+        are_repeated(hashes, plan.repeated)
+        if hashes
+        else pl.repeat(False, len(decisions), eager=True)
+    )
+    decisions, is_suspect = _without_false_ids(decisions, is_repeated)
+    suspects = _to_hold(decisions.filter(is_suspect), batch, is_suspect, plan)
+    return _Part(use(decisions.filter(~is_suspect)), evidence, suspects, value_counts)
+
+
+def _without_false_ids(
+    decisions: pl.DataFrame, is_repeated: pl.Series
+) -> tuple[pl.DataFrame, pl.Series]:
+    """NULL is no id, nor is that of a garbled row. It only matters here, where they repeat."""
+    ids = decisions[Field.ID].set(~is_repeated, None)
+    is_garbled = decisions[Field.READ_FAULT].is_in(GARBLED).fill_null(False)
+    is_false = is_repeated & (is_placeholder(ids) | is_garbled)
+    cleared = decisions.with_columns(pl.when(~is_false).then(pl.col(Field.ID, Field.KEY)))
+    return cleared, is_repeated & ~is_false
+
+
+def _to_hold(
+    suspects: pl.DataFrame, batch: Batch, is_suspect: pl.Series, plan: Plan
+) -> pl.DataFrame:
+    """The suspects, with hashes of their other cells and without the fields that are empty."""
+    rest = {name: batch.cells[rest_cell(name)].filter(is_suspect) for name in batch.rest}
+    common_names = plan.common_rest
+    common = rest_hash({name: rest[name] for name in rest if name in common_names}, len(suspects))
+    own = rest_hash({name: rest[name] for name in rest if name not in common_names}, len(suspects))
+    exact_time = suspects[Field.TIME].hash().reinterpret(signed=True)
+    is_sound = suspects[Field.FAULT].is_null() & suspects[Field.DAY].is_not_null()
+    if not plan.layout.has(Role.TIME):
+        is_sound = suspects[Field.FAULT].is_null()
+    held = suspects.with_columns(
+        common.alias(Field.COMMON_REST),
+        (common ^ own ^ exact_time).alias(Field.OWN_REST),
+        *(as_text(suspects[name].set(is_sound, None)).alias(name) for name in WRITTEN_FIELDS),
+    )
+    return held.select(column for column in held.get_columns() if column.count())
+
+
+def _screened(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    return collected(screened(lazy(decisions), plan.layout, plan.parameters))
+
+
+def _computed(rows: Frame) -> Frame:
+    return lazy(collected(rows))
+
+
+def _first_places(decisions: pl.DataFrame) -> tuple[tuple[Fault, int], ...]:
+    left_out = decisions.select(Field.FAULT, Field.PLACE).filter(
+        decisions[Field.STATUS] == int(Status.LEFT_OUT)
+    )
+    firsts = left_out.sort(Field.PLACE).group_by(Field.FAULT).head(PLACES_SHOWN)
+    return tuple((Fault(fault), place) for fault, place in firsts.rows())
+
+
+def _fingerprints(decisions: pl.DataFrame, plan: Plan) -> tuple[Hashes, ...]:
+    may_overlap = len(plan.tables) > 1 and decisions[Field.ID].has_nulls()
+    return (sorted_hashes([fingerprints(decisions)]),) if may_overlap else ()
+
+
+def _answer_shapes(batch: Batch, plan: Plan) -> Counter[AnswerShape]:
+    if not plan.format:
+        return Counter()
+    answers = batch.cells.filter(pl.col(ROW_FAULT).is_null() & pl.col(KIND).is_not_null())
+    shapes = answers.select(cell_of(Detail.QUESTION), KIND, FORM, OPTIONS, IS_ROUTED).unique()
+    return Counter(AnswerShape(*row) for row in shapes.rows())
+
+
+def _filter_values(batch: Batch) -> Counter[tuple[str, str]]:
+    values: Counter[tuple[str, str]] = Counter()
+    for at, name in enumerate(batch.layout.filters):
+        some = batch.cells[filter_cell(at)].head(10_000).unique(maintain_order=True)
+        values.update((name, value) for value in as_key(some.head(FILTER_VALUES_SHOWN)))
+    return values

@@ -1,0 +1,46 @@
+"""The steps of a pass that follow conversion, and so are the same on every engine."""
+
+from collections.abc import Callable
+
+import narwhals as nw
+
+from calibreport.log.counting.account import account_of
+from calibreport.log.counting.aggregation import count_table, has_few_values, table_ids, with_traits
+from calibreport.log.counting.classes import ClassCounts, count_classes
+from calibreport.log.counting.totals import Counted
+from calibreport.log.decisions.schema import Field, Frame, Status, collected
+from calibreport.log.evidence import Evidence
+from calibreport.log.plan import Plan
+from calibreport.origin import Role
+from calibreport.tally import Scope
+
+
+def count_decisions(
+    decisions: Frame, plan: Plan, keep: Callable[[Frame], Frame]
+) -> tuple[Counted, Evidence]:
+    """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
+    layout = plan.layout
+    account = account_of(decisions, layout)
+    rows = keep(with_traits(decisions, layout, plan.counting))
+    is_exact = has_few_values(rows)
+    has_rejected = bool(account.of(Status.LEFT_OUT).entries)
+    tables = {}
+    for table_id in table_ids(layout):
+        is_empty = table_id.table.scope is Scope.REJECTED and not has_rejected
+        tables[table_id] = count_table(
+            rows.head(0) if is_empty else rows, table_id, layout, is_exact=is_exact
+        )
+
+    classes = ClassCounts()
+    if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):
+        classes = count_classes(
+            decisions, has_actual=plan.compares_classes, by_question=plan.format is not None
+        )
+    return Counted(tables, is_exact), Evidence(account=account, classes=classes)
+
+
+def count_sharing_ids(decisions: Frame) -> int:
+    """How many of the decisions have the key of another."""
+    n = nw.col("n")
+    keys = decisions.filter(~nw.col(Field.KEY).is_null()).group_by(Field.KEY.value).agg(n=nw.len())
+    return int(collected(keys.filter(n > 1).select(n.sum())).item() or 0)
