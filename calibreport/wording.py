@@ -24,6 +24,14 @@ _MOST_PERCENT_DECIMALS = 3
 _LONGEST_VALUE = 120
 
 
+class _Withheld(str):
+    """A type of its own, so that no cell can be the same object."""
+
+
+# Stands for a value that shared files may not quote. Test for it with `is`.
+WITHHELD = _Withheld("…")
+
+
 class Wording:
     """Called like gettext's `_`, with the message's {fields} as keywords.
 
@@ -150,6 +158,9 @@ class Wording:
         }[Fault[reason.upper()]]
 
     def segment(self, column: str, value: str) -> str:
+        _ = self
+        if value is WITHHELD:
+            return _("one value of {column}", column=column)
         return f"{column} = {self.segment_value(value)}"
 
     def segment_value(self, value: str) -> str:

@@ -40,13 +40,14 @@ class Finding(Record):
     # Phrases that lead into the statement, such as "If the threshold were 0.85:".
     conditions: tuple[str, ...]
     statement: str
+    details: str  # What follows the statement in the terminal and audit.json alone.
     calls_for: Action
     doubt: Doubt
     placement: Placement
 
     @property
     def text(self) -> str:
-        return " ".join([*self.conditions, self.statement])
+        return " ".join(filter(None, [*self.conditions, self.statement, self.details]))
 
     @property
     def action(self) -> str:

@@ -3,11 +3,14 @@
 To add a finding, write one function under `@rule` in the module of its topic. See `rule.py`.
 """
 
+from dataclasses import replace
+
 from calibreport.analysis.finding import Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import calibration, evidence, over_time, reading, routing, segments
 from calibreport.findings.rule import rules_in
 from calibreport.grades import Severity
+from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
 RULES = rules_in(calibration, evidence, over_time, reading, routing, segments)
@@ -19,3 +22,10 @@ def find(results: Results) -> list[Finding]:
     outcomes = [rule.apply(results, words) for rule in RULES]
     found = [finding for finding in outcomes if finding]
     return sorted(found, key=lambda finding: list(Severity).index(finding.severity))
+
+
+def for_sharing(results: Results) -> Results:
+    """What shared files are rendered from: the same figures and findings, with no private cell."""
+    screened = without_private_cells(results)
+    findings = [replace(finding, details="") for finding in find(screened)]
+    return replace(screened, findings=findings)

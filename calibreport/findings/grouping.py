@@ -1,7 +1,6 @@
 """Findings that call for the same action, told as one."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from calibreport.analysis.finding import Action, Finding
 from calibreport.grades import Severity
@@ -27,14 +26,15 @@ class FindingGroup:
 
     @property
     def text(self) -> str:
-        parts = [self.worst.text]
-        for previous, finding in pairwise(self.members):
-            # Conditions are said once, and hold for the statements that follow.
-            if finding.conditions[: len(previous.conditions)] == previous.conditions:
-                parts += finding.conditions[len(previous.conditions) :]
-            else:
-                parts += finding.conditions
+        """The members' texts, in which conditions and details are said once."""
+        parts: list[str] = []
+        in_force: tuple[str, ...] = ()
+        for finding in self.members:
+            continues = finding.conditions[: len(in_force)] == in_force
+            parts += finding.conditions[len(in_force) :] if continues else finding.conditions
             parts.append(finding.statement)
+            in_force = finding.conditions
+        parts += dict.fromkeys(finding.details for finding in self.members if finding.details)
         return " ".join(parts)
 
 

@@ -4,7 +4,8 @@ from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
-from calibreport.wording import Wording
+from calibreport.privacy import Cell, Policy
+from calibreport.wording import WITHHELD, Wording
 
 
 @rule(rank=240)
@@ -48,14 +49,23 @@ def unpredicted_class(results: Results, _: Wording) -> Observation | None:
     if not results.origin.unpredicted_class:
         return None
     name, share = results.origin.unpredicted_class
-    text = _(
-        "The true class “{name}” is never predicted, so it counts as wrong: "
-        "{share} of all checks in the log.",
-        name=_.segment_value(name),
-        share=_.percent(share),
-    )
+    if name is WITHHELD:
+        text = _(
+            "One of the true classes is never predicted, so it counts as wrong: "
+            "{share} of all checks in the log.",
+            share=_.percent(share),
+        )
+    else:
+        text = _(
+            "The true class “{name}” is never predicted, so it counts as wrong: "
+            "{share} of all checks in the log.",
+            name=_.segment_value(name),
+            share=_.percent(share),
+        )
+    details = Policy(results).explain(_, Cell.of_unpredicted_class(results.origin))
     advice = _("If it only means “not known yet”, leave it blank and audit again.")
-    return Observation(Severity.WARNING, text, Action("blank_unknown_class", advice))
+    action = Action("blank_unknown_class", advice)
+    return Observation(Severity.WARNING, text, action, details=details)
 
 
 @rule(rank=280)

@@ -20,6 +20,9 @@ class Observation:
     statement: str
     action: Action
     condition: str | None = None  # A phrase that leads into the statement, as "Since May:" does.
+    # Sentences that only the terminal and audit.json show, such as examples of cells. For shared
+    # files the rule runs again, on results in which every private value is WITHHELD.
+    details: str = ""
 
 
 Check = Callable[[Results, Wording], Observation | None]
@@ -52,6 +55,7 @@ class Rule:
             severity=severity,
             conditions=tuple(conditions),
             statement=seen.statement,
+            details=seen.details,
             calls_for=seen.action,
             doubt=self.doubt,
             placement=self.placement,

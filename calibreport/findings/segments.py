@@ -6,7 +6,8 @@ from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
 from calibreport.findings.rule import Observation, rule, severity_of
 from calibreport.grades import Severity, Verdict
-from calibreport.wording import Wording
+from calibreport.privacy import Cell, Policy
+from calibreport.wording import WITHHELD, Wording
 
 # A segment that is no worse than the whole by this much is told of by the findings on the whole.
 _WORSE_BY = 0.01
@@ -37,7 +38,8 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
     else:
         action = Action("correct_groups", _("Correct the confidence of these groups separately."))
     severity = Severity.CRITICAL if worst.verdict is Verdict.MISLEADING else Severity.WARNING
-    return Observation(severity, _with_others(text, len(found) - 1, _), action)
+    text = _with_others(text, len(found) - 1, _)
+    return Observation(severity, text, action, details=_why_unnamed(results, _, worst))
 
 
 @rule(rank=110, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
@@ -60,7 +62,9 @@ def segment_threshold(results: Results, _: Wording) -> Observation | None:
     )
     # The rule above already counts the miscalibrated ones.
     others = sum(not one.miscalibrated for one, _gap in unsafe if one is not worst)
-    return Observation(severity_of(worst_gap), _with_others(text, others, _), _review_groups(_))
+    text = _with_others(text, others, _)
+    details = _why_unnamed(results, _, worst)
+    return Observation(severity_of(worst_gap), text, _review_groups(_), details=details)
 
 
 @rule(rank=120, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
@@ -68,15 +72,18 @@ def segments_cancel(results: Results, _: Wording) -> Observation | None:
     for column in dict.fromkeys(segment.column for segment in results.segments):
         over = _worst_that_leans(results, column, Leaning.OVERCONFIDENT)
         under = _worst_that_leans(results, column, Leaning.UNDERCONFIDENT)
-        if over and under:
-            text = _(
-                "Opposite errors offset each other in the total: "
-                "it is overconfident for {over} and underconfident for {under}.",
-                over=_.segment(column, over.value),
-                under=_.segment(column, under.value),
-            )
-            advice = _("Judge each group by its own figures, not by the total.")
-            return Observation(Severity.WARNING, text, Action("judge_groups_apart", advice))
+        if over is None or under is None:
+            continue
+        text = _(
+            "Opposite errors offset each other in the total: "
+            "it is overconfident for {over} and underconfident for {under}.",
+            over=_.segment(column, over.value),
+            under=_("another value") if under.value is WITHHELD else _.segment(column, under.value),
+        )
+        advice = _("Judge each group by its own figures, not by the total.")
+        action = Action("judge_groups_apart", advice)
+        details = _why_unnamed(results, _, over, under)
+        return Observation(Severity.WARNING, text, action, details=details)
     return None
 
 
@@ -91,6 +98,10 @@ def _worst_that_leans(results: Results, column: str, leaning: Leaning) -> Segmen
 def _proper_segments(results: Results) -> list[Segment]:
     """Leave out a segment that is the whole extract: the other findings already speak of it."""
     return [one for one in results.segments if one.n + one.pending < results.rows.in_extract]
+
+
+def _why_unnamed(results: Results, _: Wording, *segments: Segment) -> str:
+    return Policy(results).explain(_, *map(Cell.of_segment, segments))
 
 
 def _review_groups(_: Wording) -> Action:

@@ -14,7 +14,7 @@ RECORD_TYPE = "application/vnd.calibreport.record+json"
 class PageData(TypedDict):
     """What the page and the PDF need besides the sections. All of it may be shared."""
 
-    audit: dict[str, Any]  # As in audit.json, with the first segments only.
+    audit: dict[str, Any]  # As in audit.json, less what is private, and with few segments.
     title: str
     subject: str
     author: str

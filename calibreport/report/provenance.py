@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from calibreport.analysis.results import Results
-from calibreport.archive.folders import open_folder
+from calibreport.archive.folders import DAMAGE, StoredAudit, open_folder
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
+from calibreport.options.parsers import as_pairs
+from calibreport.privacy import shareable_filters
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
 MAX_LOGO_BYTES = 400_000
@@ -44,12 +46,19 @@ def shown_parameters(parameters: Parameters) -> dict[str, str]:
 
 
 def compare_with_original(results: Results) -> Rerun | None:
-    """How a re-run differs from the audit that it repeats."""
+    """How a re-run differs from the audit that it repeats.
+
+    It takes the whole results, since two withheld filters would look the same.
+    """
     if results.parameters.rerun_of is None:
         return None
     original = open_folder(Path(results.parameters.rerun_of))
     then, now = original.parameters, results.parameters.chosen()
     shown_then, shown_now = _as_shown(then), _as_shown(now)
+    if "where" in then:
+        shown_then["where"] = _filters_text(then["where"], _decisions_in(original))
+    if "where" in now:
+        shown_now["where"] = _filters_text(now["where"], results.rows.in_extract)
     differences = [
         Difference(name, shown_then.get(name), shown_now.get(name))
         for name in OPTIONS
@@ -71,6 +80,20 @@ def logo_address(path: str | None) -> str | None:
             f"--logo {path} must be a PNG, JPEG or SVG file of at most {MAX_LOGO_BYTES // 1000} kB."
         )
     return f"data:{media_type};base64,{b64encode(logo.read_bytes()).decode()}"
+
+
+def _filters_text(where: list[str], decisions: int) -> str:
+    pairs = shareable_filters(as_pairs(where), decisions)
+    return ", ".join(f"{column}={value}" for column, value in pairs)
+
+
+def _decisions_in(stored: StoredAudit) -> int:
+    """A damaged record shows nothing to be safe, so it counts as empty."""
+    try:
+        rows = stored.audit["rows"]
+        return int(rows["labelled"] + rows["pending"])
+    except DAMAGE:
+        return 0
 
 
 def _as_shown(options: dict[str, Any]) -> dict[str, str]:

@@ -13,9 +13,11 @@ from calibreport.analysis.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.dates import shift_month
+from calibreport.findings import for_sharing
 from calibreport.findings.answer import answer
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
+from calibreport.privacy import SMALLEST_GROUP, named_segments
 from calibreport.report import provenance, tables
 from calibreport.report.charts import Charts
 from calibreport.report.first_page import split_findings
@@ -45,18 +47,26 @@ class Section:
 
 
 class Sections:
-    """Renders an audit's sections, each from the template of its name."""
+    """Renders an audit's sections, each from the template of its name.
+
+    They get shared, so templates, sentences and charts see only the results that are for sharing.
+    """
 
     def __init__(self, audit: Results) -> None:
-        self._results = audit
-        self._options = audit.parameters
+        self._results = for_sharing(audit)
+        self._rerun = provenance.compare_with_original(audit)
+        self._options = self._results.parameters
+        # A template can list and draw only the segments that may be named.
+        self._for_templates = replace(
+            self._results, segments=named_segments(self._results.segments)
+        )
         self._words = _ = Wording(self._options.lang)
         self.title = self._options.title or _("Confidence audit: {name}", name=audit.name)
         first_findings, self._further_findings = split_findings(self._results)
         self._jinja = environment(self._words, self._options.template)
         # Users' templates depend on these, which docs/customising.md describes.
         self._jinja.globals |= {
-            "audit": self._results,
+            "audit": self._for_templates,
             "options": self._options,
             "title": self.title,
             "date": self._results.today,
@@ -72,8 +82,7 @@ class Sections:
 
     def masthead(self) -> Section:
         logo = provenance.logo_address(self._options.logo)
-        rerun = provenance.compare_with_original(self._results)
-        return self._section("masthead", logo=logo, rerun=rerun)
+        return self._section("masthead", logo=logo, rerun=self._rerun)
 
     def summary(self) -> Section:
         """The first page: can we trust the number, what goes through, what changed, what to do."""
@@ -111,7 +120,9 @@ class Sections:
 
     def segments(self) -> Section:
         found = tables.segment_tables(self._results)
-        return self._section("segments", is_empty=not found, tables=found)
+        return self._section(
+            "segments", is_empty=not found, tables=found, smallest_group=SMALLEST_GROUP
+        )
 
     def labels(self) -> Section:
         is_empty = not self._results.rows.pending and not self._results.origin.labels
@@ -140,7 +151,7 @@ class Sections:
         return self._render("summary.md.j2")
 
     def page_data(self) -> PageData:
-        results, _ = self._results, self._words
+        results, _ = self._for_templates, self._words
         script = self._render("slider.js")
         return PageData(
             audit=replace(results, segments=results.segments[:_SEGMENTS_FOR_PAGE]).to_dict(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.segments import DIAGRAMS, Segment
+from calibreport.privacy import named_segments
 
 # The round thresholds that teams choose between.
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
@@ -19,6 +20,7 @@ class SegmentTable:
     column: str
     total: int  # The column's segments, shown or not.
     flagged: int
+    withheld: int  # Those that are too small to be named.
     rows: list[Segment]
     drawn: list[Segment]  # Those that get a reliability diagram.
 
@@ -56,12 +58,13 @@ def segment_tables(results: Results) -> list[SegmentTable]:
 
 def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
     """`segments` come with the worst first."""
-    measured = [one for one in segments if one.ece is not None and one.n >= _FEWEST_SEGMENT_LABELS]
+    named = named_segments(segments)
+    measured = [one for one in named if one.ece is not None and one.n >= _FEWEST_SEGMENT_LABELS]
     rows = sorted(measured[:_SEGMENT_ROWS], key=lambda one: (not one.flagged, -(one.ece or 0)))
     # The diagram of a column's only segment would repeat that of the first page.
-    drawn = [one for one in segments if one.buckets][:DIAGRAMS] if len(segments) > 1 else []
+    drawn = [one for one in named if one.buckets][:DIAGRAMS] if len(segments) > 1 else []
     flagged = sum(one.flagged for one in segments)
-    return SegmentTable(column, len(segments), flagged, rows, drawn)
+    return SegmentTable(column, len(segments), flagged, len(segments) - len(named), rows, drawn)
 
 
 def _by_threshold(routing: Routing) -> dict[float, Approval]:

@@ -1,0 +1,173 @@
+"""What the shared files may quote from a log: the HTML, the PDF and summary.md.
+
+They quote a cell only from a column that the user named, and only for a group of ten or more
+decisions. A response's question and model may always be shown.
+
+They are rendered from `without_private_cells(results)`, which no longer holds any other cell. That
+withholds all text that is not declared below, so a new field of the results is private until it is
+added to `_NEVER_CELLS`, or to `_cell_in` if its value may sometimes be quoted.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from datetime import date
+from enum import Enum
+from functools import cache
+from types import NoneType
+from typing import Any, get_args
+
+from calibreport.analysis.changes import Comparison
+from calibreport.analysis.periods import Period, Span, Week
+from calibreport.analysis.remedy import Remedy
+from calibreport.analysis.results import Results
+from calibreport.analysis.routing.axis import QuestionThreshold
+from calibreport.analysis.segments import Segment
+from calibreport.options.parameters import flag
+from calibreport.origin import InputFile, LeftOut, Origin, Role
+from calibreport.wording import WITHHELD, Wording
+
+# A smaller group is close to naming single decisions, or the people who made them.
+SMALLEST_GROUP = 10
+_RESPONSE_COLUMNS = ("question", "model")
+_NOT_TEXT = (int, float, NoneType, Enum, date)
+
+# The text that needs no check: our own words, dates, the user's options, the names of files and
+# columns, and a response's questions.
+_NEVER_CELLS: dict[type, set[str]] = {
+    Results: {"name", "period", "strata_split_by", "parameters", "service"},
+    Origin: {"mode", "columns", "questions"},
+    InputFile: {"name", "role", "sha256"},
+    LeftOut: {"reason", "places"},
+    Segment: {"column"},
+    QuestionThreshold: {"question", "kind"},
+    Period: {"period"},
+    Week: {"first_day", "last_day"},
+    Span: {"first_day", "last_day"},
+    Comparison: {"before", "now"},
+    Remedy: {"map"},
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Where a value comes from, which is all that decides whether it may be quoted."""
+
+    column: str | None  # None if the results do not list it, as for a column of a labels file.
+    is_of_large_group: bool
+    option: str  # The option that names such a column.
+
+    @classmethod
+    def of_segment(cls, segment: Segment) -> "Cell":
+        return cls(segment.column, segment.n + segment.pending >= SMALLEST_GROUP, "by")
+
+    @classmethod
+    def of_unpredicted_class(cls, origin: Origin) -> "Cell":
+        # The reader reports only a class that is frequent.
+        return cls(origin.columns.get(Role.ACTUAL), True, Role.ACTUAL)
+
+
+class Policy:
+    """The rule, for one audit."""
+
+    def __init__(self, results: Results) -> None:
+        options = results.parameters
+        self._named_roles = {role for role in Role if getattr(options, role)}
+        columns = results.origin.columns
+        named = [
+            *options.by,
+            *(column for column, _value in options.where),
+            *(column for role, column in columns.items() if role in self._named_roles),
+        ]
+        self._named = {column.casefold() for column in named}
+        self._always_shown = _RESPONSE_COLUMNS if results.service else ()
+
+    def may_quote(self, cell: Cell) -> bool:
+        if cell.column and cell.column.casefold() in self._always_shown:
+            return True
+        return cell.is_of_large_group and self._is_named(cell)
+
+    def explain(self, _: Wording, *cells: Cell) -> str:
+        """Why the report leaves out any of these values, and what would put them there."""
+        withheld = [cell for cell in cells if not self.may_quote(cell)]
+        return " ".join(dict.fromkeys(_reason(cell, _) for cell in withheld))
+
+    def _is_named(self, cell: Cell) -> bool:
+        if cell.column is None:
+            return cell.option in self._named_roles
+        return cell.column.casefold() in self._named
+
+
+def without_private_cells(results: Results) -> Results:
+    """A copy with WITHHELD in place of each private value, and with no findings, as those quote.
+
+    Every figure stays, so the same rules find the same in it: see `findings.for_sharing`.
+    """
+    # A subclass may hold more, as `Audit` holds the Tally.
+    own_fields = {field.name: results[field.name] for field in fields(Results)}
+    filters = shareable_filters(results.parameters.where, results.rows.in_extract)
+    own_fields |= {"findings": [], "parameters": replace(results.parameters, where=filters)}
+    copy: Results = _screened(Results(**own_fields), Policy(results))
+    return copy
+
+
+def named_segments(segments: list[Segment]) -> list[Segment]:
+    """Of the segments of such a copy, those that may be listed or drawn."""
+    return [segment for segment in segments if segment.value is not WITHHELD]
+
+
+def shareable_filters(
+    where: Iterable[tuple[str, str]], decisions: int
+) -> tuple[tuple[str, str], ...]:
+    """The pairs of --where. Their values are cells too, whose group is the extract."""
+    is_large = decisions >= SMALLEST_GROUP
+    return tuple((column, value if is_large else WITHHELD) for column, value in where)
+
+
+def _cell_in(record: Any, name: str) -> Cell | None:
+    """The fields whose value may be quoted if the policy allows."""
+    if isinstance(record, Segment) and name == "value":
+        return Cell.of_segment(record)
+    if isinstance(record, Origin) and name == "unpredicted_class":
+        return Cell.of_unpredicted_class(record)
+    return None
+
+
+def _reason(cell: Cell, _: Wording) -> str:
+    if not cell.is_of_large_group:
+        return _("The report names no group of fewer than {n} decisions.", n=SMALLEST_GROUP)
+    option = f"{flag(cell.option)} {cell.column or 'COL'}"
+    return _("The report quotes this value only if you name its column: {option}.", option=option)
+
+
+def _screened(value: Any, policy: Policy) -> Any:
+    if isinstance(value, _NOT_TEXT):
+        return value
+    if isinstance(value, str):
+        return WITHHELD
+    if isinstance(value, Mapping):
+        return {_screened(key, policy): _screened(item, policy) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return type(value)(_screened(item, policy) for item in value)
+    changes = {}
+    record_type: type = type(value)
+    for name in _fields_to_screen(record_type):
+        cell = _cell_in(value, name)
+        if cell is None or not policy.may_quote(cell):
+            changes[name] = _screened(getattr(value, name), policy)
+    return replace(value, **changes) if changes else value
+
+
+@cache
+def _fields_to_screen(record_type: type) -> list[str]:
+    """Going by their annotations, most fields hold only figures, and need not be looked at."""
+    exempt = _NEVER_CELLS.get(record_type, set())
+    candidates = [field for field in fields(record_type) if field.name not in exempt]
+    return [field.name for field in candidates if _may_hold_text(field.type)]
+
+
+def _may_hold_text(annotation: Any) -> bool:
+    if parts := get_args(annotation):
+        return any(_may_hold_text(part) for part in parts if part is not Ellipsis)
+    if hasattr(annotation, "__dataclass_fields__"):
+        return bool(_fields_to_screen(annotation))
+    return not (isinstance(annotation, type) and issubclass(annotation, _NOT_TEXT))
