@@ -155,6 +155,7 @@ class Wording:
             Fault.UNKNOWN_LEVEL: _("Label that names an unknown level"),
             Fault.CONTRADICTION: _("Contradictory outcomes"),
             Fault.SHARED_LABEL: _("One label for several decisions"),
+            Fault.BAD_SUM: _("Class probabilities that do not sum to 1"),
         }[Fault[reason.upper()]]
 
     def segment(self, column: str, value: str) -> str:
