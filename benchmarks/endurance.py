@@ -26,6 +26,7 @@ kernels = sum(
     for one in psutil.process_iter(["cmdline"])
 )
 print(
-    f"{runs} runs, {listed} listed, {kernels} kernels left; {min(seconds):.1f} s to {max(seconds):.1f} s each."
+    f"{runs} runs, {listed} listed, {kernels} kernels left; "
+    f"{min(seconds):.1f} s to {max(seconds):.1f} s each."
 )
 sys.exit(listed != runs or kernels > 0)

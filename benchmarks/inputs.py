@@ -1,4 +1,7 @@
-"""Synthetic inputs for every other way into calibreport. Each function prepares one, and returns the arguments."""
+"""Synthetic inputs for every other way into calibreport.
+
+Each function prepares one, and returns the arguments.
+"""
 
 import gzip
 import json

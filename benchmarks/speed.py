@@ -2,8 +2,9 @@
 
     python benchmarks/speed.py BASELINE_FOLDER BASELINE_ENVIRONMENT WORK_FOLDER [targets] [inputs]
 
-BASELINE_FOLDER holds by_hand.sh and make_log.py. BASELINE_ENVIRONMENT is a virtual environment with what by_hand.sh
-needs. Logs are generated into WORK_FOLDER (about 17 GB) and kept. Compile both environments' bytecode first.
+BASELINE_FOLDER holds by_hand.sh and make_log.py. BASELINE_ENVIRONMENT is a virtual environment with
+what by_hand.sh needs. Logs are generated into WORK_FOLDER (about 17 GB) and kept. Compile both
+environments' bytecode first.
 """
 
 import os
@@ -22,11 +23,14 @@ from inputs import CASES
 BASELINE, BASELINE_ENVIRONMENT, WORK = (Path(argument).absolute() for argument in sys.argv[1:4])
 CALIBREPORT = os.environ.get("CALIBREPORT", str(Path(sys.executable).with_name("calibreport")))
 PYTHON = str(Path(CALIBREPORT).with_name("python"))
-ARRAYS = "import numpy as np; r = np.random.default_rng(1); p = r.beta(6, 1.2, 10**6); y = r.random(10**6) < p - 0.03; "
+ARRAYS = (
+    "import numpy as np; r = np.random.default_rng(1); "
+    "p = r.beta(6, 1.2, 10**6); y = r.random(10**6) < p - 0.03; "
+)
 
 
 def run(command, watch_memory=False):
-    """Seconds, and the peak of the summed resident memory of the process and its descendants, in MB."""
+    """Seconds, and the peak summed resident memory of the process and its descendants, in MB."""
     path = f"{BASELINE_ENVIRONMENT / 'bin'}{os.pathsep}{os.environ['PATH']}"
     shutil.rmtree(WORK / "out", ignore_errors=True)
     peak, start = 0, time.perf_counter()
@@ -60,7 +64,7 @@ def run(command, watch_memory=False):
 
 
 def alternate(commands, runs):
-    """Each command's median time, and its peak memory. Watching costs time, so memory has a run of its own."""
+    """Each command's median time and peak memory. Watching memory costs time, so it runs apart."""
     peaks = [run(command, watch_memory=True)[1] for command in commands]
     rounds = [[run(command)[0] for command in commands] for _ in range(runs)]
     return [
@@ -83,7 +87,8 @@ def audit(*arguments):
 def compare(case, ours, theirs, runs=5):
     (time_ours, peak_ours), (time_theirs, peak_theirs) = alternate([ours, theirs], runs)
     print(
-        f"| {case} | {time_ours:.2f} s, {peak_ours:,.0f} MB | {time_theirs:.2f} s, {peak_theirs:,.0f} MB |",
+        f"| {case} | {time_ours:.2f} s, {peak_ours:,.0f} MB "
+        f"| {time_theirs:.2f} s, {peak_theirs:,.0f} MB |",
         end=" ",
     )
     print(f"{time_theirs / time_ours:.2f} |", flush=True)
@@ -130,7 +135,8 @@ def inputs():
             ]
             (small, small_peak), (large, large_peak) = alternate(commands, 1)
             print(
-                f"| {name} | {size:,} | {small:.1f} s, {small_peak:,.0f} MB | {large:.1f} s, {large_peak:,.0f} MB |",
+                f"| {name} | {size:,} | {small:.1f} s, {small_peak:,.0f} MB "
+                f"| {large:.1f} s, {large_peak:,.0f} MB |",
                 end=" ",
             )
             print(f"{large / small:.1f}× |", flush=True)

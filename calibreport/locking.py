@@ -14,10 +14,10 @@ _WINDOWS_LOCK_OFFSET = 2**62
 
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[int]:
-    """Open `path` for appending, creating it if need be, and yield its descriptor once no one else holds it."""
-    descriptor = os.open(
-        path, os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666
-    )
+    """Open or create `path` for appending, and yield its descriptor once no one else holds it."""
+    # Only Windows has O_BINARY, without which it would rewrite line endings.
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+    descriptor = os.open(path, flags, 0o666)
     try:
         if sys.platform == "win32":
             import msvcrt

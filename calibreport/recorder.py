@@ -1,4 +1,7 @@
-"""Appends decisions, and later their outcomes, to a JSON Lines log. Imports the standard library only."""
+"""Appends decisions, and later their outcomes, to a JSON Lines log.
+
+It runs inside the user's production code, so it imports only the standard library.
+"""
 
 import json
 import os
@@ -8,14 +11,16 @@ from typing import Any
 
 from calibreport.locking import locked
 
-# Every line has this field. Its value tells the two kinds of line apart and names their format version.
+# Every line has this field. Its value gives the kind of line and the version of its format.
 KIND_FIELD = "calibreport"
 DECISION = "decision/1"
 OUTCOME = "outcome/1"
+# Random ids of this length are unlikely to collide, even among a trillion decisions.
+_ID_BYTES = 12
 
 
 class Recorder:
-    """A log that `calibreport audit` reads with no flags. Any number of processes may share one file."""
+    """A log that `calibreport audit` reads with no flags. Processes may share one file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.path.abspath(path)  # noqa: PTH100 (pathlib is slow to import)
@@ -31,20 +36,20 @@ class Recorder:
         time: datetime | None = None,
         **segments: object,
     ) -> str:
-        """Record a decision's `confidence`, or a Jev `response` as it comes. Returns the id, made up if not given.
+        """Record a decision's `confidence`, or a Jev `response` as it comes.
 
-        Other keywords become columns for `--by` and `--where`.
+        Other keywords become columns for `--by` and `--where`. Returns the id, which is made up
+        if none is given.
         """
         if (confidence is None) == (response is None):
             raise ValueError("Give either a confidence or a Jev response.")
         if confidence is not None and not 0 <= confidence <= 1:
             raise ValueError(f"A confidence lies between 0 and 1; got {confidence!r}.")
-        decision_id = os.urandom(12).hex() if id is None else str(id)
-        stated = (
-            {"confidence": confidence, "predicted": predicted}
-            if response is None
-            else _answers_of(response)
-        )
+        decision_id = os.urandom(_ID_BYTES).hex() if id is None else str(id)
+        if response is None:
+            stated = {"confidence": confidence, "predicted": predicted}
+        else:
+            stated = _answers_of(response)
         self._append(
             {**segments, KIND_FIELD: DECISION, "id": decision_id, "ts": _timestamp(time), **stated}
         )
@@ -59,7 +64,10 @@ class Recorder:
         question: str | None = None,
         time: datetime | None = None,
     ) -> None:
-        """Record whether a decision was `correct`, or the `actual` class. The latest outcome for an id wins."""
+        """Record whether a decision was `correct`, or the `actual` class.
+
+        The latest outcome for an id wins.
+        """
         if (correct is None) == (actual is None):
             raise ValueError("Give either correct or actual.")
         label = {
@@ -74,14 +82,19 @@ class Recorder:
         stated = {key: value for key, value in record.items() if value is not None}
         line = json.dumps(stated, default=_plain, separators=(",", ":")).encode() + b"\n"
         with locked(self.path) as log:
-            if os.fstat(log).st_size:
-                os.lseek(log, -1, os.SEEK_END)
-                if (
-                    os.read(log, 1) != b"\n"
-                ):  # A crash tore the last line; keep this one clear of it.
-                    line = b"\n" + line
+            if _ends_in_mid_line(log):
+                # A crash cut the last line short. This one must not be lost with it.
+                line = b"\n" + line
             while line:
-                line = line[os.write(log, line) :]
+                written = os.write(log, line)
+                line = line[written:]
+
+
+def _ends_in_mid_line(descriptor: int) -> bool:
+    if os.fstat(descriptor).st_size == 0:
+        return False
+    os.lseek(descriptor, -1, os.SEEK_END)
+    return os.read(descriptor, 1) != b"\n"
 
 
 def _answers_of(response: Any) -> dict[str, object]:
@@ -92,8 +105,10 @@ def _answers_of(response: Any) -> dict[str, object]:
         response = json.loads(response)
     if not isinstance(response, Mapping):
         raise ValueError(
-            f"A Jev response is a dict, JSON text or a client's response object; got {type(response)}."
+            "A Jev response is a dict, JSON text or a client's response object; "
+            f"got {type(response)}."
         )
+    # A gateway may wrap the response in an envelope.
     body = response.get("result") or response
     return {"model": body.get("model"), "answers": body.get("answers") or {}}
 

@@ -10,10 +10,16 @@ from typing import Any
 
 from calibreport.version import __version__
 
+# Takes the page, and its `title`, `subject`, `author` and `lang`.
 Printer = Callable[[str, dict[str, Any]], bytes]
 _FONT_SCHEME = "calibreport-font:"
-_NOTHING = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
-_BASE = "https://report.invalid/"
+_EMPTY_PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+# Links within the page need a base address. This one can never be reached.
+_BASE_ADDRESS = "https://report.invalid/"
+_INSTALL_PANGO = (
+    "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
+    "(on macOS: brew install pango)"
+)
 
 
 class NoPdfLibraryError(Exception):
@@ -29,7 +35,7 @@ def pdf_printer() -> Printer:
     except ImportError:
         step = "pip install weasyprint"
     except OSError:
-        step = "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (on macOS: brew install pango)"
+        step = _INSTALL_PANGO
     raise NoPdfLibraryError(
         f"The HTML was written, but not the PDF. On this platform it needs one more step: {step}"
     )
@@ -48,65 +54,90 @@ def _weasyprint() -> Printer:
 
 def _plutoprint() -> Printer:
     import plutoprint
-    import pypdf
 
-    # A bare container has no fonts at all. matplotlib's are always here, and the style sheet names them last.
-    matplotlib = find_spec("matplotlib")
-    fonts = Path(str(matplotlib and matplotlib.origin)).parent / "mpl-data" / "fonts" / "ttf"
-    faces = {"normal": fonts / "DejaVuSans.ttf", "bold": fonts / "DejaVuSans-Bold.ttf"}
+    # Loaded here, while the notebook runs, rather than when the PDF is waiting for it.
+    import pypdf  # noqa: F401
+
+    fonts = _fallback_fonts()
     style = "".join(
-        f'@font-face {{ font-family: "DejaVu Sans"; font-weight: {weight}; src: url("{_FONT_SCHEME}{weight}"); }}'
-        for weight in faces
+        f'@font-face {{ font-family: "DejaVu Sans"; font-weight: {weight}; '
+        f'src: url("{_FONT_SCHEME}{weight}"); }}'
+        for weight in fonts
     )
 
     class Offline(plutoprint.ResourceFetcher):
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
             if url.startswith("data:"):
                 return plutoprint.default_resource_fetcher.fetch_url(url)
-            if face := faces.get(url.removeprefix(_FONT_SCHEME)):
-                return plutoprint.ResourceData(face.read_bytes(), "font/ttf")
-            return plutoprint.ResourceData(
-                _NOTHING, "image/svg+xml"
-            )  # Refusing would print a warning.
+            if font := fonts.get(url.removeprefix(_FONT_SCHEME)):
+                return plutoprint.ResourceData(font.read_bytes(), "font/ttf")
+            # To refuse would print a warning.
+            return plutoprint.ResourceData(_EMPTY_PICTURE, "image/svg+xml")
 
     def print_page(page: str, about: dict[str, Any]) -> bytes:
-        page, headings = _with_destinations(page)
+        page, headings = _with_linked_headings(page)
         book = plutoprint.Book()
         book.custom_resource_fetcher = Offline()
-        book.load_html(page, user_style=style, base_url=_BASE)
-        book.write_to_pdf_stream(printed := io.BytesIO())
-        reader, output = pypdf.PdfReader(printed), io.BytesIO()
-        writer, places = pypdf.PdfWriter(clone_from=reader), reader.named_destinations
-        for name, heading in headings.items():
-            if name in places:
-                fit = pypdf.generic.Fit.xyz(top=places[name].top)
-                writer.add_outline_item(
-                    title=heading,
-                    page_number=reader.get_destination_page_number(places[name]),
-                    fit=fit,
-                )
-        metadata = {
-            "/Title": about["title"],
-            "/Subject": about["subject"],
-            "/Author": about["author"],
-        }
-        writer.add_metadata(metadata | {"/Creator": f"calibreport {__version__}"})
-        writer.root_object[pypdf.generic.NameObject("/Lang")] = pypdf.generic.TextStringObject(
-            about["lang"]
-        )
-        writer.write(output)
-        return output.getvalue()
+        book.load_html(page, user_style=style, base_url=_BASE_ADDRESS)
+        printed = io.BytesIO()
+        book.write_to_pdf_stream(printed)
+        return _with_bookmarks_and_metadata(printed, headings, about)
 
     return print_page
 
 
-def _with_destinations(page: str) -> tuple[str, dict[str, str]]:
-    """PlutoPrint makes no bookmarks, but it does record where a link's target lands. So link to every heading."""
+def _fallback_fonts() -> dict[str, Path]:
+    """matplotlib's own fonts, by weight. A bare container has no others.
+
+    The style sheet names them last. matplotlib is found but not imported, which would be slow.
+    """
+    matplotlib = find_spec("matplotlib")
+    assert matplotlib and matplotlib.origin
+    folder = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf"
+    return {"normal": folder / "DejaVuSans.ttf", "bold": folder / "DejaVuSans-Bold.ttf"}
+
+
+def _with_linked_headings(page: str) -> tuple[str, dict[str, str]]:
+    """The page with a link to every heading, and the headings' text by the links' targets.
+
+    PlutoPrint makes no bookmarks (https://github.com/plutoprint/plutobook/issues/54), but it does
+    record where a link's target lands.
+    """
     headings: dict[str, str] = {}
 
-    def linked(match: re.Match[str]) -> str:
-        name = f"section-{len(headings)}"
-        headings[name] = html.unescape(re.sub("<.*?>", "", match[1])).strip(" ¶")
-        return f'<h2 id="{name}"><a href="#{name}"></a>{match[1]}</h2>'
+    def linked(heading: re.Match[str]) -> str:
+        target = f"section-{len(headings)}"
+        markup = heading[1]
+        # nbconvert ends a Markdown heading with a ¶ that links to it.
+        headings[target] = html.unescape(re.sub("<.*?>", "", markup)).strip(" ¶")
+        return f'<h2 id="{target}"><a href="#{target}"></a>{markup}</h2>'
 
     return re.sub(r"<h2[^>]*>(.*?)</h2>", linked, page), headings
+
+
+def _with_bookmarks_and_metadata(
+    printed: io.BytesIO, headings: dict[str, str], about: dict[str, Any]
+) -> bytes:
+    from pypdf import PdfReader, PdfWriter
+    from pypdf.generic import Fit, NameObject, TextStringObject
+
+    reader = PdfReader(printed)
+    writer = PdfWriter(clone_from=reader)
+    destinations = reader.named_destinations
+    for target, heading in headings.items():
+        if target in destinations:
+            place = destinations[target]
+            page_number = reader.get_destination_page_number(place)
+            writer.add_outline_item(heading, page_number, fit=Fit.xyz(top=place.top))
+    writer.add_metadata(
+        {
+            "/Title": about["title"],
+            "/Subject": about["subject"],
+            "/Author": about["author"],
+            "/Creator": f"calibreport {__version__}",
+        }
+    )
+    writer.root_object[NameObject("/Lang")] = TextStringObject(about["lang"])
+    output = io.BytesIO()
+    writer.write(output)
+    return output.getvalue()
