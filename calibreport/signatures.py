@@ -1,6 +1,6 @@
 """The keywords of `audit` and `Audit.save`, spelt out for editors and `help`.
 
-tools/generate_options.py writes this file from `Parameters`. Do not edit it.
+tools/generate_options.py writes this file from `Parameters` and api.py. Do not edit it.
 """
 
 from __future__ import annotations
@@ -80,7 +80,20 @@ def audit(
     synthetic: bool | None = False,
     rerun_of: str | PathLike[str] | None = None,
 ) -> Audit:
-    """
+    """Audit a log, and return its figures and findings. Nothing is written until `Audit.save`.
+
+    `data` is a path, a list of paths, a dict of columns, or a pandas, Polars or Spark dataframe:
+
+        audit("decisions.csv", threshold=0.9, by="queue")
+
+    Or it is an array of confidences, and `truth` an array that says which decisions were right.
+    The options whose type includes `Array` then take the values in place of a column's name:
+
+        audit(confidences, correct, by={"queue": queues})
+
+    The options are the command's flags, with underscores. They override those in the settings
+    file `config`, and `None` means not given. Bad input raises `InputError`.
+
     Log
     ---
     log : str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -182,7 +195,7 @@ def audit(
     Output
     ------
     name : str
-        Names the folder and links the months; if unset, the log's name.
+        Names the folder and links the months; if unset, the log's name without its date.
     title : str
         The report's heading.
     lang : str, default "en"
@@ -235,11 +248,15 @@ def save(
     extra: str | Sequence[str] | Mapping[str, object] | None = None,
     timeout: int | None = 600,
 ) -> SavedReport:
-    """
+    """Write the full report to a new folder under `out`.
+
+    An option that is not given keeps the value that the audit was made with. The result has
+    the paths `folder`, `html`, `pdf` and `notebook`.
+
     Output
     ------
     name : str
-        Names the folder and links the months; if unset, the log's name.
+        Names the folder and links the months; if unset, the log's name without its date.
     title : str
         The report's heading.
     lang : str, default "en"

@@ -88,5 +88,5 @@ def test_links_lead_somewhere(page):
         path = PAGES[page].parent / (target or PAGES[page].name)
         assert path.exists()
         assert not anchor or anchor.replace("-", " ") in re.findall(
-            r"#+ (.*)", path.read_text(encoding="utf-8").lower()
+            r"#+ (.*)", path.read_text(encoding="utf-8").lower().replace("-", " ")
         )

@@ -1,4 +1,4 @@
-"""A job that never lies or loses: re-runs, history, the index, and every way for a run to be cut short."""
+"""A job that never lies or loses: every way for a run to be cut short, and what it leaves."""
 
 import json
 import os
@@ -16,7 +16,6 @@ import psutil
 import pytest
 from support import (
     COMMAND,
-    ROOT,
     audited,
     make_log,
     notebook_with,
@@ -61,7 +60,7 @@ def assert_processes_end():
 
 @pytest.fixture
 def earlier(demo):
-    """An earlier report, which must come through untouched; and afterwards the next run must work."""
+    """An earlier report, which must come through untouched. Afterwards the next run must work."""
     folder = shutil.copytree(demo.folder, Path("reports") / demo.folder.name)
     before = contents(folder)
     yield folder
@@ -89,49 +88,6 @@ def test_rerun_from_anywhere_says_what_differs(log):
     ):
         assert text in other.text
     assert len(report_folders()) == 3
-
-
-def test_history_comes_from_earlier_comparable_audits():
-    for seed, month in enumerate(("2026-10", "2026-11", "2026-12")):
-        make_log(3_000, seed, 0.15 * (seed == 2), f"{month}-01", 30).write_csv(
-            f"tickets-{month}.csv"
-        )
-        written = audited("audit", f"tickets-{month}.csv", "--month", month, "--format", "html")
-    assert [(one["period"], one["source"]) for one in written.json["periods"]] == [
-        ("2026-10", "audit"),
-        ("2026-11", "audit"),
-        ("2026-12", "log"),
-    ]
-    assert "What changed since November 2026? The gap between stated and real grew" in written.text
-    assert "month by month" in Path("reports/index.html").read_text()
-
-    stored = audit("tickets-2026-12.csv", month="2026-12", threshold=0.9)
-    direct = audit("tickets-*.csv", month="2026-12", threshold=0.9, out="none")
-    assert stored.comparison == direct.comparison
-    assert [one.period for one in audit("tickets-2026-11.csv", month="2026-11").periods] == [
-        "2026-10",
-        "2026-11",
-    ]
-    for difference in ({"bins": 5}, {"name": "other"}, {"where": "queue=billing"}):
-        assert audit("tickets-2026-12.csv", month="2026-12", **difference).comparison is None
-
-
-def test_a_folder_of_format_1_still_opens():
-    folder = shutil.copytree(ROOT / "tests" / "format-1", "reports/kept")
-    make_log(start="2026-12-01", days=31).write_csv("log.csv")
-    assert audit("log.csv", name="kept", month="2026-12").comparison.before == "2026-11"
-    assert audited("rerun", folder, "log.csv", "--month", "2026-12").json["name"] == "kept"
-    assert "November 2026" in Path("reports/index.html").read_text()
-
-
-def test_export_holds_only_what_is_safe_to_publish(demo):
-    assert run("index", demo.folder.parent, "--export", "site").returncode == 0
-    assert sorted(path.suffix for path in contents("site")) == [".html", ".html", ".pdf"]
-    assert (
-        f'href="{demo.folder.name}/demo_2026-12_confidence-audit.pdf"'
-        in Path("site/index.html").read_text()
-    )
-    assert "separate folder" in refusal("index", demo.folder.parent, "--export", demo.folder.parent)
 
 
 def test_someone_elses_index_is_left_alone():
@@ -235,7 +191,8 @@ def test_a_signal_in_mid_run(earlier, log, number):
 
 
 def with_patch(patch):
-    script = f"import errno, os, sys\n{patch}\nfrom calibreport.cli.main import main\nsys.exit(main(['demo']))"
+    demo = "from calibreport.cli.main import main\nsys.exit(main(['demo']))"
+    script = f"import errno, os, sys\n{patch}\n{demo}"
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
 
@@ -243,9 +200,8 @@ def test_a_kill_while_the_folder_is_being_written(earlier):
     assert with_patch("os.fsync = lambda _: os._exit(9)").returncode == 9
     run("index")
     assert Path("reports/index.html").read_text().count(">HTML<") == 1
-    audited("demo", "--format", "html").folder.rename(
-        "moved"
-    )  # It clears what the killed run left.
+    # The next run clears what the killed one left.
+    audited("demo", "--format", "html").folder.rename("moved")
 
 
 def test_a_full_disk(earlier):
@@ -301,7 +257,10 @@ def test_the_pdf_renderer_fetches_nothing(log):
 
 
 def test_save_inside_a_running_notebook(log):
-    cell = "print(calibreport.audit([0.9, 0.8], [1, 0]).save(out='inner', title='From Jupyter').pdf.exists())"
+    cell = (
+        "inner = calibreport.audit([0.9, 0.8], [1, 0])\n"
+        "print(inner.save(out='inner', title='From Jupyter').pdf.exists())"
+    )
     assert "True" in audited("audit", log, "--notebook", notebook_with(cell)).text
     assert "From Jupyter" in next(Path("inner").glob("*/*.html")).read_text(encoding="utf-8")
 

@@ -4,6 +4,7 @@ That is the Python signatures, the notebook's parameters cell and the table in d
 Run it after changing an option; a test fails until then.
 """
 
+import ast
 import json
 import re
 import textwrap
@@ -15,6 +16,7 @@ from calibreport.options.declaration import FLAG_GROUPS, Group, Option
 from calibreport.options.parameters import OPTIONS, Parameters
 
 ROOT = Path(__file__).parents[1]
+API = ROOT / "calibreport" / "api.py"
 SIGNATURES = ROOT / "calibreport" / "signatures.py"
 NOTEBOOK = ROOT / "notebooks" / "audit.ipynb"
 REFERENCE = ROOT / "docs" / "reference.md"
@@ -23,7 +25,7 @@ LINE_LENGTH = 100
 TABLE_HEAD = "| Option | Meaning | Default |\n|---|---|---|\n"
 MODULE = '''"""The keywords of `audit` and `Audit.save`, spelt out for editors and `help`.
 
-tools/generate_options.py writes this file from `Parameters`. Do not edit it.
+tools/generate_options.py writes this file from `Parameters` and api.py. Do not edit it.
 """
 
 from __future__ import annotations
@@ -49,8 +51,7 @@ def audit(
     config: str | PathLike[str] | None = None,
 {audit_keywords}
 ) -> Audit:
-    """
-{audit_help}
+    """{audit_help}
     """
     raise NotImplementedError
 
@@ -61,8 +62,7 @@ def save(
     *,
 {save_keywords}
 ) -> SavedReport:
-    """
-{save_help}
+    """{save_help}
     """
     raise NotImplementedError
 '''
@@ -77,10 +77,10 @@ def signatures() -> str:
     output = in_groups(Group.OUTPUT)
     return MODULE.format(
         audit_keywords=keywords(in_groups(*Group)),
-        audit_help=docstring(*Group),
+        audit_help=docstring("audit", *Group),
         save_out=keywords([OPTIONS["out"]]),
         save_keywords=keywords([option for option in output if option.name != "out"]),
-        save_help=docstring(Group.OUTPUT),
+        save_help=docstring("save", Group.OUTPUT),
     )
 
 
@@ -91,8 +91,11 @@ def keywords(options: list[Option]) -> str:
     )
 
 
-def docstring(*groups: Group) -> str:
-    lines = []
+def docstring(function: str, *groups: Group) -> str:
+    """The function's own docstring in api.py, followed by its options."""
+    nodes = ast.walk(ast.parse(API.read_text(encoding="utf-8")))
+    functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+    lines = ast.get_docstring(functions[function]).splitlines()
     for group in groups:
         lines += ["", group.capitalize(), "-" * len(group)]
         for option in in_groups(group):
@@ -102,7 +105,7 @@ def docstring(*groups: Group) -> str:
             meaning = re.sub(r"--([\w-]+)", lambda flag: keyword_of(flag[1]), option.help)
             for line in textwrap.wrap(f"{sentence(meaning)}.", LINE_LENGTH - 8):
                 lines.append(f"    {line}")
-    return textwrap.indent("\n".join(lines[1:]), "    ")
+    return textwrap.indent("\n".join(lines), "    ").lstrip()
 
 
 def keyword_of(flag: str) -> str:

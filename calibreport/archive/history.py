@@ -6,36 +6,42 @@ from pathlib import Path
 from calibreport.analysis.periods import Period
 from calibreport.archive.folders import StoredAudit, stored_audits
 from calibreport.archive.months import DamagedAuditError, StoredApproval, StoredMonth, read_month
+from calibreport.archive.reruns import series_of, standing_of
 from calibreport.dates import shift_month
 from calibreport.errors import InputError
+from calibreport.options.naming import Series
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Origin, Role
 from calibreport.tally import HISTORY_MONTHS
 
 # With other values of these options, or other columns in these roles, a month's figures measure
 # something else.
-_OPTIONS_THAT_MUST_AGREE = ("where", "bins", "timezone", "scale", "labels_only")
+_OPTIONS_THAT_MUST_AGREE = ("bins", "timezone", "scale", "labels_only")
 _ROLES_THAT_MUST_AGREE = (Role.CONFIDENCE, Role.PROBABILITY, Role.ROUTE_ON, Role.WEIGHT)
 
 
 def earlier_months(parameters: Parameters, origin: Origin) -> list[Period]:
     """The months before the audited one, each from its newest comparable audit."""
-    if not parameters.month or parameters.synthetic:
+    series = parameters.series
+    if not parameters.month or parameters.synthetic or series is None:
         return []
     wanted = {shift_month(parameters.month, -back) for back in range(1, HISTORY_MONTHS)}
     found: dict[str, Period] = {}
     for stored in stored_audits(Path(parameters.out)):
         is_wanted = stored.period in wanted and stored.period not in found
-        if is_wanted and _is_history_of(stored, parameters):
+        if is_wanted and _is_history_of(stored, series):
             month = _comparable_month(stored, parameters, origin)
             if month:
                 found[month.period] = month
     return list(found.values())
 
 
-def _is_history_of(stored: StoredAudit, parameters: Parameters) -> bool:
+def _is_history_of(stored: StoredAudit, series: Series) -> bool:
     """Whether a stored audit tells the past of the system that is being audited."""
-    return stored.name == parameters.audit_name
+    if stored.parameters.get("synthetic"):
+        return False
+    then = series_of(stored)
+    return then is not None and then.matches(series) and standing_of(stored).enters_history
 
 
 def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> Period | None:
@@ -64,12 +70,18 @@ def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> P
 def _measures_the_same(
     month: StoredMonth, then: Parameters, now: Parameters, origin: Origin
 ) -> bool:
-    same_options = all(
-        getattr(then, name) == getattr(now, name) for name in _OPTIONS_THAT_MUST_AGREE
-    )
     same_columns = all(
         month.columns.get(role, "").casefold() == origin.columns.get(role, "").casefold()
         for role in _ROLES_THAT_MUST_AGREE
     )
     same_buckets = len(month.figures.gaps) == now.bins
-    return same_options and same_columns and same_buckets and month.mode == origin.mode
+    return _options_agree(then, now) and same_columns and same_buckets and month.mode == origin.mode
+
+
+def _options_agree(then: Parameters, now: Parameters) -> bool:
+    same_rows = set(then.where) == set(now.where)
+    same_positive = (then.positive or "").casefold() == (now.positive or "").casefold()
+    # `repeats` is asked for only in a month whose log cannot tell, so unset agrees with either.
+    same_repeats = then.repeats == now.repeats or None in (then.repeats, now.repeats)
+    same_rest = all(getattr(then, name) == getattr(now, name) for name in _OPTIONS_THAT_MUST_AGREE)
+    return same_rows and same_positive and same_repeats and same_rest

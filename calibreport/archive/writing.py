@@ -5,47 +5,62 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from calibreport.errors import RunError
 from calibreport.locking import locked
+from calibreport.options.naming import UNNAMED
 
 _STAGING = ".unfinished"
+# The name is in a path twice, and Windows allows a whole path 260 characters.
+_LONGEST_NAME = 50
 
 
 def file_name(text: str) -> str:
     """A user's name, made safe for every file system and mail client."""
-    return re.sub(r"[^\w-]+", "-", text).strip("-_")[:50] or "audit"
+    return re.sub(r"[^\w-]+", "-", text).strip("-_")[:_LONGEST_NAME] or UNNAMED
 
 
 @contextmanager
 def writing_to(reports: Path) -> Iterator[None]:
     """Sole use of a reports folder, with any trouble in writing it explained."""
-    try:
+    with explaining_write_errors(reports):
         reports.mkdir(parents=True, exist_ok=True)
         with locked(reports / ".lock"):
             yield
+
+
+@contextmanager
+def explaining_write_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise RunError(
-            f"Cannot write to {reports}: {error.strerror}. Fix that, or choose another folder."
+            f"Cannot write to {folder}: {error.strerror}. Fix that, or choose another folder."
         ) from None
 
 
 def add_folder(reports: Path, name: str, files: Mapping[str, bytes]) -> Path:
-    """Call it within `writing_to`. Whatever is in staging then, a killed run left there."""
+    """Write the files to a staging folder, and rename that. Call it within `writing_to`."""
     staging = reports / _STAGING
+    # No other run holds the lock, so anything here was left by one that was killed.
     shutil.rmtree(staging, ignore_errors=True)
     try:
         staging.mkdir()
         for file, content in files.items():
             write_durably(staging / file, content)
-        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        return staging.rename(
-            next(reports / free for free in names if not os.path.lexists(reports / free))
-        )
+        return staging.rename(_free_path(reports, name))
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def _free_path(reports: Path, name: str) -> Path:
+    """NAME, or else NAME-2, NAME-3 and so on."""
+    path, number = reports / name, 1
+    while os.path.lexists(path):
+        number += 1
+        path = reports / f"{name}-{number}"
+    return path
 
 
 def write_durably(path: Path, content: bytes) -> None:

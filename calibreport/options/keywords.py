@@ -8,7 +8,7 @@ Declared = TypeVar("Declared", bound=Callable[..., Any])
 
 
 def with_signature(declared: Declared) -> Callable[[Callable[..., Any]], Declared]:
-    """Gives a function the signature of `declared`, and appends its docstring.
+    """Gives a function the signature and the docstring of `declared`.
 
     Editors and type checkers go by the annotations here, and `help` by the attributes set below.
     The function still receives only the keywords that were given, so a default never overrides
@@ -17,7 +17,7 @@ def with_signature(declared: Declared) -> Callable[[Callable[..., Any]], Declare
 
     def decorate(function: Any) -> Declared:
         function.__signature__ = inspect.signature(declared)
-        function.__doc__ = f"{inspect.getdoc(function)}\n\n{inspect.getdoc(declared)}"
+        function.__doc__ = declared.__doc__
         return cast(Declared, function)
 
     return decorate

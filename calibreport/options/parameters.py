@@ -4,7 +4,6 @@ To add an option, add a field to `Parameters` and run `python tools/generate_opt
 """
 
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -19,12 +18,13 @@ from calibreport.grades import Verdict
 from calibreport.options import parsers
 from calibreport.options.declaration import Group, Option, option
 from calibreport.options.declaration import flag as flag
+from calibreport.options.naming import STANDARD_INPUT as STANDARD_INPUT
+from calibreport.options.naming import UNNAMED, Series, find_series
 from calibreport.options.parsers import Pairs
 
 EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
 MAX_BINS = 1000
-STANDARD_INPUT = "-"
 NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibreport init)."
 # Each level also trips on those before it.
 GATE_LEVELS = (Verdict.MISLEADING, Verdict.NEEDS_ATTENTION, Verdict.INCONCLUSIVE)
@@ -248,7 +248,9 @@ class Parameters:
     )
 
     name: str | None = option(
-        Group.OUTPUT, "NAME", "names the folder and links the months; if unset, the log's name"
+        Group.OUTPUT,
+        "NAME",
+        "names the folder and links the months; if unset, the log's name without its date",
     )
     title: str | None = option(Group.OUTPUT, "TEXT", "the report's heading")
     lang: str = option(Group.OUTPUT, "LANG", "en or es", parsers.as_language, "en")
@@ -388,14 +390,14 @@ class Parameters:
         return date.fromisoformat(self.until) if self.until else None
 
     @property
+    def series(self) -> Series | None:
+        """The monthly audits that share a history with this one. Unnamed data has none."""
+        return find_series(self.name, self.log, self.month, self.out)
+
+    @property
     def audit_name(self) -> str:
-        """The name, or else the first log's without a trailing date."""
-        if self.name or not self.log or self.log[0] == STANDARD_INPUT:
-            return self.name or "audit"
-        stem = re.sub(
-            r"(?i)(\.[a-z]+)?(\.gz)?$", "", parsers.as_text(Path(self.log[0]).name), count=1
-        )
-        return re.sub(r"[-_. ]*((19|20)\d\d([-_.]?(\d\d|\*)){1,2}|\*+)$", "", stem) or "audit"
+        series = self.series
+        return series.name if series else UNNAMED
 
 
 OPTIONS = {field.name: Option(field.name, **field.metadata) for field in fields(Parameters)}

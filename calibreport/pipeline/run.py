@@ -51,7 +51,7 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         # These are slow to load, and the kernel is booting on another core meanwhile.
         import nbformat
 
-        from calibreport.archive.folders import record_files
+        from calibreport.archive.recording import record_files
         from calibreport.pipeline import notebook, own_notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index

@@ -1,25 +1,32 @@
 """The history of audits in a reports folder, and its export as a site."""
 
-import shutil
-from contextlib import suppress
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
-from calibreport.archive.folders import DAMAGE, StoredAudit, stored_audits
-from calibreport.archive.writing import write_durably, writing_to
+from calibreport.archive import site
+from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, stored_audits
+from calibreport.archive.reruns import series_of, standing_of
+from calibreport.archive.writing import explaining_write_errors, write_durably, writing_to
 from calibreport.errors import InputError
+from calibreport.options.naming import Series
+from calibreport.options.parameters import OPTIONS, Document
 from calibreport.report.rendering import environment
 from calibreport.wording import Wording
 
 INDEX_FILE = "index.html"
-_OUR_MARK = b'<meta name="generator" content="calibreport">'
-_SHARED_KINDS = ("html", "pdf")
+_OUR_MARK = '<meta name="generator" content="calibreport">'
+# More than two years of points would crowd the chart on a phone.
 _TREND_MONTHS = 24
 
 
 @dataclass(frozen=True)
 class _Entry:
+    """One row of the index."""
+
+    name: str
+    series: Series | None
+    standing: Standing
     period: str
     period_text: str
     created_text: str
@@ -32,111 +39,148 @@ class _Entry:
     threshold: float
     error_text: str
     where: str
-    is_rerun: bool
-    links: dict[str, str]
+    files: dict[Document, Path]
+
+    @property
+    def links(self) -> dict[Document, str]:
+        return {kind: site.link_to(path) for kind, path in self.files.items()}
+
+    @property
+    def is_rerun(self) -> bool:
+        return self.standing is not Standing.AUDIT
+
+    @property
+    def is_what_if(self) -> bool:
+        return self.standing is Standing.WHAT_IF
 
 
 class Index:
+    """Call its methods within `writing_to`."""
+
     def __init__(self, lang: str) -> None:
         self._words = Wording(lang)
         self._template = environment(self._words).get_template("index.html.j2")
 
-    def write(self, reports: Path, into: Path | None = None) -> Path:
-        """Call it within `writing_to`. With `into`, the files that are safe to publish are copied there too."""
-        index = (into or reports) / INDEX_FILE
-        if index.exists() and _OUR_MARK not in index.read_bytes():
-            raise InputError(
-                f"{index} was not made by calibreport, so it was left alone. Move it to get an index."
-            )
+    def write(self, reports: Path) -> Path:
+        index = reports / INDEX_FILE
+        _read_own_index(index)
+        self._replace(index, self._entries(reports))
+        return index
+
+    def export(self, reports: Path, destination: Path) -> Path:
+        """Make the destination's copies those of the reports that there are now."""
+        index = destination / INDEX_FILE
+        last_index = _read_own_index(index)
+        entries = self._entries(reports)
+        files = [file for entry in entries for file in entry.files.values()]
+        copies = site.copies_in(destination, files)
+        # In this order, an export that is cut short leaves no copy that the index does not list.
+        site.remove_stale_copies(destination, last_index, copies)
+        self._replace(index, entries)
+        site.write_copies(copies)
+        return index
+
+    def _replace(self, index: Path, entries: list[_Entry]) -> None:
         by_name: dict[str, list[_Entry]] = {}
-        for stored in stored_audits(reports):
-            shared = _shared_files(stored)
-            with suppress(*DAMAGE):
-                entry = self._entry(stored, shared)
-                by_name.setdefault(stored.name, []).append(entry)
-            for path in shared.values() if into else ():
-                (index.parent / stored.folder.name).mkdir(exist_ok=True)
-                shutil.copyfile(path, index.parent / stored.folder.name / path.name)
-        series = [
+        for entry in entries:
+            by_name.setdefault(Series(entry.name).key, []).append(entry)
+        all_series = [
             {
-                "name": name,
-                "entries": sorted(entries, key=_recency, reverse=True),
-                "trend": _trend(entries),
+                "name": named[0].name,
+                "entries": sorted(named, key=_period_end, reverse=True),
+                "trend": _trend(named),
             }
-            for name, entries in sorted(by_name.items())
+            for _, named in sorted(by_name.items())
         ]
         draft = index.with_name(f".{INDEX_FILE}")
-        write_durably(draft, self._template.render(all_series=series).encode())
-        return draft.replace(index)
+        write_durably(draft, self._template.render(all_series=all_series).encode())
+        draft.replace(index)
 
-    def _entry(self, stored: StoredAudit, shared: dict[str, Path]) -> _Entry:
-        _, figures = self._words, stored.headline
+    def _entries(self, reports: Path) -> list[_Entry]:
+        """The newest first."""
+        entries = []
+        for stored in stored_audits(reports):
+            try:
+                entries.append(self._entry(stored))
+            except DAMAGE:
+                continue
+        return entries
+
+    def _entry(self, stored: StoredAudit) -> _Entry:
+        words, figures, series = self._words, stored.headline, series_of(stored)
+        low, high = figures["ece_interval"]
         return _Entry(
+            name=series.name if series else stored.name,
+            series=series,
+            standing=standing_of(stored),
             period=stored.period,
-            period_text=_.period(stored.period),
-            created_text=_.day(stored.date),
+            period_text=words.period(stored.period),
+            created_text=words.day(stored.date),
             verdict=figures["verdict"],
-            verdict_text=_.verdict(figures["verdict"]),
+            verdict_text=words.verdict(figures["verdict"]),
             critical=int(figures["critical"]),
             ece=None if figures["ece"] is None else float(figures["ece"]),
-            low=float(figures["ece_interval"][0]),
-            high=float(figures["ece_interval"][1]),
+            low=float(low),
+            high=float(high),
             threshold=float(figures["threshold"]),
-            error_text=_.percent(figures["error_rate"], figures["error_interval"]),
+            error_text=words.percent(figures["error_rate"], figures["error_interval"]),
             where=", ".join(stored.parameters.get("where", [])),
-            is_rerun="rerun_of" in stored.parameters,
-            links={
-                kind: quote(f"{stored.folder.name}/{path.name}") for kind, path in shared.items()
-            },
+            files=site.shared_files(stored),
         )
 
 
-def rebuild_index(reports: Path, lang: str | None, site: Path | None) -> Path:
-    """Without a language, the index takes that of the newest audit."""
+def rebuild_index(reports: Path, lang: str | None, destination: Path | None) -> Path:
+    """Also exports it, given a destination. With no language, it takes the newest audit's."""
     if not reports.is_dir():
         raise InputError(f"No such folder: {reports}. Name the folder that holds the reports.")
-    if site and reports.resolve().is_relative_to(site.resolve()):
-        raise InputError(
-            f"--export {site} holds the reports themselves, local paths and all. Choose a separate folder."
-        )
-    index = Index(
-        lang
-        or next((stored.parameters.get("lang", "en") for stored in stored_audits(reports)), "en")
-    )
+    if destination:
+        site.require_separate(destination, reports)
+    index = Index(lang or _newest_language(reports))
     with writing_to(reports):
         written = index.write(reports)
-        if site:
-            site.mkdir(parents=True, exist_ok=True)
-            written = index.write(reports, site)
+        if destination:
+            with explaining_write_errors(destination):
+                destination.mkdir(parents=True, exist_ok=True)
+                written = index.export(reports, destination)
     return written
 
 
-def _shared_files(stored: StoredAudit) -> dict[str, Path]:
-    paths = {
-        kind: stored.folder / Path(stored.files[kind]).name
-        for kind in _SHARED_KINDS
-        if kind in stored.files
-    }
-    return {
-        kind: path for kind, path in paths.items() if path.suffix == f".{kind}" and path.is_file()
-    }
+def _newest_language(reports: Path) -> str:
+    audits = stored_audits(reports)
+    newest = audits[0].parameters if audits else {}
+    return str(newest.get("lang", OPTIONS["lang"].default))
 
 
-def _recency(entry: _Entry) -> str:
-    return entry.period.rpartition("_")[2] if entry.period != "undated" else ""
+def _read_own_index(index: Path) -> str:
+    """The text of the index that is about to be replaced. Someone else's is refused."""
+    if not index.exists():
+        return ""
+    text = index.read_text(encoding="utf-8", errors="replace")
+    if _OUR_MARK not in text:
+        raise InputError(
+            f"{index} was not made by calibreport, so it was left alone. Move it to get an index."
+        )
+    return text
+
+
+def _period_end(entry: _Entry) -> str:
+    return "" if entry.period == "undated" else entry.period.rpartition("_")[2]
 
 
 def _trend(entries: list[_Entry]) -> list[_Entry]:
     """Each month's newest audit, of the broadest extract. `entries` come newest first."""
-    monthly = [
-        entry
-        for entry in entries
-        if len(entry.period) == len("2026-12") and entry.period != "undated"
-    ]
+    monthly = []
+    latest: Series | None = None
+    for entry in entries:
+        is_month = re.fullmatch(r"\d{4}-\d\d", entry.period)
+        if is_month and entry.series and entry.standing.enters_history:
+            # Logs with a commonplace name share a heading, but a trend is of one series.
+            latest = latest or entry.series
+            if entry.series.matches(latest):
+                monthly.append(entry)
     broadest = min((entry.where for entry in monthly), key=len, default="")
-    newest = {
-        entry.period: entry
-        for entry in reversed(monthly)
-        if entry.where == broadest and entry.ece is not None
-    }
+    newest: dict[str, _Entry] = {}
+    for entry in monthly:
+        if entry.where == broadest and entry.ece is not None:
+            newest.setdefault(entry.period, entry)
     return [newest[period] for period in sorted(newest)][-_TREND_MONTHS:]

@@ -1,0 +1,51 @@
+"""The files that record a run, beside its report."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from calibreport.archive.folders import AUDIT_FILE, FOLDER_FORMAT, PARAMETERS_FILE, as_json
+from calibreport.archive.reruns import standing_of_new_run
+from calibreport.grades import Severity
+from calibreport.version import __version__
+
+
+def record_files(
+    about: dict[str, Any], parameters: dict[str, Any], documents: dict[str, str]
+) -> dict[str, bytes]:
+    """The files' contents, by name. `about` is what the notebook hands over."""
+    audit = about["audit"]
+    run = {
+        "format": FOLDER_FORMAT,
+        "version": __version__,
+        "name": audit["name"],
+        "period": audit["period"],
+        "date": about["date"],
+        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
+        "standing": standing_of_new_run(parameters, audit),
+        "parameters": parameters,
+        "inputs": audit["origin"]["inputs"],
+        "files": documents,
+        "headline": _headline(audit),
+    }
+    files = {
+        AUDIT_FILE: as_json(audit),
+        PARAMETERS_FILE: as_json(run),
+        "summary.md": about["markdown"].encode(),
+    }
+    if audit["remedy"]["map"]:
+        files["recalibration.json"] = as_json(audit["remedy"]["map"])
+    return files
+
+
+def _headline(audit: dict[str, Any]) -> dict[str, Any]:
+    """The figures that the index shows."""
+    routing = audit["routing"]
+    return {
+        "verdict": audit["verdict"],
+        "ece": audit["ece"],
+        "ece_interval": audit["ece_interval"],
+        "threshold": routing["threshold"],
+        "error_rate": routing["error_rate"],
+        "error_interval": routing["error_interval"],
+        "critical": sum(finding["severity"] == Severity.CRITICAL for finding in audit["findings"]),
+    }

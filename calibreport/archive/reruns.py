@@ -1,0 +1,166 @@
+"""What a re-run is to its original: a what-if, or its replacement in the same series."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, newest_first, open_folder
+from calibreport.errors import InputError
+from calibreport.options.declaration import Group
+from calibreport.options.naming import Series, is_pipe
+from calibreport.options.parameters import (
+    EXAMPLE_TARGET_ERROR,
+    EXAMPLE_THRESHOLD,
+    OPTIONS,
+    Parameters,
+    as_chosen,
+)
+
+# Options as `Parameters.chosen` gives them, or the content of an audit.json.
+Json = Mapping[str, Any]
+
+# With another value of one of these options, or with another log, a re-run is a what-if.
+_WHAT_IF_GROUPS = (Group.COLUMNS, Group.FILES, Group.EXTRACT, Group.AUDIT)
+_WHAT_IF_OPTIONS = [
+    name
+    for name, option in OPTIONS.items()
+    if option.group in _WHAT_IF_GROUPS and not option.is_limit
+]
+
+
+def standing_of_new_run(parameters: Json, audit: Json) -> Standing:
+    """It is recorded, so that it holds after the original has been deleted."""
+    if "rerun_of" not in parameters:
+        return Standing.AUDIT
+    with suppress(*DAMAGE):
+        return _standing_beside(open_folder(Path(parameters["rerun_of"])), parameters, audit)
+    return Standing.UNKNOWN
+
+
+def standing_of(stored: StoredAudit) -> Standing:
+    if stored.recorded_standing:
+        return stored.recorded_standing
+    if "rerun_of" not in stored.parameters:
+        return Standing.AUDIT
+    with suppress(*DAMAGE):
+        if original := _original_of(stored):
+            return _standing_beside(original, stored.parameters, stored.audit)
+    return Standing.UNKNOWN
+
+
+def series_of(stored: StoredAudit) -> Series | None:
+    """The series goes by the stored parameters: the stored name may follow an older rule."""
+    with suppress(*DAMAGE):
+        # Given a log, 0.1.0's `rerun` stored the original's default name as if it had been chosen.
+        original = None if stored.recorded_standing else _original_of(stored)
+        if original and stored.parameters.get("name") == original.name:
+            return series_of(original)
+        naming = {name: stored.parameters.get(name) for name in ("name", "log", "month", "out")}
+        return Parameters.of(naming).series
+    return None
+
+
+def choose_original(matches: list[StoredAudit]) -> StoredAudit:
+    """The folder to repeat, where a pattern matches an audit and also its re-runs.
+
+    It is the one that history would use, so labels that a re-run added are not lost again.
+    """
+    candidates = [stored for stored in matches if standing_of(stored).enters_history] or matches
+    newest, *older = newest_first(candidates)
+    for other in older:
+        is_same_audit = (
+            (other.name, other.period) == (newest.name, newest.period)
+            and _log_paths(other.parameters) == _log_paths(newest.parameters)
+            and not changed_options(other, newest.parameters)
+        )
+        if not is_same_audit and not _descends_from(newest, other):
+            raise InputError(
+                f"{other.folder} and {newest.folder} are different audits. Name the one to repeat."
+            )
+    return newest
+
+
+def changed_options(original: StoredAudit, parameters: Json) -> list[str]:
+    """The changes that make a what-if. To spell out what the original assumed is no change."""
+    before, after = original.parameters, parameters
+    assumed = {"threshold": EXAMPLE_THRESHOLD, "target_error": EXAMPLE_TARGET_ERROR}
+    with suppress(*DAMAGE):
+        assumed |= as_chosen(original.audit["origin"]["columns"])
+    return [
+        name
+        for name in _WHAT_IF_OPTIONS
+        if _unordered(before.get(name, assumed.get(name)))
+        != _unordered(after.get(name, assumed.get(name)))
+    ]
+
+
+def _unordered(value: Any) -> Any:
+    return sorted(value) if isinstance(value, list) else value
+
+
+def _standing_beside(original: StoredAudit, parameters: Json, audit: Json) -> Standing:
+    if changed_options(original, parameters) or not _is_same_log(original, parameters, audit):
+        return Standing.WHAT_IF
+    inherited = standing_of(original)
+    return Standing.REPLACEMENT if inherited.enters_history else inherited
+
+
+def _is_same_log(original: StoredAudit, parameters: Json, audit: Json) -> bool:
+    """The same bytes under any path; or the same paths, if they still hold what they held."""
+    if original.parameters.get("synthetic") and parameters.get("synthetic"):
+        return True
+    fingerprints = _log_fingerprints(audit["origin"]["inputs"])
+    if fingerprints and fingerprints == _log_fingerprints(original.inputs):
+        return True
+    paths = _log_paths(parameters)
+    if not paths or paths != _log_paths(original.parameters) or any(map(is_pipe, paths)):
+        return False
+    return _keeps_decisions(original.audit, audit)
+
+
+def _log_fingerprints(inputs: list[dict[str, Any]]) -> set[str]:
+    return {file["sha256"] for file in inputs if file["role"] == "log"}
+
+
+def _log_paths(parameters: Json) -> set[str]:
+    return {os.path.normpath(path) for path in parameters.get("log", [])}
+
+
+def _keeps_decisions(before: Json, after: Json) -> bool:
+    """Whether a log has only grown or gained labels, as far as the counts can show.
+
+    Neither takes a decision out of its bucket, unless a new label is unusable and rejects the row.
+    A file that was overwritten by a later export, or scored by another model, loses some.
+    """
+    lost = 0
+    for old, new in zip(before["buckets"], after["buckets"], strict=True):
+        lost += max(0, old["n"] + old["pending"] - new["n"] - new["pending"])
+    newly_rejected: int = max(0, after["rows"]["rejected"] - before["rows"]["rejected"])
+    return lost <= newly_rejected
+
+
+def _descends_from(stored: StoredAudit, ancestor: StoredAudit) -> bool:
+    original = _original_of(stored)
+    if original is None:
+        return False
+    return original.created == ancestor.created or _descends_from(original, ancestor)
+
+
+def _original_of(stored: StoredAudit) -> StoredAudit | None:
+    """The audit that a re-run repeated, if it can still be found."""
+    recorded, reports = stored.parameters.get("rerun_of"), stored.parameters.get("out")
+    if not isinstance(recorded, str) or not isinstance(reports, str):
+        return None
+    with suppress(ValueError):  # On Windows, there is no relative path to another drive.
+        # If the reports were moved, the original was probably moved with them.
+        moved = stored.folder.parent / os.path.relpath(recorded, reports)
+        if moved.is_dir():
+            recorded = moved
+    with suppress(InputError):
+        original = open_folder(Path(recorded))
+        # A later run may have taken the name of a folder that was deleted.
+        if original.created < stored.created:
+            return original
+    return None

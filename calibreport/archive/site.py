@@ -1,0 +1,65 @@
+"""The copies of reports in an exported site.
+
+The site's own index is the record of what the last export wrote. So the site needs no other
+file, and nothing that the index does not link to is ever removed.
+"""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from calibreport.archive.folders import StoredAudit, is_report_folder
+from calibreport.errors import InputError
+from calibreport.options.parameters import Document
+
+_LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)}))"'
+
+
+def shared_files(stored: StoredAudit) -> dict[Document, Path]:
+    """The files of a report folder that are safe to publish."""
+    shared = {}
+    for kind in Document:
+        path = stored.folder / Path(stored.files.get(kind, "")).name
+        if path.suffix == f".{kind}" and path.is_file():
+            shared[kind] = path
+    return shared
+
+
+def link_to(file: Path) -> str:
+    """A shared file's address, from the index of the reports or of the site."""
+    return quote(f"{file.parent.name}/{file.name}")
+
+
+def copies_in(site: Path, files: list[Path]) -> dict[Path, Path]:
+    """Each shared file, by the place of its copy."""
+    return {site / file.parent.name / file.name: file for file in files}
+
+
+def require_separate(site: Path, reports: Path) -> None:
+    holds_reports = reports.resolve().is_relative_to(site.resolve())
+    if holds_reports or any(is_report_folder(folder) for folder in site.glob("*/")):
+        raise InputError(
+            f"--export {site} holds reports themselves, local paths and all. "
+            "Choose a separate folder."
+        )
+
+
+def remove_stale_copies(site: Path, last_index: str, copies: Mapping[Path, Path]) -> None:
+    """Remove what the last export wrote and this one will not, and any folder that that empties."""
+    for folder_name, file_name in re.findall(_LINK, last_index):
+        folder = site / unquote(folder_name)
+        copy = folder / unquote(file_name)
+        # An index that was edited by hand could point anywhere.
+        is_in_site = copy.resolve().parent.parent == site.resolve()
+        if copy not in copies and is_in_site and copy.is_file():
+            copy.unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def write_copies(copies: Mapping[Path, Path]) -> None:
+    for copy, file in copies.items():
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(file, copy)
