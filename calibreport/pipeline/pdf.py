@@ -128,7 +128,8 @@ def _with_bookmarks_and_metadata(
         if target in destinations:
             place = destinations[target]
             page_number = reader.get_destination_page_number(place)
-            writer.add_outline_item(heading, page_number, fit=Fit.xyz(top=place.top))
+            fit = Fit.xyz(top=place.top)
+            writer.add_outline_item(title=heading, page_number=page_number, fit=fit)
     writer.add_metadata(
         {
             "/Title": about["title"],
