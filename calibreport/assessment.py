@@ -21,6 +21,7 @@ from calibreport.analysis.routing import audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.withholding import check_left_out
 from calibreport.errors import InputError
 from calibreport.findings import find
 from calibreport.options.parameters import Parameters
@@ -43,7 +44,13 @@ def results_of(
     headline = audit_headline(weighting.extract, bins, limits)
     routing = audit_routing(weighting, tally.counting.threshold, parameters)
     span = find_span(weighting.by_day.cells)
-    months = with_history(audit_months(weighting.months, bins, limits, target), history)
+    logged = audit_months(weighting.months, bins, limits, target)
+    check = check_left_out(weighting, headline, routing, bins, limits)
+    if check:
+        headline, routing = check.headline(headline), check.routing(routing)
+        first_month = span.first_day[:7] if span else ""
+        logged = [check.month(one) if one.period >= first_month else one for one in logged]
+    months = with_history(logged, history)
     results = Results(
         **vars(headline),
         **vars(audit_measures(weighting.by_stated, bins)),
@@ -55,6 +62,7 @@ def results_of(
         routing_axis=audit_routing_axis(tally, weighting),
         strata=weighting.describe(),
         strata_split_by=weighting.split_by,
+        left_out_check=check,
         segments=audit_segments(tally, weighting, routing, parameters),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),

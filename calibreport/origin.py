@@ -150,7 +150,7 @@ class Service:
     """What the rest of the audit may know of the service whose responses the log holds."""
 
     title: str  # Its name, as the report spells it.
-    routing_field: str  # The field of an answer that the threshold applies to.
+    routing_field: str | None  # The field that the threshold applies to, if the answers have it.
     # For each question, the probability that the threshold stands for, or None if that varies.
     threshold_probabilities: dict[str, float | None]
     has_model_alias: bool  # Some call names its model by an alias, which hides the version.

@@ -23,7 +23,7 @@ from calibreport.analysis.results import Results
 from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.options.parameters import flag
-from calibreport.origin import InputFile, LeftOut, Origin, Role
+from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
 from calibreport.wording import WITHHELD, Wording
 
 # A smaller group is close to naming single decisions, or the people who made them.
@@ -37,6 +37,7 @@ _NEVER_CELLS: dict[type, set[str]] = {
     Results: {"name", "period", "strata_split_by", "parameters", "service"},
     Origin: {"mode", "columns", "questions"},
     InputFile: {"name", "role", "sha256"},
+    FileLeftOut: {"name"},
     LeftOut: {"reason", "places"},
     Segment: {"column"},
     QuestionThreshold: {"question", "kind"},

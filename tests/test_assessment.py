@@ -60,7 +60,7 @@ def test_other_options_need_another_reading(one, other, named):
 @pytest.mark.parametrize("narrower", [{"since": "2026-12-10"}, {"until": "2026-12-10"}])
 def test_a_part_of_the_period_needs_another_reading(narrower):
     tally = read_log(Parameters.of({"month": "2026-12"}), LOG)
-    with pytest.raises(InputError, match="since|until"):
+    with pytest.raises(InputError, match=r"since|until"):
         assess(tally, Parameters.of(narrower))
 
 

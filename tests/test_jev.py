@@ -154,3 +154,58 @@ def test_the_page_says_what_the_threshold_means_for_each_question():
     assert meanings == {"refund": (0.8, 0.92), "queue": (0.9, 0.9), "urgency": (None, None)}
     assert result.routing_axis.ece == pytest.approx((0.08 + 0.2 + 0.55) / 3)
     assert "Probability that 0.80 stands for" in Report(result).routing().html
+
+
+def choices(labels, **answer):
+    def record(at, label):
+        chosen, other = ("a", "b") if at % 2 else ("b", "a")
+        probabilities = {chosen: 0.9, other: 0.1}
+        own = {"type": "choice", "choice": chosen, "probabilities": probabilities, **answer}
+        return {"model": "jev-latest", "team": "x", "answers": {"q": own}, "label": {"q": label}}
+
+    return lines("log", *(record(at, label) for at, label in enumerate(labels)))
+
+
+def scores(levels, labels, legend):
+    def record(level, label):
+        probabilities = {number: 0.8 if number == str(level) else 0.05 for number in legend}
+        own = {"type": "score", "confidence": 0.7, "legend": legend, "probabilities": probabilities}
+        return {"answers": {"stars": own}, "label": {"stars": label}}
+
+    return lines("log", *map(record, levels, labels))
+
+
+def test_classes_that_are_coded_differently_are_refused():
+    with pytest.raises(InputError, match=r"of 'q' \('0', '1'\) seem to be coded differently"):
+        audit(choices([0, 1] * 5))
+
+
+def test_labels_that_fit_a_scale_in_two_ways_are_a_question():
+    named = {str(level): str(level + 1) for level in range(5)}
+    numbered = {str(level): f"{level} stars" for level in range(1, 6)}
+    for levels, legend in ((range(5), named), (range(1, 6), numbered)):
+        log = scores(levels, range(5), legend)
+        with pytest.raises(InputError, match="--levels stars=0,1,2,3,4"):
+            audit(log)
+        assert audit(log, levels="stars=0,1,2,3,4").accuracy == 1
+        assert audit(scores(levels, range(1, 6), legend)).accuracy == 1
+
+
+@pytest.mark.parametrize("label", [7, 5, -1, "awful"])
+def test_a_label_that_is_no_level_rejects_its_row(label):
+    result = audit(scores([0, 1, 2, 4], [0, 1, 2, label], dict.fromkeys("01234", "")))
+    assert (result.rows.rejected, result.accuracy) == (1, 1)
+
+
+def test_answers_without_a_confidence_are_routed_on_their_probability():
+    def meaning(**answer):
+        result = audit(choices("ba", **answer), threshold=0.8)
+        return result.routing_axis.questions[0].probability
+
+    assert (meaning(), meaning(confidence=0.8)) == (0.8, 0.9)
+
+
+def test_another_segment_takes_nothing_away():
+    plain, by_team = audit(choices("ba" * 9)), audit(choices("ba" * 9), by="team")
+    assert "model_alias" in codes(by_team) >= codes(plain)
+    assert by_team.routing_axis == plain.routing_axis

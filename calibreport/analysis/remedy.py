@@ -57,7 +57,8 @@ class _Scores(NamedTuple):
 
 def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy:
     # A correction would carry the labels' bias, or their ignorance, into production.
-    if weighting.split_by or unknown_share > MOST_UNKNOWN:
+    is_biased = weighting.split_by or (weighting.left_out and weighting.left_out.differ)
+    if is_biased or unknown_share > MOST_UNKNOWN:
         return Remedy([], None)
     curve = weighting.by_stated.curve
     if curve.count.sum() < FEWEST_LABELS:

@@ -15,6 +15,7 @@ from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.strata import Stratum
+from calibreport.analysis.withholding import LeftOutCheck
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.tally import Counting
@@ -36,6 +37,7 @@ class Results(Measures, Headline):
     routing_axis: RoutingAxis | None
     strata: list[Stratum]
     strata_split_by: str | None  # A column over which labels are so uneven that it has strata.
+    left_out_check: LeftOutCheck | None
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]

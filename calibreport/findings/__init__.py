@@ -7,13 +7,21 @@ from dataclasses import replace
 
 from calibreport.analysis.finding import Finding
 from calibreport.analysis.results import Results
-from calibreport.findings import calibration, evidence, over_time, reading, routing, segments
+from calibreport.findings import (
+    calibration,
+    evidence,
+    meaning,
+    over_time,
+    reading,
+    routing,
+    segments,
+)
 from calibreport.findings.rule import rules_in
 from calibreport.grades import Severity
 from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
-RULES = rules_in(calibration, evidence, over_time, reading, routing, segments)
+RULES = rules_in(calibration, evidence, meaning, over_time, reading, routing, segments)
 
 
 def find(results: Results) -> list[Finding]:

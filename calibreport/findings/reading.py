@@ -2,10 +2,92 @@
 
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
+from calibreport.analysis.withholding import LeftOutCheck
+from calibreport.errors import quoted
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.privacy import Cell, Policy
 from calibreport.wording import WITHHELD, Wording
+
+# From this share of the labels, those that miss their decision weaken the audit noticeably.
+_MANY_NEAR_MISSES = 0.05
+_FILES_NAMED = 3
+
+
+@rule(rank=35, placement=Placement.ALWAYS)
+def left_out_matter(results: Results, _: Wording) -> Observation | None:
+    check = results.left_out_check
+    is_withheld = check is not None and (check.withholds_verdict or check.withholds_certificate)
+    if check is None or not (is_withheld or check.differ):
+        return None
+    # A proof of the example target is nothing that the user asked for.
+    has_target = results.parameters.target_error is not None
+    is_serious = check.withholds_verdict or (check.withholds_certificate and has_target)
+    advice = _("Have engineering correct the rows and labels that were left out, then audit again.")
+    severity = Severity.WARNING if is_serious else Severity.INFO
+    return Observation(severity, left_out_sentence(check, _), Action("correct_rows", advice))
+
+
+def left_out_sentence(check: LeftOutCheck, _: Wording) -> str:
+    if check.differ:
+        cause = _.ngettext(
+            "{n} outcome could not be used, and it is unlike the rest.",
+            "{n} outcomes could not be used, and they are unlike the rest.",
+            check.n,
+        )
+    else:
+        cause = _.ngettext(
+            "{n} outcome could not be used.", "{n} outcomes could not be used.", check.n
+        )
+    if check.withholds_verdict:
+        effect = _("That could change the verdict or the safe threshold, so neither is given.")
+    elif check.withholds_certificate:
+        effect = _("That could hide enough errors to miss the target, so no threshold is proven.")
+    else:
+        effect = _("The figures may be slightly off, but the conclusions hold either way.")
+    return f"{cause} {effect}"
+
+
+@rule(rank=235)
+def labels_nearly_match(results: Results, _: Wording) -> Observation | None:
+    near, join = results.origin.near_misses, results.origin.labels
+    if near is None or join is None:
+        return None
+    text = _.ngettext(
+        "{n} label is unused, because its id differs from a decision's in letter case, hyphens or "
+        "leading zeros.",
+        "{n} labels are unused, because their ids differ from a decision's in letter case, hyphens "
+        "or leading zeros.",
+        near.n,
+    )
+    details = " ".join(
+        _(
+            "The labels have {label} where the log has {log}.",
+            label=quoted([label]),
+            log=quoted([log]),
+        )
+        for label, log in near.examples
+    )
+    is_many = near.n >= _MANY_NEAR_MISSES * (near.n + join.matched)
+    action = Action("spell_ids_alike", _("Spell the ids alike in both files, then audit again."))
+    return Observation(
+        Severity.WARNING if is_many else Severity.INFO, text, action, details=details
+    )
+
+
+@rule(rank=237)
+def files_left_out(results: Results, _: Wording) -> Observation | None:
+    names = [one.name for one in results.origin.files_left_out if one.reason.may_hide_decisions]
+    if not names:
+        return None
+    text = _.ngettext(
+        "{n} file or folder was not read, being a backup or of an unknown type: {names}.",
+        "{n} files or folders were not read, being backups or of unknown types: {names}.",
+        len(names),
+        names=", ".join(names[:_FILES_NAMED]) + ("…" if len(names) > _FILES_NAMED else ""),
+    )
+    advice = _("If any holds more of the log, name it beside the folder.")
+    return Observation(Severity.INFO, text, Action("name_files", advice))
 
 
 @rule(rank=240)
@@ -34,13 +116,13 @@ def skipped_answers(results: Results, _: Wording) -> Observation | None:
 
 @rule(rank=260, placement=Placement.NOT_AS_NOTE)
 def shared_ids(results: Results, _: Wording) -> Observation | None:
-    if not results.origin.sharing_ids:
+    if not results.origin.sharing_ids or results.parameters.repeats:
         return None
     text = _(
-        "{n} decisions share an id with another but differ from it, so each counts.",
+        "{n} decisions share an id with another, and each of them counts.",
         n=_.count(results.origin.sharing_ids),
     )
-    action = Action("export_copies_alike", _("If they are copies, export them alike."))
+    action = Action("merge_repeats", _("If each id is one decision, run with --repeats merge."))
     return Observation(Severity.INFO, text, action)
 
 

@@ -34,6 +34,8 @@ class Evidence:
     answers: Counter[AnswerShape] = field(default_factory=Counter)
     filter_values: Counter[tuple[str, str]] = field(default_factory=Counter)  # Some, by column.
     places: tuple[tuple[Fault, int], ...] = ()  # Those of the first rows left out.
+    # In a log of several tables, each one's outcomes and the text of some values that are none.
+    table_outcomes: Counter[tuple[int, int | str]] = field(default_factory=Counter)
     hashes: tuple[Hashes, ...] = ()  # Of the rows' keys and labels, to find repeats by.
     fingerprints: tuple[Hashes, ...] = ()  # Of the rows without an id, to find overlaps by.
     sharing_ids: int = 0

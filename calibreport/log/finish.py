@@ -37,8 +37,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     check_levels(evidence.cells.level_labels, plan.reading.classes.level_names)
     unpredicted_class = check_classes(evidence.classes)
     check_scale(account, layout, parameters.scale)
-    if parameters.positive is None:
-        check_outcomes(account, plan.log_name)
+    check_outcomes(account, _outcomes_by_file(plan, evidence), plan.log_name, parameters.positive)
     places = _places(evidence)
     named = {
         fault: [(plan.tables[at].header.file, line) for at, line in own]
@@ -110,6 +109,13 @@ def _identical_files(plan: Plan) -> tuple[int, int] | None:
             if plan.opened.logs[first].source is not log.source:
                 return first, at
     return None
+
+
+def _outcomes_by_file(plan: Plan, evidence: Evidence) -> dict[str, list[int | str]]:
+    by_file: dict[str, list[int | str]] = {}
+    for table, value in evidence.table_outcomes:
+        by_file.setdefault(plan.tables[table].header.file, []).append(value)
+    return by_file
 
 
 def _places(evidence: Evidence) -> dict[Fault, list[tuple[int, int]]]:
@@ -207,4 +213,7 @@ def _service(
             )
     by_model = [one for one in segmentations if plan.layout.segments[one.column] == "model"]
     has_alias = any(format.is_alias(model) for one in by_model for model in one.values)
-    return Service(format.title, format.routing_field, probabilities, has_alias)
+    is_field_used = any(shape.is_routed for shape in answers) and not plan.parameters.route_on
+    return Service(
+        format.title, format.routing_field if is_field_used else None, probabilities, has_alias
+    )

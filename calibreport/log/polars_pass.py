@@ -23,6 +23,7 @@ from calibreport.log.decisions.repeats.identity import rest_hash
 from calibreport.log.decisions.repeats.overlap import fingerprints
 from calibreport.log.decisions.repeats.rule import Chance, count_values
 from calibreport.log.decisions.schema import (
+    LINES_PER_TABLE,
     WRITTEN_FIELDS,
     Field,
     Frame,
@@ -57,7 +58,10 @@ def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
     def count(decisions: pl.DataFrame) -> tuple[Counted, Evidence]:
         counted, evidence = count_decisions(lazy(decisions), plan, _computed)
         return counted, replace(
-            evidence, places=_first_places(decisions), fingerprints=_fingerprints(decisions, plan)
+            evidence,
+            places=_first_places(decisions),
+            fingerprints=_fingerprints(decisions, plan),
+            table_outcomes=_table_outcomes(decisions, plan),
         )
 
     totals, evidence = Totals(plan.layout), Evidence()
@@ -159,7 +163,7 @@ def _to_hold(
         (common ^ own ^ exact_time).alias(Field.OWN_REST),
         *(as_text(suspects[name].set(is_sound, None)).alias(name) for name in WRITTEN_FIELDS),
     )
-    return held.select(column for column in held.get_columns() if column.count())
+    return held.drop(field for field in Field if not held[field].count())
 
 
 def _screened(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
@@ -181,6 +185,18 @@ def _first_places(decisions: pl.DataFrame) -> tuple[tuple[Fault, int], ...]:
 def _fingerprints(decisions: pl.DataFrame, plan: Plan) -> tuple[Hashes, ...]:
     may_overlap = len(plan.tables) > 1 and decisions[Field.ID].has_nulls()
     return (sorted_hashes([fingerprints(decisions)]),) if may_overlap else ()
+
+
+def _table_outcomes(decisions: pl.DataFrame, plan: Plan) -> Counter[tuple[int, int | str]]:
+    if len(plan.tables) == 1 or plan.labels:  # Joined labels belong to no table of the log.
+        return Counter()
+    table = (pl.col(Field.PLACE) // LINES_PER_TABLE).alias("table")
+    rows = decisions.lazy().filter(pl.col(Field.STATUS) != int(Status.OUTSIDE))
+    known = rows.select(table, Field.OUTCOME).drop_nulls().unique().collect()
+    is_unknown = pl.col(Field.FAULT) == int(Fault.BAD_OUTCOME)
+    unknown = rows.filter(is_unknown).select(table, Field.WRITTEN_TRUTH).unique().collect()
+    unknown = unknown.with_columns(as_text(unknown[Field.WRITTEN_TRUTH])).sort(pl.all())
+    return Counter([*known.rows(), *unknown.group_by("table").head(PLACES_SHOWN).rows()])
 
 
 def _answer_shapes(batch: Batch, plan: Plan) -> Counter[AnswerShape]:

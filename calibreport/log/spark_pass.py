@@ -245,7 +245,7 @@ class _Conversion:
         instant = sql.when(instant.between(EARLIEST, LATEST), instant)
         if timezone == "UTC":
             return instant
-        days = self._source.select(_day(instant)).dropna().distinct().collect()
+        days = self._source.select(_day(instant).alias("day")).dropna().distinct().collect()
         ahead = sql.lit(0)
         for offset in offsets(timezone, [day for (day,) in days]):
             ahead = sql.when(instant >= offset.start, offset.ahead).otherwise(ahead)

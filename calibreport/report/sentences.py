@@ -9,6 +9,7 @@ from calibreport.findings.answer import answer
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.findings.over_time import change_sentence
+from calibreport.findings.reading import left_out_sentence
 from calibreport.grades import Verdict
 from calibreport.origin import LeftOut, Role
 from calibreport.statistics.certification import Obstacle
@@ -93,6 +94,9 @@ def _lead(results: Results, _: Wording) -> str:
 
 
 def _why_inconclusive(results: Results, _: Wording) -> str:
+    check = results.left_out_check
+    if check and check.withholds_verdict:
+        return left_out_sentence(check, _)
     if has_unknown_traffic(results):
         return _(
             "No outcome is known for {share} of decisions, and the rest cannot speak for them.",
@@ -168,6 +172,7 @@ def _certification(results: Results, _: Wording) -> str:
         Obstacle.TOO_FEW_LABELS: _("too few decisions were checked"),
         Obstacle.TOO_MANY_ERRORS: _("each one with enough checks lets more errors through"),
         Obstacle.NOT_PROVEN: _("some may, but it takes more checked decisions to be sure"),
+        Obstacle.ROWS_LEFT_OUT: _("the rows that were left out could hold too many errors"),
     }
     return _(
         "No threshold is proven to keep errors at or under {target}: {reason}.",

@@ -3,10 +3,13 @@
 import re
 
 from calibreport.analysis.results import Results
+from calibreport.errors import quoted
 from calibreport.findings.grouping import grouped
+from calibreport.origin import LeftOut
 from calibreport.report.sentences import Sentences, places
 from calibreport.wording import Wording
 
+_FILES_NAMED = 12
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -33,9 +36,19 @@ def terminal_summary(results: Results) -> str:
         if not group.worst.calls_for.points_into_report:
             lines.append(f"    {group.action}")
     for entry in results.origin.left_out:
-        lines.append(f"    {_.fault(entry.reason)}: {_.count(entry.n)} ({places(entry, _)})")
+        lines.append(f"    {_left_out(entry, _)}")
+    if results.origin.files_left_out:
+        names = quoted([file.name for file in results.origin.files_left_out], _FILES_NAMED)
+        lines.append(_("Files and folders not read: {names}.", names=names))
     # Users' text must not drive the terminal.
     return "\n".join(_CONTROL_CHARACTERS.sub(" ", line) for line in lines)
+
+
+def _left_out(entry: LeftOut, _: Wording) -> str:
+    line = f"{_.fault(entry.reason)}: {_.count(entry.n)}"
+    if entry.example is not None:
+        line += ", " + _("such as {value}", value=quoted([entry.example]))
+    return f"{line} ({places(entry, _)})" if entry.places else line
 
 
 def _main_figures(results: Results, _: Wording) -> str:

@@ -23,6 +23,7 @@ class Obstacle(StrEnum):
     TOO_FEW_LABELS = "too_few_labels"
     TOO_MANY_ERRORS = "too_many_errors"
     NOT_PROVEN = "not_proven"
+    ROWS_LEFT_OUT = "rows_left_out"
 
 
 @dataclass(frozen=True)

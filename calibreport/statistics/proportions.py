@@ -19,4 +19,4 @@ def differ(first: tuple[float, float], second: tuple[float, float]) -> bool:
             if observed > 0:
                 expected = sum(group) * (first[outcome] + second[outcome]) / total
                 statistic += 2 * observed * math.log(observed / expected)
-    return statistic > _CHI_SQUARED_AT_ONE_PERCENT
+    return bool(statistic > _CHI_SQUARED_AT_ONE_PERCENT)

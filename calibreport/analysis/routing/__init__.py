@@ -62,7 +62,7 @@ def audit_routing(weighting: Weighting, threshold: float, parameters: Parameters
     current = approval(threshold, approved, whole_weight)
     alternatives = ladder_approvals(at_or_above, whole_weight)
     ladders = [at_or_above, *(rival.at_or_above() for rival in weighting.rivals)]
-    certificate = _most_cautious([certify(LADDER, ladder, target) for ladder in ladders])
+    certificate = most_cautious([certify(LADDER, ladder, target) for ladder in ladders])
     required = find_crossing(LADDER, decisions.by_step(), promise=threshold)
     is_certain = cells.labelled & (ratio(cells.stated, cells.weight, 0) >= _CERTAIN)
 
@@ -97,7 +97,7 @@ def audit_routing(weighting: Weighting, threshold: float, parameters: Parameters
     )
 
 
-def _most_cautious(certificates: list[Certificate]) -> Certificate:
+def most_cautious(certificates: list[Certificate]) -> Certificate:
     """A certificate must hold under every weighting that the counts give reason for."""
     for certificate in certificates:
         if certificate.obstacle:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from calibreport.analysis.weighting.left_out import LeftOutRows, put_back
 from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
@@ -87,6 +88,15 @@ class Weighting:
         if self.split_by and len(audited) == 1:
             months[str(audited[0])] = self.extract  # The month must agree with the headline.
         return months
+
+    @cached_property
+    def left_out(self) -> LeftOutRows | None:
+        return put_back(self._tally)
+
+    @property
+    def with_left_out(self) -> list[WeightedTable]:
+        """The extract with the rows left out, in each way that they may have fallen."""
+        return [self._table(cells) for cells in self.left_out.extremes] if self.left_out else []
 
     def describe(self) -> list[Stratum]:
         """The plain strata."""

@@ -61,14 +61,24 @@ def check_times(account: Account, layout: Layout, parameters: Parameters, log_na
         )
 
 
-def check_outcomes(account: Account, log_name: str) -> None:
-    """The extract may lack one of the two outcomes although the rest of the log has both."""
+def check_outcomes(
+    account: Account,
+    by_file: Mapping[str, Sequence[int | str]],
+    log_name: str,
+    positive: str | None,
+) -> None:
+    """The extract, or one file's part of it, may lack an outcome that the whole log has.
+
+    `by_file` gives each file's outcomes, and the text of its values that are none.
+    """
     extract = account.of(Status.USED)
-    present: set[int | None] = {
-        outcome for outcome, amount in ((0, "zeros"), (1, "ones")) if extract.total(amount)
-    }
-    unknown = as_words(pl.Series(account.quoted(Fault.BAD_OUTCOME), dtype=pl.String))
-    ask_for_missing_outcome(present, unknown, log_name)
+    whole: list[int | str] = [*account.quoted(Fault.BAD_OUTCOME)]
+    whole += [outcome for outcome, amount in enumerate(("zeros", "ones")) if extract.total(amount)]
+    for name, values in (*by_file.items(), (log_name, whole)):
+        unknown = pl.Series([value for value in values if isinstance(value, str)], dtype=pl.String)
+        outcomes = [value for value in values if isinstance(value, int)]
+        if len(unknown):
+            ask_for_missing_outcome(outcomes, as_words(unknown), name, positive)
 
 
 def check_rows(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -66,7 +66,7 @@ def vocabulary_of(words: Words, positive: str | None, file: str) -> Vocabulary:
     if positive is None:
         _check_marks(given, words, file)
         _check_initials(given, file)
-        ask_for_missing_outcome({USUAL.outcome(word) for word in given}, given, file)
+        check_words(given, USUAL, file, positive)
         return USUAL
 
     positives = _positives(positive)
@@ -85,22 +85,38 @@ def vocabulary_of(words: Words, positive: str | None, file: str) -> Vocabulary:
     return Vocabulary(dict.fromkeys(PENDING_WORDS) | dict.fromkeys(negatives, 0) | positives)
 
 
-def ask_for_missing_outcome(outcomes: set[int | None], words: Iterable[str], file: str) -> None:
+def ask_for_missing_outcome(
+    outcomes: Iterable[int | None],
+    unknown_words: Iterable[str],
+    file: str,
+    positive: str | None,
+    known_words: Sequence[str] = (),
+) -> None:
     """Where only one of the two outcomes occurs, an unknown value may well be the other."""
-    if {0, 1} <= outcomes:
+    present = set(outcomes) - {None}
+    unknown = [word for word in unknown_words if not _NEITHER.fullmatch(word)]
+    if len(present) == 2 or not unknown:
         return
-    words = list(words)
-    unknown = [word for word in words if not USUAL.knows(word) and not _NEITHER.fullmatch(word)]
-    if not unknown:
-        return
-    known = [word for word in words if USUAL.outcome(word) is not None]
-    beside = f" beside {quoted(known, 3)}" if known else ""
+    lacking = {0: "“yes” or “right”", 1: "“no” or “wrong”"}
+    missing = lacking[present.pop() or 0] if present else "either of the two"
+    beside = f" (it has {quoted(known_words, 3)})" if known_words else ""
+    remedy = "Give the value that means “right”, or that the event happened, to --positive."
+    if positive is not None:
+        remedy = "Spell the two outcomes the same way throughout the log."
     raise InputError(
-        f"{file} has the outcome {quoted(unknown, 6)}{beside}, which is not a known word for yes "
-        "or no. Give the value that means “right”, or that the event happened, to --positive. If "
-        "the values are classes, use --predicted and --actual. If one means “not checked”, blank "
-        "it."
+        f"{file} has the unknown outcome {quoted(unknown, 6)}, and no known one that means "
+        f"{missing}{beside}. {remedy} If the values are classes, use --predicted and --actual. "
+        "If one means “not checked”, blank it."
     )
+
+
+def check_words(
+    words: Collection[str], vocabulary: Vocabulary, file: str, positive: str | None
+) -> None:
+    """Ask that question of one file's values."""
+    unknown = [word for word in words if not vocabulary.knows(word)]
+    known = [word for word in words if vocabulary.outcome(word) is not None]
+    ask_for_missing_outcome(map(vocabulary.outcome, known), unknown, file, positive, known)
 
 
 def _positives(positive: str) -> dict[str, int | None]:

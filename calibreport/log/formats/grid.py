@@ -76,11 +76,24 @@ class Grid:
         """Drop empty rows, and the header where joined exports repeat it."""
         pairs = zip(self.fields, self.header.names, strict=False)
         named = [(field, name) for field, name in pairs if name]
-        first, first_name = named[0]
+        first = named[0][0]
         # One cheap look at one column clears nearly every batch. Blank text sorts before "!".
-        may_be_filler = (first < "!") | (first == first_name)
+        may_be_filler = (first < "!") | first.is_in(self.header.columns)
         if not may_be_filler.fill_null(True).any():
             return batch
         is_blank = [pl.lit(field.str.strip_chars().fill_null("") == "") for field in self.fields]
         is_name = [pl.lit(field.str.strip_chars().eq_missing(name)) for field, name in named]
-        return batch.filter(~(pl.all_horizontal(is_blank) | pl.all_horizontal(is_name)))
+        is_repeated_header = pl.all_horizontal(is_name)
+        self._refuse_other_order([field for field, _ in named], is_repeated_header)
+        return batch.filter(~(pl.all_horizontal(is_blank) | is_repeated_header))
+
+    def _refuse_other_order(self, fields: list[pl.Series], is_repeated_header: pl.Expr) -> None:
+        """Below a header with the columns in another order, each value would take a wrong role."""
+        are_names = [pl.lit(field.str.strip_chars().is_in(self.header.columns)) for field in fields]
+        is_other_header = pl.all_horizontal(are_names) & ~is_repeated_header
+        lines = self.lines.filter(pl.select(is_other_header).to_series())
+        if len(lines):
+            raise InputError(
+                f"{self.file}, line {lines[0]}: a second header has the columns in another order. "
+                "Give the exports as separate files."
+            )

@@ -28,7 +28,7 @@ from calibreport.log.decisions.values import (
     by_distinct,
     is_placeholder,
 )
-from calibreport.log.decisions.vocabulary import USUAL, Words, vocabulary_of
+from calibreport.log.decisions.vocabulary import USUAL, Words, check_words, vocabulary_of
 from calibreport.log.formats.table import ROW_FAULT, Table
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
@@ -36,7 +36,7 @@ from calibreport.recorder import KIND_FIELD, OUTCOME
 
 # Each witness costs one more column of the log to read.
 _MOST_WITNESSES = 3
-_VERDICT, _IS_OURS, _IS_GARBLED = "verdict", "is_ours", "is_garbled"
+_VERDICT, _FILE, _IS_OURS, _IS_GARBLED = "verdict", "file", "is_ours", "is_garbled"
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,9 @@ def _text(table: Table, columns: LabelColumns, witnesses: Sequence[str]) -> pl.D
         cells = [as_text(batch[cell]).set(is_garbled, None) for cell in selection]
         batches.append(pl.select(*cells, is_garbled.alias(_IS_GARBLED)))
     is_ours = is_recorded or SHEET_ID_COLUMN in table.columns
-    return pl.concat(batches, how="diagonal").with_columns(pl.lit(is_ours).alias(_IS_OURS))
+    return pl.concat(batches, how="diagonal").with_columns(
+        pl.lit(is_ours).alias(_IS_OURS), pl.lit(table.name, pl.Categorical).alias(_FILE)
+    )
 
 
 def _rivals(text: pl.DataFrame, columns: LabelColumns) -> list[Rival]:
@@ -243,11 +245,16 @@ def _judged(labels: pl.DataFrame, log: LogSide, positive: str | None, files: str
     usual = judge_words(verdicts, USUAL)
     # Review sheets and the recorder say yes and no, whatever words the user's own files use.
     keeps_usual = labels[_IS_OURS] & usual.fault.is_null()
-    is_to_judge = ~keeps_usual & ~labels[_IS_GARBLED]
-    if positive is None:
-        is_to_judge = ~labels[_IS_GARBLED]
+    is_to_judge = ~labels[_IS_GARBLED]
+    if positive is not None:
+        is_to_judge &= ~keeps_usual
     words: Words = judge_words(verdicts.filter(is_to_judge), USUAL).words
-    judged = judge_words(verdicts, vocabulary_of(words, positive, files))
+    vocabulary = vocabulary_of(words, positive, files)
+    for (file,), own in labels.filter(is_to_judge).group_by(_FILE, maintain_order=True):
+        check_words(
+            sorted(judge_words(own[_VERDICT], USUAL).words), vocabulary, str(file), positive
+        )
+    judged = judge_words(verdicts, vocabulary)
     outcome = usual.outcome.zip_with(keeps_usual, judged.outcome)
     fault = usual.fault.zip_with(keeps_usual, judged.fault)
 

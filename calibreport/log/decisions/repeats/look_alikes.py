@@ -40,8 +40,8 @@ class Alike:
     mismatches: float  # The same, that share the key and the time but do not look alike.
     surplus: float  # The rows that merging would drop.
     told_apart: float  # Those of them that differ from their look-alike in the rest of the row.
-    compared: float  # Pairs of look-alikes whose outcomes can be compared.
-    contradictions: float  # Those of them whose outcomes differ.
+    compared: float  # Those of them whose outcome can be compared with their look-alike's.
+    contradictions: float  # Those of these whose outcome differs.
     in_extract: float  # Groups of look-alikes that would move a figure.
 
 
@@ -164,8 +164,8 @@ def _common_totals(surplus: nw.Expr) -> dict[str, nw.Expr]:
     return {
         "surplus": surplus,
         "told_apart": surplus * nw.col("is_told_apart"),
-        "compared": _pairs(ones + zeros) * is_comparable,
-        "contradictions": ones * zeros * is_comparable,
+        "compared": (ones + zeros - 1).clip(0) * is_comparable,
+        "contradictions": nw.min_horizontal(ones, zeros) * is_comparable,
         "in_extract": nw.col("in_extract"),
     }
 

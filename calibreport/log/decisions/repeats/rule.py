@@ -22,9 +22,14 @@ _MANY_MISMATCHES = 20
 # Agreement that is less likely than these by chance is evidence, or strong evidence, of copying.
 _UNLIKELY, _VERY_UNLIKELY = 0.05, 0.001
 # The stated values of one case are more alike than those of the log, by up to this factor.
-_LIKENESS_IN_A_CASE = 1.5
+_LIKENESS_IN_A_CASE = 1.2
 # Outcomes of one case go together too, so this share of the chance contradictions is telling.
 _TELLING_CONTRADICTIONS = 0.25
+# If all rows stated the same, no number of matches would be too many for chance.
+_MOST_ALIKE = 0.95
+_NEARLY_ALL = 0.9
+# Fewer matches than this among many mismatches may be luck, however unlikely it is.
+_FEWEST_TELLING_MATCHES = 5
 # Line items make at least this share of a log's rows look alike.
 _COMMON = 0.2
 # Rounding a time to seconds in one export, and cutting it in the other, shifts half of them.
@@ -43,7 +48,7 @@ class Chance:
     """How alike any two rows of the log are."""
 
     rows: float
-    same_stated: float
+    same_stated: float  # For two rows drawn with replacement, which never makes it zero.
     different_outcome: float
 
     @classmethod
@@ -56,15 +61,19 @@ class Chance:
         return cls(rows, same_stated, 2 * share_of_ones * (1 - share_of_ones))
 
     def expected_matches(self, alike: Alike) -> float:
-        same = min(self.same_stated, 0.95)  # At 1, no number of matches would be too many.
+        # Two different rows are less alike than that, in a short log much less.
+        same = (self.same_stated * self.rows - 1) / max(self.rows - 1, 1)
+        same = min(max(same, 0), _MOST_ALIKE)
         return alike.mismatches * same / (1 - same)
 
+    def of_same_stated(self, alike: Alike) -> float:
+        """The chance that so many different decisions would each state what another does."""
+        return float(self.same_stated**alike.surplus)
+
     def of_agreement(self, alike: Alike) -> float:
-        """The chance that so many different decisions would all agree with another."""
-        agreeing_outcomes = min(alike.compared - alike.contradictions, alike.surplus)
-        return float(
-            self.same_stated**alike.surplus * (1 - self.different_outcome) ** agreeing_outcomes
-        )
+        """The chance that they would have the same outcome too, as often as they do."""
+        agreeing_outcomes = alike.compared - alike.contradictions
+        return float(self.of_same_stated(alike) * (1 - self.different_outcome) ** agreeing_outcomes)
 
     def explains_contradictions(self, alike: Alike) -> bool:
         expected = alike.compared * self.different_outcome
@@ -88,12 +97,13 @@ def rule_within(alike: Alike, chance: Chance) -> Ruling:
     expected = chance.expected_matches(alike)
     ids_are_shared = alike.mismatches >= min(_MANY_MISMATCHES, max(2, _RARE * chance.rows))
     is_by_chance = chance.of_agreement(alike) >= _VERY_UNLIKELY
-    is_told_apart = alike.told_apart >= alike.surplus / 2
+    is_told_apart = alike.told_apart >= _NEARLY_ALL * alike.surplus
 
     if ids_are_shared and _is_about(alike.matches, expected):
         return Ruling.DECISIONS
     if chance.explains_contradictions(alike):
-        return Ruling.DECISIONS if is_told_apart or is_by_chance else Ruling.UNCLEAR
+        state_by_chance = chance.of_same_stated(alike) >= _VERY_UNLIKELY
+        return Ruling.DECISIONS if is_told_apart or state_by_chance else Ruling.UNCLEAR
     if ids_are_shared and (alike.mismatches > alike.matches or not _is_negligible(expected, alike)):
         return Ruling.UNCLEAR
     if alike.told_apart:
@@ -123,10 +133,12 @@ def rule_between(
 
     if alike.mismatches > min(alike.matches, 2) and _is_about(alike.matches, expected):
         # Among the chance matches of shared ids, a small overlap would go unseen.
-        return Ruling.UNCLEAR if ids_are_shared and not is_told_apart else Ruling.DECISIONS
+        may_hide_copies = ids_are_shared and alike.told_apart < alike.surplus
+        return Ruling.UNCLEAR if may_hide_copies else Ruling.DECISIONS
     is_unclear = (
         ruled_within is Ruling.DECISIONS
         or not _is_negligible(expected, alike)
+        or alike.matches < min(alike.mismatches, _FEWEST_TELLING_MATCHES)
         or chance.explains_contradictions(alike)
         or (ids_are_shared and is_by_chance)
         or (is_told_apart and (is_by_chance or not has_clock))
@@ -140,8 +152,8 @@ def are_shifted_copies(keys: Shifted, chance: Chance) -> bool:
 
 
 def _is_about(matches: float, expected: float) -> bool:
-    """Whether chance could give this many: three standard errors, and one more for small counts."""
-    return matches <= _LIKENESS_IN_A_CASE * expected + 3 * math.sqrt(expected) + 1
+    """Whether chance could give this many, within three standard errors."""
+    return matches <= _LIKENESS_IN_A_CASE * expected + 3 * math.sqrt(expected)
 
 
 def _is_negligible(expected: float, alike: Alike) -> bool:
