@@ -1,10 +1,10 @@
 """From a Tally to the Results. Nothing here reads a file or the clock."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 
 from calibreport.analysis.changes import compare_latest
+from calibreport.analysis.finding import UNANSWERED
 from calibreport.analysis.headline import audit_headline
 from calibreport.analysis.measures import audit_measures
 from calibreport.analysis.periods import (
@@ -17,13 +17,14 @@ from calibreport.analysis.periods import (
 )
 from calibreport.analysis.remedy import find_remedy
 from calibreport.analysis.results import SCHEMA_VERSION, Results
+from calibreport.analysis.risks import audit_risks
 from calibreport.analysis.routing import audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.withholding import check_left_out
 from calibreport.errors import InputError
-from calibreport.findings import find
+from calibreport.findings import concluded
 from calibreport.options.parameters import Parameters
 from calibreport.tally import Tally
 
@@ -68,15 +69,17 @@ def results_of(
         weeks=audit_weeks(weighting.by_day, bins, limits),
         span=span,
         comparison=compare_latest(months, weighting.months, target),
+        risks=audit_risks(weighting, tally.counting),
         remedy=find_remedy(weighting, headline.unknown_share, bins),
         findings=[],
+        answer=UNANSWERED,
         origin=tally.origin,
         parameters=parameters,
         counting=tally.counting,
         service=tally.service,
         today=today,
     )
-    return replace(results, findings=find(results))
+    return concluded(results)
 
 
 def _require_same_reading(tally: Tally, parameters: Parameters) -> None:

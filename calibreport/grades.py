@@ -16,6 +16,15 @@ class Verdict(StrEnum):
         return self in (Verdict.NEEDS_ATTENTION, Verdict.MISLEADING)
 
 
+class AnswerCode(StrEnum):
+    """Whether the stated confidence can be trusted, going by the verdict and the findings."""
+
+    YES = "yes"
+    PARTLY = "partly"
+    NO = "no"
+    TOO_EARLY = "too_early"
+
+
 class Severity(StrEnum):
     """How much a finding matters, the worst first."""
 

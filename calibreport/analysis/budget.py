@@ -12,15 +12,18 @@ from calibreport.statistics.rates import Rate
 class FalseAlarms:
     """The chance that each family of tests raises a false alarm. Together they make 5%."""
 
-    verdict: float = 0.005
-    at_threshold: float = 0.01
-    approved: float = 0.005
+    verdict: float = 0.0025
+    at_threshold: float = 0.0075
+    approved: float = 0.0025
     target: float = 0.0025
     bands: float = 0.0025
     buckets: float = 0.0025
+    ratios: float = 0.005
+    ranking: float = 0.0025
     segments: float = 0.005
     segment_routing: float = 0.005
-    changes: float = 0.01
+    changes: float = 0.0075
+    onset: float = 0.0025
     last_certificate: float = 0.0025
 
 

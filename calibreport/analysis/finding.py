@@ -1,10 +1,10 @@
-"""A finding, as the results hold it. The rules that make findings are in `calibreport.findings`."""
+"""A finding and the answer, as the results hold them. `calibreport.findings` makes both."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from calibreport.analysis.records import Record
-from calibreport.grades import Severity
+from calibreport.grades import AnswerCode, Severity, Verdict
 
 
 class Doubt(Enum):
@@ -44,6 +44,7 @@ class Finding(Record):
     calls_for: Action
     doubt: Doubt
     placement: Placement
+    scope: str  # What the audit's figures are limited to, if this finding limits them.
 
     @property
     def text(self) -> str:
@@ -64,3 +65,22 @@ class Finding(Record):
 
     def __getitem__(self, name: str) -> str:
         return self.to_dict()[name]
+
+
+@dataclass(frozen=True)
+class Answer(Record):
+    """The one answer to "can we trust the stated confidence?"."""
+
+    code: AnswerCode
+    text: str
+    tone: Verdict  # The verdict whose colour the answer takes.
+    reason: Finding | None = None  # The finding that makes the answer worse than the verdict.
+    scope: str = ""  # What the findings limit the answer to. The text holds it too.
+
+    def to_dict(self) -> dict[str, str]:
+        """The answer as audit.json gives it."""
+        return {"code": self.code.value, "text": self.text}
+
+
+# What the results hold while the findings, on which the answer rests, are being made.
+UNANSWERED = Answer(AnswerCode.TOO_EARLY, "", Verdict.INCONCLUSIVE)

@@ -6,11 +6,12 @@ from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
-from calibreport.analysis.finding import Finding
+from calibreport.analysis.finding import Answer, Finding
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.measures import Measures
 from calibreport.analysis.periods import Period, Span, Week
 from calibreport.analysis.remedy import Remedy
+from calibreport.analysis.risks import Risks
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
@@ -22,7 +23,7 @@ from calibreport.tally import Counting
 
 # Of audit.json. Each version needs a reader in archive/months.py.
 SCHEMA_VERSION = 1
-_FIRST_IN_JSON = ("schema_version", "name", "period", "verdict", "rows")
+_FIRST_IN_JSON = ("schema_version", "name", "period", "answer", "verdict", "rows")
 # The parameters hold local paths, and the date would make the same audit differ from day to day.
 _NOT_IN_JSON = ("parameters", "counting", "service", "today")
 
@@ -43,8 +44,10 @@ class Results(Measures, Headline):
     weeks: list[Week]
     span: Span | None
     comparison: Comparison | None
+    risks: Risks
     remedy: Remedy
     findings: list[Finding]
+    answer: Answer
     origin: Origin
     parameters: Parameters
     counting: Counting
@@ -71,7 +74,7 @@ def _plain(value: Any) -> Any:
         return value.value
     if value is None or isinstance(value, float | int | str):
         return value
-    if isinstance(value, Finding):
+    if isinstance(value, Finding | Answer):
         return value.to_dict()
     if isinstance(value, list | tuple):
         return [*map(_plain, value)]

@@ -16,6 +16,7 @@ from calibreport.findings import (
     routing,
     segments,
 )
+from calibreport.findings.answer import answer
 from calibreport.findings.rule import rules_in
 from calibreport.grades import Severity
 from calibreport.privacy import without_private_cells
@@ -32,8 +33,18 @@ def find(results: Results) -> list[Finding]:
     return sorted(found, key=lambda finding: list(Severity).index(finding.severity))
 
 
+def concluded(results: Results) -> Results:
+    """The results with their findings, and the answer that follows from those."""
+    return _answered(results, find(results))
+
+
 def for_sharing(results: Results) -> Results:
     """What shared files are rendered from: the same figures and findings, with no private cell."""
     screened = without_private_cells(results)
     findings = [replace(finding, details="") for finding in find(screened)]
-    return replace(screened, findings=findings)
+    return _answered(screened, findings)
+
+
+def _answered(results: Results, findings: list[Finding]) -> Results:
+    found = replace(results, findings=findings)
+    return replace(found, answer=answer(found, Wording(results.parameters.lang)))

@@ -23,6 +23,8 @@ class Observation:
     # Sentences that only the terminal and audit.json show, such as examples of cells. For shared
     # files the rule runs again, on results in which every private value is WITHHELD.
     details: str = ""
+    # What the whole audit is limited to, as in "for 1 to 25 May only". The answer carries it.
+    scope: str = ""
 
 
 Check = Callable[[Results, Wording], Observation | None]
@@ -59,6 +61,7 @@ class Rule:
             calls_for=seen.action,
             doubt=self.doubt,
             placement=self.placement,
+            scope=seen.scope,
         )
 
 

@@ -14,7 +14,6 @@ from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.dates import shift_month
 from calibreport.findings import for_sharing
-from calibreport.findings.answer import answer
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
 from calibreport.privacy import SMALLEST_GROUP, named_segments
@@ -90,7 +89,7 @@ class Sections:
         off_diagonal = [bucket for bucket in results.buckets if bucket.is_off_diagonal]
         return self._section(
             "summary",
-            tone=answer(results, self._words).tone,
+            tone=results.answer.tone,
             worst_bucket=max(off_diagonal, key=lambda bucket: bucket.part_of_ece, default=None),
             crossed_limit=_crossed_limit(results),
             has_unknown_traffic=has_unknown_traffic(results),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from calibreport.analysis.changes import Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
-from calibreport.findings.answer import answer
 from calibreport.findings.calibration import bucket_sentence
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.findings.over_time import change_sentence
@@ -30,7 +29,7 @@ class Sentences:
     @classmethod
     def of(cls, results: Results, _: Wording) -> "Sentences":
         return cls(
-            answer=answer(results, _).text,
+            answer=results.answer.text,
             lead=_lead(results, _),
             approval=_own_approval(results, _),
             certification=_certification(results, _),
@@ -76,7 +75,7 @@ def places(entry: LeftOut, _: Wording) -> str:
 
 def _lead(results: Results, _: Wording) -> str:
     """The reason for the answer, in numbers."""
-    if reason := answer(results, _).reason:
+    if reason := results.answer.reason:
         return reason.text
     measured = [bucket for bucket in results.buckets if bucket.shortfall]
     if not measured:
