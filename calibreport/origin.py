@@ -176,6 +176,7 @@ class Origin:
     dates_ambiguous: bool = False
     files_left_out: list[FileLeftOut] = field(default_factory=list)
     near_misses: NearMisses | None = None
+    settled_until: str | None = None  # With --settled-after, the last day that is old enough.
 
     @property
     def has_routing_axis(self) -> bool:

@@ -35,7 +35,7 @@ _NOT_TEXT = (int, float, NoneType, Enum, date)
 # columns, and a response's questions.
 _NEVER_CELLS: dict[type, set[str]] = {
     Results: {"name", "period", "strata_split_by", "parameters", "service"},
-    Origin: {"mode", "columns", "questions"},
+    Origin: {"mode", "columns", "questions", "settled_until"},
     InputFile: {"name", "role", "sha256"},
     FileLeftOut: {"name"},
     LeftOut: {"reason", "places"},

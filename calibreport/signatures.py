@@ -36,6 +36,7 @@ def audit(
     time: str | Array | None = None,
     id: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
     repeats: Literal["keep", "merge"] | None = None,
+    cluster: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
     weight: str | Array | None = None,
     count: str | Array | None = None,
     route_on: str | Array | None = None,
@@ -50,11 +51,13 @@ def audit(
     label_time: str | None = None,
     labels_only: bool | None = False,
     levels: str | Sequence[str] | Mapping[str, object] | None = None,
+    as_of: str | date | None = None,
     min_labelled: float | None = None,
     month: str | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
     timezone: str | None = "UTC",
+    settled_after: int | None = None,
     where: str | Sequence[str] | Mapping[str, object] | None = None,
     threshold: float | None = None,
     target_error: float | None = None,
@@ -123,6 +126,8 @@ def audit(
         The decision's id, for labels and repeated rows; several columns make one id.
     repeats : Literal["keep", "merge"]
         keep or merge: rows that share an id all count, or count once.
+    cluster : str | Sequence[str] | Array | Mapping[str, Array]
+        Rows that agree on it stand or fall together; if unset, such a column is searched for.
     weight : str | Array
         The decision's importance.
     count : str | Array
@@ -157,6 +162,8 @@ def audit(
         Ignore the outcomes in the log itself.
     levels : str | Sequence[str] | Mapping[str, object]
         Names of a Jev score's levels, in order.
+    as_of : str | date
+        The day on which the labels were complete; if unset, the latest date in the inputs.
     min_labelled : float
         Raise a critical finding below this share of labelled decisions.
 
@@ -170,6 +177,8 @@ def audit(
         The last day, inclusive.
     timezone : str, default "UTC"
         Where days begin and end.
+    settled_after : int
+        Only bad news is reported: a decision this old without a label went well.
     where : str | Sequence[str] | Mapping[str, object]
         Keep only these rows.
 

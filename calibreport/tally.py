@@ -26,6 +26,12 @@ LADDER = np.array([*(step / 100 for step in range(100)), *LADDER_TOP])
 PENDING = 2
 UNREADABLE = 3
 HISTORY_MONTHS = 12
+# `Clusters` has a band for each of these ranges of sureness; as many again for events stated under
+# 0.5; and one for the pending decisions.
+BAND_STARTS = (0.0, 0.7, 0.85, 0.95)
+PENDING_BAND = 2 * len(BAND_STARTS)
+NO_CLUSTER = -1  # That of a blank cell. Such decisions stand each by itself.
+SMALL_NUMBERS = 2000  # Whole numbers nearer to 0 than this keep their order as clusters.
 
 
 class Key(StrEnum):
@@ -142,6 +148,34 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class Clusters:
+    """The extract by the values of one column, as parallel arrays with a cell for each band.
+
+    It is far coarser than `Cells`, because there is one for nearly every column of the log.
+    Outcomes y and stated values p are as the log has them.
+    """
+
+    column: str
+    is_named: bool  # Whether the user gave it to --cluster.
+    cluster: Integers
+    band: Integers
+    count: Floats
+    weight: Floats  # Σ w
+    weight_squared: Floats  # Σ w²
+    hits: Floats  # Σ w·y
+    stated: Floats  # Σ w·p
+    stated_squared: Floats  # Σ w·p²
+    residual_squared: Floats  # Σ w²·(y − p)²
+
+    def __getitem__(self, keep: Mask) -> "Clusters":
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        changes: dict[str, Any] = {name: array[keep] for name, array in arrays.items()}
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
 class Counting:
     """The settings that are built into the cells. Other settings need another reading."""
 
@@ -172,6 +206,7 @@ class Segmentation:
     column: str
     values: list[str]
     tables: Mapping[Table, Cells]
+    is_of_classes: bool = False  # Whether it is the predicted class, which nobody asked for.
 
     @property
     def cells(self) -> Cells:
@@ -185,6 +220,7 @@ class Tally:
     counting: Counting
     tables: Mapping[Table, Cells]  # Those without the key SEGMENT.
     segmentations: list[Segmentation]
+    clusters: list[Clusters]
     unplaced: Unplaced
     rows: Rows
     origin: Origin

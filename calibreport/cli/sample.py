@@ -1,5 +1,6 @@
 """Picks pending decisions for people to review, and writes the sheet that comes back as labels."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -33,6 +34,8 @@ _NAMING = (Field.ID, Field.QUESTION, Field.MODEL)
 def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
     """Returns how many decisions the sheet holds: `size`, or all that are pending."""
     _check_request(size, sheet)
+    # A decision that is only presumed to be right is as worth reviewing as any.
+    parameters = replace(parameters, settled_after=None, as_of=None)
     with planned(parameters) as plan:
         if not plan.layout.has(Role.ID):
             raise InputError(
@@ -81,7 +84,8 @@ def _candidates(decisions: pl.DataFrame, plan: Plan, reviews: ReviewPlan) -> pl.
     """The decisions of one part that would be picked if it were the whole log."""
     segments = [segment_field(at) for at in range(len(plan.layout.segments))]
     # Rows that share an id always come in the same part.
-    is_shared = decisions.select(*_NAMING, *segments).is_duplicated()
+    named = [field for at, field in enumerate(segments) if at != plan.layout.class_segment]
+    is_shared = decisions.select(*_NAMING, *named).is_duplicated()
     is_open = (
         (pl.col(Field.STATUS) == int(Status.USED))
         & pl.col(Field.OUTCOME).is_null()
@@ -108,7 +112,7 @@ def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         if layout.has(detail):
             texts[detail] = field
     for at, name in enumerate(layout.segments):
-        if name not in texts and name != answer:
+        if name not in texts and name != answer and at != layout.class_segment:
             texts[name] = segment_field(at)
     if layout.has(Role.PREDICTED):
         texts["predicted"] = Field.PREDICTED

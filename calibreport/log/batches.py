@@ -29,6 +29,10 @@ def rest_cell(name: str) -> str:
     return f"rest_{name.encode().hex()}"  # Polars would take a name such as ^a$ for a pattern.
 
 
+def cluster_cell(position: int, part: int) -> str:
+    return f"cluster_cell_{position}_{part}"
+
+
 def batches_of(plan: Plan) -> Iterator[Batch]:
     """Small tables are joined, to be worth a batch's overhead and to keep a labels join linear."""
     enough = max(BATCH_ROWS * 3 // 4, plan.labels.size if plan.labels else 0)
@@ -59,6 +63,15 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
     rest = {} if plan.repeated is None else {normalised(name): name for name in planned.rest}
     selection |= {rest_cell(name): column for name, column in rest.items()}
 
+    absent = []
+    for at, cluster in enumerate(plan.clusters):
+        for part, name in enumerate(cluster.columns):
+            column = planned.header.lookup(name, "cluster") if cluster.is_named else name
+            if column in table.columns:
+                selection[cluster_cell(at, part)] = column
+            else:
+                absent.append(cluster_cell(at, part))
+
     added = [
         (pl.col(LINE) + number * LINES_PER_TABLE).alias(Field.PLACE),
         pl.lit(planned.partition, pl.String).alias(Field.PARTITION),
@@ -67,7 +80,8 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
         if column in table.columns:
             selection[witness_cell(at)] = column
         else:
-            added.append(pl.lit(None, pl.String).alias(witness_cell(at)))
+            absent.append(witness_cell(at))
+    added += [pl.lit(None, pl.String).alias(cell) for cell in absent]
     for cells in table.batches(selection):
         decisions = _recorded_decisions(cells, table) if is_recorded else cells
         if len(decisions):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from calibreport.dates import day_of
 from calibreport.errors import InputError
 from calibreport.log.checks.classes import check_classes, check_levels
 from calibreport.log.checks.labels import LabelAccount, check_labels
@@ -68,18 +69,29 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         undated=round(account.of(Status.USED).total("undated")) if layout.has(Role.TIME) else 0,
         dates_ambiguous=dates_ambiguous,
         files_left_out=list(plan.opened.left_out),
+        settled_until=None
+        if plan.settled_until is None
+        else day_of(plan.settled_until).isoformat(),
         near_misses=labels.near_misses if labels else None,
     )
     service = _service(plan.format, evidence.answers, segmentations, plan) if plan.format else None
     return Tally(
-        plan.counting, tables, segmentations, _unplaced(account, labels), rows, origin, service
+        plan.counting,
+        tables,
+        segmentations,
+        totals.by_cluster.clusters(),
+        _unplaced(account, labels),
+        rows,
+        origin,
+        service,
     )
 
 
 def _check_dates(plan: Plan, evidence: Evidence) -> bool:
     """Ask for the order of dates where it would move a figure. Returns whether it stays open."""
     date = plan.reading.clock.ambiguous_date(evidence.cells.dates)
-    if date and (plan.parameters.first_day or plan.parameters.last_day):
+    given = plan.parameters
+    if date and (given.first_day or given.last_day or given.settled_after):
         raise date_question(plan.log_name, date)
     label_date = plan.reading.label_clock.ambiguous_date(evidence.cells.label_dates)
     if label_date and (plan.labels or evidence.account.total("copies")):

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import polars as pl
 
+from calibreport.dates import day_number
 from calibreport.errors import InputError
 from calibreport.log.columns.agreement import refuse_renamed_columns, require_truth
+from calibreport.log.columns.clusters import ClusterColumn, cluster_columns, with_id
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Layout
 from calibreport.log.columns.names import normalised
@@ -18,6 +21,7 @@ from calibreport.log.decisions.outcomes import PENDING_CLASSES, ClassRules
 from calibreport.log.decisions.repeats.hashes import Hashes, repeated_hashes
 from calibreport.log.decisions.repeats.identity import Identity, partition_of
 from calibreport.log.decisions.repeats.merging import Merger
+from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY
 from calibreport.log.decisions.times import Clock
 from calibreport.log.decisions.values import as_key
 from calibreport.log.decisions.vocabulary import first_guess, vocabulary_of
@@ -50,7 +54,10 @@ class Plan:
     identity: Identity
     reading: Reading
     format: ResponseFormat | None
+    clusters: Sequence[ClusterColumn]
     labels: Labels | None = None
+    # With --settled-after, the last day that is old enough. It may take a pass to find it.
+    settled_until: int | None = None
     # The hashes of the rows that may be repeats. None until a pass has looked for them.
     repeated: Hashes | None = None
 
@@ -108,6 +115,7 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
                 "at a time."
             )
 
+    layouts = _with_class_segment(layouts)
     partitions = [partition_of(log.keys) for log in opened.logs]
     identity = Identity.of(layouts, has_partitions=len(set(partitions)) > 1)
     regular = [
@@ -124,17 +132,23 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
             headers, regular, layouts, partitions, strict=True
         )
     ]
-    plan = _with_labels(_first_plan(parameters, opened, tables, identity, formats[0] or None))
+    columns = [column for header in regular for column in (*header.columns, *header.outer_columns)]
+    plan = _with_labels(
+        _first_plan(parameters, opened, tables, identity, formats[0] or None, columns)
+    )
     _check_positive_is_used(plan)
     return plan
 
 
 def plan_for_engine(header: Header, parameters: Parameters) -> Plan:
     """The plan for a dataframe that another engine holds, and of which only the header is here."""
-    layout = find_layout(header, parameters, derived={})
+    (layout,) = _with_class_segment([find_layout(header, parameters, derived={})])
     identity = Identity.of([layout], has_partitions=False)
     table = TablePlan(header, layout, None, identity.rest(header.columns, layout))
-    plan = _first_plan(parameters, Opened([], [], False, {}, []), [table], identity, None)
+    plan = _first_plan(
+        parameters, Opened([], [], False, {}, []), [table], identity, None, header.columns
+    )
+    plan = replace(plan, clusters=with_id(plan.clusters, layout))  # Its ids may repeat.
     _check_positive_is_used(plan)
     return plan
 
@@ -153,7 +167,8 @@ def revised(plan: Plan, evidence: Evidence) -> Plan | None:
             # The hashes depend on the reading, so they must be gathered again.
             return _with_labels(better) if has_time_in_id else better
         return _with_repeats(better, evidence) or better
-    return _with_repeats(plan, evidence)
+    settled = _with_settled_day(plan, evidence)
+    return _with_repeats(settled or plan, evidence) or settled
 
 
 def _first_plan(
@@ -162,6 +177,7 @@ def _first_plan(
     tables: list[TablePlan],
     identity: Identity,
     format: ResponseFormat | None,
+    regular_columns: Sequence[str],
 ) -> Plan:
     layouts = [table.layout for table in tables]
     if not (parameters.labels or parameters.labels_only or format):
@@ -185,7 +201,31 @@ def _first_plan(
         accepted=accepted,
         has_answers=format is not None,
     )
-    return Plan(parameters, opened, tables, layout, identity, reading, format)
+    headers = [table.header for table in tables]
+    clusters = cluster_columns(
+        headers, regular_columns, layout, parameters, has_answers=format is not None
+    )
+    plan = Plan(parameters, opened, tables, layout, identity, reading, format, clusters)
+    if parameters.as_of and parameters.settled_after:
+        as_of = day_number(date.fromisoformat(parameters.as_of))
+        return replace(plan, settled_until=as_of - parameters.settled_after)
+    return plan
+
+
+def _with_class_segment(layouts: list[Layout]) -> list[Layout]:
+    """Teams often check one predicted class more than another, so it is always a segment."""
+    name = layouts[0].roles.get(Role.PREDICTED)
+    is_asked_for = name in layouts[0].segments or name in layouts[0].segments.values()
+    if name is None or is_asked_for or not all(layout.has(Role.PREDICTED) for layout in layouts):
+        return layouts
+    return [
+        replace(
+            layout,
+            segments={**layout.segments, name: layout.roles[Role.PREDICTED]},
+            class_segment=len(layout.segments),
+        )
+        for layout in layouts
+    ]
 
 
 def _whole_layout(layouts: Sequence[Layout]) -> Layout:
@@ -225,7 +265,7 @@ def _check_positive_is_used(plan: Plan) -> None:
 
 def _revised_reading(plan: Plan, evidence: Evidence) -> Reading:
     reading, seen = plan.reading, evidence.cells
-    vocabulary = vocabulary_of(seen.outcome_words, plan.parameters.positive, plan.log_name)
+    vocabulary = vocabulary_of(seen.outcome_words, plan.parameters, plan.log_name)
     if vocabulary.agrees_with(reading.vocabulary, seen.outcome_words):
         vocabulary = reading.vocabulary
     # A word for a missing value is a class if the system can also answer it.
@@ -239,8 +279,24 @@ def _revised_reading(plan: Plan, evidence: Evidence) -> Reading:
     )
 
 
+def _with_settled_day(plan: Plan, evidence: Evidence) -> Plan | None:
+    """Without --as-of, the labels are taken to be complete on the latest date in the inputs."""
+    if not plan.parameters.settled_after or plan.settled_until is not None:
+        return None
+    span = evidence.account.span("first_day", "last_day")
+    days = [int(span[1])] if span else []
+    label_times = [
+        *evidence.cells.last_label_times,
+        *(plan.labels.last_times if plan.labels else ()),
+    ]
+    days += [time // MICROSECONDS_PER_DAY for time in label_times]
+    return replace(plan, settled_until=max(days) - plan.parameters.settled_after) if days else None
+
+
 def _with_repeats(plan: Plan, evidence: Evidence) -> Plan | None:
     if plan.repeated is not None:
         return None
     repeated = repeated_hashes(evidence.hashes)
-    return replace(plan, repeated=repeated) if len(repeated) else None
+    if not len(repeated):
+        return None
+    return replace(plan, repeated=repeated, clusters=with_id(plan.clusters, plan.layout))

@@ -12,9 +12,10 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from calibreport.log.batches import Batch, batches_of, rest_cell
+from calibreport.log.batches import Batch, batches_of, cluster_cell, rest_cell
 from calibreport.log.columns.layout import Detail, cell_of, filter_cell
 from calibreport.log.counting.totals import Counted, Totals
+from calibreport.log.decisions.clusters import cluster_numbers
 from calibreport.log.decisions.conversion import convert
 from calibreport.log.decisions.labels.joining import join_labels
 from calibreport.log.decisions.labels.sharing import label_use, without_shared_labels
@@ -28,6 +29,7 @@ from calibreport.log.decisions.schema import (
     Field,
     Frame,
     Status,
+    cluster_field,
     collected,
     completed,
     lazy,
@@ -64,7 +66,7 @@ def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
             table_outcomes=_table_outcomes(decisions, plan),
         )
 
-    totals, evidence = Totals(plan.layout), Evidence()
+    totals, evidence = Totals(plan.layout, plan.clusters), Evidence()
     for (counted, from_counting), from_reading in each_part(plan, count):
         totals.add(counted)
         evidence += from_reading + from_counting
@@ -110,6 +112,7 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
     evidence = Evidence(
         cells=seen, answers=_answer_shapes(batch, plan), filter_values=_filter_values(batch)
     )
+    decisions = decisions.with_columns(_cluster_fields(batch, plan))
     hashes = []
     if batch.layout.has(Role.ID):
         decisions = decisions.with_columns(plan.identity.key_hash())
@@ -133,6 +136,15 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
     decisions, is_suspect = _without_false_ids(decisions, is_repeated)
     suspects = _to_hold(decisions.filter(is_suspect), batch, is_suspect, plan)
     return _Part(use(decisions.filter(~is_suspect)), evidence, suspects, value_counts)
+
+
+def _cluster_fields(batch: Batch, plan: Plan) -> list[pl.Series]:
+    fields = []
+    for at, cluster in enumerate(plan.clusters):
+        parts = [batch.cells[cluster_cell(at, part)] for part in range(len(cluster.columns))]
+        numbers = cluster_numbers(parts or [batch.cells[Field.PLACE]], is_named=cluster.is_named)
+        fields.append(numbers.alias(cluster_field(at)))
+    return fields
 
 
 def _without_false_ids(
@@ -167,7 +179,7 @@ def _to_hold(
 
 
 def _screened(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    return collected(screened(lazy(decisions), plan.layout, plan.parameters))
+    return collected(screened(lazy(decisions), plan.layout, plan.parameters, plan.settled_until))
 
 
 def _computed(rows: Frame) -> Frame:

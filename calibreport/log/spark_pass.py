@@ -17,6 +17,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, cell_of, filter_cell, id_cell, segment_cell
 from calibreport.log.counting.totals import Totals
+from calibreport.log.decisions.clusters import BLANKS, FRACTION, HASH_RANGE, LOOKED_AT
 from calibreport.log.decisions.conversion import ID_SEPARATOR, CellEvidence
 from calibreport.log.decisions.outcomes import judge_classes, judge_words
 from calibreport.log.decisions.repeats.rule import Chance, count_values
@@ -25,6 +26,7 @@ from calibreport.log.decisions.schema import (
     NAMING_FIELDS,
     Field,
     Frame,
+    cluster_field,
     completed,
     segment_field,
 )
@@ -38,6 +40,7 @@ from calibreport.log.plan import Plan, plan_for_engine
 from calibreport.log.tallying import count_decisions, count_sharing_ids
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
+from calibreport.tally import SMALL_NUMBERS
 
 _NAME = "the Spark dataframe"
 _MAX_DISTINCT = 1_000_000
@@ -60,13 +63,15 @@ def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
             return nw.from_native(kept)  # type: ignore[no-any-return]
 
         conversion = _Conversion(frame, plan)
-        decisions = keep(screened(conversion.decisions(), plan.layout, plan.parameters))
+        decisions = keep(
+            screened(conversion.decisions(), plan.layout, plan.parameters, plan.settled_until)
+        )
         evidence = conversion.evidence
         if plan.layout.has(Role.ID):
             decisions, sharing_ids = _without_copies(decisions, plan, keep)
             evidence += Evidence(sharing_ids=sharing_ids)
         counted, from_counting = count_decisions(decisions, plan, lambda rows: rows)
-    totals = Totals(plan.layout)
+    totals = Totals(plan.layout, plan.clusters)
     totals.add(counted)
     return totals, evidence + from_counting
 
@@ -81,7 +86,7 @@ def _without_copies(
         return decisions, 0
     suspects = keep(nw.from_native(rows.join(repeated, Field.KEY.value, "left_semi")))
     settled = plan.merger.settle(suspects, Chance.of([count_values(decisions)]))
-    settled = keep(screened(settled, plan.layout, plan.parameters))
+    settled = keep(screened(settled, plan.layout, plan.parameters, plan.settled_until))
     others = rows.join(repeated, Field.KEY.value, "left_anti")
     return keep(nw.from_native(others.unionByName(settled.to_native()))), count_sharing_ids(settled)
 
@@ -93,6 +98,10 @@ class _Conversion:
         self._plan, self._layout, self._reading = plan, plan.layout, plan.reading
         self._rest = [f"rest_{at}" for at in range(len(plan.tables[0].rest))]
         selection = plan.layout.selection | dict(zip(self._rest, plan.tables[0].rest, strict=True))
+        for at, cluster in enumerate(plan.clusters):
+            selection |= {
+                f"cluster_cell_{at}_{part}": name for part, name in enumerate(cluster.columns)
+            }
         self._source = frame.select(
             *(
                 frame["`" + column.replace("`", "``") + "`"].alias(cell)
@@ -104,7 +113,7 @@ class _Conversion:
         self.evidence = Evidence()
 
     def decisions(self) -> Frame:
-        fields = self._numbers() | self._names() | self._times() | self._truth()
+        fields = self._numbers() | self._names() | self._times() | self._truth() | self._clusters()
         fields[Field.PLACE] = sql.monotonically_increasing_id() % 2**40
         rows = self._rows.select(
             *(value.alias(str(name)) for name, value in fields.items()), *self._rest
@@ -175,7 +184,10 @@ class _Conversion:
             if layout.has(detail):
                 fields[name] = self._converted(cell_of(detail), as_key)
         for at in range(len(layout.segments)):
-            fields[segment_field(at)] = self._converted(segment_cell(at), as_key)
+            is_class = at == layout.class_segment
+            fields[segment_field(at)] = (
+                fields[Field.PREDICTED] if is_class else self._converted(segment_cell(at), as_key)
+            )
         wanted = sql.lit(True)
         for at, column in enumerate(layout.filters):
             wanted &= self._filter_key(at, column).isin(list(self._reading.accepted[column]))
@@ -190,6 +202,29 @@ class _Conversion:
         for part in parts:
             is_missing &= part.isNull() | sql.lower(part).isin(NO_ID)
         return sql.when(~is_missing, sql.concat_ws(ID_SEPARATOR, *parts))
+
+    def _clusters(self) -> dict[str, Any]:
+        """As `decisions.clusters` numbers them, although with another hash."""
+        fields = {}
+        for at, cluster in enumerate(self._plan.clusters):
+            cells = [f"cluster_cell_{at}_{part}" for part in range(len(cluster.columns))]
+            texts = [sql.regexp_replace(sql.trim(_text(cell)), r"\.0$", "") for cell in cells]
+            is_absent = sql.lit(True)
+            for text in texts:
+                is_absent &= text.isin(BLANKS)
+            number = sql.pmod(sql.xxhash64(*texts), sql.lit(HASH_RANGE)) + 2 * SMALL_NUMBERS
+            if len(texts) == 1:
+                value = texts[0].try_cast("long")
+                is_small = value.between(1 - SMALL_NUMBERS, SMALL_NUMBERS - 1)
+                number = sql.when(is_small, value + SMALL_NUMBERS).otherwise(number)
+            if not cluster.is_named and self._has_fractions(cells[0]):
+                is_absent = sql.lit(True)
+            fields[cluster_field(at)] = sql.when(~is_absent, number)
+        return fields
+
+    def _has_fractions(self, cell: str) -> bool:
+        some = self._source.select(cell).dropna().limit(LOOKED_AT)
+        return not some.filter(_text(cell).rlike(FRACTION)).isEmpty()
 
     def _filter_key(self, position: int, name: str) -> Any:
         def convert(cells: pl.Series) -> pl.Series:
@@ -212,6 +247,11 @@ class _Conversion:
                 cell_of(Detail.LABEL_TIME), self._reading.label_clock
             )
             fields[Field.LABEL_TIME] = time
+            if self._plan.parameters.settled_after:
+                last = self._rows.select(sql.max(time).alias("last")).dropna().collect()
+                self.evidence += Evidence(
+                    cells=CellEvidence(last_label_times=tuple(row[0] for row in last))
+                )
         self.evidence += Evidence(cells=CellEvidence(dates, label_dates))
         return fields
 

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 import narwhals as nw
+import polars as pl
 
 from calibreport.log.counting.account import account_of
 from calibreport.log.counting.aggregation import count_table, has_few_values, table_ids, with_traits
 from calibreport.log.counting.classes import ClassCounts, count_classes
+from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
 from calibreport.log.counting.totals import Counted
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
+from calibreport.log.decisions.settling import settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
 from calibreport.origin import Role
@@ -20,6 +23,8 @@ def count_decisions(
 ) -> tuple[Counted, Evidence]:
     """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
     layout = plan.layout
+    if plan.parameters.settled_after is not None:
+        decisions = settled(decisions, layout)
     account = account_of(decisions, layout)
     rows = keep(with_traits(decisions, layout, plan.counting))
     is_exact = has_few_values(rows)
@@ -36,7 +41,19 @@ def count_decisions(
         classes = count_classes(
             decisions, has_actual=plan.compares_classes, by_question=plan.format is not None
         )
-    return Counted(tables, is_exact), Evidence(account=account, classes=classes)
+    return Counted(tables, is_exact, _count_clusters(decisions, plan, keep)), Evidence(
+        account=account, classes=classes
+    )
+
+
+def _count_clusters(
+    decisions: Frame, plan: Plan, keep: Callable[[Frame], Frame]
+) -> dict[int, pl.DataFrame]:
+    if not plan.clusters:
+        return {}
+    positions = range(len(plan.clusters))
+    rows = keep(with_cluster_terms(decisions, plan.layout, positions))
+    return {at: count_clusters(rows, at, plan.layout) for at in positions}
 
 
 def count_sharing_ids(decisions: Frame) -> int:

@@ -30,6 +30,7 @@ NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibrep
 GATE_LEVELS = (Verdict.MISLEADING, Verdict.NEEDS_ATTENTION, Verdict.INCONCLUSIVE)
 # Beyond any real cost in any currency, and far from overflowing a sum.
 _LARGEST_COST = 1e15
+_LONGEST_WAIT = 3650  # Ten years, in days.
 
 
 class Repeats(StrEnum):
@@ -97,6 +98,15 @@ class Parameters:
         "RULE",
         "keep or merge: rows that share an id all count, or count once",
         parsers.one_of(*Repeats),
+    )
+    cluster: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "COL",
+        "rows that agree on it stand or fall together; if unset, such a column is searched for",
+        parsers.as_names,
+        (),
+        is_repeatable=True,
+        may_be_array=True,
     )
     weight: str | None = option(
         Group.COLUMNS, "COL", "the decision's importance", may_be_array=True
@@ -181,6 +191,12 @@ class Parameters:
         (),
         is_repeatable=True,
     )
+    as_of: str | None = option(
+        Group.LABELS,
+        "DAY",
+        "the day on which the labels were complete; if unset, the latest date in the inputs",
+        parsers.as_day,
+    )
     min_labelled: float | None = option(
         Group.LABELS,
         "SHARE",
@@ -194,6 +210,12 @@ class Parameters:
     until: str | None = option(Group.EXTRACT, "DAY", "the last day, inclusive", parsers.as_day)
     timezone: str = option(
         Group.EXTRACT, "ZONE", "where days begin and end", parsers.as_timezone, "UTC"
+    )
+    settled_after: int | None = option(
+        Group.EXTRACT,
+        "DAYS",
+        "only bad news is reported: a decision this old without a label went well",
+        parsers.number_from(0, _LONGEST_WAIT, whole=True),
     )
     where: Pairs = option(
         Group.EXTRACT, "COL=VALUE", "keep only these rows", parsers.as_pairs, (), is_repeatable=True
@@ -340,6 +362,8 @@ class Parameters:
             raise InputError(
                 f"--extra {name} is one of calibreport's own options. Give it as {flag(name)}."
             )
+        if self.as_of and self.settled_after is None:
+            raise InputError("--as-of is the day that --settled-after counts from; give both.")
         if (self.error_cost is None) != (self.review_cost is None):
             raise InputError("--error-cost and --review-cost work as a pair; give both.")
 

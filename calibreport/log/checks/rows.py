@@ -12,7 +12,7 @@ from calibreport.log.counting.account import Account
 from calibreport.log.decisions.schema import Status
 from calibreport.log.decisions.screening import GARBLED
 from calibreport.log.decisions.vocabulary import as_words, ask_for_missing_outcome
-from calibreport.options.parameters import Parameters
+from calibreport.options.parameters import Parameters, flag
 from calibreport.origin import Fault, Role
 from calibreport.statistics.proportions import differ
 
@@ -140,7 +140,11 @@ def _empty_extract(
     log_name: str,
 ) -> InputError:
     chosen = parameters.chosen()
-    asked = [f"--{name} {chosen[name]}" for name in ("month", "since", "until") if name in chosen]
+    asked = [
+        f"{flag(name)} {chosen[name]}"
+        for name in ("month", "since", "until", "settled_after", "as_of")
+        if name in chosen
+    ]
     asked += [f"--where {pair}" for pair in chosen.get("where", [])]
     sentences = [f"No decision in {log_name} fits {' '.join(asked)}."]
     days = account.span("first_day", "last_day")

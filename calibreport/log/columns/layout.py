@@ -23,6 +23,8 @@ class Layout:
     details: Mapping[Detail, str]
     segments: Mapping[str, str]  # The column for each name that the report gives a segmentation.
     filters: Mapping[str, str]  # The column for each name given to --where.
+    # The position among the segments of the predicted class, if it is there unasked.
+    class_segment: int | None = None
 
     def has(self, part: Role | Detail) -> bool:
         return part in self.roles or part in self.details

@@ -27,6 +27,10 @@ STATED_NAMES = USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]
 TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outcome"]
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "ref", "identificador"}
+_RESULT_WORDS = {"class", "gold", "true", "target", "score", "pct", "band", "bucket", "decile"}
+_RESULT_WORDS |= (
+    {"error", "loss", "verdict", "logprob"} | STATED_NAMES | TRUTH_NAMES | USUAL_NAMES["predicted"]
+)
 _ROW_NUMBERS = {"#", "fila", "index", "row", "row_id", "row_number", "unnamed:_0"}
 # The starts of words that tell of the export or the review, and not of the decision.
 _BOOKKEEPING_WORD = re.compile(
@@ -58,6 +62,11 @@ def is_bookkeeping(column: str) -> bool:
     # In a log of product reviews, review_id is the decision's own.
     is_stamp = any(_BOOKKEEPING_WORD.match(word) for word in _words(column))
     return is_stamp and normalised(column) != "review_id"
+
+
+def tells_of_the_result(column: str) -> bool:
+    """Whether a column is, by its name, a class, a form of the stated value or of the outcome."""
+    return bool(_RESULT_WORDS.intersection(_words(column))) and not looks_like_id(column)
 
 
 def _words(column: str) -> list[str]:

@@ -36,7 +36,7 @@ def given_roles(parameters: Parameters) -> Roles:
 def names_that_matter(parameters: Parameters) -> frozenset[str]:
     """Every normalised name that the audit may look for."""
     given = [*given_roles(parameters).values(), *parameters.id, *parameters.label_id]
-    given += [parameters.label_time or "", *parameters.by]
+    given += [parameters.label_time or "", *parameters.by, *parameters.cluster]
     given += [column for column, _ in parameters.where]
     return frozenset(normalised(name) for name in given if name).union(*USUAL_NAMES.values())
 
@@ -65,14 +65,18 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
     if parameters.labels_only:
         roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
 
+    if parameters.settled_after and Role.TIME not in roles:
+        remedy = "Name it with --time, or settle every row with --settled-after 0."
+        raise header.lacks("time column to tell a decision's age by", remedy)
     if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
         raise header.lacks("time column to pick the period by", "Name it with --time.")
+    segments = _find_segments(header, parameters, id_columns, has_answers=bool(derived))
     return Layout(
         mode=mode,
         roles=roles,
         id_columns=id_columns,
         details=_find_details(header, parameters) if id_columns or derived else {},
-        segments=_find_segments(header, parameters, id_columns, has_answers=bool(derived)),
+        segments=segments,
         filters={name: header.require(name, "where") for name, _ in parameters.where},
     )
 

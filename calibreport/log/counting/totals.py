@@ -1,12 +1,13 @@
 """Adds up the tables of a log's parts, on one thread, into those of the Tally."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import (
     MAX_EXACT_VALUES,
@@ -16,12 +17,15 @@ from calibreport.log.counting.aggregation import (
     key_column,
     merged,
 )
+from calibreport.log.counting.clusters import ClusterTotals
 from calibreport.log.decisions.values import as_key, by_distinct
 from calibreport.tally import BY_SEGMENT, BY_STATED, Cells, Key, Segmentation, Table
 
 MAX_SEGMENT_VALUES = 100_000
 # Past ten values, a column with this many for each decision would show single rows.
 _NEARLY_UNIQUE, _ALWAYS_FEW = 0.8, 10
+_MOST_CLASSES = 1000
+_FEWEST_IN_A_CLASS = 10  # On average.
 _FEWEST_CELLS_TO_MERGE = 500_000
 _STATED, _SEGMENT = key_column(Key.STATED), key_column(Key.SEGMENT)
 
@@ -32,18 +36,27 @@ class Counted:
 
     tables: Mapping[TableId, pl.DataFrame]
     is_exact: bool  # Whether the key STATED is the value itself, and not its grid step.
+    clusters: Mapping[
+        int, pl.DataFrame
+    ]  # As `count_clusters` makes them, by the column's position.
 
 
 class Totals:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, cluster_columns: Sequence[ClusterColumn]) -> None:
+        self.by_cluster = ClusterTotals(cluster_columns)
+        self._class_segment = layout.class_segment
+        self._has_too_many_classes = False
         self._segment_names = list(layout.segments)
         self._parts: dict[TableId, list[pl.DataFrame]] = {}
         self._is_exact = True
 
     def add(self, part: Counted) -> None:
+        self.by_cluster.add(part.clusters)
         if self._is_exact and not part.is_exact:
             self._move_to_grid()
         for table_id, counted in part.tables.items():
+            if self._has_too_many_classes and table_id.segment == self._class_segment:
+                continue
             if part.is_exact and not self._is_exact:
                 counted = _on_grid(counted, table_id.table)
             parts = self._parts.setdefault(table_id, [])
@@ -66,9 +79,10 @@ class Totals:
         }
 
     def segmentations(self, decisions: int) -> list[Segmentation]:
-        return [self._segmentation(at, decisions) for at in range(len(self._segment_names))]
+        found = [self._segmentation(at, decisions) for at in range(len(self._segment_names))]
+        return [segmentation for segmentation in found if segmentation]
 
-    def _segmentation(self, position: int, decisions: int) -> Segmentation:
+    def _segmentation(self, position: int, decisions: int) -> Segmentation | None:
         name = self._segment_names[position]
         tables = {
             table_id.table: _tidied(merged(parts))
@@ -77,7 +91,12 @@ class Totals:
         }
         values = tables[BY_SEGMENT][_SEGMENT].unique().sort()
         self._check_limit(position, len(values))
-        if len(values) > max(_ALWAYS_FEW, _NEARLY_UNIQUE * decisions):
+        is_of_classes = position == self._class_segment
+        if is_of_classes:
+            # One class says nothing, and answers in free text are no classes.
+            if self._has_too_many_classes or not 1 < len(values) <= decisions / _FEWEST_IN_A_CLASS:
+                return None
+        elif len(values) > max(_ALWAYS_FEW, _NEARLY_UNIQUE * decisions):
             raise InputError(
                 f"--by {name} has {len(values):,} different values in {decisions:,} decisions. It "
                 "would put single rows in a report that gets passed around. Choose a coarser "
@@ -88,7 +107,7 @@ class Totals:
             table: as_cells(counted.with_columns(number).drop_nulls(_SEGMENT), table)
             for table, counted in tables.items()
         }
-        return Segmentation(name, values.to_list(), cells)
+        return Segmentation(name, values.to_list(), cells, is_of_classes)
 
     def _move_to_grid(self) -> None:
         self._is_exact = False
@@ -96,7 +115,9 @@ class Totals:
             parts[:] = [_on_grid(part, table_id.table) for part in parts]
 
     def _check_limit(self, position: int, values: int) -> None:
-        if values > MAX_SEGMENT_VALUES:
+        if position == self._class_segment:
+            self._has_too_many_classes |= values > _MOST_CLASSES
+        elif values > MAX_SEGMENT_VALUES:
             raise InputError(
                 f"--by {self._segment_names[position]} has more than {MAX_SEGMENT_VALUES:,} "
                 "values, the limit. Choose a coarser column."

@@ -80,6 +80,7 @@ class CellEvidence:
     label_dates: DateEvidence = field(default_factory=DateEvidence)
     outcome_words: Words = field(default_factory=Counter)
     level_labels: Counter[LevelLabel] = field(default_factory=Counter)
+    last_label_times: tuple[int, ...] = ()
 
     def __add__(self, other: "CellEvidence") -> "CellEvidence":
         return CellEvidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})
@@ -93,23 +94,23 @@ def convert(
     fields |= _numbers(cells, layout, reading)
     fields |= _names(cells, layout, reading)
 
-    dates = label_dates = DateEvidence()
+    seen = CellEvidence()
     if layout.has(Role.TIME):
         written = cells[cell_of(Role.TIME)]
         times = reading.clock.read(written)
-        dates = times.evidence
+        seen += CellEvidence(dates=times.evidence)
         fields[Field.TIME] = times.values
         fields[Field.DAY] = (times.values // MICROSECONDS_PER_DAY).cast(pl.Int32)
         fields[Field.WRITTEN_TIME] = written
     if layout.has(Detail.LABEL_TIME):
         times = reading.label_clock.read(cells[cell_of(Detail.LABEL_TIME)])
-        label_dates = times.evidence
+        seen += CellEvidence(label_dates=times.evidence, last_label_times=latest(times.values))
         fields[Field.LABEL_TIME] = times.values
     if layout.has(Role.ID):
         parts = [cells[id_cell(at)] for at in range(len(layout.id_columns))]
         fields[Field.ID] = joined_id(parts, time_part(layout), fields.get(Field.TIME))
     if layout.truth_role is None:
-        return decisions_of(fields), CellEvidence(dates, label_dates)
+        return decisions_of(fields), seen
 
     truth = cells[cell_of(layout.truth_role)]
     if cells[ROW_FAULT].count():  # What a garbled row holds here is no evidence on the outcomes.
@@ -122,8 +123,8 @@ def convert(
     fields[Field.OUTCOME] = judged.outcome
     fields[Field.OUTCOME_FAULT] = judged.fault
     fields[Field.WRITTEN_TRUTH] = truth
-    evidence = CellEvidence(dates, label_dates, judged.words, judged.level_labels)
-    return decisions_of(fields), evidence
+    seen += CellEvidence(outcome_words=judged.words, level_labels=judged.level_labels)
+    return decisions_of(fields), seen
 
 
 def judge_actual(
@@ -136,6 +137,11 @@ def judge_actual(
     is_class = cells[FORM].fill_null(Form.CLASS) == Form.CLASS
     classes = pl.select(pl.when(is_class).then(actual)).to_series()
     return judge_answers(answers, actual, reading.classes), classes
+
+
+def latest(times: pl.Series) -> tuple[int, ...]:
+    """The latest of the times, if there is one."""
+    return tuple(times.drop_nulls().top_k(1))
 
 
 def time_part(layout: Layout) -> int | None:
@@ -190,7 +196,10 @@ def _names(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
             fields[name] = by_distinct(cells[cell_of(detail)], as_key)
     for at in range(len(layout.segments)):
         # Segments are tidied after counting, where they are far fewer.
-        fields[segment_field(at)] = as_text(cells[segment_cell(at)])
+        is_class = at == layout.class_segment
+        fields[segment_field(at)] = (
+            fields[Field.PREDICTED] if is_class else as_text(cells[segment_cell(at)])
+        )
     passes = [
         pl.lit(by_distinct(cells[filter_cell(at)], as_key).is_in(reading.accepted[name]))
         for at, name in enumerate(layout.filters)

@@ -121,6 +121,11 @@ def segment_field(position: int) -> str:
     return f"segment_{position}"
 
 
+def cluster_field(position: int) -> str:
+    """It also has a number for its value in each column that is searched for dependence."""
+    return f"cluster_{position}"
+
+
 def completed(rows: Frame) -> Frame:
     """The rows with the default of each field that they lack."""
     present = set(rows.collect_schema().names())

@@ -35,8 +35,13 @@ def millionths(value: nw.Expr) -> nw.Expr:
     return (value * MILLION + 0.5).floor()
 
 
-def screened(decisions: Frame, layout: Layout, parameters: Parameters) -> Frame:
-    """Set FAULT and STATUS. A row outside the extract is outside, whatever is wrong with it."""
+def screened(
+    decisions: Frame, layout: Layout, parameters: Parameters, settled_until: int | None
+) -> Frame:
+    """Set FAULT and STATUS. A row outside the extract is outside, whatever is wrong with it.
+
+    Decisions after the day `settled_until` are too young for their outcome to be known.
+    """
     fault, day = nw.col(Field.FAULT), nw.col(Field.DAY)
     decisions = decisions.with_columns(_first_fault(layout, parameters).alias(Field.FAULT))
 
@@ -44,6 +49,8 @@ def screened(decisions: Frame, layout: Layout, parameters: Parameters) -> Frame:
     rules = [(fault.is_in(GARBLED), Status.LEFT_OUT)]
     if layout.filters:
         rules.append((~nw.col(Field.WANTED), Status.OUTSIDE))
+    if settled_until is not None:
+        rules.append((day > settled_until, Status.OUTSIDE))
     if parameters.month:
         start = _first_day(shift_month(parameters.month, 1 - HISTORY_MONTHS))
         is_earlier = (day >= start) & (day < _first_day(parameters.month))
@@ -77,7 +84,7 @@ def _first_fault(layout: Layout, parameters: Parameters) -> nw.Expr:
     if layout.has(Role.COUNT):
         faults.append(_where(~_is_count(nw.col(Field.COUNT)), Fault.BAD_COUNT))
     faults.append(nw.col(Field.OUTCOME_FAULT))
-    if parameters.first_day or parameters.last_day:
+    if parameters.first_day or parameters.last_day or parameters.settled_after:
         faults.append(_where(nw.col(Field.DAY).is_null(), Fault.BAD_TIME))
     return nw.coalesce(faults)
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.decisions.values import MISSING_WORDS, as_class, as_text
+from calibreport.options.parameters import Parameters
 
 _TICKS, _CROSSES = "✓ ✔ ☑ ✅ √", "✗ ✘ ❌"
 _YES = f"1 +1 true t yes y sí si s verdadero v correct correcto correcta right acierto ok {_TICKS}"
@@ -60,11 +61,14 @@ def first_guess(positive: str | None) -> Vocabulary:
     return Vocabulary(dict.fromkeys(PENDING_WORDS) | _positives(positive), others_mean_no=True)
 
 
-def vocabulary_of(words: Words, positive: str | None, file: str) -> Vocabulary:
+def vocabulary_of(words: Words, parameters: Parameters, file: str) -> Vocabulary:
     """The meaning of a whole column's values. Raises a question where they do not settle it."""
+    positive = parameters.positive
+    blank_is_doubtful = parameters.settled_after is None
     given = [word for word, _ in _commonest_first(words) if word not in PENDING_WORDS]
     if positive is None:
-        _check_marks(given, words, file)
+        if blank_is_doubtful:
+            _check_marks(given, words, file)
         _check_initials(given, file)
         check_words(given, USUAL, file, positive)
         return USUAL
@@ -80,7 +84,7 @@ def vocabulary_of(words: Words, positive: str | None, file: str) -> Vocabulary:
                 "Give one of them to --positive."
             )
     negatives = _negatives(others, words)
-    if not negatives:
+    if not negatives and blank_is_doubtful:
         _check_marks(given, words, file)
     return Vocabulary(dict.fromkeys(PENDING_WORDS) | dict.fromkeys(negatives, 0) | positives)
 
@@ -146,7 +150,8 @@ def _check_marks(given: list[str], words: Words, file: str) -> None:
         raise InputError(
             f"The outcomes in {file} are the mark {given[0]!r} and blanks. A blank may be the "
             "opposite outcome, or a decision that nobody checked. Write yes or no in every "
-            "row that was checked, and leave only the others blank."
+            "row that was checked, and leave only the others blank. "
+            "If only bad news is ever marked, give --settled-after."
         )
 
 

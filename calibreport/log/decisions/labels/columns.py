@@ -44,6 +44,7 @@ class LabelColumns:
     verdict: str | None = None  # It says whether the decision was right, or the event happened.
     actual: str | None = None
     by_question: dict[str, str] = field(default_factory=dict)  # Or a true class for each question.
+    implied: str | None = None  # Or the verdict that every row stands for, in a list of bad news.
     time: str | None = None
     qualifiers: dict[str, str] = field(
         default_factory=dict
@@ -63,8 +64,16 @@ def label_columns(table: Table, log: LogSide, parameters: Parameters) -> LabelCo
     header = header.without(ids)
     truth = _truth_columns(header, log, parameters)
     by_question = {} if truth else _question_columns(header, log)
+    implied = None
     if not truth and not by_question:
-        raise _no_truth(table.header, log)
+        if (
+            parameters.settled_after is None
+            or parameters.correct
+            or parameters.outcome
+            or parameters.actual
+        ):
+            raise _no_truth(table.header, log)
+        implied = "yes" if log.layout.mode.states_event else "no"
     time = None if is_sheet else _time_column(header, parameters)
     header = header.without([*truth.values(), *by_question.values(), time or ""])
     qualifiers = _qualifiers(header, log.layout)
@@ -79,6 +88,7 @@ def label_columns(table: Table, log: LogSide, parameters: Parameters) -> LabelCo
         verdict=truth.get(Role.CORRECT) or truth.get(Role.OUTCOME),
         actual=truth.get(Role.ACTUAL),
         by_question=by_question,
+        implied=implied,
         time=time,
         qualifiers=qualifiers,
         rivals=rivals if is_guess else (),
@@ -183,7 +193,8 @@ def _qualifiers(header: Header, layout: Layout) -> dict[str, str]:
         if layout.has(detail):
             names[own] = USUAL_NAMES[detail]
     for at, name in enumerate(layout.segments):
-        names[segment_field(at)] = frozenset({normalised(name)})
+        if at != layout.class_segment:
+            names[segment_field(at)] = frozenset({normalised(name)})
     qualifiers: dict[str, str] = {}
     for key, spellings in names.items():
         found = header.without(list(qualifiers.values())).matching(spellings)

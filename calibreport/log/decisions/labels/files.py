@@ -9,7 +9,7 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import looks_like_id
-from calibreport.log.decisions.conversion import Reading, joined_id, time_part
+from calibreport.log.decisions.conversion import Reading, joined_id, latest, time_part
 from calibreport.log.decisions.labels.columns import (
     SHEET_ID_COLUMN,
     SHEET_ID_PREFIX,
@@ -69,6 +69,7 @@ class Labels:
     witnesses: Sequence[str]  # Columns of the log that the labels have too.
     has_verdicts: bool
     has_classes: bool
+    last_times: tuple[int, ...]  # That of the latest label, if any has one.
 
 
 def witness_cell(position: int) -> str:
@@ -96,7 +97,7 @@ def read_labels(
         _named(text, one, log, reading.clock, witnesses)
         for text, one in zip(texts, columns, strict=True)
     ]
-    labels = _judged(pl.concat(parts, how="diagonal"), log, parameters.positive, files)
+    labels = _judged(pl.concat(parts, how="diagonal"), log, parameters, files)
     says_something = pl.any_horizontal(
         pl.col(Field.OUTCOME, Field.OUTCOME_FAULT, Field.ACTUAL).is_not_null()
     )
@@ -120,6 +121,7 @@ def read_labels(
         rivals=rivals,
         witnesses=witnesses,
         has_verdicts=any(one.verdict for one in columns),
+        last_times=latest(labels[Field.LABEL_TIME]),
         has_classes=bool(labels[Field.ACTUAL].count()),
     )
 
@@ -149,7 +151,9 @@ def _text(table: Table, columns: LabelColumns, witnesses: Sequence[str]) -> pl.D
         is_garbled = batch[ROW_FAULT].is_not_null()
         cells = [as_text(batch[cell]).set(is_garbled, None) for cell in selection]
         batches.append(pl.select(*cells, is_garbled.alias(_IS_GARBLED)))
-    is_ours = is_recorded or SHEET_ID_COLUMN in table.columns
+    is_ours = is_recorded or SHEET_ID_COLUMN in table.columns or columns.implied is not None
+    if columns.implied is not None:
+        batches = [batch.with_columns(pl.lit(columns.implied).alias(_VERDICT)) for batch in batches]
     return pl.concat(batches, how="diagonal").with_columns(
         pl.lit(is_ours).alias(_IS_OURS), pl.lit(table.name, pl.Categorical).alias(_FILE)
     )
@@ -235,13 +239,13 @@ def _answers(text: str) -> list[tuple[str, str | None]]:
     ]
 
 
-def _judged(labels: pl.DataFrame, log: LogSide, positive: str | None, files: str) -> pl.DataFrame:
+def _judged(labels: pl.DataFrame, log: LogSide, parameters: Parameters, files: str) -> pl.DataFrame:
     """Read the verdicts of all the files as one column, and tidy the true classes."""
     if log.layout.mode.states_event:  # The recorder may give an event's outcome as `actual`.
         labels = labels.with_columns(
             pl.coalesce(_VERDICT, Field.ACTUAL), pl.lit(None, pl.String).alias(Field.ACTUAL)
         )
-    verdicts = labels[_VERDICT]
+    verdicts, positive = labels[_VERDICT], parameters.positive
     usual = judge_words(verdicts, USUAL)
     # Review sheets and the recorder say yes and no, whatever words the user's own files use.
     keeps_usual = labels[_IS_OURS] & usual.fault.is_null()
@@ -249,7 +253,7 @@ def _judged(labels: pl.DataFrame, log: LogSide, positive: str | None, files: str
     if positive is not None:
         is_to_judge &= ~keeps_usual
     words: Words = judge_words(verdicts.filter(is_to_judge), USUAL).words
-    vocabulary = vocabulary_of(words, positive, files)
+    vocabulary = vocabulary_of(words, parameters, files)
     for (file,), own in labels.filter(is_to_judge).group_by(_FILE, maintain_order=True):
         check_words(
             sorted(judge_words(own[_VERDICT], USUAL).words), vocabulary, str(file), positive
@@ -313,10 +317,10 @@ def _latest(labels: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     repeated = labels.filter(is_repeated).with_columns(
         _disagree(keys).alias(Field.LABEL_IS_REVISED)
     )
-    latest = repeated.filter(time.eq_missing(time.max().over(keys)))
+    newest = repeated.filter(time.eq_missing(time.max().over(keys)))
     is_contradiction = pl.col("is_contradiction")
     settled = (
-        latest.with_columns(is_contradiction=_disagree(keys))
+        newest.with_columns(is_contradiction=_disagree(keys))
         .sort(pl.exclude(keys), nulls_last=True)  # So that the order of the rows decides nothing.
         .unique(keys, keep="first")
         .with_columns(
