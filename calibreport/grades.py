@@ -31,3 +31,6 @@ class Severity(StrEnum):
     CRITICAL = "critical"
     WARNING = "warning"
     INFO = "info"
+
+    def is_worse_than(self, other: "Severity") -> bool:
+        return list(Severity).index(self) < list(Severity).index(other)

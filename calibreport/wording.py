@@ -18,8 +18,10 @@ MISSING = "–"
 # A percentage gets a decimal if its interval is narrower than this...
 _NARROW = 0.02
 # ...or than this, where it lies so near to 0% or 100% that a point is a large part of it.
+# Ten times nearer and narrower, it gets another.
 _NARROW_NEAR_END, _NEAR_END = 0.06, 0.1
-_MOST_PERCENT_DECIMALS = 3
+# Stated values are rounded to millionths.
+_MOST_PERCENT_DECIMALS = 4
 # A longer value would crowd the figures out of a table's row.
 _LONGEST_VALUE = 120
 
@@ -72,6 +74,32 @@ class Wording:
     def percent(self, share: float | None, bounds: Bounds = None) -> str:
         """A percentage with no more digits than its interval supports."""
         return self._percent(share, _supported_decimals(bounds))
+
+    def percent_beside(self, share: float | None, target: float, bounds: Bounds) -> str:
+        """As `percent`, with enough digits to show on which side of the target it lies."""
+        decimals = _supported_decimals(bounds)
+        while share is not None and decimals < _MOST_PERCENT_DECIMALS:
+            shown_gap = round(round(share * 100, decimals) - target * 100, _MOST_PERCENT_DECIMALS)
+            if shown_gap * (share - target) > 0:
+                break
+            decimals += 1
+        return self._percent(share, decimals)
+
+    def percents_apart(self, real: float, stated: float, bounds: Bounds) -> tuple[str, str]:
+        """A measured and a stated share, with enough digits that their ratio can be read off."""
+        decimals = _supported_decimals(bounds)
+        while decimals < _MOST_PERCENT_DECIMALS:
+            if round(real * 100, decimals) != round(stated * 100, decimals):
+                break
+            decimals += 1
+        # The stated share is no estimate, so it may keep two digits however wide the interval is.
+        is_finer = 0 < stated * 100 < 10 ** (1 - decimals)
+        stated_text = self.rough_percent(stated) if is_finer else self._percent(stated, decimals)
+        return self._percent(real, decimals), stated_text
+
+    def rough_percent(self, share: float) -> str:
+        """A percentage to two significant digits."""
+        return self.stated_percent(float(f"{share:.2g}"))
 
     def fine_percent(self, share: float | None) -> str:
         """A percentage with one decimal, whatever its interval."""
@@ -189,8 +217,13 @@ def _supported_decimals(bounds: Bounds) -> int:
         return 0
     low, high = bounds
     middle = (low + high) / 2
-    is_near_end = min(middle, 1 - middle) < _NEAR_END
-    return 1 if high - low < (_NARROW_NEAR_END if is_near_end else _NARROW) else 0
+    from_end, width = min(middle, 1 - middle), high - low
+    if from_end >= _NEAR_END:
+        return 1 if width < _NARROW else 0
+    decimals = 0
+    while from_end < _NEAR_END and width < _NARROW_NEAR_END and decimals < _MOST_PERCENT_DECIMALS:
+        decimals, from_end, width = decimals + 1, from_end * 10, width * 10
+    return decimals
 
 
 @cache

@@ -247,7 +247,7 @@ def test_scores_match_scikit_learn():
     p, y, w = sample()
     curve = curve_of(p, y, w)
     assert curve.brier(curve.p) == approx(metrics.brier_score_loss(y, p, sample_weight=w))
-    assert measures.log_loss(curve) == approx(metrics.log_loss(y, p, sample_weight=w))
+    assert measures.log_loss(curve, curve.p) == approx(metrics.log_loss(y, p, sample_weight=w))
     assert measures.auroc(curve) == approx(metrics.roc_auc_score(y, p, sample_weight=w))
 
 

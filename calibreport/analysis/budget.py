@@ -33,6 +33,15 @@ WARNING_GAP = 0.03
 CRITICAL_GAP = 0.05
 # A critical finding must show more than that there is some gap.
 CRITICAL_EVIDENCE = 0.02
+# The same for a small risk, as multiples of the one promised. A critical one must surely be twice.
+WARNING_RATIO = 2
+CRITICAL_RATIO = 4
+# An error rate that is surely this many times the target is a clear breach, however small it is.
+CLEAR_BREACH = 1.5
+# One or two errors may be wrong labels, however unlikely they were said to be.
+FEWEST_ERRORS = 3
+# A range with less of the traffic than this is too rare to be worth a warning.
+SMALLEST_SHARE = 0.01
 # Past this share of decisions in strata without labels, the rest cannot speak for them.
 MOST_UNKNOWN = 0.1
 

@@ -13,6 +13,9 @@ class Doubt(Enum):
     NONE = auto()
     SOME_DECISIONS = auto()  # That the confidence is honest everywhere.
     APPROVED_DECISIONS = auto()  # That it is honest for the decisions that skip review.
+    SMALL_RISKS = auto()  # That it is honest as a ratio, as well as in points.
+    RANKING = auto()  # That it tells right from wrong.
+    STABILITY = auto()  # That it is as honest as it was.
 
 
 class Placement(Enum):
@@ -75,7 +78,12 @@ class Answer(Record):
     text: str
     tone: Verdict  # The verdict whose colour the answer takes.
     reason: Finding | None = None  # The finding that makes the answer worse than the verdict.
+    label: str = ""  # The verdict in words that do not contradict the answer, for a heading.
     scope: str = ""  # What the findings limit the answer to. The text holds it too.
+
+    @property
+    def rests_on_small_risks(self) -> bool:
+        return self.reason is not None and self.reason.doubt is Doubt.SMALL_RISKS
 
     def to_dict(self) -> dict[str, str]:
         """The answer as audit.json gives it."""

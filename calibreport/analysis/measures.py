@@ -76,7 +76,7 @@ def audit_measures(by_stated: WeightedTable, bins: int) -> Measures:
         ),
         equal_mass_ece=rounded(measures.equal_mass_ece(curve, bins)),
         smooth_ece=rounded(measures.smooth_ece(curve)),
-        log_loss=rounded(measures.log_loss(curve)),
+        log_loss=rounded(measures.log_loss(curve, curve.p)),
         auroc=figure(measures.auroc(curve)),
         spiegelhalter_z=figure(round(measures.spiegelhalter_z(curve), FIT_DECIMALS)),
         slope=slope,

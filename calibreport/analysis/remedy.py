@@ -1,5 +1,6 @@
 """Fits recalibration maps, and judges each on decisions that it was not fitted on."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,11 +10,13 @@ import numpy as np
 from calibreport.analysis.budget import MOST_UNKNOWN
 from calibreport.analysis.measures import FIT_DECIMALS
 from calibreport.analysis.records import Interval, Record, rounded
+from calibreport.analysis.risks import RISK_OF_CERTAINTY, is_crowded
 from calibreport.analysis.weighting import Weighting
-from calibreport.statistics.arrays import STABLE_DECIMALS, Floats
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
 from calibreport.statistics.curve import Curve
 from calibreport.statistics.fits import LOGIT_MARGIN, isotonic, logistic
 from calibreport.statistics.maps import MAP_FORMAT, MapKind, recalibrate
+from calibreport.statistics.measures import log_loss
 from calibreport.statistics.rates import TAIL, z_score
 from calibreport.tally import MILLION
 
@@ -21,6 +24,11 @@ from calibreport.tally import MILLION
 FEWEST_LABELS = 100
 # A smaller cut in the ECE is not worth a change to production.
 _WORTHWHILE_ECE = 0.01
+# The same for the share of the log loss that is cut. Twice the promised risk costs about 2% of it.
+_WORTHWHILE_LOG_LOSS = 0.01
+# A map must make the held-out outcomes this many times likelier than the stated values do. Against
+# calibrated values, any map does so at most once in as many audits (Markov's inequality).
+_LIKELIHOOD_RATIO = 200
 # The confidences in an isotonic map keep as many decimals as the audit's figures.
 _MAP_DECIMALS = 12
 
@@ -38,6 +46,8 @@ class Trial(Record):
     brier_before: float
     brier_after: float
     brier_gain_interval: Interval
+    log_loss_before: float
+    log_loss_after: float
     helps: bool
 
 
@@ -53,6 +63,9 @@ class _Scores(NamedTuple):
     brier_before: float
     brier_after: float
     gain_error: float
+    log_loss_before: float
+    log_loss_after: float
+    log_likelihood_ratio: float
 
 
 def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy:
@@ -64,16 +77,19 @@ def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy
     if curve.count.sum() < FEWEST_LABELS:
         return Remedy([], None)
     one, other = curve.halves()
-    tried = [_try(kind, one, other, bins) for kind in MapKind]
+    on_log_odds = is_crowded(weighting.extract, bins)
+    tried = [_try(kind, one, other, bins, on_log_odds) for kind in MapKind]
     trials = [trial for trial in tried if trial]
     helpful = [trial for trial in trials if trial.helps]
     if not helpful:
         return Remedy(trials, None)
-    best = min(helpful, key=lambda trial: trial.brier_after)
+    best = min(
+        helpful, key=lambda trial: trial.log_loss_after if on_log_odds else trial.brier_after
+    )
     return Remedy(trials, _FITTERS[best.kind](curve))
 
 
-def _try(kind: MapKind, one: Curve, other: Curve, bins: int) -> Trial | None:
+def _try(kind: MapKind, one: Curve, other: Curve, bins: int, on_log_odds: bool) -> Trial | None:
     """Fit on each half and score on the other. None if either fit does not exist."""
     if not len(one) or not len(other):
         return None
@@ -88,6 +104,7 @@ def _try(kind: MapKind, one: Curve, other: Curve, bins: int) -> Trial | None:
     means = _Scores(*(round(float(mean), FIT_DECIMALS) for mean in np.mean(both_ways, 0)))
     gain = means.brier_before - means.brier_after
     margin = z_score(TAIL) * means.gain_error
+    helps_in_points = gain > margin and means.ece_before - means.ece_after >= _WORTHWHILE_ECE
     return Trial(
         kind=kind,
         ece_before=means.ece_before,
@@ -95,19 +112,47 @@ def _try(kind: MapKind, one: Curve, other: Curve, bins: int) -> Trial | None:
         brier_before=means.brier_before,
         brier_after=means.brier_after,
         brier_gain_interval=(rounded(gain - margin), rounded(gain + margin)),
-        helps=gain > margin and means.ece_before - means.ece_after >= _WORTHWHILE_ECE,
+        log_loss_before=means.log_loss_before,
+        log_loss_after=means.log_loss_after,
+        helps=helps_in_points or (on_log_odds and _helps_on_log_odds(means)),
     )
+
+
+def _helps_on_log_odds(scores: _Scores) -> bool:
+    """The log loss weighs a risk by its ratio to the real one, so it sees what points do not."""
+    gain = scores.log_loss_before - scores.log_loss_after
+    is_real = scores.log_likelihood_ratio >= math.log(_LIKELIHOOD_RATIO)
+    return is_real and gain >= _WORTHWHILE_LOG_LOSS * scores.log_loss_before
 
 
 def _score(fitted: Map, test: Curve, bins: int) -> _Scores:
     mapped = recalibrate(test.p, fitted)
+    loss_before, loss_after = _log_loss(test, test.p), _log_loss(test, mapped)
+    labels = _effective_labels(test)
     return _Scores(
         ece_before=_ece(test, test.p, bins),
         ece_after=_ece(test, mapped, bins),
         brier_before=test.brier(test.p),
         brier_after=test.brier(mapped),
         gain_error=test.brier_gain_error(mapped),
+        log_loss_before=loss_before,
+        log_loss_after=loss_after,
+        log_likelihood_ratio=labels * (loss_before - loss_after),
     )
+
+
+def _log_loss(curve: Curve, forecast: Floats) -> float:
+    """A stated 0 or 1 is read as rounded, or else one error would outweigh all the rest."""
+    is_certain = np.isin(forecast, (0, 1))
+    as_rounded = forecast.clip(RISK_OF_CERTAINTY, 1 - RISK_OF_CERTAINTY)
+    return log_loss(curve, np.where(is_certain, as_rounded, forecast))
+
+
+def _effective_labels(curve: Curve) -> float:
+    """Kish's size, or less where the misses or the hits are the heavier decisions."""
+    weight, weight_squared = curve.weight.sum(0), curve.weight_squared.sum(0)
+    typical_weight = ratio(weight_squared, weight, 0)
+    return float(weight.sum() / typical_weight.max())
 
 
 def _ece(curve: Curve, forecast: Floats, bins: int) -> float:

@@ -13,6 +13,7 @@ from calibreport.findings import (
     meaning,
     over_time,
     reading,
+    risks,
     routing,
     segments,
 )
@@ -22,7 +23,7 @@ from calibreport.grades import Severity
 from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
-RULES = rules_in(calibration, evidence, meaning, over_time, reading, routing, segments)
+RULES = rules_in(calibration, evidence, meaning, over_time, reading, risks, routing, segments)
 
 
 def find(results: Results) -> list[Finding]:

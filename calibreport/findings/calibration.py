@@ -1,5 +1,6 @@
 """Findings on whether the stated confidence is honest."""
 
+from calibreport.analysis.budget import SMALLEST_SHARE
 from calibreport.analysis.finding import Action, Doubt
 from calibreport.analysis.headline import Bucket
 from calibreport.analysis.results import Results
@@ -10,8 +11,6 @@ from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
-# A bucket with less of the traffic than this is too rare to be worth a warning.
-_SMALLEST_SHARE = 0.01
 # The system is said to err one way if that way makes up more than this share of the ECE.
 _ONE_SIDED = 0.75
 
@@ -43,7 +42,7 @@ def miscalibrated(results: Results, _: Wording) -> Observation | None:
             share=_.percent(1 - results.unknown_share),
         )
     severity = Severity.CRITICAL if results.verdict is Verdict.MISLEADING else Severity.WARNING
-    return Observation(severity, text, _correct_confidence(results, _))
+    return Observation(severity, text, correct_confidence(results, _))
 
 
 @rule(rank=170, doubt=Doubt.SOME_DECISIONS)
@@ -55,7 +54,7 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
         bucket
         for bucket in results.buckets
         if bucket.is_off_diagonal
-        and bucket.share >= _SMALLEST_SHARE
+        and bucket.share >= SMALLEST_SHARE
         and not _holds_reported_band(bucket, results)
     ]
     if not candidates:
@@ -68,7 +67,7 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
     ]
     if not worst.is_overconfident(results.is_event):
         sentences.append(_("Erring this way is safe, but causes extra reviews."))
-    return Observation(Severity.WARNING, " ".join(sentences), _correct_confidence(results, _))
+    return Observation(Severity.WARNING, " ".join(sentences), correct_confidence(results, _))
 
 
 @rule(rank=310)
@@ -92,8 +91,10 @@ def bucket_choice(results: Results, _: Wording) -> Observation | None:
 
 
 def bucket_sentence(bucket: Bucket, results: Results, _: Wording) -> str:
-    stated = _.percent(bucket.confidence)
-    real = _.percent(bucket.accuracy)
+    # Near the ends, whole points would make 99.4% and 98.6% the same.
+    bounds = bucket.interval if results.risks.is_crowded else None
+    stated = _.percent(bucket.confidence, bounds)
+    real = _.percent(bucket.accuracy, bounds)
     if results.is_event:
         return _(
             "When it says {stated}, the event happens {real} of the time.", stated=stated, real=real
@@ -109,7 +110,7 @@ def _holds_reported_band(bucket: Bucket, results: Results) -> bool:
     return any(bucket.low < (band.confidence or 0) <= bucket.high for band in bands if band)
 
 
-def _correct_confidence(results: Results, _: Wording) -> Action:
+def correct_confidence(results: Results, _: Wording) -> Action:
     if results.remedy.map:
         text = _("Have engineering apply the correction in recalibration.json, then audit again.")
         return Action("apply_correction", text)

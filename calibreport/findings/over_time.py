@@ -4,7 +4,7 @@ from datetime import date
 
 from calibreport.analysis.budget import WARNING_GAP
 from calibreport.analysis.changes import Change, Comparison, Direction, Measure
-from calibreport.analysis.finding import Action, Placement
+from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.rule import Observation, rule
@@ -19,7 +19,7 @@ _SIMILAR_ECE = 0.01
 _FEWEST_EXPECTED_LABELS = 50
 
 
-@rule(rank=130)
+@rule(rank=130, doubt=Doubt.STABILITY)
 def honesty_changed(results: Results, _: Wording) -> Observation | None:
     comparison = results.comparison
     if comparison is None or not (change := _worse_honesty(comparison)):
@@ -67,9 +67,9 @@ def certificate_broken(results: Results, _: Wording) -> Observation | None:
         month=_.month(comparison.before),
         threshold=_.threshold(check.threshold),
         target=_.stated_percent(results.routing.target_error),
-        real=_.percent(check.error_rate, check.error_interval),
+        real=_.percent_beside(check.error_rate, results.routing.target_error, check.error_interval),
     )
-    is_warning = results.parameters.target_error is not None and check.over_target.is_material
+    is_warning = results.parameters.target_error is not None
     action = Action("drop_certificate", _("Stop relying on that certificate."))
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 

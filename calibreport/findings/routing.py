@@ -1,15 +1,18 @@
 """Findings on what the threshold lets through, and on better thresholds."""
 
-from calibreport.analysis.budget import WARNING_GAP, Gap
+from calibreport.analysis.budget import (
+    CLEAR_BREACH,
+    FEWEST_ERRORS,
+    SMALLEST_SHARE,
+    WARNING_GAP,
+    Gap,
+)
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
-from calibreport.analysis.routing import Band
-from calibreport.findings.rule import Observation, rule, severity_of
+from calibreport.analysis.routing import Band, Routing
+from calibreport.findings.rule import Observation, rule, severity_of, severity_of_risk, supposition
 from calibreport.grades import Severity
 from calibreport.wording import Wording
-
-# One or two errors at 100% may be wrong labels, so they stay a note.
-_FEWEST_CERTAIN_ERRORS = 3
 
 
 @rule(rank=10, doubt=Doubt.APPROVED_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
@@ -40,33 +43,57 @@ def above_threshold(results: Results, _: Wording) -> Observation | None:
 
 @rule(rank=80, doubt=Doubt.APPROVED_DECISIONS, rests_on_threshold=True)
 def approved_errors(results: Results, _: Wording) -> Observation | None:
-    routing = results.routing
-    excess = routing.excess_errors
-    if excess is None or not excess.is_material or routing.error_rate is None:
+    routing, risks = results.routing, results.risks
+    if routing.error_rate is None or routing.implied_error_rate is None:
         return None
+    severity = severity_of(routing.excess_errors) if routing.excess_errors else Severity.INFO
+    as_ratio = severity_of_risk(risks.approved)
+    # The finding on small risks may say as much already.
+    if as_ratio.is_worse_than(severity) and as_ratio.is_worse_than(severity_of_risk(risks.worst)):
+        severity = as_ratio
+    if severity is Severity.INFO:
+        return None
+    real, implied = _.percents_apart(
+        routing.error_rate, routing.implied_error_rate, routing.error_interval
+    )
     text = _(
         "Of all that go through, {real} are wrong, where the stated confidence implies {implied}.",
-        real=_.percent(routing.error_rate, routing.error_interval),
-        implied=_.percent(routing.implied_error_rate, routing.error_interval),
+        real=real,
+        implied=implied,
     )
-    return Observation(severity_of(excess), text, _move_threshold(results, _))
+    return Observation(severity, text, _move_threshold(results, _))
 
 
-@rule(rank=90, rests_on_threshold=True)
+@rule(rank=90, placement=Placement.ALWAYS)
 def over_target(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
+    target = routing.target_error
     miss = _missed_target(results)
-    if miss is None:
+    if miss is None or routing.error_rate is None:
         return None
     text = _(
         "The error rate of {real} is over the {target} target.",
-        real=_.percent(routing.error_rate, routing.error_interval),
-        target=_.stated_percent(routing.target_error),
+        real=_.percent_beside(routing.error_rate, target, routing.error_interval),
+        target=_.stated_percent(target),
     )
-    return Observation(severity_of(miss), text, _move_threshold(results, _))
+    action = _move_threshold(results, _)
+    if results.parameters.threshold is not None:
+        return Observation(_severity_of_miss(miss, target), text, action)
+
+    # The real threshold is unknown, so the target is surely missed only if every one misses it.
+    least_miss = _least_miss(routing)
+    if least_miss and least_miss.is_real:
+        text = _(
+            "No threshold meets the {target} target: at best, {real} are wrong.",
+            target=_.stated_percent(target),
+            real=_.percent_beside(target + least_miss.size, target, routing.error_interval),
+        )
+        return Observation(_severity_of_miss(least_miss, target), text, action)
+    severity = Severity.WARNING if routing.certified_threshold is None else Severity.INFO
+    return Observation(severity, text, action, supposition(results, _))
 
 
-@rule(rank=180)
+@rule(rank=180, doubt=Doubt.SOME_DECISIONS)
 def certain_errors(results: Results, _: Wording) -> Observation | None:
     """One such error refutes the claim, so this spends none of the budget of false alarms."""
     errors, checked = results.routing.certain_errors, results.routing.certain
@@ -78,7 +105,7 @@ def certain_errors(results: Results, _: Wording) -> Observation | None:
         errors,
         certain=_.count(checked),
     )
-    is_warning = errors >= _FEWEST_CERTAIN_ERRORS and errors / checked >= WARNING_GAP
+    is_warning = errors >= FEWEST_ERRORS and errors / checked >= WARNING_GAP
     action = Action("spot_check", _("No threshold stops these. Spot-check them regularly."))
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
@@ -137,6 +164,25 @@ def _missed_target(results: Results) -> Gap | None:
     """By how much the errors exceed the target, if the user gave one and it is surely missed."""
     gap = results.routing.over_target
     return gap if results.parameters.target_error is not None and gap and gap.is_real else None
+
+
+def _severity_of_miss(miss: Gap, target: float) -> Severity:
+    """The user chose the target, so no sure miss is too small for a warning."""
+    is_clear = miss.is_critical or target + miss.at_least >= CLEAR_BREACH * target
+    return Severity.CRITICAL if is_clear else Severity.WARNING
+
+
+def _least_miss(routing: Routing) -> Gap | None:
+    """The least excess over the target, of all thresholds that let more than a sliver through.
+
+    All of them must be over it, so their number calls for no correction.
+    """
+    rows = [row for row in routing.thresholds if row.coverage >= SMALLEST_SHARE]
+    rates = [row.error_rate for row in rows if row.error_rate is not None]
+    if not rates:
+        return None
+    lows = [row.error_interval[0] if row.error_interval else 0 for row in rows]
+    return Gap(min(rates) - routing.target_error, min(lows) - routing.target_error)
 
 
 def _surely_enough(results: Results) -> float | None:

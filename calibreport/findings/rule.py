@@ -8,6 +8,7 @@ from types import ModuleType
 from calibreport.analysis.budget import Gap
 from calibreport.analysis.finding import Action, Doubt, Finding, Placement
 from calibreport.analysis.results import Results
+from calibreport.analysis.risks import Risk
 from calibreport.grades import Severity
 from calibreport.wording import Wording
 
@@ -49,8 +50,7 @@ class Rule:
         severity = seen.severity
         conditions = [seen.condition] if seen.condition else []
         if self.rests_on_threshold and results.parameters.threshold is None:
-            supposed = _.threshold(results.routing.threshold)
-            conditions.insert(0, _("If the threshold were {threshold}:", threshold=supposed))
+            conditions.insert(0, supposition(results, _))
             severity = Severity.INFO
         return Finding(
             code=self.code,
@@ -89,6 +89,18 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
     members = [member for module in modules for member in vars(module).values()]
     rules = [member for member in members if isinstance(member, Rule)]
     return sorted(rules, key=lambda one: one.rank)
+
+
+def supposition(results: Results, _: Wording) -> str:
+    """The condition of a statement that rests on a threshold which the user did not give."""
+    supposed = _.threshold(results.routing.threshold)
+    return _("If the threshold were {threshold}:", threshold=supposed)
+
+
+def severity_of_risk(risk: Risk | None) -> Severity:
+    if risk is None or not risk.is_off:
+        return Severity.INFO
+    return Severity.CRITICAL if risk.is_critical else Severity.WARNING
 
 
 def severity_of(gap: Gap) -> Severity:

@@ -17,7 +17,7 @@ _CHARACTERS_IN_LINE = 88
 def split_findings(results: Results) -> tuple[list[FindingGroup], list[FindingGroup]]:
     """The findings of the first page and the further ones, each with the worst first."""
     groups = grouped(results.findings)
-    candidates = [group for group in groups if not _is_minor(group)]
+    candidates = [group for group in groups if _must_be_first(group) or not _is_minor(group)]
     candidates.sort(key=_must_be_first, reverse=True)
     used = _NOTICE * _count_notices(results)
     chosen = []
@@ -31,10 +31,12 @@ def split_findings(results: Results) -> tuple[list[FindingGroup], list[FindingGr
 
 
 def _must_be_first(group: FindingGroup) -> bool:
-    return any(
+    is_pressing = any(
         finding.placement is Placement.ALWAYS and finding.severity is not Severity.INFO
         for finding in group.members
     )
+    # A finding that limits the answer's scope is the only place that says why.
+    return is_pressing or any(finding.scope for finding in group.members)
 
 
 def _is_minor(group: FindingGroup) -> bool:
@@ -55,5 +57,6 @@ def _count_notices(results: Results) -> int:
         options.organisation,
         options.synthetic,
         results.is_event,
+        results.answer.scope,
     )
     return sum(map(bool, notices))

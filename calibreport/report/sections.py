@@ -155,7 +155,7 @@ class Sections:
         return PageData(
             audit=replace(results, segments=results.segments[:_SEGMENTS_FOR_PAGE]).to_dict(),
             title=self.title,
-            subject=f"{_.period(results.period)}: {_.verdict(results.verdict)}",
+            subject=f"{_.period(results.period)}: {results.answer.label}",
             author=self._options.author or self._options.organisation or "",
             lang=_.lang,
             script=script,

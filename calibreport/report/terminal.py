@@ -16,14 +16,14 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def terminal_summary(results: Results) -> str:
     _ = Wording(results.parameters.lang)
     sentences = Sentences.of(results, _)
-    lines = [f"{results.name}, {_.period(results.period)}: {_.verdict(results.verdict)}"]
+    lines = [f"{results.name}, {_.period(results.period)}: {results.answer.label}"]
     if results.parameters.synthetic:
         lines.append(
             _("This is a demonstration. Its log is synthetic and describes no real system.")
         )
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     lines += [
-        _("Can we trust the stated confidence?") + " " + sentences.answer,
+        _("Can we trust the stated confidence?") + " " + results.answer.text,
         _main_figures(results, _),
         sentences.approval,
         sentences.certification,

@@ -84,12 +84,12 @@ def smooth_ece(curve: Curve) -> float:
     return float(error)
 
 
-def log_loss(curve: Curve) -> float:
-    """−Σ w·log(the probability given to what happened) / Σ w.
+def log_loss(curve: Curve, forecast: Floats) -> float:
+    """−Σ w·log(the probability given to what happened) / Σ w, for a forecast of shape (points,).
 
     As in scikit-learn, that probability is kept a machine epsilon away from 0.
     """
-    given = np.column_stack([1 - curve.p, curve.p]).clip(np.finfo(float).eps, 1)
+    given = np.column_stack([1 - forecast, forecast]).clip(np.finfo(float).eps, 1)
     return float(-(curve.weight * np.log(given)).sum() / curve.weight.sum())
 
 
@@ -98,7 +98,35 @@ def auroc(curve: Curve) -> float:
 
     Source: Hanley and McNeil (1982), Radiology 143.
     """
-    hits, misses = curve.hit_weight, curve.miss_weight
+    return _auroc(curve.hit_weight, curve.miss_weight)
+
+
+def promised_auroc(curve: Curve) -> float:
+    """The AUROC that the stated values would have if they were calibrated. It is at least ½."""
+    weight = curve.point_weight
+    promised = _auroc(weight * curve.p, weight * (1 - curve.p))
+    return float(np.nan_to_num(promised, nan=0.5))
+
+
+def auroc_error(curve: Curve) -> float:
+    """The AUROC's standard error, √(Σ w²·v / (Σ w)² over the misses + the same over the hits).
+
+    v is the squared distance of a decision's placement among the other outcome from the mean. Each
+    part is at least what v = 1/12 gives, as for guessing without ties, so that a few equal values
+    prove nothing. The curve must have both outcomes.
+
+    Source: DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44.
+    """
+    share = curve.weight / curve.weight.sum(0)
+    share_below = share.cumsum(0) - share / 2
+    placement = share_below[:, ::-1]
+    scatter = (placement - (share * placement).sum(0)) ** 2
+    leverage = curve.weight_squared / curve.weight.sum(0) ** 2
+    variances = np.maximum((leverage * scatter).sum(0), leverage.sum(0) / 12)
+    return float(np.sqrt(variances.sum()))
+
+
+def _auroc(hits: Floats, misses: Floats) -> float:
     misses_below = misses.cumsum() - misses / 2
     return float(ratio((hits * misses_below).sum(), hits.sum() * misses.sum()))
 

@@ -30,6 +30,11 @@ class Charts:
         results = self._results
         return self._svg(alt, figures.reliability_diagram, results.buckets, results.is_event)
 
+    def log_odds(self, alt: str) -> Markup:
+        """The reliability diagram with its ends stretched."""
+        results = self._results
+        return self._svg(alt, figures.log_odds_diagram, results.risks.bands, results.is_event)
+
     def segment(self, alt: str, segment: Segment) -> Markup:
         """A small reliability diagram. Only the worst few segments have the buckets for one."""
         draw = partial(figures.reliability_diagram, small=True)

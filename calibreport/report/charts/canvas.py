@@ -51,14 +51,22 @@ class Chart:
     """
 
     def __init__(
-        self, height: float, *, width: float = WIDTH, bottom: float = 0.42, top: float = 0.22
+        self,
+        height: float,
+        *,
+        width: float = WIDTH,
+        left: float = _LEFT_MARGIN,
+        right: float = _RIGHT_MARGIN,
+        bottom: float = 0.42,
+        top: float = 0.22,
     ) -> None:
         self.figure = Figure((width, height))
-        self._width, self._height = width, height
+        self._height = height
+        self._middle = 0.5 + (left - right) / 2 / width
         box = (
-            _LEFT_MARGIN / width,
+            left / width,
             bottom / height,
-            1 - (_LEFT_MARGIN + _RIGHT_MARGIN) / width,
+            1 - (left + right) / width,
             1 - (bottom + top) / height,
         )
         self.axes: Axes = self.figure.add_axes(box, autoscale_on=False)
@@ -80,8 +88,7 @@ class Chart:
 
     def titles(self, x: str, y: str) -> None:
         """The title of x is centred under the plot, and that of y stands upright above it."""
-        middle = 0.5 + (_LEFT_MARGIN - _RIGHT_MARGIN) / 2 / self._width
-        self.figure.text(middle, 0.05 / self._height, x, ha="center", color=MUTED)
+        self.figure.text(self._middle, 0.05 / self._height, x, ha="center", color=MUTED)
         self.figure.text(0, 1 - 0.11 / self._height, y, color=MUTED)
 
     def label(self, text: str, x: float, y: float, offset: Point = (0, 0), **style: Any) -> None:

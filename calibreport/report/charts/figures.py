@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from calibreport.analysis.changes import Measure, sampling_margin
 from calibreport.analysis.headline import Bucket
 from calibreport.analysis.periods import Period
 from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
+from calibreport.analysis.risks import Risk
 from calibreport.analysis.routing import Routing
 from calibreport.report.charts.canvas import (
     FAINT,
@@ -24,6 +26,7 @@ from calibreport.report.charts.canvas import (
     Ticks,
     round_ticks,
 )
+from calibreport.statistics.arrays import Floats
 from calibreport.wording import Wording
 
 Style = dict[str, Any]
@@ -38,6 +41,9 @@ _MOST_LABELLED_MONTHS = 7
 _FEWEST_LABELS = 20
 # From this count on, a chart's counts are abbreviated, as in 12k.
 _ABBREVIATED_FROM = 10_000
+# The ticks of the log-odds scale. What lies beyond them, such as 100%, is drawn at the edge.
+_LOG_ODDS_TICKS = np.array([1e-5, 1e-4, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999])
+_MOST_LOG_ODDS_TICKS = 6
 
 
 def reliability_diagram(
@@ -59,6 +65,28 @@ def reliability_diagram(
         chart.axes.scatter(
             x, y, areas, colour, marker=marker, linewidths=0, zorder=3, clip_on=False
         )
+    return chart
+
+
+def log_odds_diagram(bands: Sequence[Risk], is_event: bool, _: Wording) -> Chart | None:
+    """Stated against real, where a constant ratio between small risks is a constant distance."""
+    if not bands:
+        return None
+    # The columns are the stated value, the real one, and the two ends of its interval.
+    risks = np.array([(one.promised, one.real, *one.interval) for one in bands])
+    is_of_event = np.array([[one.is_of_event] for one in bands])
+    values = np.where(is_of_event, risks, 1 - risks)
+    ticks = _enclosing_log_odds_ticks(values[:, :2])
+    chart = _log_odds_square(ticks, is_event, _)
+    positions = logit(values.clip(ticks[0], ticks[-1]))
+    most_labels = max(band.n for band in bands)
+    for band, (x, y, *ends) in zip(bands, positions, strict=True):
+        colour, marker = INK if band.n >= _FEWEST_LABELS else FAINT, "o"
+        if band.is_off:
+            colour, marker = (OVER, "v") if band.is_understated else (UNDER, "^")
+        chart.line([x, x], ends, color=colour, linewidth=0.8)
+        size = np.sqrt(12 + 50 * np.sqrt(band.n / most_labels))
+        chart.line([x], [y], color=colour, marker=marker, markersize=size, markeredgewidth=0)
     return chart
 
 
@@ -171,8 +199,7 @@ def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 
     chart = Chart(1.7, width=2.25) if small else Chart(height)
     ticks = _percent_ticks(_, 2 if small else 5)
     chart.scales((0, 1), (0, 1), ticks, ticks)
-    real_title = _("How often it happened") if is_event else _("How often it was right")
-    chart.titles(_stated_title(is_event, _), real_title)
+    chart.titles(_stated_title(is_event, _), _real_title(is_event, _))
 
     over, under = (_("Overconfident"), OVER), (_("Underconfident"), UNDER)
     if is_event:
@@ -189,6 +216,37 @@ def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 
     if not small:
         for (text, colour), x, y, alignment in names:
             chart.label(text, x, y, ha=alignment, color=colour, fontsize=7.5)
+    return chart
+
+
+def _enclosing_log_odds_ticks(values: Floats) -> Floats:
+    """From the tick below the least value to the one above the greatest, and at least three."""
+    below = np.searchsorted(_LOG_ODDS_TICKS, values.min(), side="left") - 1
+    above = np.searchsorted(_LOG_ODDS_TICKS, values.max(), side="right")
+    first = np.clip(below, 0, len(_LOG_ODDS_TICKS) - 3)
+    return _LOG_ODDS_TICKS[first : max(above, first + 2) + 1]
+
+
+def _log_odds_square(ticks: Floats, is_event: bool, _: Wording) -> Chart:
+    """As `_square`, between the first and the last of these probabilities."""
+    chart = Chart(2.75, left=0.58, right=0.28)
+    low, high = logit(ticks[[0, -1]])
+    y_ticks = [(logit(tick), _.stated_percent(tick)) for tick in ticks]
+    x_ticks = y_ticks if len(ticks) <= _MOST_LOG_ODDS_TICKS else y_ticks[::2]
+    chart.scales((low, high), (low, high), x_ticks, y_ticks)
+    chart.titles(_stated_title(is_event, _), _real_title(is_event, _))
+
+    # An event's two sides change places at one half, where the log-odds are 0.
+    turn = float(np.clip(0, low, high)) if is_event else low
+    chart.axes.fill([low, high, high, low], [low, low, high, high], color=UNDER_TINT, linewidth=0)
+    over_x, over_y = [low, low, turn, turn, high, high], [low, high, high, low, low, high]
+    chart.axes.fill(over_x, over_y, color=OVER_TINT, linewidth=0)
+    chart.line([low, high], [low, high], **_DASHED)
+    over, under = (_("Overconfident"), OVER), (_("Underconfident"), UNDER)
+    upper_name, upper_colour = over if turn > low else under
+    lower_name, lower_colour = over if turn < high else under
+    chart.label(upper_name, low, high, (6, -10), ha="left", color=upper_colour, fontsize=7.5)
+    chart.label(lower_name, high, low, (-6, 10), ha="right", color=lower_colour, fontsize=7.5)
     return chart
 
 
@@ -217,6 +275,10 @@ def _draw_key_above(chart: Chart, key: dict[str, Style], top: float) -> None:
 
 def _stated_title(is_event: bool, _: Wording) -> str:
     return _("Stated probability") if is_event else _("Stated confidence")
+
+
+def _real_title(is_event: bool, _: Wording) -> str:
+    return _("How often it happened") if is_event else _("How often it was right")
 
 
 def _percent_ticks(_: Wording, steps: int = 5) -> Ticks:
