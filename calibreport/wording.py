@@ -18,8 +18,9 @@ MISSING = "–"
 # A percentage gets a decimal if its interval is narrower than this...
 _NARROW = 0.02
 # ...or than this, where it lies so near to 0% or 100% that a point is a large part of it.
-# Ten times nearer and narrower, it gets another.
 _NARROW_NEAR_END, _NEAR_END = 0.06, 0.1
+# It gets a second within these, and a further one whenever it is ten times nearer and narrower.
+_NARROW_IF_TINY, _TINY = 0.003, 0.01
 # Stated values are rounded to millionths.
 _MOST_PERCENT_DECIMALS = 4
 # A longer value would crowd the figures out of a table's row.
@@ -218,10 +219,10 @@ def _supported_decimals(bounds: Bounds) -> int:
     low, high = bounds
     middle = (low + high) / 2
     from_end, width = min(middle, 1 - middle), high - low
-    if from_end >= _NEAR_END:
-        return 1 if width < _NARROW else 0
-    decimals = 0
-    while from_end < _NEAR_END and width < _NARROW_NEAR_END and decimals < _MOST_PERCENT_DECIMALS:
+    if width >= (_NARROW_NEAR_END if from_end < _NEAR_END else _NARROW):
+        return 0
+    decimals = 1
+    while from_end < _TINY and width < _NARROW_IF_TINY and decimals < _MOST_PERCENT_DECIMALS:
         decimals, from_end, width = decimals + 1, from_end * 10, width * 10
     return decimals
 

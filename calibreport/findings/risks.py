@@ -1,7 +1,7 @@
 """Findings on what a good ECE hides: small risks that are far off, and a blind confidence."""
 
 from calibreport.analysis.budget import WARNING_GAP
-from calibreport.analysis.finding import Action, Doubt, Placement
+from calibreport.analysis.finding import Action, Doubt
 from calibreport.analysis.results import Results
 from calibreport.analysis.risks import Risk
 from calibreport.findings import calibration, routing
@@ -13,7 +13,7 @@ from calibreport.wording import Wording
 _ROUND_MULTIPLE = 3
 
 
-@rule(rank=25, doubt=Doubt.SMALL_RISKS, placement=Placement.ALWAYS)
+@rule(rank=25, doubt=Doubt.SMALL_RISKS)
 def small_risks(results: Results, _: Wording) -> Observation | None:
     risk = results.risks.worst
     if risk is None or _is_told_in_points(risk, results, _):
@@ -23,7 +23,7 @@ def small_risks(results: Results, _: Wording) -> Observation | None:
     return Observation(severity_of_risk(risk), text, calibration.correct_confidence(results, _))
 
 
-@rule(rank=175, doubt=Doubt.RANKING, placement=Placement.ALWAYS)
+@rule(rank=175, doubt=Doubt.RANKING)
 def no_discrimination(results: Results, _: Wording) -> Observation | None:
     ranking = results.risks.ranking
     if results.verdict is not Verdict.WELL_CALIBRATED or not (ranking and ranking.is_blind):

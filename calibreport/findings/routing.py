@@ -195,6 +195,9 @@ def _advised_threshold(results: Results) -> float | None:
     """The one that meets the user's target if that is missed, or else keeps the promise."""
     if _missed_target(results):
         return results.routing.certified_threshold
+    ranking = results.risks.ranking
+    if ranking and ranking.is_blind:
+        return None
     return None if _surely_enough(results) is None else results.routing.required_confidence
 
 

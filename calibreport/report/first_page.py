@@ -58,5 +58,6 @@ def _count_notices(results: Results) -> int:
         options.synthetic,
         results.is_event,
         results.answer.scope,
+        results.answer.rests_on_small_risks,
     )
     return sum(map(bool, notices))
