@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
-from sklearn.metrics import roc_auc_score
 from support import codes, groups, run, visible_text
 
 from benchmarks.small_risks import CASES
@@ -80,7 +79,7 @@ def test_each_end_of_an_event_is_judged_by_itself():
     worst = result.risks.worst
     assert (worst.is_of_event, worst.promised, worst.real) == (True, 0.002, 0.006)
     mirrored = counted((0.998, 99_400, 600), (0.01, 600, 99_400), event=True)
-    assert "0.2% that the event does not happen" in finding(mirrored, "small_risks").text
+    assert "0.20% that the event does not happen" in finding(mirrored, "small_risks").text
 
 
 def test_routing_on_another_column_does_not_hide_the_top_end():
@@ -90,7 +89,7 @@ def test_routing_on_another_column_does_not_hide_the_top_end():
 
 
 def test_a_sliver_counts_if_it_is_all_that_goes_through():
-    log = (0.7, 700_000, 300_000), (0.999, 4_900, 100)
+    log = (0.6, 300_000, 200_000), (0.8, 400_000, 100_000), (0.999, 4_900, 100)
     assert counted(*log).answer.code == "yes"
     assert severity(counted(*log, threshold=0.99), "approved_errors") == "critical"
 
@@ -178,15 +177,18 @@ def test_a_confidence_that_does_not_tell_right_from_wrong(log, is_blind):
     assert not (is_blind and result.answer.code == "yes")
 
 
-def test_the_aurocs_error_is_the_spread_of_a_bootstrap():
+def test_the_aurocs_error_agrees_with_a_count_of_all_pairs():
     random = np.random.default_rng(0)
     y = random.random(600) < 0.8
     p = np.where(y, random.beta(3, 3, 600), random.beta(0.5, 0.5, 600)).round(2)
     w = random.lognormal(0, 0.5, 600)
     curve = Weighting(audit(p, y, weight=w).tally).by_stated.curve
-    draws = random.integers(0, 600, (300, 600))
-    spread = np.std([roc_auc_score(y[at], p[at], sample_weight=w[at]) for at in draws])
-    assert measures.auroc_error(curve) == approx(spread, rel=0.12)
+    wins = (np.sign(p[y, None] - p[~y]) + 1) / 2
+    hits, misses = w[y] / w[y].sum(), w[~y] / w[~y].sum()
+    auroc = hits @ wins @ misses
+    # The misses lie at both ends and the hits in the middle, so only the hits' part is floored.
+    variance = misses**2 @ (hits @ wins - auroc) ** 2 + hits @ hits / 12
+    assert measures.auroc_error(curve) == approx(np.sqrt(variance))
 
 
 @pytest.mark.parametrize(
