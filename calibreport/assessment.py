@@ -43,9 +43,9 @@ def results_of(
 
     weighting = Weighting(tally, parameters.first_day)
     headline = audit_headline(weighting.extract, bins, limits)
-    routing = audit_routing(weighting, tally.counting.threshold, parameters)
+    routing = audit_routing(weighting, tally.counting, parameters)
     span = find_span(weighting.by_day.cells)
-    logged = audit_months(weighting.months, bins, limits, target)
+    logged = audit_months(weighting.months, bins, limits, None if routing.sides else target)
     check = check_left_out(weighting, headline, routing, bins, limits)
     if check:
         headline, routing = check.headline(headline), check.routing(routing)

@@ -60,6 +60,8 @@ def audit(
     settled_after: int | None = None,
     where: str | Sequence[str] | Mapping[str, object] | None = None,
     threshold: float | None = None,
+    pass_below: float | None = None,
+    flag_above: float | None = None,
     target_error: float | None = None,
     bins: int | None = 10,
     by: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
@@ -186,8 +188,12 @@ def audit(
     -----
     threshold : float
         Decisions at or above it go through; if unset, 0.85 as an example.
+    pass_below : float
+        For an event, in place of `threshold`: cases under it are passed as a no.
+    flag_above : float
+        For an event: cases at or over it are flagged as a yes; the rest are reviewed.
     target_error : float
-        Tolerable error rate among them; if unset, 0.05 as an example.
+        Tolerable error rate without review; if unset, 0.05 as an example.
     bins : int, default 10
         Number of buckets.
     by : str | Sequence[str] | Array | Mapping[str, Array]

@@ -22,6 +22,17 @@ MILLION = 1_000_000
 # The thresholds whose figures are exact in every Tally: every 0.01, and finer steps near 1.
 LADDER_TOP = (0.995, 0.999, 0.9999, 0.99999, 1.0)
 LADDER = np.array([*(step / 100 for step in range(100)), *LADDER_TOP])
+# The cut-offs on an event's probability whose figures are exact in a Tally that was counted with
+# any. They are finest near 0, for rare events. Each range is in millionths.
+CUT_OFF_RANGES = (
+    range(0, 100, 10),
+    range(100, 2_000, 100),
+    range(2_000, 10_000, 500),
+    range(10_000, 100_000, 2_000),
+    range(100_000, 990_000, 10_000),
+    range(990_000, MILLION, 1_000),
+)
+CUT_OFFS = np.concatenate([*CUT_OFF_RANGES, [MILLION]]) / MILLION
 # A cell's outcome is 0, 1 or one of these. Only a rejected decision's can be unreadable.
 PENDING = 2
 UNREADABLE = 3
@@ -78,7 +89,11 @@ class Cells:
     step: Integers  # The highest threshold in LADDER that the routing value reaches.
     bucket: Integers
     route_bucket: Integers  # The bucket of the routing value, where that is another column.
-    approved: Mask  # Whether the decisions reach the audit's threshold.
+    approved: Mask  # Whether the decisions skip review, by the audit's threshold or its cut-offs.
+    # Without cut-offs, these three are False, False and 0.
+    passed: Mask  # Whether an event's probability is under --pass-below.
+    flagged: Mask  # Whether it reaches --flag-above.
+    cut_off_step: Integers  # The highest of CUT_OFFS that it reaches.
     below_half: Mask  # Whether the log stated an event's probability under 0.5.
     needs_folding: Mask  # Whether the outcome and the sums describe the less likely result.
     weight_class: Integers  # The weight's order of magnitude.
@@ -181,7 +196,9 @@ class Counting:
 
     mode: Mode
     bins: int
-    threshold: float
+    threshold: float | None  # None where one or both cut-offs take its place.
+    pass_below: float | None
+    flag_above: float | None
     options: Mapping[str, Any]  # All that shaped the reading; see `Parameters.reading_options`.
 
 

@@ -106,8 +106,10 @@ class Wording:
         """A percentage with one decimal, whatever its interval."""
         return self._percent(share, 1)
 
-    def stated_percent(self, share: float) -> str:
+    def stated_percent(self, share: float | None) -> str:
         """A percentage that the user chose, with all its digits."""
+        if share is None:
+            return MISSING
         return self._with_percent_sign(format_decimal(share * 100, "0.####", self._locale))
 
     def percent_range(self, bounds: Bounds) -> str:

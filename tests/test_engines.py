@@ -221,6 +221,8 @@ def test_an_events_probability(holder, request):
     log = make_log(40_000).with_columns(pl.col("confidence") * (1 - pl.int_range(40_000) * 1e-9))
     options = {"probability": "confidence", "outcome": "correct", "top_label": True}
     assert_same(figures(audit(holder(log, request), **options)), figures(audit(log, **options)))
+    options |= {"top_label": False, "pass_below": 0.475, "flag_above": 0.9}
+    assert_same(figures(audit(holder(log, request), **options)), figures(audit(log, **options)))
     classes = log.head(200).with_columns(predicted=pl.col("confidence") >= 0.5)
     with pytest.raises(InputError, match="looks like the probability of 'true'"):
         audit(holder(classes.rename({"correct": "actual"}), request))

@@ -278,6 +278,8 @@ def test_row_order_changes_nothing_and_every_result_is_strict_json(
     def audited():
         names = ("probability", "outcome", "w") if is_event else ("confidence", "correct", "w")
         columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+        if is_event and threshold <= 0.5:  # As a threshold, it would approve everything.
+            return audit(columns, weight="w", pass_below=threshold, flag_above=0.85)
         return audit(columns, weight="w", threshold=threshold, error_cost=5, review_cost=1)
 
     first = audited()

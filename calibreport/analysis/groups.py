@@ -7,6 +7,7 @@ import numpy as np
 from calibreport.analysis.budget import MOST_UNKNOWN
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, verdict
+from calibreport.analysis.weighting.sides import decided
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.grades import Verdict
 from calibreport.statistics.arrays import ratio
@@ -37,9 +38,8 @@ class Groups:
     def __init__(self, table: WeightedTable, groups: Axis, bins: int) -> None:
         self.by_bucket = table.sums(groups, Axis(table.cells.bucket, bins))
         self.calibration = calibrate(self.by_bucket)
-        by_side = table.folded().sums(groups, Axis(table.cells.approved, 2))
-        self.decisions = by_side.pooled(1)
-        self.approved = by_side[:, 1]
+        self.decisions = table.folded().sums(groups)
+        self.approved = decided(table).sums(groups, Axis(table.cells.approved, 2))[:, 1]
 
     def summaries(self, limits: Limits) -> list[Group]:
         decisions, approved, calibration = self.decisions, self.approved, self.calibration

@@ -69,8 +69,9 @@ class Span(Record):
 
 
 def audit_months(
-    months: Mapping[str, WeightedTable], bins: int, limits: Limits, target: float
+    months: Mapping[str, WeightedTable], bins: int, limits: Limits, target: float | None
 ) -> list[Period]:
+    """Without a `target`, no month gets a certified threshold."""
     if not months:
         return []
     tables = list(months.values())
@@ -83,7 +84,7 @@ def audit_months(
     periods = []
     for at, (name, table) in enumerate(months.items()):
         certified = None
-        if at >= len(months) - _CERTIFIED_MONTHS:
+        if target is not None and at >= len(months) - _CERTIFIED_MONTHS:
             certified = certify(LADDER, table.at_or_above(), target).threshold
         decisions = table.cells.folded()
         effective = kish_size(decisions.weight.sum(), decisions.weight_squared.sum())

@@ -21,6 +21,7 @@ from calibreport.analysis.budget import (
 from calibreport.analysis.ranking import Ranking, audit_ranking
 from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.sides import decided
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.origin import Mode
 from calibreport.statistics.arrays import STABLE_DECIMALS, Integers, ratio
@@ -133,7 +134,7 @@ def _ranges(table: WeightedTable, is_event: bool) -> list[_Range]:
 
 
 def _approved_risk(table: WeightedTable, tail: float) -> Risk | None:
-    approved = table.folded()[table.cells.approved]
+    approved = decided(table)[table.cells.approved]
     sums = approved.sums()
     if not sums.labelled_weight.sum():
         return None

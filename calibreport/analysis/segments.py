@@ -67,7 +67,7 @@ def audit_segments(
         limits=parameters.ece_limits,
         tests=max(with_labels, 1),
         target=None if whole_misses else parameters.target_error,
-        flags_routing=parameters.threshold is not None,
+        flags_routing=parameters.is_routing_given,
     )
     segments = []
     for segmentation in tally.segmentations:

@@ -58,13 +58,20 @@ def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> P
         return None
 
     figures = month.figures
-    if then.applied_threshold != now.applied_threshold:
-        # The routing figures must be those of today's threshold, which was probably tabulated.
-        approval = month.approvals.get(now.applied_threshold, StoredApproval())
+    if _routing_rule(then) != _routing_rule(now):
+        # The routing figures must be those of today's rule. A threshold was probably tabulated,
+        # but a pair of cut-offs never is.
+        approval = StoredApproval()
+        if now.applied_threshold is not None:
+            approval = month.approvals.get(now.applied_threshold, approval)
         figures = replace(figures, **vars(approval))
-    if then.applied_target_error != now.applied_target_error:
+    if then.applied_target_error != now.applied_target_error or now.has_cut_offs:
         figures = replace(figures, certified_threshold=None)
     return figures
+
+
+def _routing_rule(parameters: Parameters) -> tuple[float | None, ...]:
+    return parameters.applied_threshold, parameters.pass_below, parameters.flag_above
 
 
 def _measures_the_same(

@@ -40,11 +40,13 @@ def record_files(
 def _headline(audit: dict[str, Any]) -> dict[str, Any]:
     """The figures that the index shows."""
     routing = audit["routing"]
+    sides = routing["sides"]
     return {
         "verdict": audit["verdict"],
         "ece": audit["ece"],
         "ece_interval": audit["ece_interval"],
         "threshold": routing["threshold"],
+        "cut_offs": sides and [sides["passed"]["cut_off"], sides["flagged"]["cut_off"]],
         "error_rate": routing["error_rate"],
         "error_interval": routing["error_interval"],
         "critical": sum(finding["severity"] == Severity.CRITICAL for finding in audit["findings"]),

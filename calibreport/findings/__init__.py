@@ -9,6 +9,7 @@ from calibreport.analysis.finding import Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import (
     calibration,
+    events,
     evidence,
     meaning,
     over_time,
@@ -23,7 +24,9 @@ from calibreport.grades import Severity
 from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
-RULES = rules_in(calibration, evidence, meaning, over_time, reading, risks, routing, segments)
+RULES = rules_in(
+    calibration, events, evidence, meaning, over_time, reading, risks, routing, segments
+)
 
 
 def find(results: Results) -> list[Finding]:

@@ -10,6 +10,7 @@ from calibreport.analysis.budget import (
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Band, Routing
+from calibreport.findings.events import move_cut_offs, of_all_events
 from calibreport.findings.rule import Observation, rule, severity_of, severity_of_risk, supposition
 from calibreport.grades import Severity
 from calibreport.wording import Wording
@@ -71,13 +72,20 @@ def over_target(results: Results, _: Wording) -> Observation | None:
     miss = _missed_target(results)
     if miss is None or routing.error_rate is None:
         return None
-    text = _(
-        "The error rate of {real} is over the {target} target.",
-        real=_.percent_beside(routing.error_rate, target, routing.error_interval),
-        target=_.stated_percent(target),
-    )
+    figures = {
+        "real": _.percent_beside(routing.error_rate, target, routing.error_interval),
+        "target": _.stated_percent(target),
+    }
+    if routing.sides:
+        text = _(
+            "Missed events and false alarms make {real} of the cases that skip review, "
+            "which is over the {target} target.",
+            **figures,
+        )
+    else:
+        text = _("The error rate of {real} is over the {target} target.", **figures)
     action = _move_threshold(results, _)
-    if results.parameters.threshold is not None:
+    if results.parameters.is_routing_given:
         return Observation(_severity_of_miss(miss, target), text, action)
 
     # The real threshold is unknown, so the target is surely missed only if every one misses it.
@@ -106,7 +114,11 @@ def certain_errors(results: Results, _: Wording) -> Observation | None:
         certain=_.count(checked),
     )
     is_warning = errors >= FEWEST_ERRORS and errors / checked >= WARNING_GAP
-    action = Action("spot_check", _("No threshold stops these. Spot-check them regularly."))
+    if results.routing.sides:
+        advice = _("No cut-off stops these. Spot-check them regularly.")
+    else:
+        advice = _("No threshold stops these. Spot-check them regularly.")
+    action = Action("spot_check", advice)
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
 
@@ -131,7 +143,7 @@ def cheaper_threshold(results: Results, _: Wording) -> Observation | None:
 @rule(rank=220, rests_on_threshold=True)
 def needless_reviews(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
-    if routing.needless_reviews < WARNING_GAP * results.rows.in_extract:
+    if routing.needless_reviews < WARNING_GAP * routing.total:
         return None
     text = _(
         "{n} decisions go to review although they are right at least {promise} of the time.",
@@ -203,6 +215,9 @@ def _advised_threshold(results: Results) -> float | None:
 
 def _move_threshold(results: Results, _: Wording) -> Action:
     routing = results.routing
+    if routing.sides:
+        missed_target = routing.target_error if _missed_target(results) else None
+        return move_cut_offs(routing.sides, missed_target, _)
     advised = _advised_threshold(results)
     if advised is None:
         text = _(
@@ -218,7 +233,14 @@ def _move_threshold(results: Results, _: Wording) -> Action:
         )
         return Action("judge_error_rate", text)
 
-    if _missed_target(results):
+    if _missed_target(results) and results.counting.mode.states_event:
+        step = _(
+            "Raise the threshold to {threshold}, "
+            "which meets the target and lets {events} through as “no”.",
+            threshold=_.threshold(advised),
+            events=of_all_events(routing.at(advised).missed_share, _),
+        )
+    elif _missed_target(results):
         step = _(
             "Raise the threshold to {threshold}, which meets the target.",
             threshold=_.threshold(advised),
@@ -234,6 +256,6 @@ def _move_threshold(results: Results, _: Wording) -> Action:
         "{n} more decision would go to review, and {share} would still go through.",
         "{n} more decisions would go to review, and {share} would still go through.",
         routing.approved_total - still_approved,
-        share=_.percent(still_approved / results.rows.in_extract),
+        share=_.percent(still_approved / routing.total),
     )
     return Action("raise_threshold", f"{step} {price}", fields=(advised,))

@@ -49,7 +49,7 @@ class Rule:
             return None
         severity = seen.severity
         conditions = [seen.condition] if seen.condition else []
-        if self.rests_on_threshold and results.parameters.threshold is None:
+        if self.rests_on_threshold and not results.parameters.is_routing_given:
             conditions.insert(0, supposition(results, _))
             severity = Severity.INFO
         return Finding(

@@ -212,6 +212,7 @@ def _service(
     plan: Plan,
 ) -> Service:
     threshold, questions = plan.counting.threshold, _questions(answers)
+    assert threshold is not None  # Answers state a confidence, which takes no cut-offs.
     probabilities: dict[str, float | None] = {}
     for name, shapes in _by_question(answers).items():
         are_routed = [shape.is_routed for shape in shapes]

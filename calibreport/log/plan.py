@@ -71,7 +71,12 @@ class Plan:
     def counting(self) -> Counting:
         given = self.parameters
         return Counting(
-            self.layout.mode, given.bins, given.applied_threshold, given.reading_options()
+            mode=self.layout.mode,
+            bins=given.bins,
+            threshold=given.applied_threshold,
+            pass_below=given.pass_below,
+            flag_above=given.flag_above,
+            options=given.reading_options(),
         )
 
     @property

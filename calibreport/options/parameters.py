@@ -227,10 +227,22 @@ class Parameters:
         f"decisions at or above it go through; if unset, {EXAMPLE_THRESHOLD} as an example",
         parsers.number_from(0, 1),
     )
+    pass_below: float | None = option(
+        Group.AUDIT,
+        "P",
+        "for an event, in place of --threshold: cases under it are passed as a no",
+        parsers.number_from(0, 1),
+    )
+    flag_above: float | None = option(
+        Group.AUDIT,
+        "P",
+        "for an event: cases at or over it are flagged as a yes; the rest are reviewed",
+        parsers.number_from(0, 1),
+    )
     target_error: float | None = option(
         Group.AUDIT,
         "N",
-        f"tolerable error rate among them; if unset, {EXAMPLE_TARGET_ERROR} as an example",
+        f"tolerable error rate without review; if unset, {EXAMPLE_TARGET_ERROR} as an example",
         parsers.number_from(1e-6, 0.999),
     )
     bins: int = option(
@@ -366,6 +378,27 @@ class Parameters:
             raise InputError("--as-of is the day that --settled-after counts from; give both.")
         if (self.error_cost is None) != (self.review_cost is None):
             raise InputError("--error-cost and --review-cost work as a pair; give both.")
+        if self.has_cut_offs:
+            self._check_cut_offs()
+
+    def _check_cut_offs(self) -> None:
+        low, high = self.pass_below, self.flag_above
+        if low is not None and high is not None and low > high:
+            raise InputError(
+                f"--pass-below {low:g} is over --flag-above {high:g}, so a case between them would "
+                "be both passed and flagged. Swap them, or give both the same value."
+            )
+        conflicts = {
+            "top_label": "it folds the two sides of an event into one",
+            "route_on": "cut-offs apply to the probability itself",
+            "error_cost": "a missed event and a false alarm do not have one cost",
+        }
+        for name, reason in conflicts.items():
+            if getattr(self, name) is not OPTIONS[name].default:
+                raise InputError(
+                    f"{flag(name)} cannot be used with --pass-below or --flag-above: {reason}. "
+                    "Leave it out, or use --threshold in place of the cut-offs."
+                )
 
     def to_dict(self) -> dict[str, Any]:
         """Every option, as plain JSON values that `of` takes back."""
@@ -389,13 +422,27 @@ class Parameters:
             "by": list(self.by),
             "bins": self.bins,
             "threshold": self.applied_threshold,
+            "pass_below": self.pass_below,
+            "flag_above": self.flag_above,
         }
 
     def __repr__(self) -> str:
         return f"Parameters.of({self.chosen()!r})"
 
     @property
-    def applied_threshold(self) -> float:
+    def has_cut_offs(self) -> bool:
+        return self.pass_below is not None or self.flag_above is not None
+
+    @property
+    def is_routing_given(self) -> bool:
+        """Whether the user said what skips review. If not, the threshold is only an example."""
+        return self.threshold is not None or self.has_cut_offs
+
+    @property
+    def applied_threshold(self) -> float | None:
+        """None where cut-offs take its place."""
+        if self.has_cut_offs:
+            return None
         return EXAMPLE_THRESHOLD if self.threshold is None else self.threshold
 
     @property
@@ -438,6 +485,7 @@ _ALTERNATIVES = [
     ({"month"}, {"since", "until"}),
     ({"confidence", "correct", "predicted", "actual"}, {"probability", "outcome"}),
     ({"correct"}, {"actual"}),
+    ({"threshold"}, {"pass_below", "flag_above"}),
     ({"log"}, {"synthetic"}),
 ]
 

@@ -36,7 +36,8 @@ class _Entry:
     ece: float | None
     low: float
     high: float
-    threshold: float
+    threshold: float | None
+    cut_offs: list[str]  # To pass and to flag, where those take the threshold's place.
     error_text: str
     where: str
     files: dict[Document, Path]
@@ -109,6 +110,7 @@ class Index:
     def _entry(self, stored: StoredAudit) -> _Entry:
         words, figures, series = self._words, stored.headline, series_of(stored)
         low, high = figures["ece_interval"]
+        cut_offs = figures.get("cut_offs") or []
         return _Entry(
             name=series.name if series else stored.name,
             series=series,
@@ -122,7 +124,8 @@ class Index:
             ece=None if figures["ece"] is None else float(figures["ece"]),
             low=float(low),
             high=float(high),
-            threshold=float(figures["threshold"]),
+            threshold=None if cut_offs else float(figures["threshold"]),
+            cut_offs=[words.threshold(cut_off) for cut_off in cut_offs],
             error_text=words.percent(figures["error_rate"], figures["error_interval"]),
             where=", ".join(stored.parameters.get("where", [])),
             files=site.shared_files(stored),

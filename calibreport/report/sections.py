@@ -2,7 +2,9 @@
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import orjson
@@ -11,19 +13,21 @@ from IPython.display import publish_display_data
 
 from calibreport.analysis.periods import Period
 from calibreport.analysis.results import Results
+from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.analysis.verdict import grade
 from calibreport.dates import shift_month
 from calibreport.findings import for_sharing
+from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
 from calibreport.privacy import SMALLEST_GROUP, named_segments
-from calibreport.report import provenance, tables
+from calibreport.report import provenance, side_sentences, tables
 from calibreport.report.charts import Charts
 from calibreport.report.first_page import split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
-from calibreport.report.sentences import Sentences, approval, places
+from calibreport.report.sentences import Sentences, approval, obstacles, places
 from calibreport.report.terminal import terminal_summary
 from calibreport.tally import HISTORY_MONTHS
 from calibreport.version import __version__
@@ -102,6 +106,8 @@ class Sections:
 
     def routing(self) -> Section:
         routing = self._results.routing
+        if routing.sides:
+            return self._sides(routing.sides)
         steps = tables.slider_rows(routing)
         return self._section(
             "routing",
@@ -115,7 +121,8 @@ class Sections:
         months = _latest_months(results.periods)
         has_series = len(months) > 1 or len(results.weeks) > 1
         is_empty = not (results.rows.labelled and has_series)
-        return self._section("changes", is_empty=is_empty, months=months)
+        phrase = partial(of_all_events, _=self._words)
+        return self._section("changes", is_empty=is_empty, months=months, of_all_events=phrase)
 
     def segments(self) -> Section:
         found = tables.segment_tables(self._results)
@@ -162,6 +169,46 @@ class Sections:
             script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             signoff=self._section("signoff").html,
         )
+
+    def _sides(self, sides: Sides) -> Section:
+        """The section on routing, where cut-offs take the threshold's place."""
+        results, _ = self._results, self._words
+        # A side that was not given is shown around the cut-off of the other.
+        given = sides.passed.cut_off or sides.flagged.cut_off or 0
+
+        def side(
+            options: list[Path],
+            own: Path,
+            certified: Path | None,
+            describe: Callable[[Path, Results, Wording], str],
+            certification: str,
+        ) -> dict[str, object]:
+            near = given if own.cut_off is None else own.cut_off
+            steps = tables.cut_off_steps(options, own)
+            lower = sum((step.cut_off or 0) < near for step in steps)
+            return {
+                "rows": tables.cut_off_rows(options, own, certified, near),
+                "sentences": [describe(step, results, _) for step in steps],
+                "position": min(lower, len(steps) - 1),
+                "certification": certification,
+            }
+
+        passing = side(
+            sides.passing,
+            sides.passed,
+            sides.certified_pass,
+            side_sentences.passing,
+            side_sentences.pass_certification(sides, results, obstacles(_), _),
+        )
+        flagging = side(
+            sides.flagging,
+            sides.flagged,
+            sides.certified_flag,
+            side_sentences.flagging,
+            side_sentences.flag_certification(sides, results, obstacles(_), _),
+        )
+        html = self._render("sections/sides.html.j2", passing=passing, flagging=flagging)
+        return Section("routing", html)
 
     def _section(self, name: str, *, is_empty: bool = False, **context: object) -> Section:
         html = "" if is_empty else self._render(f"sections/{name}.html.j2", **context)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from calibreport.analysis.changes import Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
+from calibreport.analysis.routing.sides import Sides
 from calibreport.findings.calibration import bucket_sentence
+from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.findings.over_time import change_sentence
 from calibreport.findings.reading import left_out_sentence
 from calibreport.grades import Verdict
 from calibreport.origin import LeftOut, Role
+from calibreport.report import side_sentences
 from calibreport.statistics.certification import Obstacle
 from calibreport.wording import Wording
 
@@ -40,7 +43,7 @@ class Sentences:
 
 def approval(row: Approval, results: Results, _: Wording) -> str:
     """What a threshold lets through. The slider shows this sentence for every threshold."""
-    total = results.rows.in_extract
+    total = results.routing.total
     threshold = _.threshold(row.threshold)
     if not row.approved_total:
         return _("At {threshold}, no decision goes through: all go to review.", threshold=threshold)
@@ -53,7 +56,25 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
         share=_.percent(row.approved_total / total),
     )
     is_weighted = Role.WEIGHT in results.origin.columns
-    return " ".join([volume, _real_errors(row, is_weighted, _), _promise(row, is_weighted, _)])
+    parts = [volume, _real_errors(row, is_weighted, _), _promise(row, is_weighted, _)]
+    if row.missed_share is not None:
+        missed = _(
+            "Of all events, {share} go through as “no” (likely {range}).",
+            share=_.percent(row.missed_share, row.missed_interval),
+            range=_.percent_range(row.missed_interval),
+        )
+        parts.append(missed)
+    return " ".join(parts)
+
+
+def obstacles(_: Wording) -> side_sentences.Reasons:
+    """Why no threshold or cut-off is proven, as the end of a sentence."""
+    return {
+        Obstacle.TOO_FEW_LABELS: _("too few decisions were checked"),
+        Obstacle.TOO_MANY_ERRORS: _("each one with enough checks lets more errors through"),
+        Obstacle.NOT_PROVEN: _("some may, but it takes more checked decisions to be sure"),
+        Obstacle.ROWS_LEFT_OUT: _("the rows that were left out could hold too many errors"),
+    }
 
 
 def places(entry: LeftOut, _: Wording) -> str:
@@ -145,6 +166,8 @@ def _promise(row: Approval, is_weighted: bool, _: Wording) -> str:
 
 def _own_approval(results: Results, _: Wording) -> str:
     """What the audit's own threshold lets through, which is a supposition if none was given."""
+    if sides := results.routing.sides:
+        return side_sentences.own_sides(sides, results, _)
     sentence = approval(results.routing, results, _)
     if results.parameters.threshold is not None:
         return sentence
@@ -157,27 +180,43 @@ def _own_approval(results: Results, _: Wording) -> str:
 
 def _certification(results: Results, _: Wording) -> str:
     routing = results.routing
+    if routing.sides:
+        return _sides_certification(routing.sides, results, _)
     target = _.stated_percent(routing.target_error)
-    if routing.certified_threshold is not None:
-        row = routing.at(routing.certified_threshold)
+    if routing.certified_threshold is None:
+        return _(
+            "No threshold is proven to keep errors at or under {target}: {reason}.",
+            target=target,
+            reason=obstacles(_)[routing.certification_obstacle],
+        )
+    row = routing.at(routing.certified_threshold)
+    figures = {
+        "target": target,
+        "threshold": _.threshold(row.threshold),
+        "share": _.percent(row.approved_total / routing.total),
+    }
+    if results.counting.mode.states_event:
         return _(
             "The lowest threshold proven to keep errors at or under {target} is {threshold}; "
-            "it lets {share} through.",
-            target=target,
-            threshold=_.threshold(row.threshold),
-            share=_.percent(row.approved_total / results.rows.in_extract),
+            "it lets {share} of decisions through, and {events} go through as “no”.",
+            events=of_all_events(row.missed_share, _),
+            **figures,
         )
-    reasons: dict[Obstacle | None, str] = {
-        Obstacle.TOO_FEW_LABELS: _("too few decisions were checked"),
-        Obstacle.TOO_MANY_ERRORS: _("each one with enough checks lets more errors through"),
-        Obstacle.NOT_PROVEN: _("some may, but it takes more checked decisions to be sure"),
-        Obstacle.ROWS_LEFT_OUT: _("the rows that were left out could hold too many errors"),
-    }
     return _(
-        "No threshold is proven to keep errors at or under {target}: {reason}.",
-        target=target,
-        reason=reasons[routing.certification_obstacle],
+        "The lowest threshold proven to keep errors at or under {target} is {threshold}; "
+        "it lets {share} through.",
+        **figures,
     )
+
+
+def _sides_certification(sides: Sides, results: Results, _: Wording) -> str:
+    """For the sides that the team uses. The section on cut-offs has both."""
+    parts = []
+    if sides.passed.cut_off is not None:
+        parts.append(side_sentences.pass_certification(sides, results, obstacles(_), _))
+    if sides.flagged.cut_off is not None:
+        parts.append(side_sentences.flag_certification(sides, results, obstacles(_), _))
+    return " ".join(parts)
 
 
 def _changes(results: Results, _: Wording) -> str:

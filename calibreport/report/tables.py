@@ -4,11 +4,18 @@ from dataclasses import dataclass
 
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
+from calibreport.analysis.routing.sides import Path
 from calibreport.analysis.segments import DIAGRAMS, Segment
 from calibreport.privacy import named_segments
 
 # The round thresholds that teams choose between.
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
+_USUAL_CUT_OFFS = (
+    *(0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05),
+    *(0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99),
+)
+# A table shows this many of them, which is as high as the chart beside it.
+_CUT_OFF_ROWS = 6
 # With its diagrams, a column's table then fits on half a page.
 _SEGMENT_ROWS = 12
 # With fewer labels, a segment says more about single rows than about calibration.
@@ -31,7 +38,8 @@ def threshold_rows(routing: Routing) -> list[Approval]:
     wanted = [threshold for threshold in _USUAL_THRESHOLDS if rows[threshold].approved_total]
     if routing.certified_threshold is not None:
         wanted.append(routing.certified_threshold)
-    wanted.append(routing.threshold)
+    if routing.threshold is not None:
+        wanted.append(routing.threshold)
     # Of thresholds that approve the same decisions, only the last in that list is kept.
     by_approved = {rows[threshold].approved_total: threshold for threshold in wanted}
     return [rows[threshold] for threshold in sorted(by_approved.values())]
@@ -40,9 +48,27 @@ def threshold_rows(routing: Routing) -> list[Approval]:
 def slider_rows(routing: Routing) -> list[Approval]:
     """Every threshold, less the lowest ones, which all approve everything."""
     rows = [row for _, row in sorted(_by_threshold(routing).items())]
-    approving_all = [row.threshold for row in rows if row.approved_total == rows[0].approved_total]
-    start = min(max(approving_all), routing.threshold)
-    return [row for row in rows if row.threshold >= start]
+    approving_all = sum(row.approved_total == rows[0].approved_total for row in rows)
+    return rows[min(approving_all - 1, rows.index(routing)) :]
+
+
+def cut_off_steps(options: list[Path], own: Path, certified: Path | None = None) -> list[Path]:
+    """One cut-off for each set of cases that one of them takes, the lowest first."""
+    # Of cut-offs that take the same cases, the last in this list is kept.
+    usual = [path for path in options if path.cut_off in _USUAL_CUT_OFFS]
+    wanted = [path for path in [*options, *usual] if path.total] + _marked(own, certified)
+    return sorted({path.total: path for path in wanted}.values(), key=_cut_off)
+
+
+def cut_off_rows(options: list[Path], own: Path, certified: Path | None, near: float) -> list[Path]:
+    """The usual cut-offs around `near`, the certified one and the audit's own."""
+    steps = cut_off_steps(options, own, certified)
+    marked = _marked(own, certified)
+    usual = [path for path in steps if path.cut_off in _USUAL_CUT_OFFS and path not in marked]
+    lower = sum(_cut_off(path) < near for path in usual)
+    first = max(min(lower - _CUT_OFF_ROWS // 2, len(usual) - _CUT_OFF_ROWS), 0)
+    shown = usual[first : first + _CUT_OFF_ROWS] + marked
+    return [path for path in steps if path in shown]
 
 
 def segment_tables(results: Results) -> list[SegmentTable]:
@@ -69,5 +95,13 @@ def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
 
 def _by_threshold(routing: Routing) -> dict[float, Approval]:
     """The tabulated thresholds and the audit's own, which may lie between them."""
-    tabulated = {row.threshold: row for row in routing.thresholds}
-    return tabulated | {routing.threshold: routing}
+    rows = [*routing.thresholds, routing]
+    return {row.threshold: row for row in rows if row.threshold is not None}
+
+
+def _marked(own: Path, certified: Path | None) -> list[Path]:
+    return [path for path in (certified, own) if path and path.cut_off is not None]
+
+
+def _cut_off(path: Path) -> float:
+    return path.cut_off or 0

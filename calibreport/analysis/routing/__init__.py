@@ -1,23 +1,28 @@
-"""What the threshold lets through, and what another threshold would."""
+"""What the threshold or the cut-offs let through, and what others would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from calibreport.analysis.budget import FALSE_ALARMS, Gap, known_rate, over_target, shortfall
 from calibreport.analysis.records import figure, rounded
 from calibreport.analysis.routing.approvals import Approval, approval, ladder_approvals
 from calibreport.analysis.routing.bands import Band, nearest_band, worst_band
+from calibreport.analysis.routing.certificates import most_cautious
 from calibreport.analysis.routing.costs import Costs, audit_costs
+from calibreport.analysis.routing.events import Share, missed_by_threshold
+from calibreport.analysis.routing.sides import Events, Sides, audit_sides
 from calibreport.analysis.weighting import Weighting
-from calibreport.analysis.weighting.table import Axis
+from calibreport.analysis.weighting.sides import decided
+from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import ratio
-from calibreport.statistics.certification import Certificate, Obstacle, certify
+from calibreport.statistics.certification import Obstacle, certify
 from calibreport.statistics.crossing import Crossing, find_crossing
 from calibreport.statistics.rates import TAIL, estimated_misses, rate
 from calibreport.statistics.sums import Sums
-from calibreport.tally import LADDER, Cells
+from calibreport.tally import LADDER, Cells, Counting
 
-__all__ = ["Approval", "Band", "Costs", "Routing", "audit_routing"]
+__all__ = ["Approval", "Band", "Costs", "Routing", "audit_routing", "most_cautious"]
 
 # A cell whose mean confidence reaches this is stated at 1, but for the noise of adding.
 _CERTAIN = 1 - 1e-12
@@ -25,6 +30,8 @@ _CERTAIN = 1 - 1e-12
 
 @dataclass(frozen=True)
 class Routing(Approval):
+    """With cut-offs there is no threshold, and the fields that describe one are empty."""
+
     at_threshold: Band
     worst_band: Band | None  # Anywhere above the threshold.
     certified_threshold: float | None
@@ -42,29 +49,56 @@ class Routing(Approval):
     needless_reviews: int  # Reviewed although they surely reach `required_confidence`.
     costs: Costs | None
     thresholds: list[Approval]
+    # These two are None without cut-offs.
+    events: Events | None
+    sides: Sides | None
+
+    @property
+    def total(self) -> int:
+        """All the decisions that these figures describe."""
+        return self.approved_total + self.reviewed_total
 
     def at(self, threshold: float) -> Approval:
         """The figures of a tabulated threshold."""
         return next(row for row in self.thresholds if row.threshold == threshold)
 
+    def unproven(self, obstacle: Obstacle) -> Self:
+        """The same, with no certified threshold and no certified cut-off."""
+        if self.sides:
+            return replace(self, sides=self.sides.unproven(obstacle))
+        return replace(self, certified_threshold=None, certification_obstacle=obstacle)
 
-def audit_routing(weighting: Weighting, threshold: float, parameters: Parameters) -> Routing:
-    """`threshold` is the one that the cells were counted with."""
+    def with_cut_offs_proven_on(
+        self, tables: list[WeightedTable], obstacle: Obstacle | None = None
+    ) -> Self:
+        """The same, with the cut-offs that are certified on each of these tables, if it has sides.
+
+        A side that had a certificate and loses it gets `obstacle` as the reason, if that is given.
+        """
+        if self.sides is None:
+            return self
+        return replace(self, sides=self.sides.proven_on(tables, self.target_error, obstacle))
+
+
+def audit_routing(weighting: Weighting, counting: Counting, parameters: Parameters) -> Routing:
+    target = parameters.applied_target_error
+    threshold = counting.threshold
+    if threshold is None:
+        sides = audit_sides(weighting, counting, target)
+        missed = Share(sides.passed.share_of_events, sides.passed.share_of_events_interval)
+        routing = _what_goes_through(decided(weighting.extract), None, missed, target)
+        return replace(routing, events=sides.events, sides=sides)
+
     decisions = weighting.extract.folded()
     cells = decisions.cells
-    target = parameters.applied_target_error
-    by_side = decisions.sums(Axis(cells.approved, 2))
-    reviewed, approved = by_side[0], by_side[1]
+    missed, missed_by_step = missed_by_threshold(weighting.extract, counting.mode)
+    current = _what_goes_through(decisions, threshold, missed, target)
     approved_table = decisions[cells.approved]
     at_or_above = decisions.at_or_above()
-
-    whole_weight = float(cells.weight.sum())
-    current = approval(threshold, approved, whole_weight)
-    alternatives = ladder_approvals(at_or_above, whole_weight)
+    alternatives = ladder_approvals(at_or_above, float(cells.weight.sum()), missed_by_step)
     ladders = [at_or_above, *(rival.at_or_above() for rival in weighting.rivals)]
     certificate = most_cautious([certify(LADDER, ladder, target) for ladder in ladders])
     required = find_crossing(LADDER, decisions.by_step(), promise=threshold)
-    is_certain = cells.labelled & (ratio(cells.stated, cells.weight, 0) >= _CERTAIN)
 
     costs = None
     if parameters.error_cost is not None and parameters.review_cost is not None:
@@ -76,33 +110,50 @@ def audit_routing(weighting: Weighting, threshold: float, parameters: Parameters
             review_cost=parameters.review_cost,
         )
 
-    return Routing(
-        **vars(current),
+    return replace(
+        current,
         at_threshold=nearest_band(approved_table),
         worst_band=worst_band(approved_table),
         certified_threshold=certificate.threshold,
         certification_obstacle=certificate.obstacle,
-        target_error=target,
         required_confidence=required.estimate,
         required_interval=None if required.low is None else (required.low, required.high),
-        excess_errors=shortfall(rate(approved, FALSE_ALARMS.approved)),
-        over_target=over_target(rate(approved, FALSE_ALARMS.target).complement(), target),
-        certain=int(cells.count[is_certain].sum()),
-        certain_errors=int(cells.count[is_certain & (cells.outcome == 0)].sum()),
-        reviewed_total=int(reviewed.count.sum()),
-        reviewed_correct=_estimated_right(reviewed),
+        reviewed_correct=_estimated_right(decisions.sums(Axis(cells.approved, 2))[0]),
         needless_reviews=_needless_reviews(cells, required),
         costs=costs,
         thresholds=alternatives,
     )
 
 
-def most_cautious(certificates: list[Certificate]) -> Certificate:
-    """A certificate must hold under every weighting that the counts give reason for."""
-    for certificate in certificates:
-        if certificate.obstacle:
-            return certificate
-    return max(certificates, key=lambda certificate: certificate.threshold or 0)
+def _what_goes_through(
+    decisions: WeightedTable, threshold: float | None, missed: Share, target: float
+) -> Routing:
+    """The figures that a threshold and cut-offs have in common. The others are left empty."""
+    cells = decisions.cells
+    by_side = decisions.sums(Axis(cells.approved, 2))
+    reviewed, approved = by_side[0], by_side[1]
+    is_certain = cells.labelled & (ratio(cells.stated, cells.weight, 0) >= _CERTAIN)
+    return Routing(
+        **vars(approval(threshold, approved, float(cells.weight.sum()), missed)),
+        target_error=target,
+        excess_errors=shortfall(rate(approved, FALSE_ALARMS.approved)),
+        over_target=over_target(rate(approved, FALSE_ALARMS.target).complement(), target),
+        certain=int(cells.count[is_certain].sum()),
+        certain_errors=int(cells.count[is_certain & (cells.outcome == 0)].sum()),
+        reviewed_total=int(reviewed.count.sum()),
+        at_threshold=Band(0),
+        worst_band=None,
+        certified_threshold=None,
+        certification_obstacle=None,
+        required_confidence=None,
+        required_interval=None,
+        reviewed_correct=None,
+        needless_reviews=0,
+        costs=None,
+        thresholds=[],
+        events=None,
+        sides=None,
+    )
 
 
 def _estimated_right(decisions: Sums) -> float | None:

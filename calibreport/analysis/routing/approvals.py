@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from calibreport.analysis.budget import known_rate
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
+from calibreport.analysis.routing.events import Share
 from calibreport.statistics.arrays import ratio
 from calibreport.statistics.rates import TAIL, Rate, estimated_misses, mean_stated, rate
 from calibreport.statistics.sums import Sums
@@ -14,7 +15,7 @@ from calibreport.tally import LADDER
 class Approval(Record):
     """The figures of one threshold. `approved` and `errors` count labelled decisions only."""
 
-    threshold: float
+    threshold: float | None  # None for what cut-offs decide.
     coverage: float
     approved: int
     errors: int
@@ -23,23 +24,30 @@ class Approval(Record):
     implied_error_rate: float | None
     approved_total: int
     estimated_errors: float | None
+    # For an event: the share of all events that go through as "no".
+    missed_share: float | None
+    missed_interval: Interval | None
 
 
-def approval(threshold: float, approved: Sums, whole_weight: float) -> Approval:
+def approval(
+    threshold: float | None, approved: Sums, whole_weight: float, missed: Share
+) -> Approval:
     """From the sums of the decisions that the threshold approves, of shape (strata,)."""
-    return _approval(threshold, approved, rate(approved, TAIL).complement(), whole_weight)
+    return _approval(threshold, approved, rate(approved, TAIL).complement(), whole_weight, missed)
 
 
-def ladder_approvals(at_or_above: Sums, whole_weight: float) -> list[Approval]:
+def ladder_approvals(at_or_above: Sums, whole_weight: float, missed: list[Share]) -> list[Approval]:
     """One for each threshold of the ladder, from sums of shape (steps, strata)."""
     errors = rate(at_or_above, TAIL).complement()
     return [
-        _approval(float(threshold), at_or_above[step], errors[step], whole_weight)
+        _approval(float(threshold), at_or_above[step], errors[step], whole_weight, missed[step])
         for step, threshold in enumerate(LADDER)
     ]
 
 
-def _approval(threshold: float, approved: Sums, errors: Rate, whole_weight: float) -> Approval:
+def _approval(
+    threshold: float | None, approved: Sums, errors: Rate, whole_weight: float, missed: Share
+) -> Approval:
     labels = approved.labelled_count.sum()
     error_rate = known_rate(errors)
     return Approval(
@@ -52,4 +60,6 @@ def _approval(threshold: float, approved: Sums, errors: Rate, whole_weight: floa
         implied_error_rate=figure(1 - mean_stated(approved)),
         approved_total=int(approved.count.sum()),
         estimated_errors=None if error_rate is None else figure(estimated_misses(approved)),
+        missed_share=missed.estimate,
+        missed_interval=missed.interval,
     )

@@ -6,6 +6,7 @@ from calibreport.errors import InputError, quoted
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.sides import check_sides
 from calibreport.options.parameters import Parameters
 from calibreport.origin import TRUTH_ROLES, Mode, Role
 
@@ -57,6 +58,7 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         mode = Mode.CONFIDENCE
     else:
         mode = _find_stated(header, unnamed, roles, parameters)
+    check_sides(header.file, mode, roles, parameters)
     if not id_columns:
         id_columns = _usual_id(unnamed, roles)
         if id_columns:

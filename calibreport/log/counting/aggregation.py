@@ -13,6 +13,8 @@ from calibreport.log.decisions.screening import millionths
 from calibreport.options.parameters import MAX_BINS
 from calibreport.origin import Fault, Mode, Role
 from calibreport.tally import (
+    CUT_OFF_RANGES,
+    CUT_OFFS,
     LADDER,
     LADDER_TOP,
     MILLION,
@@ -44,6 +46,9 @@ _BASES = {
     "bucket": MAX_BINS,
     "route_bucket": MAX_BINS,
     "weight_class": _WEIGHT_CLASSES,
+    "passed": 2,
+    "flagged": 2,
+    "cut_off_step": len(CUT_OFFS),
 }
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed", "lowest_stated")
 _AUDITED = "audited"  # The stated value, or for the top label the larger of it and its complement.
@@ -109,7 +114,10 @@ def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
     traits["outcome"] = outcome.fill_null(PENDING) + is_unreadable.cast(nw.Int8) * (
         UNREADABLE - PENDING
     )
-    traits["approved"] = routed >= int(counting.threshold * MILLION + 0.5)
+    if counting.threshold is None:
+        traits |= _sides(rounded, counting)
+    else:
+        traits["approved"] = _reaches(routed, counting.threshold)
     traits["step"] = _ladder_step(routed)
     traits["bucket"] = _bucket(rounded, counting.bins)
 
@@ -215,7 +223,7 @@ def _terms(layout: Layout) -> dict[str, nw.Expr]:
 
 
 def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
-    needs_64_bits = "route_bucket" in traits or "weight_class" in traits
+    needs_64_bits = traits.keys() & {"route_bucket", "weight_class", "cut_off_step"}
     whole = nw.Int64 if needs_64_bits else nw.Int32
     packed, unit = nw.lit(0, whole), 1
     for name, base in _BASES.items():
@@ -223,6 +231,26 @@ def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
             packed = packed + traits[name].cast(whole) * unit
         unit *= base
     return packed
+
+
+def _reaches(rounded: nw.Expr, limit: float) -> nw.Expr:
+    return rounded >= int(limit * MILLION + 0.5)
+
+
+def _sides(rounded: nw.Expr, counting: Counting) -> dict[str, nw.Expr]:
+    """The traits that cut-offs give to an event's probability in millionths."""
+    # No probability is under 0, and none reaches 2.
+    passed = ~_reaches(rounded, counting.pass_below or 0)
+    flagged = _reaches(rounded, 2 if counting.flag_above is None else counting.flag_above)
+    steps_in_each_range = [
+        (rounded.clip(span.start, span.stop) - span.start) // span.step for span in CUT_OFF_RANGES
+    ]
+    return {
+        "approved": passed | flagged,
+        "passed": passed,
+        "flagged": flagged,
+        "cut_off_step": nw.sum_horizontal(steps_in_each_range),
+    }
 
 
 def _ladder_step(rounded: nw.Expr) -> nw.Expr:

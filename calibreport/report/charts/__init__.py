@@ -9,7 +9,7 @@ from calibreport.analysis.changes import Measure
 from calibreport.analysis.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Segment
-from calibreport.report.charts import figures
+from calibreport.report.charts import figures, sides
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.wording import Wording
 
@@ -45,6 +45,15 @@ class Charts:
 
     def thresholds(self, alt: str) -> Markup:
         return self._svg(alt, figures.coverage_against_error, self._results.routing)
+
+    def passing(self, alt: str) -> Markup:
+        own = self._results.routing.sides
+        return self._svg(alt, sides.events_missed, own.passing, own.passed) if own else Markup()
+
+    def flagging(self, alt: str) -> Markup:
+        own = self._results.routing.sides
+        draw = sides.precision_against_recall
+        return self._svg(alt, draw, own.flagging, own.flagged) if own else Markup()
 
     def trend(self, alt: str, months: Sequence[Period], measure: str) -> Markup:
         return self._svg(alt, figures.trend, months, Measure(measure))

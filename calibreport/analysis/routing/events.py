@@ -1,0 +1,59 @@
+"""The share of all events that fall among some of the cases, such as those that go through."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.records import Interval, figure, interval
+from calibreport.analysis.weighting.sides import turned
+from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.origin import Mode
+from calibreport.statistics.arrays import Mask
+from calibreport.statistics.rates import TAIL, rate
+from calibreport.statistics.shares import share_of_hits
+from calibreport.statistics.sums import Sums
+from calibreport.tally import LADDER
+
+
+class Share(NamedTuple):
+    """The estimate is None if no event is known, or if too many cases have no label near them."""
+
+    estimate: float | None = None
+    interval: Interval | None = None
+
+
+def gathered(by_part: Sums, membership: Mask) -> Sums:
+    """Sum groups of parts: (parts, strata) and (groups, parts) to (groups, strata)."""
+    return by_part.map(lambda sums: membership @ sums)
+
+
+def shares_of_events(by_part: Sums, membership: Mask) -> list[Share]:
+    """One for each group of parts, as in `gathered`. A hit is an event."""
+    inside, outside = gathered(by_part, membership), gathered(by_part, ~membership)
+    group, rest = rate(inside, TAIL), rate(outside, TAIL)
+    share = share_of_hits(group, inside.weight.sum(-1), rest, outside.weight.sum(-1))
+    is_known = np.maximum(group.unknown, rest.unknown) <= MOST_UNKNOWN
+    estimates = np.where(is_known, share.estimate, np.nan)
+    return [
+        Share(figure(estimate), interval(low, high))
+        for estimate, low, high in zip(estimates, share.low, share.high, strict=True)
+    ]
+
+
+def missed_by_threshold(table: WeightedTable, mode: Mode) -> tuple[Share, list[Share]]:
+    """The events that go through as "no": at the audit's threshold, and at each of the ladder."""
+    if not mode.states_event:
+        return Share(), [Share()] * len(LADDER)
+    cells = table.cells
+    # The top label's cells count right decisions, and not events.
+    events = turned(table, cells.below_half) if mode is Mode.TOP_LABEL else table
+    by_fate = events.sums(Axis(cells.approved & cells.below_half, 2))
+    (own,) = shares_of_events(by_fate, np.array([[False, True]]))
+
+    # The cases that lean to "yes" are one more part, which no threshold passes as "no".
+    steps = len(LADDER)
+    part = np.where(cells.below_half, cells.step, steps)
+    parts, thresholds = np.arange(steps + 1), np.arange(steps)[:, None]
+    is_passed = (parts >= thresholds) & (parts < steps)
+    return own, shares_of_events(events.sums(Axis(part, steps + 1)), is_passed)

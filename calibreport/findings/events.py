@@ -1,0 +1,123 @@
+"""Findings on the events that go through as "no", and advice on an event's cut-offs."""
+
+from calibreport.analysis.finding import Action, Placement
+from calibreport.analysis.results import Results
+from calibreport.analysis.routing import Approval
+from calibreport.analysis.routing.sides import Sides
+from calibreport.findings.rule import Observation, rule
+from calibreport.grades import Severity
+from calibreport.wording import Wording
+
+_MOST = 0.5
+_NEARLY_ALL = 0.9
+
+
+@rule(rank=7, placement=Placement.ALWAYS)
+def events_let_through(results: Results, _: Wording) -> Observation | None:
+    """Where events are rare, a threshold has few errors even if it never catches one."""
+    routing = results.routing
+    if routing.sides or not results.counting.mode.states_event:
+        return None
+    is_given = results.parameters.is_routing_given
+    certified = routing.certified_threshold
+    own = _(
+        "At {threshold}, {events} go through as “no”, without review.",
+        threshold=_.threshold(routing.threshold),
+        events=of_all_events(routing.missed_share, _),
+    )
+    severity = Severity.INFO
+    if is_given and _misses(routing, _MOST):
+        text = f"{_how_many(routing, _)} {own}"
+        if routing.missed_interval and routing.missed_interval[0] > _MOST:
+            severity = Severity.WARNING
+    elif is_given and not routing.reviewed_total:
+        text = _("The threshold approves every case.") + " " + own
+    elif certified is not None and _misses(routing.at(certified), _MOST):
+        row = routing.at(certified)
+        proven = _(
+            "At {threshold} it meets the {target} target, yet {events} go through as “no”.",
+            threshold=_.threshold(certified),
+            target=_.stated_percent(routing.target_error),
+            events=of_all_events(row.missed_share, _),
+        )
+        text = f"{_how_many(row, _)} {proven}"
+    elif _misses(routing, _MOST):
+        text = f"{_how_many(routing, _)} {own}"
+    else:
+        return None
+    advice = _(
+        "If you act on this event, audit the cut-offs that you use: --pass-below and --flag-above."
+    )
+    return Observation(severity, text, Action("give_cut_offs", advice))
+
+
+@rule(rank=8)
+def most_events_passed(results: Results, _: Wording) -> Observation | None:
+    """Only a note, since a team that fears false alarms may have chosen this."""
+    routing = results.routing
+    if routing.sides is None or not _misses(routing, _MOST):
+        return None
+    text = _(
+        "Most events are missed: {events} are passed without review.",
+        events=of_all_events(routing.missed_share, _),
+    )
+    advice = _("If that is too many, lower the cut-off under which cases are passed.")
+    return Observation(Severity.INFO, text, Action("pass_fewer", advice))
+
+
+def of_all_events(share: float | None, _: Wording) -> str:
+    """A phrase for a sentence, such as "92% of all events"."""
+    if share is None:
+        return _("an unknown share of the events")
+    return _("{share} of all events", share=_.percent(share))
+
+
+def move_cut_offs(sides: Sides, target: float | None, _: Wording) -> Action:
+    """What to do about too many wrong automatic decisions. `target` is one that they miss."""
+    if target is None:
+        text = _(
+            "Decide whether the missed events and false alarms are acceptable; "
+            "if they are not, send more cases to review."
+        )
+        return Action("judge_cut_offs", text)
+    steps = []
+    if (sides.passed.event_rate or 0) > target:
+        steps.append(_pass_fewer(sides, _))
+    if sides.precision is not None and 1 - sides.precision > target:
+        steps.append(_flag_fewer(sides, _))
+    return Action("move_cut_offs", " ".join(steps) or _("Send more cases to review."))
+
+
+def _pass_fewer(sides: Sides, _: Wording) -> str:
+    safe = sides.certified_pass
+    if safe is None or safe.total >= sides.passed.total:
+        return _("Too many passed cases are events, and no lower cut-off is proven to fix that.")
+    return _(
+        "Pass only under {cut_off}, which meets the target and misses {events}.",
+        cut_off=_.threshold(safe.cut_off),
+        events=of_all_events(safe.share_of_events, _),
+    )
+
+
+def _flag_fewer(sides: Sides, _: Wording) -> str:
+    safe = sides.certified_flag
+    if safe is None or safe.total >= sides.flagged.total:
+        return _(
+            "Have people review the flagged cases: "
+            "no higher cut-off is proven to keep false alarms within the target."
+        )
+    return _(
+        "Flag only from {cut_off}, which meets the target and catches {events}.",
+        cut_off=_.threshold(safe.cut_off),
+        events=of_all_events(safe.share_of_events, _),
+    )
+
+
+def _misses(row: Approval, share: float) -> bool:
+    return (row.missed_share or 0) > share
+
+
+def _how_many(row: Approval, _: Wording) -> str:
+    if _misses(row, _NEARLY_ALL):
+        return _("A threshold on the likelier result lets nearly every event through.")
+    return _("A threshold on the likelier result lets most events through.")
