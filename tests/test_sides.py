@@ -129,6 +129,13 @@ def test_recall_is_unknown_if_no_passed_case_was_checked():
     assert "How many of them are events is unknown" in shown(result)
 
 
+def test_a_few_clean_checks_do_not_show_that_no_event_is_missed():
+    log = {"probability": [0.01, 0.01, 0.5, 0.5], "outcome": [0, None, 1, 0]}
+    text = shown(audit(log | {"n": [100, 9_900, 100, 100]}, count="n", **CUT_OFFS))
+    assert "found no event, but they could hold up to 81% of all events" in text
+    assert "misses between 0% and 81% of all events" in text
+
+
 def test_calibration_does_not_depend_on_the_cut_offs():
     log = dated_log(replace(COMMON, passed_labelled=0.1, pass_below=0.025))
     plain, cut = (audit(log, by="queue", **given) for given in ({}, CUT_OFFS))

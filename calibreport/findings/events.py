@@ -3,13 +3,15 @@
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
-from calibreport.analysis.routing.sides import Sides
+from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.wording import Wording
 
 _MOST = 0.5
 _NEARLY_ALL = 0.9
+# A share whose interval is wider than this would mislead by itself, so the interval stands for it.
+_TOO_WIDE = 0.2
 
 
 @rule(rank=7, placement=Placement.ALWAYS)
@@ -23,7 +25,7 @@ def events_let_through(results: Results, _: Wording) -> Observation | None:
     own = _(
         "At {threshold}, {events} go through as “no”, without review.",
         threshold=_.threshold(routing.threshold),
-        events=of_all_events(routing.missed_share, _),
+        events=of_all_events(routing, _),
     )
     severity = Severity.INFO
     if is_given and _misses(routing, _MOST):
@@ -38,7 +40,7 @@ def events_let_through(results: Results, _: Wording) -> Observation | None:
             "At {threshold} it meets the {target} target, yet {events} go through as “no”.",
             threshold=_.threshold(certified),
             target=_.stated_percent(routing.target_error),
-            events=of_all_events(row.missed_share, _),
+            events=of_all_events(row, _),
         )
         text = f"{_how_many(row, _)} {proven}"
     elif _misses(routing, _MOST):
@@ -59,16 +61,23 @@ def most_events_passed(results: Results, _: Wording) -> Observation | None:
         return None
     text = _(
         "Most events are missed: {events} are passed without review.",
-        events=of_all_events(routing.missed_share, _),
+        events=of_all_events(routing, _),
     )
     advice = _("If that is too many, lower the cut-off under which cases are passed.")
     return Observation(Severity.INFO, text, Action("pass_fewer", advice))
 
 
-def of_all_events(share: float | None, _: Wording) -> str:
-    """A phrase for a sentence, such as "92% of all events"."""
-    if share is None:
+def of_all_events(cases: Approval | Path, _: Wording) -> str:
+    """A phrase such as "92% of all events": those on a path, or those that a threshold misses."""
+    if isinstance(cases, Path):
+        share, bounds = cases.share_of_events, cases.share_of_events_interval
+    else:
+        share, bounds = cases.missed_share, cases.missed_interval
+    if share is None or bounds is None:
         return _("an unknown share of the events")
+    low, high = bounds
+    if high - low > _TOO_WIDE:
+        return _("between {low} and {high} of all events", low=_.percent(low), high=_.percent(high))
     return _("{share} of all events", share=_.percent(share))
 
 
@@ -95,7 +104,7 @@ def _pass_fewer(sides: Sides, _: Wording) -> str:
     return _(
         "Pass only under {cut_off}, which meets the target and misses {events}.",
         cut_off=_.threshold(safe.cut_off),
-        events=of_all_events(safe.share_of_events, _),
+        events=of_all_events(safe, _),
     )
 
 
@@ -109,7 +118,7 @@ def _flag_fewer(sides: Sides, _: Wording) -> str:
     return _(
         "Flag only from {cut_off}, which meets the target and catches {events}.",
         cut_off=_.threshold(safe.cut_off),
-        events=of_all_events(safe.share_of_events, _),
+        events=of_all_events(safe, _),
     )
 
 

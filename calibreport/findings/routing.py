@@ -238,7 +238,7 @@ def _move_threshold(results: Results, _: Wording) -> Action:
             "Raise the threshold to {threshold}, "
             "which meets the target and lets {events} through as “no”.",
             threshold=_.threshold(advised),
-            events=of_all_events(routing.at(advised).missed_share, _),
+            events=of_all_events(routing.at(advised), _),
         )
     elif _missed_target(results):
         step = _(

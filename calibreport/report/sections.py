@@ -75,6 +75,7 @@ class Sections:
             "date": self._results.today,
             "version": __version__,
             "sentences": Sentences.of(self._results, self._words),
+            "of_all_events": partial(of_all_events, _=self._words),
             "first_findings": first_findings,
             "further_findings": self._further_findings,
             "charts": Charts(self._results, self._words),
@@ -121,8 +122,7 @@ class Sections:
         months = _latest_months(results.periods)
         has_series = len(months) > 1 or len(results.weeks) > 1
         is_empty = not (results.rows.labelled and has_series)
-        phrase = partial(of_all_events, _=self._words)
-        return self._section("changes", is_empty=is_empty, months=months, of_all_events=phrase)
+        return self._section("changes", is_empty=is_empty, months=months)
 
     def segments(self) -> Section:
         found = tables.segment_tables(self._results)

@@ -199,7 +199,7 @@ def _certification(results: Results, _: Wording) -> str:
         return _(
             "The lowest threshold proven to keep errors at or under {target} is {threshold}; "
             "it lets {share} of decisions through, and {events} go through as “no”.",
-            events=of_all_events(row.missed_share, _),
+            events=of_all_events(row, _),
             **figures,
         )
     return _(

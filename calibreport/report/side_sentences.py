@@ -40,6 +40,14 @@ def passing(path: Path, results: Results, _: Wording) -> str:
     )
     if path.estimated_events is None:
         return f"{volume} {_too_few_checks(_)}"
+    if path.labelled < path.total and not path.events and path.share_of_events_interval:
+        none_found = _(
+            "Checks on {checked} of them found no event, "
+            "but they could hold up to {share} of all events.",
+            checked=_.count(path.labelled),
+            share=_.percent(path.share_of_events_interval[1]),
+        )
+        return f"{volume} {_as_weighted(none_found, results, _)}"
     if path.labelled == path.total:
         missed = _.ngettext("That misses {n} event.", "That misses {n} events.", path.events)
     else:
@@ -108,7 +116,7 @@ def pass_certification(sides: Sides, results: Results, reasons: Reasons, _: Word
         target=target,
         cut_off=_.threshold(safe.cut_off),
         share=_.percent(safe.total / results.routing.total),
-        events=of_all_events(safe.share_of_events, _),
+        events=of_all_events(safe, _),
     )
 
 
@@ -127,7 +135,7 @@ def flag_certification(sides: Sides, results: Results, reasons: Reasons, _: Word
         target=target,
         cut_off=_.threshold(safe.cut_off),
         share=_.percent(safe.total / results.routing.total),
-        events=of_all_events(safe.share_of_events, _),
+        events=of_all_events(safe, _),
     )
 
 
