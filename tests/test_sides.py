@@ -121,6 +121,20 @@ def test_alerts_do_not_stand_for_the_passed_cases_beside_them():
         assert group.error_rate == pytest.approx((40 + 995) / 21_000)
 
 
+def test_the_error_rate_allows_for_chance_in_how_many_are_flagged():
+    """Nearly every flag is an error, so the rate is about as uncertain as the flagged share."""
+    log = {
+        "probability": [0.002, 0.002, 0.004],
+        "outcome": [0, None, 0],
+        "n": [45_000, 45_000, 10_000],
+        "ts": ["2026-12-01"] * 3,
+    }
+    result = audit(log, count="n", pass_below=0.003, flag_above=0.003)
+    flagged_share = binomtest(10_000, 100_000).proportion_ci()
+    for group in (result.routing, *result.periods):
+        assert group.error_interval == pytest.approx(flagged_share, abs=5e-5)
+
+
 def test_recall_is_unknown_if_no_passed_case_was_checked():
     result = audit(replace(COMMON, passed_labelled=0).log(0), **CUT_OFFS)
     sides = result.routing.sides

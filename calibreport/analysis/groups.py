@@ -7,7 +7,7 @@ import numpy as np
 from calibreport.analysis.budget import MOST_UNKNOWN
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, verdict
-from calibreport.analysis.weighting.sides import decided
+from calibreport.analysis.weighting.sides import decided, estimator_for
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.grades import Verdict
 from calibreport.statistics.arrays import ratio
@@ -40,6 +40,7 @@ class Groups:
         self.calibration = calibrate(self.by_bucket)
         self.decisions = table.folded().sums(groups)
         self.approved = decided(table).sums(groups, Axis(table.cells.approved, 2))[:, 1]
+        self._estimator = estimator_for(table.cells)
 
     def summaries(self, limits: Limits) -> list[Group]:
         decisions, approved, calibration = self.decisions, self.approved, self.calibration
@@ -50,7 +51,7 @@ class Groups:
         mean_confidence = np.where(labels > 0, accuracy.stated, mean_stated(decisions))
         coverage = ratio(approved.weight.sum(-1), decisions.weight.sum(-1))
         approved_labels = approved.labelled_count.sum(-1)
-        errors = rate(approved, TAIL).complement()
+        errors = self._estimator(approved, TAIL).complement()
         error_rate = np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)
         error_low, error_high = errors.low, errors.high
         implied_error_rate = 1 - mean_stated(approved)

@@ -12,7 +12,7 @@ from calibreport.analysis.routing.costs import Costs, audit_costs
 from calibreport.analysis.routing.events import Share, missed_by_threshold
 from calibreport.analysis.routing.sides import Events, Sides, audit_sides
 from calibreport.analysis.weighting import Weighting
-from calibreport.analysis.weighting.sides import decided
+from calibreport.analysis.weighting.sides import decided, estimator_for
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import ratio
@@ -132,12 +132,14 @@ def _what_goes_through(
     cells = decisions.cells
     by_side = decisions.sums(Axis(cells.approved, 2))
     reviewed, approved = by_side[0], by_side[1]
+    estimator = estimator_for(cells)
+    errors = estimator(approved, TAIL).complement()
     is_certain = cells.labelled & (ratio(cells.stated, cells.weight, 0) >= _CERTAIN)
     return Routing(
-        **vars(approval(threshold, approved, float(cells.weight.sum()), missed)),
+        **vars(approval(threshold, approved, errors, float(cells.weight.sum()), missed)),
         target_error=target,
         excess_errors=shortfall(rate(approved, FALSE_ALARMS.approved)),
-        over_target=over_target(rate(approved, FALSE_ALARMS.target).complement(), target),
+        over_target=over_target(estimator(approved, FALSE_ALARMS.target).complement(), target),
         certain=int(cells.count[is_certain].sum()),
         certain_errors=int(cells.count[is_certain & (cells.outcome == 0)].sum()),
         reviewed_total=int(reviewed.count.sum()),

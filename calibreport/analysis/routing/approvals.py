@@ -29,25 +29,19 @@ class Approval(Record):
     missed_interval: Interval | None
 
 
-def approval(
-    threshold: float | None, approved: Sums, whole_weight: float, missed: Share
-) -> Approval:
-    """From the sums of the decisions that the threshold approves, of shape (strata,)."""
-    return _approval(threshold, approved, rate(approved, TAIL).complement(), whole_weight, missed)
-
-
 def ladder_approvals(at_or_above: Sums, whole_weight: float, missed: list[Share]) -> list[Approval]:
     """One for each threshold of the ladder, from sums of shape (steps, strata)."""
     errors = rate(at_or_above, TAIL).complement()
     return [
-        _approval(float(threshold), at_or_above[step], errors[step], whole_weight, missed[step])
+        approval(float(threshold), at_or_above[step], errors[step], whole_weight, missed[step])
         for step, threshold in enumerate(LADDER)
     ]
 
 
-def _approval(
+def approval(
     threshold: float | None, approved: Sums, errors: Rate, whole_weight: float, missed: Share
 ) -> Approval:
+    """From the sums of the decisions that go through, of shape (strata,), and their error rate."""
     labels = approved.labelled_count.sum()
     error_rate = known_rate(errors)
     return Approval(

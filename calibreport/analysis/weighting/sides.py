@@ -1,12 +1,16 @@
 """A table of an event's probabilities, as cut-offs see it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.statistics.arrays import Integers, Mask
+from calibreport.statistics.mixtures import rate_of_mixture
+from calibreport.statistics.rates import Rate, rate
 from calibreport.statistics.strata import find_strata
+from calibreport.statistics.sums import Sums
 from calibreport.tally import Cells
 
 # Passed, reviewed and flagged, in the order of their probabilities.
@@ -26,10 +30,19 @@ def decided(table: WeightedTable) -> WeightedTable:
     cut-offs, this is the folded table.
     """
     cells = table.cells
-    if not (cells.passed | cells.flagged).any():
+    if not _has_sides(cells):
         return table.folded()
     says_no = np.where(cells.approved, cells.passed, cells.needs_folding)
     return turned(with_fine_strata(table), says_no)
+
+
+def estimator_for(cells: Cells) -> Callable[[Sums, float], Rate]:
+    """How to estimate the rate of right decisions from the sums of `decided`.
+
+    Flagged cases may be nearly all wrong and passed ones nearly all right, so that the rate mostly
+    moves with how many happen to be flagged.
+    """
+    return rate_of_mixture if _has_sides(cells) else rate
 
 
 def turned(table: WeightedTable, turn: Mask) -> WeightedTable:
@@ -57,3 +70,7 @@ def with_fine_strata(table: WeightedTable) -> WeightedTable:
         stratum[is_member] = first_free + find_strata(count, labelled)[own_position]
         first_free = stratum.max() + 1
     return replace(table, stratum=stratum)
+
+
+def _has_sides(cells: Cells) -> bool:
+    return bool((cells.passed | cells.flagged).any())
