@@ -224,7 +224,7 @@ def _supported_decimals(bounds: Bounds) -> int:
     if width >= (_NARROW_NEAR_END if from_end < _NEAR_END else _NARROW):
         return 0
     decimals = 1
-    while from_end < _TINY and width < _NARROW_IF_TINY and decimals < _MOST_PERCENT_DECIMALS:
+    while from_end < _TINY and 0 < width < _NARROW_IF_TINY and decimals < _MOST_PERCENT_DECIMALS:
         decimals, from_end, width = decimals + 1, from_end * 10, width * 10
     return decimals
 

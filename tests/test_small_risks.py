@@ -144,6 +144,7 @@ def test_percentages_have_the_digits_that_tell_them_apart():
     assert ENGLISH.percent_beside(0.12, 0.05, (0.09, 0.15)) == "12%"
     assert ENGLISH.percents_apart(0.0014, 0.0006, (0.001, 0.002)) == ("0.14%", "0.06%")
     assert ENGLISH.percent(0.0047, (0.001, 0.012)) == "0.5%"
+    assert ENGLISH.percent(1.0, (1.0, 1.0)) == "100.0%"
 
 
 def test_a_crowded_log_gets_the_second_diagram_and_a_map_that_fixes_it():
