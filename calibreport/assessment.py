@@ -1,12 +1,15 @@
 """From a Tally to the Results. Nothing here reads a file or the clock."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from calibreport.analysis.changes import compare_latest
 from calibreport.analysis.finding import UNANSWERED
 from calibreport.analysis.headline import audit_headline
 from calibreport.analysis.measures import audit_measures
+from calibreport.analysis.missing_labels import missing_labels
+from calibreport.analysis.onset import audit_onset, with_later_advice
 from calibreport.analysis.periods import (
     Period,
     Span,
@@ -26,6 +29,7 @@ from calibreport.analysis.withholding import check_left_out
 from calibreport.errors import InputError
 from calibreport.findings import concluded
 from calibreport.options.parameters import Parameters
+from calibreport.statistics.certification import Obstacle
 from calibreport.tally import Tally
 
 
@@ -46,9 +50,17 @@ def results_of(
     routing = audit_routing(weighting, tally.counting, parameters)
     span = find_span(weighting.by_day.cells)
     logged = audit_months(weighting.months, bins, limits, None if routing.sides else target)
+    onset = weighting.timeline.onset
+    if onset is not None:
+        later = audit_routing(weighting.since(onset), tally.counting, parameters)
+        routing = with_later_advice(routing, later)
+        logged[-1] = replace(logged[-1], certified_threshold=routing.certified_threshold)
     check = check_left_out(weighting, headline, routing, bins, limits)
     if check:
         headline, routing = check.headline(headline), check.routing(routing)
+        tables = [weighting.since(onset).extract] if onset else [weighting.extract]
+        tables += [*weighting.rivals, *weighting.with_left_out]
+        routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
         first_month = span.first_day[:7] if span else ""
         logged = [check.month(one) if one.period >= first_month else one for one in logged]
     months = with_history(logged, history)
@@ -64,6 +76,9 @@ def results_of(
         strata=weighting.describe(),
         strata_split_by=weighting.split_by,
         left_out_check=check,
+        dependence=weighting.dependence,
+        missing_labels=missing_labels(weighting),
+        onset=audit_onset(weighting, bins, limits),
         segments=audit_segments(tally, weighting, routing, parameters),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),

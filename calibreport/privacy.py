@@ -17,11 +17,14 @@ from types import NoneType
 from typing import Any, get_args
 
 from calibreport.analysis.changes import Comparison
+from calibreport.analysis.missing_labels import Days
+from calibreport.analysis.onset import Onset
 from calibreport.analysis.periods import Period, Span, Week
 from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
+from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.options.parameters import flag
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
 from calibreport.wording import WITHHELD, Wording
@@ -44,6 +47,9 @@ _NEVER_CELLS: dict[type, set[str]] = {
     Period: {"period"},
     Week: {"first_day", "last_day"},
     Span: {"first_day", "last_day"},
+    Days: {"first_day", "last_day"},
+    Dependence: {"column"},
+    Onset: {"first_day"},
     Comparison: {"before", "now"},
     Remedy: {"map"},
 }

@@ -24,14 +24,16 @@ def counted(hits, labels, count=None, p=0.9):
     """The sums of unweighted decisions, in the shape of the arguments."""
     arrays = np.broadcast_arrays(hits, labels, labels if count is None else count, p)
     hits, labels, count, p = (np.atleast_1d(array).astype(float) for array in arrays)
-    return Sums(count, count, count, count * p, labels, labels, labels, labels * p, *[hits] * 3)
+    return Sums(
+        count, count, count, count * p, labels, labels, labels, labels * p, *[hits] * 3, 0 * count
+    )
 
 
 def weighted(y, w):
     """The sums of one fully labelled stratum, with the decisions along the last axis."""
     everything = [np.ones_like(w), w, w**2, 0.9 * w]
     terms = [*everything, *everything, y * 1.0, y * w, y * w**2]
-    return Sums(*(term.sum(-1, keepdims=True) for term in terms))
+    return Sums(*(term.sum(-1, keepdims=True) for term in [*terms, 0 * terms[0]]))
 
 
 def curve_of(p, y, w):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibreport.analysis.records import Record, figure, rounded
+from calibreport.statistics.arrays import Mask
 from calibreport.statistics.rates import Rate
 
 
@@ -13,7 +14,7 @@ class FalseAlarms:
     """The chance that each family of tests raises a false alarm. Together they make 5%."""
 
     verdict: float = 0.0025
-    at_threshold: float = 0.0075
+    at_threshold: float = 0.005
     approved: float = 0.0025
     target: float = 0.0025
     bands: float = 0.0025
@@ -22,6 +23,7 @@ class FalseAlarms:
     ranking: float = 0.0025
     segments: float = 0.005
     segment_routing: float = 0.005
+    classes: float = 0.0025
     changes: float = 0.0075
     onset: float = 0.0025
     last_certificate: float = 0.0025
@@ -44,6 +46,8 @@ FEWEST_ERRORS = 3
 SMALLEST_SHARE = 0.01
 # Past this share of decisions in strata without labels, the rest cannot speak for them.
 MOST_UNKNOWN = 0.1
+# Past this share of doubtful decisions, a rate has only a range: its labels would mislead.
+MOST_DOUBTFUL = 0.01
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,14 @@ class Gap(Record):
         return self.size >= CRITICAL_GAP and self.at_least >= CRITICAL_EVIDENCE
 
 
+def is_known(rate: Rate) -> Mask:
+    """Whether each group's labels can speak for all of it."""
+    return (rate.unknown <= MOST_UNKNOWN) & ~(rate.doubtful > MOST_DOUBTFUL)
+
+
 def known_rate(rate: Rate) -> float | None:
     """The rate of one whole group, unless too much of the group is unknown."""
-    return figure(rate.estimate) if rate.unknown <= MOST_UNKNOWN else None
+    return figure(rate.estimate) if is_known(rate) else None
 
 
 def shortfall(rate: Rate) -> Gap | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.budget import MOST_DOUBTFUL, is_known
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, verdict
 from calibreport.analysis.weighting.sides import decided, estimator_for
@@ -52,20 +52,22 @@ class Groups:
         coverage = ratio(approved.weight.sum(-1), decisions.weight.sum(-1))
         approved_labels = approved.labelled_count.sum(-1)
         errors = self._estimator(approved, TAIL).complement()
-        error_rate = np.where(errors.unknown <= MOST_UNKNOWN, errors.estimate, np.nan)
+        error_rate = np.where(is_known(errors), errors.estimate, np.nan)
         error_low, error_high = errors.low, errors.high
         implied_error_rate = 1 - mean_stated(approved)
 
         def summary(at: int) -> Group:
             ece = figure(calibration.ece[at])
+            doubtful = calibration.doubtful[at]
+            is_measured = doubtful <= MOST_DOUBTFUL
             ece_interval = rounded(calibration.low[at]), rounded(calibration.high[at])
             return Group(
                 n=int(labels[at]),
                 pending=int(pending[at]),
-                ece=ece,
+                ece=ece if is_measured else None,
                 ece_interval=ece_interval,
-                verdict=verdict(ece, ece_interval, calibration.unknown[at], limits),
-                accuracy=figure(accuracy.estimate[at]),
+                verdict=verdict(ece, ece_interval, calibration.unknown[at], limits, doubtful),
+                accuracy=figure(accuracy.estimate[at]) if is_measured else None,
                 accuracy_interval=interval(accuracy_low[at], accuracy_high[at]),
                 mean_confidence=figure(mean_confidence[at]),
                 coverage=figure(coverage[at]),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, Gap, shortfall
+from calibreport.analysis.budget import FALSE_ALARMS, MOST_DOUBTFUL, Gap, shortfall
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, labels_needed, verdict
 from calibreport.analysis.weighting.table import Axis, WeightedTable
@@ -72,9 +72,12 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
     ece = figure(calibration.ece)
     ece_interval = rounded(calibration.low), rounded(calibration.high)
     floor = noise_floor(by_step_and_bucket)
-    graded = verdict(ece, ece_interval, float(calibration.unknown), limits)
+    doubtful = float(calibration.doubtful)
+    graded = verdict(ece, ece_interval, float(calibration.unknown), limits, doubtful)
     more_labels = None
-    if graded is Verdict.INCONCLUSIVE:
+    if doubtful > MOST_DOUBTFUL:
+        ece = None
+    elif graded is Verdict.INCONCLUSIVE:
         labels = int(by_bucket.labelled_count.sum())
         more_labels = labels_needed(calibration, floor, labels, limits)
 
@@ -82,7 +85,7 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
     accuracy = rate(decisions, TAIL)
     return Headline(
         verdict=graded,
-        accuracy=figure(accuracy.estimate),
+        accuracy=None if ece is None else figure(accuracy.estimate),
         accuracy_interval=interval(accuracy.low, accuracy.high),
         mean_confidence=figure(mean_stated(decisions) if ece is None else accuracy.stated),
         ece=ece,
@@ -111,7 +114,7 @@ def _buckets(by_bucket: Sums, calibration: Calibration) -> list[Bucket]:
             n=int(labels[at]),
             pending=int(pending[at]),
             confidence=figure(shown.stated[at]),
-            accuracy=figure(shown.estimate[at]),
+            accuracy=None if shown.doubtful[at] > MOST_DOUBTFUL else figure(shown.estimate[at]),
             interval=interval(low[at], high[at]),
             share=figure(calibration.share[at]) or 0.0,
             shortfall=shortfall(tested[at]),

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from calibreport.analysis.budget import MOST_DOUBTFUL
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.statistics import measures
 from calibreport.statistics.curve import Curve
 from calibreport.statistics.fits import logistic
-from calibreport.statistics.rates import TAIL, z_score
+from calibreport.statistics.rates import TAIL, rate, z_score
 
 # Fits and ratios of small differences magnify the noise in the sums, so they keep fewer decimals.
 FIT_DECIMALS = 7
@@ -53,7 +54,7 @@ class Measures(Record):
 
 def audit_measures(by_stated: WeightedTable, bins: int) -> Measures:
     curve = by_stated.curve
-    if not len(curve):
+    if not len(curve) or rate(by_stated.sums(), TAIL).doubtful > MOST_DOUBTFUL:
         return _without_labels()
     brier = _squared_error(by_stated) / curve.weight.sum()
     parts = measures.brier_parts(curve, brier)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibreport.analysis.budget import FALSE_ALARMS, MOST_UNKNOWN
+from calibreport.analysis.budget import FALSE_ALARMS, is_known
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.statistics import measures
@@ -29,7 +29,7 @@ def audit_ranking(by_stated: WeightedTable) -> Ranking | None:
     """None where the labels are too few, or speak for too little of the traffic."""
     curve = by_stated.curve
     of_each = kish_size(curve.weight.sum(0), curve.weight_squared.sum(0))
-    if of_each.min() < _FEWEST_OF_EACH or rate(by_stated.sums(), TAIL).unknown > MOST_UNKNOWN:
+    if of_each.min() < _FEWEST_OF_EACH or not is_known(rate(by_stated.sums(), TAIL)):
         return None
     auroc = rounded(measures.auroc(curve))
     at_most = rounded(auroc + z_score(FALSE_ALARMS.ranking) * measures.auroc_error(curve))

@@ -71,7 +71,9 @@ class _Scores(NamedTuple):
 def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy:
     # A correction would carry the labels' bias, or their ignorance, into production.
     is_biased = weighting.split_by or (weighting.left_out and weighting.left_out.differ)
-    if is_biased or unknown_share > MOST_UNKNOWN:
+    # After a change, one that was fitted on the whole period would correct a system that is gone.
+    has_changed = weighting.timeline.onset is not None
+    if is_biased or weighting.selection or has_changed or unknown_share > MOST_UNKNOWN:
         return Remedy([], None)
     curve = weighting.by_stated.curve
     if curve.count.sum() < FEWEST_LABELS:

@@ -9,12 +9,15 @@ from calibreport.analysis.changes import Comparison
 from calibreport.analysis.finding import Answer, Finding
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.measures import Measures
+from calibreport.analysis.missing_labels import MissingLabels
+from calibreport.analysis.onset import Onset
 from calibreport.analysis.periods import Period, Span, Week
 from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.risks import Risks
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
+from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.analysis.weighting.strata import Stratum
 from calibreport.analysis.withholding import LeftOutCheck
 from calibreport.options.parameters import Parameters
@@ -39,6 +42,9 @@ class Results(Measures, Headline):
     strata: list[Stratum]
     strata_split_by: str | None  # A column over which labels are so uneven that it has strata.
     left_out_check: LeftOutCheck | None
+    dependence: Dependence | None
+    missing_labels: MissingLabels
+    onset: Onset | None
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]

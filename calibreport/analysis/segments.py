@@ -22,6 +22,8 @@ from calibreport.tally import Segmentation, Tally
 DIAGRAMS = 3
 # Segments are audited in batches of about this many sums, so that memory stays flat.
 _SUMS_AT_A_TIME = 500_000
+# Each predicted class counts as this many tests, which holds them to the budget for classes.
+_CLASS_TESTS = round((FALSE_ALARMS.segments + FALSE_ALARMS.segment_routing) / FALSE_ALARMS.classes)
 
 
 class Leaning(StrEnum):
@@ -61,17 +63,21 @@ def audit_segments(
     """All segments, column by column, the worst first."""
     # A target that the whole misses is no segment's fault.
     whole_misses = routing.over_target is not None and routing.over_target.size > 0
-    with_labels = sum(map(_count_with_labels, tally.segmentations))
+    # Nobody asked for the classes, so they must not cost the other segments their power.
+    asked_for = sum(_count_with_labels(one) for one in tally.segmentations if not one.is_of_classes)
     standard = _Standard(
         bins=tally.counting.bins,
         limits=parameters.ece_limits,
-        tests=max(with_labels, 1),
+        tests=max(asked_for, 1),
         target=None if whole_misses else parameters.target_error,
         flags_routing=parameters.is_routing_given,
     )
     segments = []
     for segmentation in tally.segmentations:
-        segments += _audit_column(segmentation, weighting.by_segment(segmentation), standard)
+        own = standard
+        if segmentation.is_of_classes:
+            own = replace(standard, tests=_CLASS_TESTS * max(_count_with_labels(segmentation), 1))
+        segments += _audit_column(segmentation, weighting.by_segment(segmentation), own)
     return segments
 
 
@@ -130,7 +136,9 @@ def _judge(groups: Groups, column: str, values: list[str], standard: _Standard) 
 
     segments = []
     for at, summary in enumerate(groups.summaries(standard.limits)):
-        is_miscalibrated = bool(ece_at_least[at] > negligible and (summary.ece or 0) > acceptable)
+        is_miscalibrated = bool(
+            ece_at_least[at] > negligible and (summary.ece or ece_at_least[at]) > acceptable
+        )
         excess_errors = if_material(excess[at], excess[at] - errors.down[at])
         over_target = None
         if standard.target is not None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.budget import MOST_DOUBTFUL, MOST_UNKNOWN
 from calibreport.analysis.records import Interval
 from calibreport.grades import Verdict
 from calibreport.statistics.calibration import Calibration
@@ -36,12 +36,18 @@ def grade(ece: float, limits: Limits) -> Verdict:
     return Verdict.MISLEADING if ece > misleading else Verdict.NEEDS_ATTENTION
 
 
-def verdict(ece: float | None, bounds: Interval, unknown: float, limits: Limits) -> Verdict:
+def verdict(
+    ece: float | None, bounds: Interval, unknown: float, limits: Limits, doubtful: float = 0.0
+) -> Verdict:
     """The grade, unless the interval leaves room for the opposite one."""
     if ece is None:
         return Verdict.INCONCLUSIVE
     negligible, _, misleading = limits
     low, high = bounds
+    if doubtful > MOST_DOUBTFUL:
+        # The labels mislead, so only a grade that the whole interval earns will do.
+        is_earned = grade(low, limits).is_adverse or not grade(high, limits).is_adverse
+        return grade(low, limits) if is_earned else Verdict.INCONCLUSIVE
     # Where much is unknown, the known part is blamed only for its own share of the traffic.
     blamed = ece * (1 - unknown) if unknown > MOST_UNKNOWN else ece
     graded = grade(blamed, limits)

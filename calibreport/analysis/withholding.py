@@ -33,8 +33,7 @@ class LeftOutCheck(Record):
 
     def routing(self, routing: Routing) -> Routing:
         if self.withholds_certificate:
-            obstacle = Obstacle.ROWS_LEFT_OUT
-            return replace(routing, certified_threshold=None, certification_obstacle=obstacle)
+            return routing.unproven(Obstacle.ROWS_LEFT_OUT)
         return replace(routing, certified_threshold=self.safe_threshold)
 
     def month(self, month: Period) -> Period:

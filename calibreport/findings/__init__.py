@@ -12,6 +12,7 @@ from calibreport.findings import (
     events,
     evidence,
     meaning,
+    missing_labels,
     over_time,
     reading,
     risks,
@@ -25,7 +26,16 @@ from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
 RULES = rules_in(
-    calibration, events, evidence, meaning, over_time, reading, risks, routing, segments
+    calibration,
+    events,
+    evidence,
+    meaning,
+    missing_labels,
+    over_time,
+    reading,
+    risks,
+    routing,
+    segments,
 )
 
 

@@ -17,8 +17,12 @@ _ONE_SIDED = 0.75
 
 @rule(rank=30)
 def miscalibrated(results: Results, _: Wording) -> Observation | None:
-    if not results.verdict.is_adverse or not results.ece:
+    if not results.verdict.is_adverse:
         return None
+    severity = Severity.CRITICAL if results.verdict is Verdict.MISLEADING else Severity.WARNING
+    if not results.ece:
+        advice = _("Do not take the stated figure at face value.")
+        return Observation(severity, least_gap_sentence(results, _), Action("distrust", advice))
     overconfident = [one for one in results.buckets if one.is_overconfident(results.is_event)]
     overconfident_share = sum(one.part_of_ece for one in overconfident) / results.ece
     points = _.decimal(results.ece * 100, 1)
@@ -41,7 +45,6 @@ def miscalibrated(results: Results, _: Wording) -> Observation | None:
             "That describes only the {share} of decisions for which there is evidence.",
             share=_.percent(1 - results.unknown_share),
         )
-    severity = Severity.CRITICAL if results.verdict is Verdict.MISLEADING else Severity.WARNING
     return Observation(severity, text, correct_confidence(results, _))
 
 
@@ -54,6 +57,7 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
         bucket
         for bucket in results.buckets
         if bucket.is_off_diagonal
+        and bucket.accuracy is not None
         and bucket.share >= SMALLEST_SHARE
         and not _holds_reported_band(bucket, results)
     ]
@@ -88,6 +92,15 @@ def bucket_choice(results: Results, _: Wording) -> Observation | None:
     )
     action = Action("treat_as_borderline", _("Treat the verdict as borderline."))
     return Observation(Severity.INFO, text, action)
+
+
+def least_gap_sentence(results: Results, _: Wording) -> str:
+    """For an adverse verdict whose ECE has only a range, because labels are selective."""
+    return _(
+        "However the unchecked decisions turn out, the stated confidence is off by at least "
+        "{points} percentage points on average.",
+        points=_.decimal(results.ece_interval[0] * 100, 1),
+    )
 
 
 def bucket_sentence(bucket: Bucket, results: Results, _: Wording) -> str:

@@ -1,14 +1,16 @@
 """Findings on whether there are enough labels, and in the right places."""
 
-from calibreport.analysis.finding import Action
+from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
-from calibreport.origin import TRUTH_ROLES
+from calibreport.origin import TRUTH_ROLES, Role
 from calibreport.wording import Wording
 
 # A smaller share of traffic without labels would not show in a whole percentage.
 _NOTABLE_UNKNOWN = 0.01
+# A named cluster with a smaller effect hardly changes a range.
+_NOTABLE_DESIGN_EFFECT = 1.1
 
 
 @rule(rank=40)
@@ -78,6 +80,36 @@ def inconclusive(results: Results, _: Wording) -> Observation | None:
     advice = _how_to_get_labels(results, _)
     advice += " " + _("Until then, treat the confidence as unverified.")
     return Observation(Severity.INFO, text, Action("get_labels", advice))
+
+
+@rule(rank=75, placement=Placement.ALWAYS)
+def dependent_decisions(results: Results, _: Wording) -> Observation | None:
+    dependence = results.dependence
+    if dependence is None or dependence.design_effect < _NOTABLE_DESIGN_EFFECT:
+        return None
+    labelled = results.rows.labelled
+    fields = {
+        "n": _.count(labelled),
+        "worth": _.rough_count(max(labelled / dependence.design_effect, 1)),
+    }
+    if (
+        dependence.column == results.origin.columns.get(Role.TIME)
+        and not results.parameters.cluster
+    ):
+        text = _(
+            "{n} decisions were checked, but errors go together by day, "
+            "so they count as about {worth}.",
+            **fields,
+        )
+    else:
+        text = _(
+            "{n} decisions were checked, but errors go together by {column}, "
+            "so they count as about {worth}.",
+            column=dependence.column,
+            **fields,
+        )
+    advice = _("Every range here allows for that. Checks that are spread more widely narrow them.")
+    return Observation(Severity.INFO, text, Action("spread_over_clusters", advice))
 
 
 @rule(rank=230)

@@ -8,7 +8,7 @@ from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.rule import Observation, rule
-from calibreport.grades import Severity
+from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
 # A long weekend without decisions does not make a month incomplete.
@@ -17,6 +17,43 @@ _QUIET_DAYS = 3
 _SIMILAR_ECE = 0.01
 # Where fewer labels than this are expected, chance alone can halve their number.
 _FEWEST_EXPECTED_LABELS = 50
+
+
+@rule(rank=5, doubt=Doubt.STABILITY, placement=Placement.ALWAYS)
+def changed_within_period(results: Results, _: Wording) -> Observation | None:
+    onset = results.onset
+    if onset is None:
+        return None
+    before, after = onset.before, onset.after
+    real, stated = _.percents_apart(after.real_rate, after.stated_rate, after.accuracy_interval)
+    earlier_real, earlier_stated = (
+        _.percent(share, after.accuracy_interval)
+        for share in (before.real_rate, before.stated_rate)
+    )
+    fields = {
+        "day": _.day(onset.first_day, "d MMMM"),
+        "stated": stated,
+        "real": real,
+        "earlier_stated": earlier_stated,
+        "earlier_real": earlier_real,
+    }
+    if results.is_event:
+        text = _(
+            "Something changed around {day}. Since then it says {stated} and the event happens "
+            "{real} of the time; before, {earlier_stated} and {earlier_real}.",
+            **fields,
+        )
+    else:
+        text = _(
+            "Something changed around {day}. Since then it says {stated} and is right {real} of "
+            "the time; before, {earlier_stated} and {earlier_real}.",
+            **fields,
+        )
+    severity = Severity.INFO
+    if onset.is_worse:
+        severity = Severity.CRITICAL if after.verdict is Verdict.MISLEADING else Severity.WARNING
+    advice = _("Find out what changed. All advice on thresholds here rests on the days since.")
+    return Observation(severity, text, Action("find_the_onset", advice))
 
 
 @rule(rank=130, doubt=Doubt.STABILITY)
@@ -98,7 +135,8 @@ def incomplete_month(results: Results, _: Wording) -> Observation | None:
 @rule(rank=200)
 def labels_lagging(results: Results, _: Wording) -> Observation | None:
     span = results.span
-    if span is None:
+    missing = results.missing_labels
+    if span is None or missing.selection:
         return None
     if not span.labels_lag:
         return _fewer_labels_than_last_month(results, _)
@@ -108,6 +146,8 @@ def labels_lagging(results: Results, _: Wording) -> Observation | None:
         late=_.percent(span.labelled_late),
         early=_.percent(span.labelled_early),
     )
+    if missing.unlabelled_days and span.labelled_late:
+        return None  # The finding on those days has said it.
     severity = Severity.INFO if span.labelled_late else Severity.WARNING
     return Observation(severity, text, check_label_feed(_))
 

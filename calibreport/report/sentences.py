@@ -6,9 +6,10 @@ from calibreport.analysis.changes import Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
 from calibreport.analysis.routing.sides import Sides
-from calibreport.findings.calibration import bucket_sentence
+from calibreport.findings.calibration import bucket_sentence, least_gap_sentence
 from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.findings.missing_labels import selection_sentence
 from calibreport.findings.over_time import change_sentence
 from calibreport.findings.reading import left_out_sentence
 from calibreport.grades import Verdict
@@ -56,7 +57,13 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
         share=_.percent(row.approved_total / total),
     )
     is_weighted = Role.WEIGHT in results.origin.columns
-    parts = [volume, _real_errors(row, is_weighted, _), _promise(row, is_weighted, _)]
+    real = _real_errors(row, is_weighted, _)
+    if results.missing_labels.selection and row.error_rate is None and row.error_interval:
+        real = _(
+            "Depending on the missing labels, {range} of them are wrong.",
+            range=_.percent_range(row.error_interval),
+        )
+    parts = [volume, real, _promise(row, is_weighted, _)]
     if row.missed_share is not None:
         missed = _(
             "Of all events, {share} go through as “no” (likely {range}).",
@@ -73,6 +80,7 @@ def obstacles(_: Wording) -> side_sentences.Reasons:
         Obstacle.TOO_FEW_LABELS: _("too few decisions were checked"),
         Obstacle.TOO_MANY_ERRORS: _("each one with enough checks lets more errors through"),
         Obstacle.NOT_PROVEN: _("some may, but it takes more checked decisions to be sure"),
+        Obstacle.LABELS_MISSING: _("the decisions without a label could hold too many errors"),
         Obstacle.ROWS_LEFT_OUT: _("the rows that were left out could hold too many errors"),
     }
 
@@ -98,7 +106,9 @@ def _lead(results: Results, _: Wording) -> str:
     """The reason for the answer, in numbers."""
     if reason := results.answer.reason:
         return reason.text
-    measured = [bucket for bucket in results.buckets if bucket.shortfall]
+    if results.missing_labels.selection and results.ece is None:
+        return _lead_in_doubt(results, _)
+    measured = [bucket for bucket in results.buckets if bucket.accuracy is not None]
     if not measured:
         return _(
             "It states {stated} on average, but no outcome is known yet.",
@@ -111,6 +121,17 @@ def _lead(results: Results, _: Wording) -> str:
     else:
         example = max(measured, key=lambda bucket: bucket.part_of_ece)
     return bucket_sentence(example, results, _)
+
+
+def _lead_in_doubt(results: Results, _: Wording) -> str:
+    if results.verdict.is_adverse:
+        return least_gap_sentence(results, _)
+    accuracy = _(
+        "It states {stated} on average, and is right {range} of the time.",
+        stated=_.percent(results.mean_confidence),
+        range=_.percent_range(results.accuracy_interval),
+    )
+    return f"{selection_sentence(results, _)} {accuracy}"
 
 
 def _why_inconclusive(results: Results, _: Wording) -> str:

@@ -1,7 +1,7 @@
 """The expected calibration error (ECE), its interval, and what noise alone would make of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class Calibration:
     low: Floats  # The interval is of the whole group, whatever the other strata hold.
     high: Floats
     unknown: Floats  # The share of the group that lies in strata without labels.
+    doubtful: Floats  # The share of the group that is pending, and may be unlike the labelled.
 
     # These have the shape (..., buckets).
     share: Floats  # Of the traffic, with the labels weighted up.
@@ -53,7 +54,7 @@ def bucket_rates(sums: Sums, tail: float) -> Rate:
     factor = _factors(sums)
     known = rate(sums, tail, weight=sums.labelled_weight * factor)
     unknown = ratio((sums.weight * (factor == 0)).sum(-1), sums.weight.sum(-1), 0)
-    return Rate(known.estimate, known.stated, known.down, known.up, unknown)
+    return replace(known, unknown=unknown)
 
 
 def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
@@ -98,11 +99,17 @@ def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
     could_add = ratio((furthest_off * is_unknown).sum((-2, -1)), weight, 1)
     unknown_by_bucket = ratio(unknown_weight, weight[..., None], 0)
     could_cancel = np.minimum(unknown_by_bucket, np.nan_to_num(share) * size).sum(-1)
+    low = np.nan_to_num(low) * (1 - unknown) - could_cancel
+    high = np.nan_to_num(high) * (1 - unknown) + could_add
+    doubtful = ratio(sums.doubtful_weight.sum((-2, -1)), weight, 0)
+    if doubtful.any():
+        low, high = np.where(doubtful > 0, _bounds_in_doubt(sums, tail), (low, high))
     return Calibration(
         ece=ece,
-        low=(np.nan_to_num(low) * (1 - unknown) - could_cancel).clip(0, 1),
-        high=(np.nan_to_num(high) * (1 - unknown) + could_add).clip(0, 1),
+        low=low.clip(0, 1),
+        high=high.clip(0, 1),
         unknown=unknown,
+        doubtful=doubtful,
         share=share,
         gaps=gap,
         noise=noise,
@@ -170,6 +177,23 @@ def noise_floor(sums: Sums) -> float:
     _, bucket_starts = np.unique(bucket[order], return_index=True)
     by_bucket = np.add.reduceat(residuals[:, order], bucket_starts, axis=1)
     return float(np.abs(by_bucket).sum(1).mean() / weight.sum())
+
+
+def _bounds_in_doubt(sums: Sums, tail: float) -> tuple[Floats, Floats]:
+    """The ECE's range if each bucket's hit rate may be anywhere in its interval.
+
+    Missing labels may lean one way in all buckets, so the intervals add up and do not join in
+    quadrature. Shapes: (..., buckets, strata) to (...).
+    """
+    buckets = rate(sums, tail)
+    weight = sums.weight.sum(-1)
+    share = ratio(weight, weight.sum(-1, keepdims=True), 0)
+    stated = ratio(sums.stated.sum(-1), weight, 0)
+    least_gap = stated - np.nan_to_num(buckets.high, nan=1)
+    most_gap = stated - np.nan_to_num(buckets.low, nan=0)
+    nearest = np.maximum(least_gap, -most_gap).clip(0)
+    furthest = np.maximum(-least_gap, most_gap)
+    return (share * nearest).sum(-1), (share * furthest).sum(-1)
 
 
 def _factors(sums: Sums) -> Floats:

@@ -24,6 +24,7 @@ class Obstacle(StrEnum):
     TOO_MANY_ERRORS = "too_many_errors"
     NOT_PROVEN = "not_proven"
     ROWS_LEFT_OUT = "rows_left_out"
+    LABELS_MISSING = "labels_missing"  # Pending decisions may be unlike the labelled ones.
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,18 @@ def certify(thresholds: Floats, approved: Sums, target: float) -> Certificate:
     if not could_pass.any():
         start_count = 1
         could_pass = _flawless_bound(sums, _RISK) <= target
+    is_in_doubt = approved.doubtful_weight.any()
     if not could_pass.any():
-        return Certificate(None, Obstacle.TOO_FEW_LABELS)
+        return Certificate(
+            None, Obstacle.LABELS_MISSING if is_in_doubt else Obstacle.TOO_FEW_LABELS
+        )
 
     passed = _passes(sums, _starting_points(labels, could_pass, start_count), target)
     if passed:
         return Certificate(float(thresholds[candidates[passed[-1]]]), None)
     could_be_under = rate(sums, TAIL).complement().low <= target
+    if is_in_doubt and could_be_under.any():
+        return Certificate(None, Obstacle.LABELS_MISSING)
     might_pass = could_be_under & ((labels >= _FEWEST_TO_JUDGE) | could_pass)
     return Certificate(None, Obstacle.NOT_PROVEN if might_pass.any() else Obstacle.TOO_MANY_ERRORS)
 
@@ -74,8 +80,8 @@ def error_bound(sums: Sums, risk: float) -> Floats:
     """An upper bound on the rate of misses, which fails with a chance of at most `risk`.
 
     It is Σ shareₕ · boundₕ over the strata's exact bounds, with the risk split evenly between those
-    that have labels (Bonferroni). A stratum without labels counts as all wrong. Effective labels
-    are rounded down and errors up. Shapes: (..., strata) to (...).
+    that have labels (Bonferroni). Doubtful decisions, and strata without labels, count as all
+    wrong. Effective labels are rounded down and errors up. Shapes: (..., strata) to (...).
     """
     n = np.floor(sums.effective_labels())
     errors = np.ceil(((1 - sums.hit_rate()) * n).round(SIZE_DECIMALS))
@@ -91,7 +97,8 @@ def _flawless_bound(sums: Sums, risk: float) -> Floats:
 def _joined_bound(sums: Sums, errors: Floats, n: Floats, risk: float) -> Floats:
     share = ratio(sums.weight, sums.weight.sum(-1, keepdims=True))
     tails = risk / np.maximum(np.count_nonzero(n, axis=-1, keepdims=True), 1)
-    bound: Floats = (share * upper_bound(errors, n, tails)).sum(-1)
+    doubt = ratio(sums.doubtful_weight, sums.weight, 0)
+    bound: Floats = (share * (doubt + (1 - doubt) * upper_bound(errors, n, tails))).sum(-1)
     return bound
 
 

@@ -1,6 +1,6 @@
 """Rates and their intervals, from labels that may be weighted and unevenly spread over strata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ class Rate:
     """The hit rate of each group. Every array has the shape (...).
 
     The first four describe the group's strata that have labels. `low` and `high` describe the whole
-    group, whatever the other strata hold.
+    group, whatever the other strata hold. `down` and `up` allow for any outcome of the doubtful.
     """
 
     estimate: Floats
@@ -28,13 +28,16 @@ class Rate:
     down: Floats  # The distance from the estimate to the lower end of its interval.
     up: Floats  # The distance to the upper end.
     unknown: Floats  # The share of the group that lies in strata without labels.
+    doubtful: Floats  # The share of the rest that is pending, and may be unlike the labelled.
 
     def __getitem__(self, index: Any) -> "Rate":
         return Rate(*(array[index] for array in vars(self).values()))
 
     def complement(self) -> "Rate":
         """The rate of misses."""
-        return Rate(1 - self.estimate, 1 - self.stated, self.up, self.down, self.unknown)
+        return replace(
+            self, estimate=1 - self.estimate, stated=1 - self.stated, down=self.up, up=self.down
+        )
 
     @property
     def gap(self) -> Floats:
@@ -82,8 +85,10 @@ def rate(sums: Sums, tail: float, weight: Floats | None = None) -> Rate:
     rₕ is a stratum's hit rate, and sₕ its share of the `weight` of the strata that have labels. By
     default that is the weight of all their decisions. Each stratum has exact bounds at its
     effective size, and their distances dₕ from rₕ join as √Σ (sₕ·dₕ)². Without labels, it is NaN.
+    Doubtful decisions count as all hits at one end, and as all misses at the other.
 
-    Source: the MOVER of Zou and Donner (2008), Statistics in Medicine 27.
+    Sources: the MOVER of Zou and Donner (2008), Statistics in Medicine 27; Manski (1989), Journal
+    of Human Resources 24.
     """
     weight = sums.weight if weight is None else weight
     known = weight * (sums.labelled_weight > 0)
@@ -93,12 +98,20 @@ def rate(sums: Sums, tail: float, weight: Floats | None = None) -> Rate:
     n = sums.effective_labels()
     up = upper_bound(hit_rate * n, n, tail) - hit_rate
     down = upper_bound(miss_rate * n, n, tail) - miss_rate
+    doubt = ratio(sums.doubtful_weight, sums.weight, 0)
+    sure = share * (1 - doubt)
+    stated = ratio(sums.labelled_stated, sums.labelled_weight, 0)
+    # A gap is that of all the decisions, and the doubtful may have stated more or less than these.
+    overstated = (share * (doubt > 0) * (stated - ratio(sums.stated, sums.weight, 0))).sum(-1)
+    could_fall = (share * doubt * hit_rate).sum(-1) + (-overstated).clip(0)
+    could_rise = (share * doubt * miss_rate).sum(-1) + overstated.clip(0)
     return Rate(
         estimate=(share * hit_rate).sum(-1),
-        stated=(share * ratio(sums.labelled_stated, sums.labelled_weight, 0)).sum(-1),
-        down=np.sqrt(((share * down) ** 2).sum(-1)),
-        up=np.sqrt(((share * up) ** 2).sum(-1)),
+        stated=(share * stated).sum(-1),
+        down=np.sqrt(((sure * down) ** 2).sum(-1)) + could_fall,
+        up=np.sqrt(((sure * up) ** 2).sum(-1)) + could_rise,
         unknown=ratio((weight - known).sum(-1), weight.sum(-1), 0),
+        doubtful=(share * doubt).sum(-1),
     )
 
 

@@ -35,6 +35,9 @@ class Sums:
     hit_weight: Floats
     hit_weight_squared: Floats
 
+    # Σ w over the pending decisions, if the labelled ones cannot speak for them; otherwise 0.
+    doubtful_weight: Floats
+
     def map(self, change: Callable[[Floats], Floats]) -> "Sums":
         """Apply the same change to every array."""
         return Sums(*map(change, vars(self).values()))

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from calibreport.analysis.budget import FALSE_ALARMS, Gap, known_rate, over_target, shortfall
+from calibreport.analysis.budget import (
+    FALSE_ALARMS,
+    Gap,
+    is_known,
+    known_rate,
+    over_target,
+    shortfall,
+)
 from calibreport.analysis.records import figure, rounded
 from calibreport.analysis.routing.approvals import Approval, approval, ladder_approvals
 from calibreport.analysis.routing.bands import Band, nearest_band, worst_band
@@ -99,6 +106,8 @@ def audit_routing(weighting: Weighting, counting: Counting, parameters: Paramete
     ladders = [at_or_above, *(rival.at_or_above() for rival in weighting.rivals)]
     certificate = most_cautious([certify(LADDER, ladder, target) for ladder in ladders])
     required = find_crossing(LADDER, decisions.by_step(), promise=threshold)
+    if not is_known(rate(decisions.sums(), TAIL)) and weighting.selection:
+        required = Crossing(None, None, None)
 
     costs = None
     if parameters.error_cost is not None and parameters.review_cost is not None:

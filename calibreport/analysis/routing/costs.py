@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.budget import is_known
 from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.routing.approvals import Approval
 from calibreport.analysis.weighting.table import WeightedTable
@@ -69,7 +69,7 @@ def _saving_interval(
     changes_side = would_approve != decisions.cells.approved
     moved = decisions[changes_side]
     errors = rate(moved.sums(), TAIL).complement()
-    if errors.unknown > MOST_UNKNOWN:
+    if not is_known(errors):
         return None
     # More errors add to the saving where they move to review, and cut it where they now go through.
     saving_per_rate = error_cost * moved.cells.weight.sum()

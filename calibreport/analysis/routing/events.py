@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibreport.analysis.budget import MOST_UNKNOWN
+from calibreport.analysis.budget import is_known
 from calibreport.analysis.records import Interval, figure, interval
 from calibreport.analysis.weighting.sides import turned
 from calibreport.analysis.weighting.table import Axis, WeightedTable
@@ -33,8 +33,7 @@ def shares_of_events(by_part: Sums, membership: Mask) -> list[Share]:
     inside, outside = gathered(by_part, membership), gathered(by_part, ~membership)
     group, rest = rate(inside, TAIL), rate(outside, TAIL)
     share = share_of_hits(group, inside.weight.sum(-1), rest, outside.weight.sum(-1))
-    is_known = np.maximum(group.unknown, rest.unknown) <= MOST_UNKNOWN
-    estimates = np.where(is_known, share.estimate, np.nan)
+    estimates = np.where(is_known(group) & is_known(rest), share.estimate, np.nan)
     return [
         Share(figure(estimate), interval(low, high))
         for estimate, low, high in zip(estimates, share.low, share.high, strict=True)

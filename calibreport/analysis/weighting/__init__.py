@@ -1,5 +1,6 @@
 """How the labelled decisions stand for all decisions. Every statistic gets its table from here."""
 
+from copy import copy
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -9,9 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from calibreport.analysis.weighting.dependence import Dependence, find_dependences
 from calibreport.analysis.weighting.left_out import LeftOutRows, put_back
+from calibreport.analysis.weighting.one_sided import Selection, one_sided
 from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.analysis.weighting.timeline import read_timeline
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
 from calibreport.dates import day_number
 from calibreport.statistics.arrays import Integers
@@ -36,6 +40,8 @@ class Weighting:
     - `extract` takes finer strata if they show that the plain ones mislead;
     - `by_stated`, `by_day` and `by_segment` must be those very tables, and keep the plain strata;
     - each of the `months` has plain strata of its own, unless it is the whole of a finer `extract`.
+
+    Every table also allows for decisions that go together, and for labels that are selective.
     """
 
     def __init__(self, tally: Tally, first_day: date | None = None) -> None:
@@ -44,13 +50,39 @@ class Weighting:
         self._days = tally.by_day
         if first_day:
             self._days = self._days[self._days.key >= day_number(first_day)]
+        self.selection = one_sided(tally.by_stated, tally.counting.mode)
+        self.timeline = read_timeline(self._days, is_one_sided=self.selection is not None)
+        if self.selection is None and self.timeline.days_in_doubt is not None:
+            self.selection = Selection.DELAY
+        # Where labels are selective, days without any are part of what is in doubt.
+        self.unlabelled_runs = [] if self.selection else self.timeline.unlabelled
+        self._dependences = find_dependences(tally, self.timeline)
+        # The days that the extract is cut down to, if it is.
+        self._kept_days: Cells | None = None
+        if self.unlabelled_runs and not tally.origin.undated:
+            is_blank = self.timeline.is_unlabelled(self._days.key) & ~self._days.labelled
+            self._kept_days = self._days[~is_blank]
         # The plain stratum of each position; see `tally.position_of`.
-        self.strata = strata_of(tally.by_stated)
+        self.strata = strata_of(self._kept_days or tally.by_stated)
+
+    def since(self, day: int) -> "Weighting":
+        """The same, with an `extract` of the days from this one on, under plain strata."""
+        later = copy(self)
+        days = self._kept_days or self._days
+        days = days[days.key >= day]
+        later._plain = self._table(days, strata_of(days)[days.position])
+        later._finer, later._chosen = [], None
+        return later
+
+    @property
+    def dependence(self) -> Dependence | None:
+        """The strongest, which all figures allow for."""
+        return next(iter(self._dependences), None)
 
     @property
     def extract(self) -> WeightedTable:
         """The whole extract under the best strata. Its key may be any, so do not rely on that."""
-        return self._chosen.table if self._chosen else self.by_stated
+        return self._chosen.table if self._chosen else self._plain
 
     @property
     def split_by(self) -> str | None:
@@ -72,7 +104,11 @@ class Weighting:
         return self._table(self._days)
 
     def by_segment(self, segmentation: Segmentation) -> WeightedTable:
-        return self._table(segmentation.cells)
+        """A segment's own fault is what is asked about here, so it is not allowed for as noise."""
+        is_named = any(one.is_named for one in self._tally.clusters)
+        others = [one for one in self._dependences if is_named or one.column != segmentation.column]
+        effect = others[0].design_effect if others else 1.0
+        return self._table(segmentation.cells, design_effect=effect)
 
     @cached_property
     def months(self) -> dict[str, WeightedTable]:
@@ -85,7 +121,7 @@ class Weighting:
             if cells.weight.sum():
                 months[str(name)] = self._table(cells, strata_of(cells)[cells.position])
         audited = np.unique(_months_of(self._days))
-        if self.split_by and len(audited) == 1:
+        if (self.split_by or self._kept_days) and len(audited) == 1:
             months[str(audited[0])] = self.extract  # The month must agree with the headline.
         return months
 
@@ -100,26 +136,35 @@ class Weighting:
 
     def describe(self) -> list[Stratum]:
         """The plain strata."""
-        return describe_strata(self.strata, self.by_stated.sums())
+        return describe_strata(self.strata, self._plain.sums())
 
-    def _table(self, cells: Cells, stratum: Integers | None = None) -> WeightedTable:
-        """Every table is made here, by default with the plain strata.
+    @cached_property
+    def _plain(self) -> WeightedTable:
+        return self._table(self._kept_days) if self._kept_days else self.by_stated
+
+    def _table(
+        self, cells: Cells, stratum: Integers | None = None, design_effect: float | None = None
+    ) -> WeightedTable:
+        """Every table is made here, by default with the plain strata and the strongest dependence.
 
         Every effective size and every variance is worked out from `weight_squared`. To multiply it
-        here by a design effect is to divide the evidence behind all figures by that effect.
+        by a design effect is to divide the evidence behind all figures by that effect.
         """
+        if design_effect is None:
+            design_effect = self.dependence.design_effect if self.dependence else 1.0
+        cells = replace(cells, weight_squared=cells.weight_squared * design_effect)
         if stratum is None:
             stratum = self.strata[cells.position]
-        return WeightedTable(cells, stratum)
+        return WeightedTable(cells, stratum, ~cells.labelled & (self.selection is not None))
 
     @cached_property
     def _finer(self) -> list[_Finer]:
         """One for each column that the chance of a label depends on, going by counts alone."""
         is_labelled = self._tally.by_stated.labelled
-        if is_labelled.all() or not is_labelled.any():
+        if is_labelled.all() or not is_labelled.any() or self.selection:
             return []
         found = []
-        for grouping in groupings(self._tally, self._days):
+        for grouping in groupings(self._tally, self._kept_days or self._days):
             stratum = finer_strata(grouping, self._table(grouping.cells))
             if stratum is not None:
                 found.append(_Finer(grouping.column, self._table(grouping.cells, stratum)))
@@ -127,7 +172,7 @@ class Weighting:
 
     @cached_property
     def _chosen(self) -> _Finer | None:
-        scores = [disagreement(self.by_stated, finer.table) for finer in self._finer]
+        scores = [disagreement(self._plain, finer.table) for finer in self._finer]
         if not scores or not max(scores) > 1:
             return None
         return self._finer[scores.index(max(scores))]

@@ -30,15 +30,17 @@ class WeightedTable:
 
     cells: Cells
     stratum: Integers
+    is_doubtful: Mask  # Whether a cell is pending, and may be unlike the labelled ones.
 
     def __getitem__(self, keep: Mask | slice) -> "WeightedTable":
-        return WeightedTable(self.cells[keep], self.stratum[keep])
+        return WeightedTable(self.cells[keep], self.stratum[keep], self.is_doubtful[keep])
 
     @staticmethod
     def joined(parts: list["WeightedTable"]) -> "WeightedTable":
         """The parts in one table. Their strata stay apart only along an axis of the parts."""
         cells = Cells.joined([part.cells for part in parts])
-        return WeightedTable(cells, np.concatenate([part.stratum for part in parts]))
+        stratum = np.concatenate([part.stratum for part in parts])
+        return WeightedTable(cells, stratum, np.concatenate([part.is_doubtful for part in parts]))
 
     @property
     def stratum_count(self) -> int:
@@ -72,6 +74,7 @@ class WeightedTable:
             hit_count=added(cells.count * is_hit),
             hit_weight=added(cells.weight * is_hit),
             hit_weight_squared=added(cells.weight_squared * is_hit),
+            doubtful_weight=added(cells.weight * self.is_doubtful),
         )
 
     def by_step(self, *axes: Axis) -> Sums:

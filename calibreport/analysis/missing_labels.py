@@ -1,0 +1,42 @@
+"""What the audit must say of the labels that it lacks."""
+
+from dataclasses import dataclass
+
+from calibreport.analysis.records import Record, rounded
+from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.one_sided import Selection
+from calibreport.dates import day_of
+
+# The first days may be incomplete too, so a shorter wait would often be in vain.
+_SHORTEST_WAIT = 7
+
+
+@dataclass(frozen=True)
+class Days(Record):
+    first_day: str
+    last_day: str
+
+
+@dataclass(frozen=True)
+class MissingLabels(Record):
+    unlabelled_days: list[Days]  # The figures leave their pending decisions out.
+    selection: Selection | None  # If set, the figures allow for any outcome of pending decisions.
+    pending_share: float
+    # After this many days, the last day is as old as the youngest complete one is now.
+    days_to_wait: int | None
+
+
+def missing_labels(weighting: Weighting) -> MissingLabels:
+    timeline, cells = weighting.timeline, weighting.extract.cells
+    wait = None
+    if weighting.selection is Selection.DELAY:
+        wait = max(timeline.days_in_doubt or 0, _SHORTEST_WAIT)
+    return MissingLabels(
+        unlabelled_days=[
+            Days(day_of(first).isoformat(), day_of(last).isoformat())
+            for first, last in weighting.unlabelled_runs
+        ],
+        selection=weighting.selection,
+        pending_share=rounded(cells.weight[~cells.labelled].sum() / cells.weight.sum()),
+        days_to_wait=wait,
+    )

@@ -1,0 +1,140 @@
+"""Finds the columns by which errors go together, and how much evidence each takes away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibreport.analysis.records import Record
+from calibreport.analysis.weighting.echoes import echoes_the_row, is_filled_with_the_label
+from calibreport.analysis.weighting.outcomes import (
+    TAILS,
+    orientations,
+    outcomes_by_cluster,
+    outcomes_by_key,
+)
+from calibreport.analysis.weighting.timeline import Timeline
+from calibreport.origin import Role
+from calibreport.statistics.arrays import Floats, ratio
+from calibreport.statistics.dependence import chance_if_independent, design_effect
+from calibreport.statistics.residuals import Outcomes, Strays
+from calibreport.statistics.trends import FEWEST_DAYS
+from calibreport.tally import Tally
+
+# The chance of widening the intervals of an independent log, shared by all the columns.
+_FALSE_DEPENDENCE = 0.01
+# A column with fewer values holds kinds of decision, and not a sample of clusters. Some of a
+# column's twenty values may have no label.
+_FEWEST_CLUSTERS = 15
+# A smaller effect would widen an interval by under 5%.
+_LEAST_EFFECT = 1.1
+# With fewer clusters or errors than this, a named column counts as one decision for each value.
+_FEWEST_TO_ESTIMATE = 10
+# A value with most of the decisions is a stand-in, such as "anonymous", and no cluster.
+_DOMINANT_SHARE = 0.5
+# Up to this share of a column's segments may be bad ones, if they stray this many standard errors.
+_SHARE_OF_BAD_SEGMENTS, _FEWEST_BAD_SEGMENTS, _BAD_STANDARD_ERRORS = 0.1, 3, 4
+# The bands from 0.85 up, where most thresholds lie.
+_SURE = TAILS[2]
+
+
+@dataclass(frozen=True)
+class Dependence(Record):
+    column: str
+    design_effect: float  # This many labelled decisions are worth one that is independent.
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    column: str
+    outcomes: Outcomes
+    is_named: bool = False
+    is_segment: bool = False
+    timeline: Timeline | None = None  # Set where the clusters are days.
+
+    def strays(self, signs: Floats) -> Strays:
+        return self.outcomes.strays(signs, self.timeline.eras if self.timeline else None)
+
+
+def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
+    """The strongest first."""
+    candidates = list(_candidates(tally, timeline))
+    labelled = tally.by_stated[tally.by_stated.labelled]
+    found = []
+    for candidate in candidates:
+        if not candidate.is_named and not _is_dependent(candidate, len(candidates)):
+            continue
+        # Decisions outside any cluster stand alone, and so add their own variance only.
+        share = candidate.outcomes.weight_squared.sum() / labelled.weight_squared.sum()
+        effect = 1 + (_effect(candidate) - 1) * min(share, 1)
+        if candidate.is_named or effect >= _LEAST_EFFECT:
+            found.append(Dependence(candidate.column, round(float(effect), 3)))
+    return sorted(found, key=lambda dependence: -dependence.design_effect)
+
+
+def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:
+    columns = tally.origin.columns
+    if len(timeline.outcomes) >= FEWEST_DAYS:
+        yield _Candidate(columns[Role.TIME], timeline.outcomes, timeline=timeline)
+    searched = []
+    for clusters in tally.clusters:
+        outcomes = outcomes_by_cluster(clusters)
+        if clusters.is_named and len(outcomes):
+            yield _Candidate(clusters.column, outcomes, is_named=True)
+        elif not is_filled_with_the_label(clusters):
+            searched.append((clusters.column, outcomes, False))
+    for segmentation in tally.segmentations:
+        if not segmentation.is_of_classes and len(segmentation.values) >= _FEWEST_CLUSTERS:
+            searched.append((segmentation.column, outcomes_by_key(segmentation.cells)[1], True))
+    for column, outcomes, is_segment in searched:
+        counts = outcomes.count.sum(-1)
+        outcomes = outcomes[counts <= _DOMINANT_SHARE * tally.rows.labelled]
+        if len(outcomes) < _FEWEST_CLUSTERS or counts.max() == 1:
+            continue
+        if not echoes_the_row(outcomes, is_aggregated=Role.COUNT in columns):
+            yield _Candidate(column, outcomes, is_segment=is_segment)
+
+
+def _is_dependent(candidate: _Candidate, candidates: int) -> bool:
+    def is_significant(one: _Candidate) -> bool:
+        signs = [*orientations(one.outcomes), _SURE]
+        least = min(chance_if_independent(one.strays(each)) for each in signs)
+        return least < _FALSE_DEPENDENCE / candidates / len(signs)
+
+    if not is_significant(candidate):
+        return False
+    # A few bad segments are a finding of their own, and no reason to doubt all the others.
+    return not candidate.is_segment or is_significant(_without_bad_segments(candidate))
+
+
+def _without_bad_segments(candidate: _Candidate) -> _Candidate:
+    outcomes = candidate.outcomes
+    most = max(round(_SHARE_OF_BAD_SEGMENTS * len(outcomes)), _FEWEST_BAD_SEGMENTS)
+    # A bad segment shifts the mean, so the rest are judged again without the worst.
+    for _ in range(_FEWEST_BAD_SEGMENTS):
+        distances = [_distances(outcomes.strays(signs)) for signs in orientations(outcomes)]
+        distance = np.max(distances, axis=0)
+        worst = np.argsort(-distance, kind="stable")[: most // _FEWEST_BAD_SEGMENTS]
+        is_kept = np.ones(len(outcomes), dtype=bool)
+        is_kept[worst] = distance[worst] < _BAD_STANDARD_ERRORS
+        outcomes = outcomes[is_kept]
+    return _Candidate(candidate.column, outcomes)
+
+
+def _distances(strays: Strays) -> Floats:
+    return ratio(np.abs(strays.total), np.sqrt(strays.variance), 0)
+
+
+def _effect(candidate: _Candidate) -> float:
+    """One effect serves all figures, so it is the largest that any threshold would have."""
+    outcomes, timeline = candidate.outcomes, candidate.timeline
+    # At worst, each cluster is one decision.
+    highest = float((outcomes.weight.sum(-1) ** 2).sum() / outcomes.weight_squared.sum())
+    right = outcomes.count * ratio(outcomes.hits, outcomes.weight, 0)
+    rarer = min(right.sum(), (outcomes.count - right).sum())
+    if candidate.is_named and min(len(outcomes), rarer) < _FEWEST_TO_ESTIMATE:
+        return highest
+    views = [candidate.strays(signs) for signs in (*orientations(outcomes), *TAILS[1:])]
+    views += [outcomes.raw_strays(tail, timeline.eras if timeline else None) for tail in TAILS]
+    effect = max(design_effect(view, is_series=timeline is not None) for view in views)
+    return float(np.clip(effect, 1, max(highest, 1)))

@@ -1,0 +1,59 @@
+"""The Tally's clusters, days and segments in the one form that tests of dependence take."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from calibreport.statistics.arrays import Floats, Integers, ratio
+from calibreport.statistics.residuals import Outcomes
+from calibreport.tally import BAND_STARTS, LADDER, NO_CLUSTER, PENDING_BAND, Cells, Clusters
+
+_BAND_START = np.tile(BAND_STARTS, 2)
+_IS_BELOW_HALF = np.arange(PENDING_BAND) >= len(BAND_STARTS)
+ALL_BANDS = np.ones(PENDING_BAND)
+# Each of these picks the bands from some sureness up, as a threshold does.
+TAILS = [(start <= _BAND_START).astype(float) for start in BAND_STARTS]
+# More events than stated make some decisions wrong and others right. These signs add the two up.
+AS_EVENTS = np.where(_IS_BELOW_HALF, -1.0, 1.0)
+
+
+def orientations(outcomes: Outcomes) -> list[Floats]:
+    """The signs under which a common cause may show. They differ only for events on both sides."""
+    weight = outcomes.weight.sum(0)
+    has_both_sides = weight[_IS_BELOW_HALF].any() and weight[~_IS_BELOW_HALF].any()
+    return [ALL_BANDS, AS_EVENTS] if has_both_sides else [ALL_BANDS]
+
+
+def outcomes_by_key(cells: Cells) -> tuple[Integers, Outcomes]:
+    """The keys that have labels, in order, and the outcomes of each."""
+    cells = cells[cells.labelled & (cells.weight > 0)].folded()
+    band = np.searchsorted(BAND_STARTS, LADDER[cells.step], side="right") - 1
+    band += len(BAND_STARTS) * cells.below_half
+    hits = cells.weight * cells.outcome
+    squares = hits - 2 * cells.outcome * cells.stated + cells.stated_squared
+    sums = vars(cells) | {
+        "hits": hits,
+        "residual_squared": squares * ratio(cells.weight_squared, cells.weight),
+    }
+    return _gridded(cells.key, band, sums)
+
+
+def outcomes_by_cluster(clusters: Clusters) -> Outcomes:
+    """Those of the decisions that have a label and a cluster."""
+    is_used = (clusters.band != PENDING_BAND) & (clusters.cluster != NO_CLUSTER)
+    own = clusters[is_used & (clusters.weight > 0)]
+    fold = _IS_BELOW_HALF[own.band]
+    complement_squared = own.weight - 2 * own.stated + own.stated_squared
+    sums = vars(own) | {
+        "hits": np.where(fold, own.weight - own.hits, own.hits),
+        "stated": np.where(fold, own.weight - own.stated, own.stated),
+        "stated_squared": np.where(fold, complement_squared, own.stated_squared),
+    }
+    return _gridded(own.cluster, own.band, sums)[1]
+
+
+def _gridded(key: Integers, band: Integers, sums: dict[str, Floats]) -> tuple[Integers, Outcomes]:
+    keys, row = np.unique(key, return_inverse=True)
+    flat, size = row * PENDING_BAND + band, len(keys) * PENDING_BAND
+    grids = [np.bincount(flat, sums[field.name], size) for field in fields(Outcomes)]
+    return keys, Outcomes(*(grid.astype(float).reshape(-1, PENDING_BAND) for grid in grids))

@@ -1,0 +1,138 @@
+"""What the days of the extract show: days without labels, labels that lag, and a change."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO
+from calibreport.analysis.weighting.outcomes import TAILS, orientations, outcomes_by_key
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
+from calibreport.statistics.fits import isotonic
+from calibreport.statistics.residuals import Outcomes
+from calibreport.statistics.trends import FEWEST_DAYS, has_slope, largest_step
+from calibreport.tally import Cells
+
+# A day is unlabelled if it has at most this share of the usual labels. Chance would hardly leave a
+# run of days so empty where this many labels are due.
+_STRAY_LABELS, _FEWEST_DUE = 0.05, 12
+# Inside the period, a shorter run is a weekend.
+_SHORTEST_GAP = 3
+# The chance of taking a delay that is alike for all outcomes for one that is not.
+_FALSE_DELAY = 0.005
+# Labels lag if their share falls by this many standard errors from the first days to the last.
+_LAG_STANDARD_ERRORS = 3.5
+# A day that has this share of the first days' labels has as many as it will get.
+_COMPLETE = 0.97
+# A change is looked for in this many of the last days, against as many again before them.
+_RECENT_DAYS = 31
+
+
+@dataclass(frozen=True)
+class Timeline:
+    days: Integers  # Those that have labels.
+    outcomes: Outcomes  # A row for each of them.
+    unlabelled: list[tuple[int, int]]  # The first and the last day of each run without labels.
+    # Where the delay of a label depends on the outcome: how many of the last days still lack some.
+    days_in_doubt: int | None
+    onset: int | None  # The first day after a change.
+
+    @property
+    def eras(self) -> Integers:
+        """For each day, a number that changes with the month, and at the onset."""
+        return _eras(self.days, self.onset)
+
+    def is_unlabelled(self, days: Integers) -> Mask:
+        is_in_run = np.zeros(len(days), dtype=bool)
+        for first, last in self.unlabelled:
+            is_in_run |= (days >= first) & (days <= last)
+        return is_in_run
+
+
+def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
+    logged, day_of_cell = np.unique(by_day.key, return_inverse=True)
+    count = np.bincount(day_of_cell, by_day.count).astype(float)
+    labelled = np.bincount(day_of_cell, by_day.count * by_day.labelled).astype(float)
+    days, outcomes = outcomes_by_key(by_day)
+    unlabelled = _unlabelled_runs(logged, count, labelled)
+    if len(days) < FEWEST_DAYS:
+        return Timeline(days, outcomes, unlabelled, None, None)
+
+    has_labels = np.isin(logged, days)
+    count, share = count[has_labels], (labelled / count)[has_labels]
+    # A change that missing labels cannot explain is real. Any other may be the delay's doing.
+    onset = _find_onset(days, outcomes, missing=1 - share)
+    days_in_doubt = None
+    if _lags(days, count, share):
+        falling = -isotonic(-share * count, count)
+        if _residuals_follow([days.astype(float), falling], outcomes, _eras(days, onset)):
+            days_in_doubt = int(logged[-1] - days[falling >= _COMPLETE * falling[0]][-1])
+    if days_in_doubt is None and not is_one_sided:
+        onset = _find_onset(days, outcomes, missing=np.zeros(len(days)))
+    return Timeline(days, outcomes, unlabelled, days_in_doubt, onset)
+
+
+def _eras(days: Integers, onset: int | None) -> Integers:
+    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    return months if onset is None else 2 * months + (days >= onset)
+
+
+def _unlabelled_runs(days: Integers, count: Floats, labelled: Floats) -> list[tuple[int, int]]:
+    if not labelled.any():
+        return []
+    # This is the share on the day of a typical label, so the empty days do not lower it.
+    usual = np.average(labelled / count, weights=labelled)
+    runs = []
+    is_empty = labelled <= _STRAY_LABELS * usual * count
+    overall = labelled.sum() / count.sum()
+    for is_run, members in groupby(range(len(days)), key=is_empty.__getitem__):
+        run = list(members)
+        is_at_an_end = run[0] == 0 or run[-1] == len(days) - 1
+        is_telling = overall * count[run].sum() >= _FEWEST_DUE
+        if is_run and is_telling and (is_at_an_end or len(run) >= _SHORTEST_GAP):
+            runs.append((int(days[run[0]]), int(days[run[-1]])))
+    return runs
+
+
+def _lags(days: Integers, count: Floats, share: Floats) -> bool:
+    """Whether younger days have fewer labels, by the trend test of Cochran and Armitage."""
+    overall = np.average(share, weights=count)
+    age = np.average(days, weights=count) - days
+    standard_error = np.sqrt(overall * (1 - overall) * (count @ age**2))
+    return bool(overall < 1 and (count * share) @ age > _LAG_STANDARD_ERRORS * standard_error)
+
+
+def _residuals_follow(measures: list[Floats], outcomes: Outcomes, eras: Integers) -> bool:
+    signs = orientations(outcomes)
+    tail = _FALSE_DELAY / len(signs) / len(measures)
+    for each in signs:
+        strays = outcomes.strays(each, eras)
+        is_used = strays.variance > 0
+        if any(has_slope(strays[is_used], measure[is_used], tail) for measure in measures):
+            return True
+    return False
+
+
+def _find_onset(days: Integers, outcomes: Outcomes, missing: Floats) -> int | None:
+    """`missing` is the share of each day's decisions that could have any outcome."""
+    is_compared = days > days[-1] - 2 * _RECENT_DAYS
+    days, outcomes, missing = days[is_compared], outcomes[is_compared], missing[is_compared]
+    # The surest decisions are tested apart, since a doubled small risk drowns among the others.
+    signs = [*orientations(outcomes), TAILS[-1]]
+    for each in signs:
+        strays = outcomes.strays(each)
+        is_used = strays.variance > 0
+        own_days, strays, own_missing = days[is_used], strays[is_used], missing[is_used]
+        may_start = own_days > days[-1] - _RECENT_DAYS
+        step = largest_step(strays, may_start, FALSE_ALARMS.onset / len(signs))
+        if step is None:
+            continue
+        sides = slice(step.first_after), slice(step.first_after, None)
+        decisions = strays.weight / (1 - own_missing)
+        slack = sum(np.average(own_missing[side], weights=decisions[side]) for side in sides)
+        errors = ((outcomes.weight - outcomes.hits) @ np.abs(each))[is_used]
+        lower = min(float(ratio(errors[side].sum(), strays.weight[side].sum())) for side in sides)
+        is_material = abs(step.size) >= min(WARNING_GAP, (WARNING_RATIO - 1) * lower)
+        if step.at_least > slack and is_material:
+            return int(own_days[step.first_after])
+    return None
