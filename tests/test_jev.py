@@ -209,3 +209,18 @@ def test_another_segment_takes_nothing_away():
     plain, by_team = audit(choices("ba" * 9)), audit(choices("ba" * 9), by="team")
     assert "model_alias" in codes(by_team) >= codes(plain)
     assert by_team.routing_axis == plain.routing_axis
+
+
+def test_one_label_for_several_questions_and_two_responses_on_a_line_are_refused():
+    log = lines("log", RESPONSE | {"label": "billing"})
+    with pytest.raises(InputError, match="--where question=NAME"):
+        audit(log)
+    assert audit(log, where="question=queue").accuracy == 1
+    with pytest.raises(InputError, match="several responses"):
+        audit(lines("log", *[{"shadow": RESPONSE, "live": RESPONSE}] * 2))
+
+
+def test_a_yes_or_no_answer_may_be_labelled_as_right_or_wrong():
+    assert audit(lines("log", RESPONSE | {"label": {"refund": "correct"}})).accuracy == 1
+    with pytest.raises(InputError, match="best as yes and no"):
+        audit(lines("log", RESPONSE | {"label": {"refund": "no refund"}}))

@@ -37,7 +37,7 @@ class Evidence:
     # In a log of several tables, each one's outcomes and the text of some values that are none.
     table_outcomes: Counter[tuple[int, int | str]] = field(default_factory=Counter)
     hashes: tuple[Hashes, ...] = ()  # Of the rows' keys and labels, to find repeats by.
-    fingerprints: tuple[Hashes, ...] = ()  # Of the rows without an id, to find overlaps by.
+    fingerprints: tuple[Hashes, ...] = ()  # To find the overlaps that no ids show.
     sharing_ids: int = 0
 
     def __add__(self, other: "Evidence") -> "Evidence":

@@ -5,8 +5,13 @@ from collections import Counter
 from calibreport.errors import InputError
 from calibreport.log.checks.classes import check_classes, check_levels
 from calibreport.log.checks.labels import LabelAccount, check_labels
-from calibreport.log.checks.rows import check_outcomes, check_rows, check_times
-from calibreport.log.checks.stated import check_not_an_event, check_scale
+from calibreport.log.checks.rows import (
+    check_outcomes,
+    check_rows,
+    check_times,
+    check_yes_or_no_labels,
+)
+from calibreport.log.checks.stated import check_not_an_event, check_not_verdicts, check_scale
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.aggregation import PLACEABLE_FAULTS
 from calibreport.log.counting.totals import Totals
@@ -17,7 +22,6 @@ from calibreport.log.decisions.times import date_question
 from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
 from calibreport.log.responses.protocol import Form, ResponseFormat
-from calibreport.options.parameters import Repeats
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
 from calibreport.tally import BY_DAY, BY_STATED, Segmentation, Tally, Unplaced
 
@@ -37,7 +41,12 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     check_levels(evidence.cells.level_labels, plan.reading.classes.level_names)
     unpredicted_class = check_classes(evidence.classes)
     check_scale(account, layout, parameters.scale)
-    check_outcomes(account, _outcomes_by_file(plan, evidence), plan.log_name, parameters.positive)
+    if layout.mode is not Mode.CONFIDENCE and not parameters.probability:
+        check_not_verdicts(evidence.cells.outcome_words, layout)
+    if plan.format and plan.compares_classes:
+        check_yes_or_no_labels(account, plan.log_name)
+    by_file = _outcomes_by_file(plan, evidence)
+    check_outcomes(account, by_file, plan.log_name, parameters.positive)
     places = _places(evidence)
     named = {
         fault: [(plan.tables[at].header.file, line) for at, line in own]
@@ -88,15 +97,17 @@ def _check_dates(plan: Plan, evidence: Evidence) -> bool:
 
 
 def _check_overlap(plan: Plan, evidence: Evidence) -> None:
-    if not evidence.fingerprints or plan.parameters.repeats is Repeats.KEEP:
+    if not evidence.fingerprints:
         return
     pair = _identical_files(plan) or overlapping_tables(evidence.fingerprints)
     if pair:
         first, second = (plan.tables[at].header.file for at in pair)
         raise InputError(
-            f"{first} and {second} have rows in common, and no ids to tell copies by. If they "
-            "overlap, leave one out or name the columns that identify a decision with --id. If all "
-            "the rows are different decisions, give --repeats keep."
+            f"{first} and {second} have rows in common, but no ids that show them to be copies. "
+            "If they overlap, leave one out, or name the columns that identify a decision with "
+            "--id and spell them alike in both. If the ids are the same but the partitions "
+            "differ, give --repeats merge. If all the rows are different decisions, give "
+            "--repeats keep."
         )
 
 
@@ -171,10 +182,9 @@ def _unplaced(account: Account, labels: LabelAccount | None) -> Unplaced:
     # Garbled rows and lost labels may belong to any part of the log, so the extract gets its share.
     share = account.of(Status.USED).total() / (account.total() - garbled)
     if labels:
-        lost = labels.lost_outcomes
-        ones += share * int((lost == 1).sum())
-        zeros += share * int((lost == 0).sum())
-        unreadable += share * lost.null_count()
+        ones += share * labels.lost.ones
+        zeros += share * labels.lost.zeros
+        unreadable += share * labels.lost.unknown
     return Unplaced(ones, zeros, unreadable, share * garbled)
 
 

@@ -109,7 +109,8 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
             )
 
     partitions = [partition_of(log.keys) for log in opened.logs]
-    identity = Identity.of(layouts, has_partitions=len(set(partitions)) > 1)
+    has_partitions = len(set(partitions)) > 1 and parameters.repeats is not Repeats.MERGE
+    identity = Identity.of(layouts, has_partitions=has_partitions)
     regular = [
         header.only(log.table.regular_columns)
         for log, header in zip(opened.logs, headers, strict=True)
@@ -166,6 +167,12 @@ def _first_plan(
     layouts = [table.layout for table in tables]
     if not (parameters.labels or parameters.labels_only or format):
         require_truth(tables[0].header, layouts)
+    if format and parameters.outcome:
+        raise InputError(
+            f"With {format.title} responses, --outcome could mean two things. If "
+            f"{parameters.outcome!r} holds the true answer, give it to --actual. If it says "
+            "whether the answer was right, give it to --correct."
+        )
     layout = _whole_layout(layouts)
     if parameters.repeats is Repeats.MERGE and not layout.has(Role.ID):
         raise tables[0].header.lacks("id to merge the rows by", "Name it with --id.")

@@ -39,6 +39,7 @@ from calibreport.log.formats.table import ROW_FAULT
 from calibreport.log.plan import Plan
 from calibreport.log.responses.table import FORM, IS_ROUTED, KIND, OPTIONS
 from calibreport.log.tallying import count_decisions, count_sharing_ids
+from calibreport.options.parameters import Repeats
 from calibreport.origin import Fault, Role
 
 Item = TypeVar("Item")
@@ -183,7 +184,7 @@ def _first_places(decisions: pl.DataFrame) -> tuple[tuple[Fault, int], ...]:
 
 
 def _fingerprints(decisions: pl.DataFrame, plan: Plan) -> tuple[Hashes, ...]:
-    may_overlap = len(plan.tables) > 1 and decisions[Field.ID].has_nulls()
+    may_overlap = len(plan.tables) > 1 and plan.parameters.repeats is not Repeats.KEEP
     return (sorted_hashes([fingerprints(decisions)]),) if may_overlap else ()
 
 

@@ -17,7 +17,11 @@ from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, cell_of, filter_cell, id_cell, segment_cell
 from calibreport.log.counting.totals import Totals
-from calibreport.log.decisions.conversion import ID_SEPARATOR, CellEvidence
+from calibreport.log.decisions.conversion import (
+    ID_SEPARATOR,
+    CellEvidence,
+    refuse_objects_for_events,
+)
 from calibreport.log.decisions.outcomes import judge_classes, judge_words
 from calibreport.log.decisions.repeats.rule import Chance, count_values
 from calibreport.log.decisions.schema import (
@@ -142,7 +146,9 @@ class _Conversion:
 
     def _shares(self, cell: str) -> tuple[Any, Any]:
         def convert(odd: pl.DataFrame) -> list[pl.Series]:
-            values, has_bad_sum = as_shares(odd.to_series(), scale)
+            shares = as_shares(odd.to_series(), scale)
+            refuse_objects_for_events(shares, self._layout)
+            values, has_bad_sum = shares
             faults = [
                 Fault.BAD_SUM if bad else None
                 for bad in ([None] * len(odd) if has_bad_sum is None else has_bad_sum)

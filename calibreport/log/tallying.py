@@ -20,7 +20,7 @@ def count_decisions(
 ) -> tuple[Counted, Evidence]:
     """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
     layout = plan.layout
-    account = account_of(decisions, layout)
+    account = account_of(decisions, layout, plan.reading.scale)
     rows = keep(with_traits(decisions, layout, plan.counting))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)

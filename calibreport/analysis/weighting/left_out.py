@@ -25,50 +25,62 @@ class LeftOutRows:
 def put_back(tally: Tally) -> LeftOutRows | None:
     """None if nothing was left out, or only rows whose outcomes are known to be like the rest.
 
-    An outcome that is unknown is taken as wrong, and then as right. A decision whose stated value
-    is unknown is spread over the stated values like the labelled decisions.
+    An outcome that is unknown is taken as wrong, and then as right. Decisions whose stated value is
+    unknown are spread like the labelled ones, and then all put among the surest.
     """
-    labelled = tally.by_stated[tally.by_stated.labelled]
-    rejected, unplaced = tally.tables[REJECTED], tally.unplaced
-    if not labelled.weight.sum():
+    labelled = tally.by_stated[tally.by_stated.labelled & (tally.by_stated.weight > 0)]
+    if not len(labelled):
         return None
+    rejected, unplaced = tally.tables[REJECTED], tally.unplaced
     known = rejected[rejected.outcome <= 1]
     unreadable = rejected[rejected.outcome == UNREADABLE]
-    unknown = unplaced.unreadable + unplaced.garbled * tally.rows.labelled / tally.rows.in_extract
 
-    def spread(n: float) -> Cells:
-        share = n / labelled.count.sum()
-        return replace(labelled, **{name: getattr(labelled, name) * share for name in _SUMS})
-
-    # The top label's cells count right decisions, where the log and `unplaced` count events.
-    def as_logged(cells: Cells, outcome: Integers | int) -> Integers:
-        is_flipped = cells.below_half & (tally.counting.mode is Mode.TOP_LABEL)
-        return np.where(is_flipped, 1 - outcome, outcome)
-
-    def outcomes(cells: Cells) -> tuple[float, float]:
-        zeros, ones = np.bincount(as_logged(cells, cells.outcome), cells.count, 2)
-        return ones, zeros
-
-    ones, zeros = outcomes(known)
+    ones, zeros = _outcomes(known, tally)
     lost = (ones + unplaced.ones, zeros + unplaced.zeros)
-    outcomes_differ = differ(outcomes(labelled), lost)
-    certain = [tally.by_stated]
-    if outcomes_differ:
-        certain.append(known)
-        for outcome, n in ((1, unplaced.ones), (0, unplaced.zeros)):
-            certain.append(replace(spread(n), outcome=as_logged(labelled, outcome)))
-
-    open_cells = Cells.joined([unreadable, spread(unknown)])
-    n_open = float(open_cells.count.sum())
-    if not n_open and not outcomes_differ:
+    outcomes_differ = differ(_outcomes(labelled, tally), lost)
+    unknown = float(unreadable.count.sum()) + unplaced.unreadable + unplaced.garbled
+    if not unknown and not outcomes_differ:
         return None
-    all_wrong = open_cells.needs_folding.astype(np.int64)
-    ways = [all_wrong, 1 - all_wrong] if n_open else [all_wrong]
+
+    extremes = []
+    for lowest_step in (0, labelled.step.max()):
+        like = labelled[labelled.step >= lowest_step]
+        certain = [tally.by_stated]
+        if outcomes_differ:
+            certain.append(known)
+            for outcome, n in ((1, unplaced.ones), (0, unplaced.zeros)):
+                certain.append(replace(_scaled(like, n), outcome=_as_logged(like, outcome, tally)))
+        # A garbled row is as likely to have had a label as the decisions that it is put among.
+        labelled_share = (
+            like.count.sum() / tally.by_stated.count[tally.by_stated.step >= lowest_step].sum()
+        )
+        spread = _scaled(like, unplaced.unreadable + unplaced.garbled * labelled_share)
+        open_cells = Cells.joined([unreadable, spread])
+        all_wrong = open_cells.needs_folding.astype(np.int64)
+        for way in (all_wrong, 1 - all_wrong) if unknown else (all_wrong,):
+            extremes.append(Cells.joined([*certain, replace(open_cells, outcome=way)]))
     return LeftOutRows(
-        n=n_open + outcomes_differ * sum(lost),
+        n=unknown + outcomes_differ * sum(lost),
         differ=outcomes_differ or _stated_differs(labelled.folded(), unreadable.folded()),
-        extremes=[Cells.joined([*certain, replace(open_cells, outcome=way)]) for way in ways],
+        extremes=extremes,
     )
+
+
+def _scaled(cells: Cells, n: float) -> Cells:
+    """The same mix of decisions, but n of them."""
+    share = n / cells.count.sum()
+    return replace(cells, **{name: getattr(cells, name) * share for name in _SUMS})
+
+
+def _as_logged(cells: Cells, outcome: Integers | int, tally: Tally) -> Integers:
+    """The top label's cells count right decisions, where the log counts events. This swaps them."""
+    is_flipped = cells.below_half & (tally.counting.mode is Mode.TOP_LABEL)
+    return np.where(is_flipped, 1 - outcome, outcome)
+
+
+def _outcomes(cells: Cells, tally: Tally) -> tuple[float, float]:
+    zeros, ones = np.bincount(_as_logged(cells, cells.outcome, tally), cells.count, 2)
+    return ones, zeros
 
 
 def _stated_differs(kept: Cells, lost: Cells) -> bool:

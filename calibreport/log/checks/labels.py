@@ -1,6 +1,7 @@
 """Checks that the labels were joined on the right key, and accounts for each of them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,15 +19,23 @@ _EXAMPLES = 3
 _RIVALRY = 0.5
 # Two files may differ on an id that both have in this share of the joined rows, through typing.
 _TOLERATED_DISAGREEMENT = 0.2
+# This share of the labels may be dated before their decision, through typing too.
+_TOLERATED_EARLY = 0.02
+
+
+class LostOutcomes(NamedTuple):
+    """Those of the labels that a fault kept from their decision."""
+
+    ones: float
+    zeros: float
+    unknown: float
 
 
 @dataclass(frozen=True)
 class LabelAccount:
     join: LabelJoin
     near_misses: NearMisses | None
-    lost_outcomes: (
-        pl.Series
-    )  # Of the labels that a fault kept from their decision; null if unknown.
+    lost: LostOutcomes
 
 
 def check_labels(
@@ -44,18 +53,39 @@ def check_labels(
     if must_match and labels.size and matched.is_empty():
         raise _no_match(labels, evidence)
 
+    if evidence.too_early > max(_EXAMPLES, _TOLERATED_EARLY * len(matched)):
+        raise InputError(
+            f"{labels.files}: {evidence.too_early:,} labels are dated days before the decision "
+            "with their id, so they seem to belong to earlier decisions that had the same id. "
+            "Leave them out, or add a column that tells the two apart to --id. If only their "
+            "dates are wrong, remove that column."
+        )
+
     join = LabelJoin(len(matched), labels.size - len(matched), len(labels.unreadable))
-    lost = labels.unreadable[Field.OUTCOME]
-    near = pl.concat(evidence.near_misses) if evidence.near_misses else None
-    if near is not None:
-        near = near.filter(~pl.col(Field.LABEL).is_in(matched.implode()))
-        near = near.sort(Field.ID, "log_id").unique(Field.LABEL, keep="first", maintain_order=True)
-    if near is None or near.is_empty():
-        return LabelAccount(join, None, lost)
+    near = _near_misses(evidence, matched)
+    is_orphan = ~pl.col(Field.LABEL).is_in(matched.implode())
     is_near = pl.col(Field.LABEL).is_in(near[Field.LABEL].implode())
-    lost = pl.concat([lost, *(one.rows.filter(is_near)[Field.OUTCOME] for one in labels.sets)])
+    lost = _outcomes([labels.unreadable, *(one.rows.filter(is_near) for one in labels.sets)])
+    if evidence.without_id:
+        # The labels of decisions without an id, if they have any, are among the other orphans.
+        others = _outcomes([one.rows.filter(is_orphan & ~is_near) for one in labels.sets])
+        share = min(evidence.without_id / max(sum(others), 1), 1)
+        lost = LostOutcomes(*(own + share * other for own, other in zip(lost, others, strict=True)))
     examples = near.select(Field.ID, "log_id").head(_EXAMPLES).rows()
-    return LabelAccount(join, NearMisses(len(near), examples), lost)
+    return LabelAccount(join, NearMisses(len(near), examples) if len(near) else None, lost)
+
+
+def _near_misses(evidence: JoinEvidence, matched: pl.Series) -> pl.DataFrame:
+    none = pl.DataFrame(schema={"log_id": pl.String, Field.LABEL: pl.Int32, Field.ID: pl.String})
+    near = pl.concat([none, *evidence.near_misses])
+    near = near.filter(~pl.col(Field.LABEL).is_in(matched.implode())).sort(Field.ID, "log_id")
+    return near.unique(Field.LABEL, keep="first", maintain_order=True)
+
+
+def _outcomes(parts: list[pl.DataFrame]) -> LostOutcomes:
+    outcomes = pl.concat([pl.Series(dtype=pl.Int8), *(part[Field.OUTCOME] for part in parts)])
+    ones = int(outcomes.sum())
+    return LostOutcomes(ones, outcomes.count() - ones, outcomes.null_count())
 
 
 def _check_rivals(labels: Labels, evidence: JoinEvidence, matched: int) -> None:

@@ -41,8 +41,9 @@ _REMEDIES = {
     Fault.CONTRADICTION: "the outcomes of one id contradict each other (with a --label-time column "
     "the latest wins; if they are different decisions, see --id and --repeats keep)",
     Fault.SHARED_LABEL: "one label fits several decisions with this id (name each column that "
-    "tells them apart, as in {id_flags}, and have it in the labels too; or, if one true "
-    "class or event holds for all the rows of an id, give --repeats keep)",
+    "tells them apart, as in {id_flags}, and have it in the labels too; if they are retries of "
+    "one decision, give --repeats merge; if one true class or event holds for all the rows of an "
+    "id, give --repeats keep)",
 }
 
 Places = Mapping[Fault, Sequence[tuple[str, int]]]
@@ -79,6 +80,18 @@ def check_outcomes(
         outcomes = [value for value in values if isinstance(value, int)]
         if len(unknown):
             ask_for_missing_outcome(outcomes, as_words(unknown), name, positive)
+
+
+def check_yes_or_no_labels(account: Account, log_name: str) -> None:
+    """An answer's label is compared with the answer, so --positive cannot explain it."""
+    unknown = account.left_out(Fault.BAD_OUTCOME).total()
+    used = account.of(Status.USED)
+    if unknown and (unknown > _ALWAYS_TOLERATED or not used.total("ones") * used.total("zeros")):
+        raise InputError(
+            f"{log_name} labels a yes-or-no question with "
+            f"{quoted(account.quoted(Fault.BAD_OUTCOME)[:3])}. Write its true answers best as yes "
+            "and no, and leave blank those that nobody checked."
+        )
 
 
 def check_rows(

@@ -1,15 +1,17 @@
 """Checks that the stated column holds what its role says, whether it was named or guessed."""
 
 import math
+from collections.abc import Collection
 
 import polars as pl
 
-from calibreport.errors import InputError
+from calibreport.errors import InputError, quoted
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.classes import ClassCounts
 from calibreport.log.decisions.schema import Status
 from calibreport.log.decisions.values import Scale
+from calibreport.log.decisions.vocabulary import VERDICT_WORDS
 from calibreport.origin import Fault, Role
 
 _USUAL_SCALES = (1, 10, 100, 1000)
@@ -44,14 +46,14 @@ def check_scale(account: Account, layout: Layout, scale: Scale) -> None:
     if other > scale:  # A rare event in percent may pass 1 without passing 10.
         candidates = [one for one in _USUAL_SCALES if one >= other]
         other = min(candidates, key=lambda one: _misfit(rate, mean / one))
-    now, then = _misfit(rate, mean / scale), _misfit(rate, mean / other)
-    if then < _REMAINING_MISFIT * now and labelled * (now - then) > _LEAST_GAIN:
+    if _fits_far_better(rate, labelled, now=mean / scale, then=mean / other):
         raise InputError(
             f"The values of {column!r} run from {lowest:g} to {highest:g}. On a scale of 0 to "
             f"{scale:g} they state {mean / scale:.2%} on average, but the outcomes show "
             f"{rate:.2%}. If they run from 0 to {other}, give --scale {other}. If the scale was "
             "right, export them as percentages with a % sign and give no --scale."
         )
+    _check_one_scale(rows, column, scale)
 
 
 def scale_advice(account: Account, scale: Scale) -> str | None:
@@ -73,7 +75,8 @@ def scale_advice(account: Account, scale: Scale) -> str | None:
     larger = next((one for one in _USUAL_SCALES if scale < highest <= one), None)
     if larger:
         return (
-            f"The values reach {highest:g}. If they run from 0 to {larger}, add --scale {larger}."
+            f"The values reach {highest:g}. If they run from 0 to {larger}, add --scale {larger}. "
+            "If they are logits or scores, export probabilities."
         )
     return None
 
@@ -111,6 +114,39 @@ def check_not_an_event(classes: ClassCounts, layout: Layout) -> None:
             f"{high['name']}, and no --predicted. If it is a confidence, export a right-or-wrong "
             "column in place of the classes."
         )
+
+
+def check_not_verdicts(outcome_words: Collection[str], layout: Layout) -> None:
+    """An event happens or does not. It is an answer that is correct or wrong."""
+    verdicts = sorted(VERDICT_WORDS.intersection(outcome_words))
+    if verdicts:
+        column = layout.roles[layout.stated_role]
+        raise InputError(
+            f"{column!r} was taken for the probability of an event, but the outcomes are "
+            f"{quoted(verdicts)}. If it is the confidence in an answer, give --confidence "
+            f"{column}. If it is the probability of an event, give --probability {column}."
+        )
+
+
+def _check_one_scale(rows: Account, column: str, scale: float) -> None:
+    """Shares that stand among percentages all fall in the lowest hundredth of the scale."""
+    small = Account(tuple(entry for entry in rows.entries if entry.is_at_most_one))
+    labelled = small.total("ones") + small.total("zeros")
+    if not labelled or small.total() == rows.total():
+        return
+    rate = small.total("ones") / labelled
+    mean = small.total("stated_of_labelled") / labelled
+    if _fits_far_better(rate, labelled, now=mean, then=mean * scale):
+        raise InputError(
+            f"{column!r} is read on a scale of 0 to {scale:g}, but {small.total():,.0f} of its "
+            f"values are at most 1, and their outcomes ({rate:.0%}) fit a scale of 0 to 1. Export "
+            "all of them on one scale."
+        )
+
+
+def _fits_far_better(rate: float, labelled: float, *, now: float, then: float) -> bool:
+    old, new = _misfit(rate, now), _misfit(rate, then)
+    return new < _REMAINING_MISFIT * old and labelled * (old - new) > _LEAST_GAIN
 
 
 def _misfit(rate: float, stated: float) -> float:

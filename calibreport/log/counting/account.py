@@ -9,7 +9,7 @@ import narwhals as nw
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
 from calibreport.log.decisions.screening import CULPRITS, decisions_in_row
-from calibreport.log.decisions.values import as_text
+from calibreport.log.decisions.values import Scale, as_text
 from calibreport.origin import Fault, Role
 
 _QUOTES_KEPT = 8
@@ -21,6 +21,7 @@ class Entry:
 
     status: Status
     fault: Fault | None
+    is_at_most_one: bool  # As written, in a log whose scale is larger.
     n: float
     copies: float  # Further decisions that were dropped as their copies.
     ones: float
@@ -71,12 +72,15 @@ class Account:
         return sorted(counts, key=lambda value: (-counts[value], value))
 
 
-def account_of(decisions: Frame, layout: Layout) -> Account:
+def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:
     outcome, stated, day = nw.col(Field.OUTCOME), nw.col(Field.STATED), nw.col(Field.DAY)
     # Status, fault, outcome and lack of a date make one integer key, which groups fastest.
     state = outcome.fill_null(2) + (~nw.col(Field.OUTCOME_FAULT).is_null()).cast(nw.Int8)
     code = nw.col(Field.FAULT).fill_null(0).cast(nw.Int32) * 4 + nw.col(Field.STATUS)
     code = (code * 4 + state) * 2 + day.is_null().cast(nw.Int32)
+    code = code * 2
+    if scale != "log" and scale > 1:
+        code = code + (stated <= 1 / scale).fill_null(False).cast(nw.Int32)
     size = decisions_in_row(layout)
     rows = decisions.with_columns(code=code, n=size, stated_sum=stated * size)
     groups = rows.group_by("code").agg(
@@ -101,6 +105,7 @@ def account_of(decisions: Frame, layout: Layout) -> Account:
 
 
 def _entry(code: int, n: float, stated_sum: float | None, surplus: float, **spans: Any) -> Entry:
+    code, is_at_most_one = divmod(code, 2)
     code, is_undated = divmod(code, 2)
     code, state = divmod(code, 4)
     fault, status = divmod(code, 4)
@@ -108,6 +113,7 @@ def _entry(code: int, n: float, stated_sum: float | None, surplus: float, **span
     return Entry(
         status=Status(status),
         fault=Fault(fault) if fault else None,
+        is_at_most_one=bool(is_at_most_one),
         n=n,
         copies=surplus,
         ones=ones,

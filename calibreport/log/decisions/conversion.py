@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from calibreport.errors import InputError
 from calibreport.log.columns.layout import (
     Detail,
     Layout,
@@ -33,6 +34,7 @@ from calibreport.log.decisions.screening import GARBLED
 from calibreport.log.decisions.times import Clock, DateEvidence
 from calibreport.log.decisions.values import (
     Scale,
+    Shares,
     as_amount,
     as_class,
     as_id,
@@ -47,7 +49,7 @@ from calibreport.log.decisions.vocabulary import Vocabulary, Words
 from calibreport.log.formats.table import ROW_FAULT
 from calibreport.log.responses.protocol import Form
 from calibreport.log.responses.table import FORM, LEVELS
-from calibreport.origin import Fault, Role
+from calibreport.origin import Fault, Mode, Role
 
 ID_SEPARATOR = " | "  # Between the parts of an id. It must survive a review sheet.
 _AMOUNTS = {
@@ -159,9 +161,22 @@ def joined_id(parts: list[pl.Series], time_at: int | None, times: pl.Series | No
     return pl.select(pl.when(~is_missing).then(whole)).to_series()
 
 
+def refuse_objects_for_events(stated: Shares, layout: Layout) -> None:
+    """An object stands for its top class, which need not be the event."""
+    has_objects = stated.has_bad_sum is not None and stated.has_bad_sum.count()
+    if has_objects and layout.mode is not Mode.CONFIDENCE:
+        column = layout.roles[layout.stated_role]
+        raise InputError(
+            f"{column!r} holds a probability for each class, and an event needs one of them. Name "
+            f"it with --probability {column}.NAME, or export it in a column of its own. If the "
+            f"outcome says whether the top class was right, give --confidence {column}."
+        )
+
+
 def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
     written = cells[cell_of(layout.stated_role)]
     stated = as_shares(written, reading.scale)
+    refuse_objects_for_events(stated, layout)
     fault = cells[ROW_FAULT]
     if stated.has_bad_sum is not None:
         bad_sum = pl.when(stated.has_bad_sum).then(pl.lit(int(Fault.BAD_SUM), pl.Int8))

@@ -10,7 +10,14 @@ import polars as pl
 
 from calibreport.log.decisions.schema import Field
 from calibreport.log.decisions.values import Distinct, as_class, as_text, by_distinct, nulls
-from calibreport.log.decisions.vocabulary import PENDING_WORDS, USUAL, Vocabulary, Words, as_words
+from calibreport.log.decisions.vocabulary import (
+    PENDING_WORDS,
+    USUAL,
+    VERDICT_WORDS,
+    Vocabulary,
+    Words,
+    as_words,
+)
 from calibreport.log.responses.protocol import Form
 from calibreport.log.responses.table import FORM, LEVELS
 from calibreport.origin import Fault
@@ -93,7 +100,9 @@ def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -
     is_level = pl.lit((answers[FORM] == Form.LEVEL) & as_classes.outcome.is_not_null())
     said_yes = predicted == "true"
     outcome = (
-        pl.when(is_yes_or_no)
+        pl.when(is_yes_or_no & actual.is_in(list(VERDICT_WORDS)))
+        .then(as_words.outcome == 1)
+        .when(is_yes_or_no)
         .then((as_words.outcome == 1) == said_yes)
         .when(is_level)
         .then(levels == predicted)

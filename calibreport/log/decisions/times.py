@@ -173,6 +173,9 @@ class Clock:
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
         """Epoch seconds to nanoseconds, 20261231 and Excel's days, told apart by their size."""
         number = pl.lit(cells.cast(pl.Float64))
+        by_clock_digits = self._from_digits(cells)
+        if by_clock_digits is not None:
+            return by_clock_digits
         low, high = _EPOCH_RANGE
         per_second = pl.coalesce(
             pl.when(number.is_between(low * unit, high * unit)).then(unit)
@@ -187,6 +190,16 @@ class Clock:
         days = pl.when(number.is_between(_EXCEL_EPOCH, _EXCEL_LATEST)).then(number) - _EXCEL_EPOCH
         by_excel = (days * 86_400).round().cast(pl.Int64) * 10**6
         return times.fill_null(pl.select(pl.coalesce(by_digits, by_excel)).to_series())
+
+    def _from_digits(self, cells: pl.Series) -> pl.Series | None:
+        """202612311800, with or without minutes and seconds. As epochs, these are after 2033."""
+        numbers = cells.cast(pl.Float64)
+        for unit in (1e6, 1e8, 1e10):
+            if numbers.count() and numbers.is_between(2000 * unit, 2040 * unit).all():
+                digits = (numbers * (1e10 / unit)).cast(pl.Int64).cast(pl.String)
+                times = self._parse(digits, "%Y%m%d%H%M%S")
+                return times if times.count() > numbers.count() / 2 else None
+        return None
 
     def _local(self, times: pl.Series, *, is_utc: bool = False) -> pl.Series:
         is_instant = is_utc or bool(getattr(times.dtype, "time_zone", None))

@@ -11,8 +11,11 @@ from calibreport.errors import InputError, quoted
 from calibreport.log.decisions.values import MISSING_WORDS, as_class, as_text
 
 _TICKS, _CROSSES = "✓ ✔ ☑ ✅ √", "✗ ✘ ❌"
-_YES = f"1 +1 true t yes y sí si s verdadero v correct correcto correcta right acierto ok {_TICKS}"
-_NO = f"0 false f no n falso incorrect incorrecto incorrecta wrong fallo ko {_CROSSES}"
+_RIGHT, _WRONG = "correct correcto correcta right acierto", "incorrect incorrecto incorrecta wrong"
+_YES = f"1 +1 true t yes y sí si s verdadero v ok {_RIGHT} {_TICKS}"
+_NO = f"0 false f no n falso fallo ko {_WRONG} {_CROSSES}"
+# These judge an answer, and do not say what happened.
+VERDICT_WORDS = frozenset(f"{_RIGHT} {_WRONG}".split())
 PENDING_WORDS = (*MISSING_WORDS, "None", "pending", "pendiente", "unlabelled", "unlabeled")
 # These say that neither outcome applies, so they cannot be the missing one of the two.
 _NEITHER = re.compile(

@@ -20,6 +20,11 @@ class SheetTable(Table):
         self.columns = self.header_row.columns
         self._cells = cells.slice(self.header_row.index + 1)
 
+    def has_shares(self) -> bool:
+        numbers = self._cells.head(HEADER_SEARCH_ROWS).cast(pl.Float64, strict=False)
+        fractions = numbers.select(pl.all().is_between(0, 1, closed="none").sum())
+        return max(fractions.row(0), default=0) > HEADER_SEARCH_ROWS / 2
+
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         lines = line_numbers(self.header_row.index + 2, len(self._cells))
         yield Grid(self.name, self.header_row, self._cells.get_columns(), lines).batch(selection)
@@ -54,6 +59,11 @@ def _chosen(names: list[str], file: str, hints: Hints) -> list[str]:
     return [name for name in names if normalised(name) in wanted]
 
 
+def _may_go_on(log: SheetTable, other: SheetTable) -> bool:
+    """A sheet of the same width, with a column of shares, may be more of the log renamed."""
+    return len(other.columns) == len(log.columns) and other.has_shares()
+
+
 def _only_candidate(sheets: list[SheetTable], file: str, hints: Hints) -> SheetTable:
     def is_candidate(sheet: SheetTable) -> bool:
         # A sheet of notes may mention one name, but has no row with two.
@@ -65,6 +75,8 @@ def _only_candidate(sheets: list[SheetTable], file: str, hints: Hints) -> SheetT
     candidates = [sheet for sheet in sheets if is_candidate(sheet)]
     if not candidates and most_known:
         candidates = [sheet for sheet in sheets if sheet.header_row.known_names == most_known]
+    if len(candidates) == 1:
+        candidates = [one for one in sheets if one in candidates or _may_go_on(candidates[0], one)]
     if len(candidates) > 1:
         raise InputError(
             f"{file} has several sheets that could be meant: "

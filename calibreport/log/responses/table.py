@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from calibreport.errors import InputError
+from calibreport.errors import InputError, quoted
 from calibreport.log.columns.header import Header
+from calibreport.log.columns.layout import cell_of, filter_cell
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, leaf_name, normalised
 from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
 from calibreport.log.formats.table import Selection, Table, batch_of
@@ -49,8 +50,19 @@ def response_table(records: JsonRecords) -> "ResponseTable | None":
             and any(format.recognises(value_at(record, path)) for record in records.sample)
         ]
         if paths:
+            _refuse_several(records, format, paths)
             return ResponseTable(records, format, paths)
     return None
+
+
+def _refuse_several(records: JsonRecords, format: ResponseFormat, paths: list[FieldPath]) -> None:
+    for record in records.sample:
+        held = [".".join(path) for path in paths if format.recognises(value_at(record, path))]
+        if len(held) > 1:
+            raise InputError(
+                f"{records.name} has several responses on one line: {quoted(held)}. Save the "
+                "ones to audit one to a line."
+            )
 
 
 def refuse_flattened_responses(header: Header) -> None:
@@ -109,6 +121,7 @@ class ResponseTable(Table):
         return [name for name in self._records.regular_fields() if name in self._wrapper]
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        self._refuse_one_label_for_all(selection)
         first_line = 1
         for block in self._records.blocks(_BLOCK_BYTES):
             lines = block.split(b"\n")[:-1]
@@ -126,6 +139,20 @@ class ResponseTable(Table):
                     cells[cell] = _for_each_answer(values, call_of, answers["question"])
             yield batch_of(cells, call_of + first_line, answers["fault"])
             first_line += len(records)
+
+    def _refuse_one_label_for_all(self, selection: Selection) -> None:
+        label = selection.get(cell_of(Role.ACTUAL)) or selection.get(cell_of(Role.CORRECT))
+        filtered = [selection.get(filter_cell(at)) for at in range(len(selection))]
+        if label not in self._wrapper or "question" in filtered:
+            return
+        sample = self._records.sample
+        for record, value in zip(sample, _values(sample, self._wrapper[label]), strict=True):
+            if type(value) is not dict and text_of(value) and len(self._answers(record)) > 1:
+                raise InputError(
+                    f"{self.name} has one {label!r} for a call with several questions. Write it "
+                    "as an object with a value for each question, or choose the one that it is "
+                    "for with --where question=NAME."
+                )
 
     def _is_wrapper_field(self, path: FieldPath) -> bool:
         # A label with a value for each question is one column, and not one for each.

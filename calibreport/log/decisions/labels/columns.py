@@ -25,6 +25,8 @@ SHEET_ID_COLUMN = "calibreport_id"
 SHEET_ID_PREFIX = "id:"
 # Any table may call its own row's id by these names.
 _GENERIC_IDS = {"id", "uuid", "identificador"}
+# In a labels file, these also say when the label was given.
+_CHANGE_TIMES = {"updated_at", "modified_at", "corrected_at", "annotated_at", "resolved_at"}
 # A column that refers to a decision may be named after the thing alone.
 _THINGS_DECIDED = {"decision", "case", "request", "ticket", "item", "task", "order", "record"}
 
@@ -45,6 +47,7 @@ class LabelColumns:
     actual: str | None = None
     by_question: dict[str, str] = field(default_factory=dict)  # Or a true class for each question.
     time: str | None = None
+    is_review_time: bool = False  # A plain time may be the decision's own, or the case's.
     qualifiers: dict[str, str] = field(
         default_factory=dict
     )  # Further keys, by the decision's field.
@@ -65,7 +68,8 @@ def label_columns(table: Table, log: LogSide, parameters: Parameters) -> LabelCo
     by_question = {} if truth else _question_columns(header, log)
     if not truth and not by_question:
         raise _no_truth(table.header, log)
-    time = None if is_sheet else _time_column(header, parameters)
+    review_time = None if is_sheet else _review_time(header, parameters)
+    time = review_time or (None if is_sheet else header.usual(Role.TIME, Detail.LABEL_TIME))
     header = header.without([*truth.values(), *by_question.values(), time or ""])
     qualifiers = _qualifiers(header, log.layout)
 
@@ -80,6 +84,7 @@ def label_columns(table: Table, log: LogSide, parameters: Parameters) -> LabelCo
         actual=truth.get(Role.ACTUAL),
         by_question=by_question,
         time=time,
+        is_review_time=review_time is not None,
         qualifiers=qualifiers,
         rivals=rivals if is_guess else (),
         witnesses=witnesses,
@@ -171,10 +176,11 @@ def _no_truth(header: Header, log: LogSide) -> InputError:
     )
 
 
-def _time_column(header: Header, parameters: Parameters) -> str | None:
-    if parameters.label_time:
-        return header.require(parameters.label_time, Detail.LABEL_TIME)
-    return header.usual(Detail.LABEL_TIME) or header.usual(Role.TIME, Detail.LABEL_TIME)
+def _review_time(header: Header, parameters: Parameters) -> str | None:
+    """Each file may call it something else, so --label-time need not be in all of them."""
+    named = parameters.label_time and header.lookup(parameters.label_time, Detail.LABEL_TIME)
+    changed = header.matching(_CHANGE_TIMES)
+    return named or header.usual(Detail.LABEL_TIME) or (changed[0] if changed else None)
 
 
 def _qualifiers(header: Header, layout: Layout) -> dict[str, str]:

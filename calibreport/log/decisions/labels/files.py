@@ -8,6 +8,7 @@ import orjson
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.columns.layout import Detail
 from calibreport.log.columns.names import looks_like_id
 from calibreport.log.decisions.conversion import Reading, joined_id, time_part
 from calibreport.log.decisions.labels.columns import (
@@ -69,6 +70,7 @@ class Labels:
     witnesses: Sequence[str]  # Columns of the log that the labels have too.
     has_verdicts: bool
     has_classes: bool
+    have_review_times: bool  # Whether each time is, by its name, that of a review.
 
 
 def witness_cell(position: int) -> str:
@@ -85,6 +87,10 @@ def read_labels(
 ) -> Labels:
     files = ", ".join(table.name for table in tables)
     columns = [label_columns(table, log, parameters) for table in tables]
+    named_time = parameters.label_time
+    headers = [log.header, *(table.header for table in tables)]
+    if named_time and not any(one.lookup(named_time, Detail.LABEL_TIME) for one in headers):
+        headers[-1].require(named_time, Detail.LABEL_TIME)
     shared = dict.fromkeys(name for one in columns for name in one.witnesses)
     witnesses = sorted(shared, key=lambda name: not looks_like_id(name))[:_MOST_WITNESSES]
 
@@ -120,6 +126,7 @@ def read_labels(
         rivals=rivals,
         witnesses=witnesses,
         has_verdicts=any(one.verdict for one in columns),
+        have_review_times=all(one.time is None or one.is_review_time for one in columns),
         has_classes=bool(labels[Field.ACTUAL].count()),
     )
 

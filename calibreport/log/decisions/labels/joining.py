@@ -8,8 +8,8 @@ import polars as pl
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.decisions.conversion import CellEvidence, Reading, judge_actual
 from calibreport.log.decisions.labels.files import Labels, LabelSet, witness_cell, witness_hash
-from calibreport.log.decisions.schema import Field
-from calibreport.log.decisions.values import as_key, as_text, by_distinct
+from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY, Field
+from calibreport.log.decisions.values import as_key, as_text, by_distinct, is_placeholder
 from calibreport.origin import Fault
 
 _EXAMPLES = 3
@@ -36,6 +36,8 @@ class JoinEvidence:
         tuple[int, pl.Series], ...
     ] = ()  # Each rival's position, and its ids that match.
     witness_agreement: Counter[tuple[str, bool]] = field(default_factory=Counter)
+    without_id: int = 0  # Pending decisions that no label could find.
+    too_early: int = 0  # Outcomes that were reviewed before their decision was made.
     log_ids: tuple[str, ...] = ()  # A few from each batch, for messages.
 
     def __add__(self, other: "JoinEvidence") -> "JoinEvidence":
@@ -64,6 +66,7 @@ def join_labels(
             matched=(joined[Field.LABEL].drop_nulls(),),
             near_misses=(_near_misses(ids.filter(joined[Field.LABEL].is_null()), label_set),),
             witness_agreement=agreement,
+            too_early=_too_early(decisions, joined) if labels.have_review_times else 0,
         )
         if joined[Field.ACTUAL].count():
             judged, classes = judge_actual(decisions, cells, joined[Field.ACTUAL], reading)
@@ -75,7 +78,12 @@ def join_labels(
                 classes.alias(Field.ACTUAL),
             )
         decisions = _with_the_later(decisions, joined)
-    return decisions, evidence, seen
+    pending_ids = ids.filter(decisions[Field.OUTCOME].is_null())
+    return (
+        decisions,
+        evidence + JoinEvidence(without_id=int(is_placeholder(pending_ids).sum())),
+        seen,
+    )
 
 
 def _joined(decisions: pl.DataFrame, label_set: LabelSet, layout: Layout) -> pl.DataFrame:
@@ -102,6 +110,12 @@ def _witnessed(
         counts[column, False] = int((~agrees).sum())
         all_agree &= agrees.fill_null(True)
     return joined.with_columns(all_agree.alias(Field.LABEL_AGREES)), counts
+
+
+def _too_early(decisions: pl.DataFrame, joined: pl.DataFrame) -> int:
+    """A true class may be known beforehand, but no verdict. Two days allow for zones and dates."""
+    lead = decisions[Field.TIME] - joined[Field.LABEL_TIME]
+    return int(((lead > 2 * MICROSECONDS_PER_DAY) & joined[Field.OUTCOME].is_not_null()).sum())
 
 
 def _near_misses(unlabelled_ids: pl.Series, label_set: LabelSet) -> pl.DataFrame:

@@ -6,6 +6,7 @@ This runs on Polars and on Spark, on the rows whose key occurs more than once.
 from dataclasses import dataclass
 
 import narwhals as nw
+import polars as pl
 
 from calibreport.log.decisions.repeats.identity import Identity
 from calibreport.log.decisions.schema import (
@@ -20,6 +21,8 @@ from calibreport.log.decisions.schema import (
 FILE, MOMENT, LIKENESS = "file", "moment", "likeness"
 # Exports differ in their precision: one may have float32 or four decimals, and dates alone.
 _SAME_STATED = 6e-5
+_FEW_DECIMALS, _FLOAT32_ERROR = (2, 3), 1e-7
+_ROWS_TO_SHOW_ROUNDING = 10
 _TIME_UNITS = (MICROSECONDS_PER_DAY, 60 * 10**6, 10**6, 10**3, 1)
 _SITTING = [Field.KEY.value, MOMENT]  # One key at one time.
 
@@ -57,8 +60,9 @@ def marked(rows: Frame, identity: Identity) -> Marked:
     time, stated = nw.col(Field.TIME), nw.col(Field.STATED)
     rows = rows.with_columns((nw.col(Field.PLACE) // LINES_PER_TABLE).alias(FILE))
     remainders = {f"past {unit}": (time % unit).abs() for unit in _TIME_UNITS}
+    remainders |= {f"off {n}": (stated - stated.round(n)).abs() for n in _FEW_DECIMALS}
     by_file = collected(
-        rows.with_columns(**remainders).group_by(FILE).agg(nw.col(*remainders).max())
+        rows.with_columns(**remainders).group_by(FILE).agg(nw.col(*remainders).max(), n=nw.len())
     )
     # Times are compared at the precision of the coarsest file.
     unit = next((unit for unit in _TIME_UNITS if (by_file[f"past {unit}"] == 0).any()), 1)
@@ -68,13 +72,25 @@ def marked(rows: Frame, identity: Identity) -> Marked:
     order = [Field.STATED.value, Field.PLACE.value]
     gap = stated.fill_null(-1) - stated.fill_null(-1).shift(1).over(_SITTING, order_by=order)
     rows = rows.with_columns(moment.alias(MOMENT))
-    rows = rows.with_columns((gap >= _SAME_STATED).fill_null(False).cast(nw.Int32).alias(LIKENESS))
+    rows = rows.with_columns(
+        (gap >= _stated_tolerance(by_file)).fill_null(False).cast(nw.Int32).alias(LIKENESS)
+    )
     rows = rows.with_columns(nw.col(LIKENESS).cum_sum().over(_SITTING, order_by=order))
 
     alike = [*_SITTING, LIKENESS, Field.WANTED.value, Field.READ_FAULT.value]
     alike += [Field.PREDICTED.value] if identity.has_prediction else []
     has_clock = identity.has_time and unit < MICROSECONDS_PER_DAY
     return Marked(rows, alike, len(by_file), has_clock)
+
+
+def _stated_tolerance(by_file: pl.DataFrame) -> float:
+    """Half a unit of the last decimal, where one file was rounded and another was not."""
+    telling = by_file.filter(pl.col("n") >= _ROWS_TO_SHOW_ROUNDING)
+    for decimals in _FEW_DECIMALS:
+        is_rounded = telling[f"off {decimals}"] < _FLOAT32_ERROR
+        if is_rounded.any() and not is_rounded.all():
+            return float(10**-decimals / 2 + _FLOAT32_ERROR)
+    return _SAME_STATED
 
 
 def within_files(marks: Marked) -> Alike:

@@ -1,4 +1,4 @@
-"""Notices that files overlap although their rows have no ids to merge them by.
+"""Notices that files overlap although no ids show it.
 
 Where the time and the stated value nearly identify a row within its file, the same pair in two
 files is no accident.
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.decisions.repeats.hashes import Hashes, in_ranges
-from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, signed
+from calibreport.log.decisions.schema import LINES_PER_TABLE, MICROSECONDS_PER_DAY, Field, signed
 
 # A fingerprint's low bits hold its table's number.
 _TABLES = 2**16
@@ -20,12 +20,19 @@ _FEWEST_MATCHES = 5
 
 
 def fingerprints(decisions: pl.DataFrame) -> pl.Series:
-    """A hash of each row that has no id, with the number of its table."""
-    rows = decisions.lazy().filter(pl.col(Field.ID).is_null() & pl.col(Field.FAULT).is_null())
+    """A hash of each row that could be a copy unnoticed, with the number of its table.
+
+    Ids and partitions tell rows apart, unless the rows agree to the second: an export may have
+    spelt its ids differently, and a partition may be a snapshot.
+    """
+    has_clock = pl.col(Field.TIME) % MICROSECONDS_PER_DAY != 0
+    may_be_copy = pl.col(Field.ID).is_null() | has_clock
+    rows = decisions.lazy().filter(may_be_copy & pl.col(Field.FAULT).is_null())
     facts = [
         pl.col(Field.TIME) // 10**6,
         pl.col(Field.STATED).cast(pl.Float32),
-        *map(pl.col, (Field.PARTITION, Field.PREDICTED, Field.QUESTION, Field.MODEL)),
+        pl.when(~has_clock.fill_null(False)).then(Field.PARTITION),
+        *map(pl.col, (Field.PREDICTED, Field.QUESTION, Field.MODEL)),
     ]
     whole = facts[0].hash()
     for seed, fact in enumerate(facts[1:], start=1):
