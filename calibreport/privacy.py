@@ -8,7 +8,7 @@ withholds all text that is not declared below, so a new field of the results is 
 added to `_NEVER_CELLS`, or to `_cell_in` if its value may sometimes be quoted.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from enum import Enum
@@ -24,10 +24,9 @@ from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.options.parameters import flag
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
+from calibreport.shareable import SMALLEST_GROUP, shareable_filters, shareable_name
 from calibreport.wording import WITHHELD, Wording
 
-# A smaller group is close to naming single decisions, or the people who made them.
-SMALLEST_GROUP = 10
 _RESPONSE_COLUMNS = ("question", "model")
 _NOT_TEXT = (int, float, NoneType, Enum, date)
 
@@ -105,8 +104,11 @@ def without_private_cells(results: Results) -> Results:
     """
     # A subclass may hold more, as `Audit` holds the Tally.
     own_fields = {field.name: results[field.name] for field in fields(Results)}
-    filters = shareable_filters(results.parameters.where, results.rows.in_extract)
-    own_fields |= {"findings": [], "parameters": replace(results.parameters, where=filters)}
+    own_fields |= {
+        "findings": [],
+        "parameters": replace(results.parameters, where=filters_of(results)),
+        "origin": _without_partition_values(results.origin),
+    }
     copy: Results = _screened(Results(**own_fields), Policy(results))
     return copy
 
@@ -116,12 +118,20 @@ def named_segments(segments: list[Segment]) -> list[Segment]:
     return [segment for segment in segments if segment.value is not WITHHELD]
 
 
-def shareable_filters(
-    where: Iterable[tuple[str, str]], decisions: int
-) -> tuple[tuple[str, str], ...]:
-    """The pairs of --where. Their values are cells too, whose group is the extract."""
-    is_large = decisions >= SMALLEST_GROUP
-    return tuple((column, value if is_large else WITHHELD) for column, value in where)
+def filters_of(results: Results) -> tuple[tuple[str, str], ...]:
+    groups = ((one.column, one.value, one.n + one.pending) for one in results.segments)
+    return shareable_filters(results.parameters.where, results.rows.in_extract, groups)
+
+
+def _without_partition_values(origin: Origin) -> Origin:
+    """A file's name includes the folders below the one that the user named."""
+    inputs = [replace(file, name=shareable_name(file.name)) for file in origin.inputs]
+    unread = [replace(file, name=shareable_name(file.name)) for file in origin.files_left_out]
+    left_out = []
+    for rows in origin.left_out:
+        places = [(shareable_name(file), line) for file, line in rows.places]
+        left_out.append(replace(rows, places=places))
+    return replace(origin, inputs=inputs, files_left_out=unread, left_out=left_out)
 
 
 def _cell_in(record: Any, name: str) -> Cell | None:

@@ -9,12 +9,14 @@ import polars as pl
 import pytest
 from support import ROOT, audited, make_log, refusal, report_folders, run, visible_text
 
-from calibreport import InputError, audit
+from calibreport import InputError, Report, audit
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.recording import record_files
 from calibreport.archive.reruns import standing_of
 from calibreport.archive.writing import add_folder
+from calibreport.cli.init import start_project
 from calibreport.cli.rerun import rerun_parameters
+from calibreport.options.config import read_config
 from calibreport.options.parameters import anchored
 from calibreport.report.index import rebuild_index
 
@@ -207,8 +209,82 @@ def test_a_fresh_audit_always_counts(november):
 
 
 def test_a_rerun_with_a_name_files_the_month_under_it(november):
-    rerun(november, name="support")
-    assert last_month(name="support") == last_month() == accuracy_in(november)
+    store(log=saved(DECEMBER, "tickets-2026-12.csv"), month="2026-12")
+    again = rerun(store(log="tickets-2026-11.csv", month="2026-11"), title="Again")
+    rerun(again, name="aside", threshold=0.9)
+    assert last_month() == accuracy_in(november)
+    assert trend() != []
+
+    renamed = rerun(again, name="support")
+    assert last_month(name="support") == accuracy_in(november)
+    assert last_month() is None
+    assert trend() == []
+
+    rerun(renamed, name="tickets")
+    assert last_month() == accuracy_in(november)
+    assert last_month(name="support") is None
+
+
+@pytest.mark.parametrize("month", [None, "2026-12"])
+def test_a_log_that_lost_its_earlier_months_replaces_nothing(month):
+    path = saved(pl.concat([LABELLED.head(100), DECEMBER]), "tickets.csv")
+    first = store(log=path, month=month)
+    assert standing(rerun(first)) is Standing.REPLACEMENT
+    saved(pl.concat([DECEMBER, make_log(2_000, 3, start="2027-01-01", days=31)]), path)
+    assert standing(rerun(first)) is Standing.WHAT_IF
+
+
+def test_a_partition_has_its_own_history_under_a_name_without_its_value():
+    acme = store(log=saved(NOVEMBER, "tickets/customer=acme/2026-11.csv"), month="2026-11")
+    rerun(rerun(acme, saved(NOVEMBER, "copy.csv")))
+    assert last_month("tickets/customer=acme/2026-12.csv") == accuracy_in(acme)
+    assert last_month("tickets/customer=other/2026-12.csv") is last_month() is None
+    december = store(log="tickets/customer=acme/2026-12.csv", month="2026-12")
+    assert open_folder(rerun(december, "tickets-2026-12.csv")).audit["comparison"]
+    assert len(trend()) == 1
+    page = Path("reports/index.html").read_text(encoding="utf-8")
+    assert "tickets · one value of customer" in page
+    assert "acme" not in page
+
+
+@pytest.mark.parametrize("by_first_release", [False, True])
+def test_the_index_quotes_only_the_filters_of_large_groups(by_first_release, capsys):
+    number = pl.int_range(600)
+    agent = pl.when(number < 9).then(pl.lit("few")).otherwise(pl.format("many{}", number % 2))
+    log = saved(NOVEMBER.with_columns(agent=agent), "tickets.csv")
+    folders = [
+        store(log=log, where="agent=few"),
+        store(log=log, where="agent=many0"),
+        store(log=log, where=["agent=few", "agent=many1"], by="agent"),
+    ]
+    for folder in folders if by_first_release else ():
+        as_first_release(folder)
+    page = rebuild_index(Path("reports"), None, Path("site")).read_text(encoding="utf-8")
+    filters = re.findall(r'"note">(agent=.*?)<', page)
+    assert sorted(filters) == ["agent=many0", "agent=…", "agent=…, agent=many1"]
+    assert ("made by version 0.1.0" in capsys.readouterr().err) is by_first_release
+
+
+def test_summary_md_gives_the_filters_and_what_a_rerun_is(november):
+    def summary(**flags):
+        parameters = rerun_parameters(str(november), {}, flags)
+        return Report(audit(**parameters.chosen())).markdown()
+
+    assert "This repeats the audit of" in summary()
+    assert "what-if" not in summary()
+    what_if = summary(where="queue=billing")
+    assert "\n\nOnly these decisions: queue = billing.\n\nThis repeats" in what_if
+    assert "It is a what-if" in what_if
+    assert "where is now queue=billing (it was unset).\n\n**Can we" in what_if
+
+
+def test_init_does_not_link_every_log_under_one_name():
+    start_project(Path("calibreport.toml"), {"log": saved(NOVEMBER, "a/log.csv")}, own_report=False)
+    settings = read_config(Path("calibreport.toml"))
+    first = store(**settings, month="2026-11")
+    del settings["log"]
+    assert last_month("b/log.csv", **settings) is None
+    assert last_month("a/log.csv", **settings) == accuracy_in(first)
 
 
 def test_a_recorded_standing_outlasts_the_original(november, late_labels):

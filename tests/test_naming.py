@@ -96,9 +96,74 @@ def test_a_relative_path_takes_the_working_folder_s_name(tmp_path):
     assert series("2026-11.csv").name == series(".").name == tmp_path.name
 
 
-def test_a_hive_key_is_part_of_the_name_if_all_files_share_it():
+def test_a_hive_key_that_all_files_share_tells_series_apart_but_is_not_in_the_name():
     a, b = (f"/srv/tickets/queue={queue}/date=2026-11-01/part-0.parquet" for queue in "ab")
-    assert (series(a).name, series(a, b).name) == ("tickets_queue=a", "tickets")
+    assert series(a).name == series(a, b).name == "tickets"
+    assert series(a).matches(series(a.replace("11-01", "12-01")))
+    assert not series(a).matches(series(b))
+    assert not series(a).matches(series(a, b))
+
+
+@pytest.mark.parametrize(
+    "period", ["2026-{}", "2026{}", "2026-{}-30", "2026{}30T0600Z", "2026-{0}-01_2026-{0}-30", "*"]
+)
+@pytest.mark.parametrize(
+    "layout", ["{0}_{1}.csv", "{1}_{0}.csv", "{0}/{1}.csv", "t/key={0}/{1}.csv", "{0}_{1} (2).csv"]
+)
+@pytest.mark.parametrize(
+    "systems",
+    [
+        ("gpt-4o-2024-08-06", "gpt-4o-2024-11-20"),
+        ("gpt-4o-2026-08-06", "gpt-4o-2026-09-20"),
+        ("sonnet-20240620", "sonnet-20241022"),
+        ("store_2011", "store_2012"),
+        ("store_2031", "store_2032"),
+    ],
+    ids=str,
+)
+def test_only_the_period_s_date_goes(systems, layout, period):
+    def of(system, month):
+        return series("/srv/" + layout.format(system, period.format(month)), month=f"2026-{month}")
+
+    one, other = systems
+    assert of(one, 10).matches(of(one, 11))
+    assert not of(one, 10).matches(of(other, 11))
+
+
+@pytest.mark.parametrize("month", [None, "2026-11"])
+@pytest.mark.parametrize("name", ["gpt-4o-2024-08-06", "store_2011", "store_2031"])
+def test_another_date_stays_whole(name, month):
+    for file in (f"{name}_2026-11.csv", f"{name}-2026-11.csv", f"Nov2026_{name}.csv"):
+        assert series(file, month=month).name == name
+
+
+@pytest.mark.parametrize(
+    "logs",
+    [
+        ["tickets_2026-11 (1).csv"],
+        ["tickets_2026-11(12).csv.gz"],
+        ["tickets_2026-11 - Copy.csv"],
+        ["tickets_2026-12-03.csv"],
+        ["tickets_2026.csv"],
+        ["tickets_2026-Q4.csv"],
+        ["tickets_Oct-Dec_2026.csv"],
+        ["tickets_30112026.csv"],
+        ["tickets_20112026.csv"],
+        ["tickets_1796018400.csv"],
+        ["tickets_2026-10-01_to_2026-12-31.csv"],
+        ["tickets_2024-01.csv", "tickets_2026-11.csv"],
+    ],
+    ids=str,
+)
+def test_a_log_that_may_hold_the_month_loses_its_date(logs):
+    assert series(*logs, month="2026-11").name == "tickets"
+
+
+@pytest.mark.parametrize("spelling", DATE_SPELLINGS)
+def test_the_audited_month_goes_in_any_spelling(spelling):
+    for step in range(26):
+        day = datetime(2026, 1, 2) + step * timedelta(days=17, minutes=437)
+        assert series(f"tickets_{day:{spelling}}.csv", month=f"{day:%Y-%m}").name == "tickets", day
 
 
 @pytest.mark.parametrize("logs", [[], ["-"], ["/dev/stdin"], ["/dev/fd/63"], ["/proc/self/fd/11"]])
@@ -114,6 +179,9 @@ def test_a_dataframe_or_a_pipe_has_no_series_unless_it_is_named(logs):
         ("inbox/Support Tickets Nov 2026.csv", "archive/support_tickets-2026-12.csv", True),
         ("fraud/2026-11.csv", "spam/2026-12.csv", False),
         ("fraud/log.csv", "spam/log.csv", False),
+        ("fraud/decision_log.csv", "spam/decision_log.csv", False),
+        ("fraud/events.csv", "spam/events.csv", False),
+        ("fraud/daily/log.csv", "fraud/weekly/log.csv", False),
         ("fraud/logs/2026-11.csv", "spam/logs/2026-12.csv", False),
         ("fraud/2026-11/log.csv", "fraud/2026-12/log.csv", True),
         ("fraud/log.csv", "backup/fraud/exports/log.csv", True),

@@ -12,6 +12,7 @@ import pytest
 from support import ROOT, audited, make_log, refusal, run, visible_text
 
 from calibreport import InputError, Parameters, Report, audit, recalibrate
+from calibreport.cli.init import start_project
 from calibreport.pipeline.own_notebook import check_before_running, options_used
 from calibreport.pipeline.page import Page
 from calibreport.report.rendering import environment
@@ -145,6 +146,31 @@ def test_an_edited_copy_of_0_1_0_renders_or_gives_the_upgrade_step(name):
         return
     with pytest.raises(InputError, match=rf"{name}, line \d+.*earlier release, delete it"):
         whole("templates")
+
+
+def test_all_stale_copies_are_reported_at_once():
+    shutil.copytree(OLD / "templates", "templates")
+    for name in ("sections/masthead", "sections/summary", "sections/segments"):
+        path = Path(f"templates/{name}.html.j2")
+        write(path, path.read_text(encoding="utf-8") + "Edited.")
+    write("templates/summary.md.j2", "{{ escape(title) }}")
+    with pytest.raises(InputError) as refused:
+        whole("templates")
+    stale = dict(re.findall(r"(?m)^  .*?(\w+\.\w+)\.j2: (.*)", str(refused.value)))
+    assert stale.keys() == {"summary.html", "segments.html", "summary.md"}
+    assert "columns" in stale["segments.html"]
+    assert stale["summary.md"] == "escape"
+
+
+def test_init_copies_only_the_files_that_are_missing():
+    shutil.copytree(OLD, ".", dirs_exist_ok=True)
+    name = "templates/sections/summary.html.j2"
+    Path(name).unlink()
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    done = start_project(Path("calibreport.toml"), {}, own_report=True)
+    assert f"Copied {Path(name)}." in done
+    assert Path(name).read_bytes() == (ROOT / name).read_bytes()
+    assert all(path.read_bytes() == content for path, content in before.items())
 
 
 def test_a_faulty_section_template_is_bad_input(log):

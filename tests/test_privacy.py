@@ -226,3 +226,24 @@ def test_a_filter_that_leaves_a_few_decisions_is_not_quoted_nor_by_a_rerun():
 
     assert "where is now agent=… (it was agent=…)" in masthead(others)
     assert f"where is now {many} (it was agent=…)" in masthead(many)
+
+
+@pytest.mark.parametrize("by", [(), "agent"])
+def test_each_of_several_filter_values_needs_a_large_group_of_its_own(by):
+    few, many = "canary-agent0-of-3", "canary-agent1-of-12"
+    log = canary_log([(3, 3, True), (12, 12, True)])
+    result = audit(log, where=[f"agent={few}", f"agent={many}"], by=by)
+    assert canaries(shared(result)) == ({many} if by else set())
+
+
+@pytest.mark.parametrize("log", ["tickets", "tickets/customer=canary-a"])
+def test_neither_a_partition_s_value_nor_a_local_path_is_shared(log):
+    for customer in ("canary-a", "canary-b"):
+        folder = Path("tickets", f"customer={customer}")
+        folder.mkdir(parents=True)
+        (folder / "part-0.csv").write_text(make_log().write_csv() + "a,line,that,is,too,long\n")
+    Path("tickets/_customer=canary-c.bak").mkdir()
+    text = shared(audit(Path(log).absolute(), out=Path("reports").absolute()))
+    assert "part-0.csv" in text
+    assert not canaries(text)
+    assert str(Path.cwd()) not in text

@@ -52,6 +52,10 @@ class StoredAudit:
     # Version 0.1.0 recorded none. `reruns.standing_of` gives the standing of any folder.
     recorded_standing: Standing | None
 
+    @property
+    def is_of_first_release(self) -> bool:
+        return self.recorded_standing is None
+
     @cached_property
     def audit(self) -> dict[str, Any]:
         content: dict[str, Any] = orjson.loads((self.folder / AUDIT_FILE).read_bytes())

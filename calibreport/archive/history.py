@@ -6,7 +6,7 @@ from pathlib import Path
 from calibreport.analysis.periods import Period
 from calibreport.archive.folders import StoredAudit, stored_audits
 from calibreport.archive.months import DamagedAuditError, StoredApproval, StoredMonth, read_month
-from calibreport.archive.reruns import series_of, standing_of
+from calibreport.archive.reruns import series_of, series_of_new_run, standing_of, without_renamed
 from calibreport.dates import shift_month
 from calibreport.errors import InputError
 from calibreport.options.naming import Series
@@ -22,12 +22,12 @@ _ROLES_THAT_MUST_AGREE = (Role.CONFIDENCE, Role.PROBABILITY, Role.ROUTE_ON, Role
 
 def earlier_months(parameters: Parameters, origin: Origin) -> list[Period]:
     """The months before the audited one, each from its newest comparable audit."""
-    series = parameters.series
+    series = series_of_new_run(parameters)
     if not parameters.month or parameters.synthetic or series is None:
         return []
     wanted = {shift_month(parameters.month, -back) for back in range(1, HISTORY_MONTHS)}
     found: dict[str, Period] = {}
-    for stored in stored_audits(Path(parameters.out)):
+    for stored in without_renamed(stored_audits(Path(parameters.out))):
         is_wanted = stored.period in wanted and stored.period not in found
         if is_wanted and _is_history_of(stored, series):
             month = _comparable_month(stored, parameters, origin)

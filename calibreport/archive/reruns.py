@@ -28,6 +28,8 @@ _WHAT_IF_OPTIONS = [
     for name, option in OPTIONS.items()
     if option.group in _WHAT_IF_GROUPS and not option.is_limit
 ]
+# Rejected rows are counted only within the extract, so a month may lose this share unexplained.
+_UNCOUNTED_LOSS = OPTIONS["max_rejected"].default
 
 
 def standing_of_new_run(parameters: Json, audit: Json) -> Standing:
@@ -53,13 +55,37 @@ def standing_of(stored: StoredAudit) -> Standing:
 def series_of(stored: StoredAudit) -> Series | None:
     """The series goes by the stored parameters: the stored name may follow an older rule."""
     with suppress(*DAMAGE):
-        # Given a log, 0.1.0's `rerun` stored the original's default name as if it had been chosen.
-        original = None if stored.recorded_standing else _original_of(stored)
-        if original and stored.parameters.get("name") == original.name:
+        original = _original_of(stored)
+        if original and _inherits_name(stored.parameters, original, stored.is_of_first_release):
             return series_of(original)
         naming = {name: stored.parameters.get(name) for name in ("name", "log", "month", "out")}
         return Parameters.of(naming).series
     return None
+
+
+def series_of_new_run(parameters: Parameters) -> Series | None:
+    if parameters.rerun_of:
+        with suppress(InputError):
+            original = open_folder(Path(parameters.rerun_of))
+            if _inherits_name(parameters.chosen(), original):
+                return series_of(original)
+    return parameters.series
+
+
+def without_renamed(audits: list[StoredAudit]) -> list[StoredAudit]:
+    """The audits, less those whose month a later replacement has filed under another name."""
+    renamed: set[Path] = set()
+    for replacement in audits:
+        original = _original_of(replacement)
+        if original is None or standing_of(replacement) is not Standing.REPLACEMENT:
+            continue
+        if _is_same_series(original, replacement):
+            continue
+        # Any earlier run on that extract would otherwise take the original's place.
+        for stored in audits:
+            if stored.created < replacement.created and _is_same_extract(stored, original):
+                renamed.add(stored.folder)
+    return [stored for stored in audits if stored.folder not in renamed]
 
 
 def choose_original(matches: list[StoredAudit]) -> StoredAudit:
@@ -94,6 +120,35 @@ def changed_options(original: StoredAudit, parameters: Json) -> list[str]:
         if _unordered(before.get(name, assumed.get(name)))
         != _unordered(after.get(name, assumed.get(name)))
     ]
+
+
+def _inherits_name(parameters: Json, original: StoredAudit, by_first_release: bool = False) -> bool:
+    """Whether a re-run's name is only its original's, which may not say all about the series.
+
+    Given another log, `rerun` stores the default name as if it had been chosen. Version 0.1.0 did
+    so for the same log too.
+    """
+    if parameters.get("name") != original.name:
+        return False
+    has_other_log = _log_paths(parameters) != _log_paths(original.parameters)
+    return has_other_log or by_first_release or "name" in original.parameters
+
+
+def _is_same_series(one: StoredAudit, other: StoredAudit) -> bool:
+    first, second = series_of(one), series_of(other)
+    return first is not None and second is not None and first.matches(second)
+
+
+def _is_same_extract(one: StoredAudit, other: StoredAudit) -> bool:
+    """Whether two audits filed the same rows of the same log under the same name."""
+    if one.period != other.period or not _is_same_series(one, other):
+        return False
+    with suppress(*DAMAGE):
+        same_rows = set(one.parameters.get("where", [])) == set(other.parameters.get("where", []))
+        same_paths = _log_paths(one.parameters) == _log_paths(other.parameters)
+        same_bytes = _log_fingerprints(one.inputs) == _log_fingerprints(other.inputs)
+        return same_rows and (same_paths or same_bytes)
+    return False
 
 
 def _unordered(value: Any) -> Any:
@@ -138,7 +193,18 @@ def _keeps_decisions(before: Json, after: Json) -> bool:
     for old, new in zip(before["buckets"], after["buckets"], strict=True):
         lost += max(0, old["n"] + old["pending"] - new["n"] - new["pending"])
     newly_rejected: int = max(0, after["rows"]["rejected"] - before["rows"]["rejected"])
-    return lost <= newly_rejected
+    return lost <= newly_rejected and _keeps_months(before, after, newly_rejected)
+
+
+def _keeps_months(before: Json, after: Json, newly_rejected: int) -> bool:
+    """The buckets miss the months before the audited one, and losses that later months make up."""
+    sizes = {month["period"]: month["n"] + month["pending"] for month in after["periods"]}
+    for month in before["periods"]:
+        size = month["n"] + month["pending"]
+        lost = size - sizes.get(month["period"], 0)
+        if month["source"] == "log" and lost > newly_rejected + size * _UNCOUNTED_LOSS:
+            return False
+    return True
 
 
 def _descends_from(stored: StoredAudit, ancestor: StoredAudit) -> bool:

@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from calibreport.archive.folders import StoredAudit, is_report_folder
+from calibreport.archive.folders import DAMAGE, StoredAudit, is_report_folder
 from calibreport.errors import InputError
 from calibreport.options.parameters import Document
+from calibreport.options.parsers import as_pairs
+from calibreport.shareable import filters_text, shareable_filters
 
 _LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)}))"'
 
@@ -25,6 +27,20 @@ def shared_files(stored: StoredAudit) -> dict[Document, Path]:
         if path.suffix == f".{kind}" and path.is_file():
             shared[kind] = path
     return shared
+
+
+def stored_filters_text(stored: StoredAudit) -> str:
+    """The --where of a report folder, as shared files may show it."""
+    if "where" not in stored.parameters:
+        return ""
+    try:
+        rows, segments = stored.audit["rows"], stored.audit["segments"]
+        decisions = int(rows["labelled"] + rows["pending"])
+        groups = [(one["column"], one["value"], one["n"] + one["pending"]) for one in segments]
+    except DAMAGE:
+        # A damaged record shows nothing to be safe, so it counts as empty.
+        decisions, groups = 0, []
+    return filters_text(shareable_filters(as_pairs(stored.parameters["where"]), decisions, groups))
 
 
 def link_to(file: Path) -> str:

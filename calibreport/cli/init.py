@@ -6,8 +6,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from calibreport.archive.writing import explaining_write_errors
 from calibreport.errors import InputError, quoted
 from calibreport.log.reading import planned
+from calibreport.options.config import read_config
 from calibreport.options.declaration import Group
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.origin import Role
@@ -25,6 +27,8 @@ _EXAMPLES: dict[str, Any] = {
     "by": ["queue"],
     "fail_on": "needs_attention",
     "min_labelled": 0.05,
+    # A name in the settings would link the months of any log, so `init` sets none of its own.
+    "name": "ticket-routing",
     "lang": "en",
     "organisation": "",
     "out": "reports",
@@ -33,12 +37,15 @@ _EXAMPLES: dict[str, Any] = {
 
 def start_project(config: Path, options: dict[str, Any], *, own_report: bool) -> list[str]:
     """Returns what was done, line by line. It replaces no file."""
-    targets = [config.parent / path for path in _OWN_REPORT.values()] if own_report else [config]
-    for path in targets:
-        if path.exists():
-            raise InputError(f"{path} exists, and was left alone. Edit it, or move it away first.")
+    if config.exists() and not own_report:
+        raise InputError(f"{config} exists, and was left alone. Edit it, or move it away first.")
     done = []
-    if not config.exists():
+    if config.exists():
+        settings = read_config(config)
+        lines = [f'{name} = "{path}"' for name, path in _OWN_REPORT.items() if name not in settings]
+        if lines:
+            done.append(f"Add to {config}: {'; '.join(lines)}")
+    else:
         text = _config_text(config.parent, options, _OWN_REPORT if own_report else {})
         config.parent.mkdir(parents=True, exist_ok=True)
         config.write_text(text, encoding="utf-8")
@@ -46,16 +53,28 @@ def start_project(config: Path, options: dict[str, Any], *, own_report: bool) ->
             f"Wrote {config}. Set your threshold in it; "
             "the monthly job is: calibreport audit --month last"
         )
-    elif own_report:
-        lines = [f'{name} = "{path}"' for name, path in _OWN_REPORT.items()]
-        done.append(f"Add to {config}: {'; '.join(lines)}")
     if own_report:
-        notebook, templates = targets
-        notebook.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(NOTEBOOK, notebook)
-        shutil.copytree(TEMPLATES, templates, copy_function=shutil.copyfile)
-        done.append(f"Copied the notebook to {notebook} and the templates to {templates}.")
+        done += _copy_missing_files(config.parent)
     return done
+
+
+def _copy_missing_files(project: Path) -> list[str]:
+    notebook, templates = (project / path for path in _OWN_REPORT.values())
+    originals = {notebook: NOTEBOOK}
+    for file in sorted(TEMPLATES.rglob("*.*")):
+        originals[templates / file.relative_to(TEMPLATES)] = file
+    missing = [copy for copy in originals if not os.path.lexists(copy)]
+    with explaining_write_errors(project):
+        for copy in missing:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(originals[copy], copy)
+    if len(missing) == len(originals):
+        return [f"Copied the notebook to {notebook} and the templates to {templates}."]
+    kept = len(originals) - len(missing)
+    return [
+        *(f"Copied {copy}." for copy in missing),
+        f"Files that exist were left alone: {kept}. For a new copy of one, move it away first.",
+    ]
 
 
 def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, str]) -> str:
@@ -66,7 +85,7 @@ def _config_text(folder: Path, options: dict[str, Any], own_report: dict[str, st
     ]
     if parameters.log:
         found, spare = _look_at_log(parameters)
-        settings = {"name": parameters.audit_name, **found, **settings}
+        settings = found | settings
         if spare:
             lines.append(f"# Other columns of the log, for `by` or `where`: {quoted(spare)}")
     for name, option in OPTIONS.items():

@@ -24,7 +24,8 @@ def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any
     inherited = original.parameters | place
     parameters = Parameters.of(inherited, *overrides)
     series = series_of(original)
-    if series and parameters.audit_name != series.name:
+    own = parameters.series
+    if series and not (own and own.name == series.name and own.matches(series)):
         # A re-run on another log is still filed with its original, unless it is given a name.
         parameters = Parameters.of(inherited | {"name": series.name}, *overrides)
 

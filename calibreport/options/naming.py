@@ -6,9 +6,11 @@ from the path alone, so that a stored audit gives the same answer after its log 
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from calibreport.options.dated_names import without_date
 from calibreport.options.parsers import as_text
@@ -18,7 +20,16 @@ STANDARD_INPUT = "-"
 UNNAMED = "audit"
 
 # Names that any system's log may have, so that only the folder says whose it is.
-_COMMONPLACE = r"(?i)data|(log|export|decision|prediction|result|output|score)s?|latest"
+_COMMONPLACE_WORD = (
+    r"(log|export|decision|prediction|pred|result|output|score|event|record|response|answer|"
+    r"extract|dump|sample|report|file|table|run|eval|model|audit)s?|"
+    r"data(set)?|latest|current|final|all|raw|out|batch|daily|weekly|monthly"
+)
+_COMMONPLACE = rf"(?i)({_COMMONPLACE_WORD})([-_. ]?({_COMMONPLACE_WORD}))*"
+# Folders that only hold files, and so do not say whose they are. Even daily/ and weekly/ might.
+_CONTAINER = r"(?i)data|(log|export|decision|prediction|result|output|score)s?|latest"
+# What browsers and file managers add to a name that is taken.
+_COPY_MARK = r"(?i)( ?\(\d{1,3}\)| - cop(y|ia)|(?<=\d) cop(y|ia)( \d+)?)+$"
 _PIPE = r"/dev/stdin|/(dev|proc/.+)/fd/\d+"
 _FILE_SUFFIXES = r"(?i)(\.(snappy|zstd|gzip))?(\.[a-z]+|\.\*)?(\.(gz|zst|zip|\*))?$"
 # These also end the name of a dataset's folder, and of a log that was rotated: x.log.2026-11-30.
@@ -35,6 +46,9 @@ class Series:
     folder: str | None = None
     # Whether the reports are in that folder too. It is then the project, whatever it is called.
     is_project_folder: bool = False
+    # The Hive folders that hold the whole log, such as queue=a. Their values are cells, so they
+    # tell series apart but are no part of the name, which gets shared.
+    partition: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -42,7 +56,7 @@ class Series:
         return _plain(self.name)
 
     def matches(self, other: "Series") -> bool:
-        if self.key != other.key:
+        if self.key != other.key or self.partition != other.partition:
             return False
         if self.folder is None or other.folder is None:
             return True
@@ -74,21 +88,22 @@ def find_series(
         return Series(name)
     if not logs or is_pipe(logs[0]):
         return None
-    places = _undated_places(_absolute(logs[0]), month)
+    shared = set.intersection(*(set(_absolute(log).parts) for log in logs))
+    places = _undated_places(_absolute(logs[0]), month, shared)
     candidates = [place for place in places if not place.is_hive_key]
     if not candidates:
         return None
     *folders, own = candidates
 
-    # A key such as queue=a extends the name, if every file of the log lies under it.
-    shared = set.intersection(*(set(_absolute(log).parts) for log in logs))
     keys = [place.name for place in places[places.index(own) + 1 :] if place.path.name in shared]
-    name = "_".join([own.name, *keys])
+    series = Series(own.name, partition=tuple(keys))
 
-    owners = [folder for folder in folders if not folder.is_commonplace]
+    owners = [folder for folder in folders if not re.fullmatch(_CONTAINER, folder.name)]
     if not own.is_commonplace or not owners:
-        return Series(name)
-    return Series(name, owners[-1].name, _absolute(out).is_relative_to(owners[-1].path))
+        return series
+    owner = owners[-1]
+    is_project_folder = _absolute(out).is_relative_to(owner.path)
+    return replace(series, folder=owner.name, is_project_folder=is_project_folder)
 
 
 def is_pipe(path: str) -> bool:
@@ -96,30 +111,33 @@ def is_pipe(path: str) -> bool:
     return path == STANDARD_INPUT or re.fullmatch(_PIPE, path) is not None
 
 
-def _undated_places(log: Path, month: str | None) -> list[_Place]:
-    """The log's folders from the top, and then the log, less those named only by a date."""
+def _undated_places(log: Path, month: str | None, shared: set[str]) -> list[_Place]:
+    """The log's folders from the top, and then the log, less those named only by a date.
+
+    `shared` has the parts of the path that all the audit's logs have in common.
+    """
     places = []
     is_date = False
     for path in [*reversed(log.parents[:-1]), log]:
         name: str = as_text(path.name)
         if path == log:
             name = re.sub(_FILE_SUFFIXES, "", name, count=1)
-        is_date = _is_date(name, month, follows_date=is_date)
-        undated = without_date(name, month)
+            name = re.sub(_COPY_MARK, "", name) or name
+        undate = partial(without_date, month=month, is_one_of_many=path.name not in shared)
+        is_date = _is_date(name, undate, follows_date=is_date)
+        undated = undate(name)
         is_piece = path == log and re.fullmatch(_PIECE, undated)
         if not is_date and not is_piece:
             places.append(_Place(path, re.sub(_INNER_SUFFIX, "", undated)))
     return places
 
 
-def _is_date(name: str, month: str | None, *, follows_date: bool) -> bool:
+def _is_date(name: str, undate: Callable[[str], str], *, follows_date: bool) -> bool:
     """Whether a name says nothing but when: 2026-11, date=2026-11-01, or the 11 of 2026/11."""
     key, _, value = name.rpartition("=")
     if follows_date and re.fullmatch(r"\d\d?", value):
         return True
-    if key:
-        return key.lower() in _TIME_KEYS or without_date(value, month) != value
-    return not without_date(value, month)
+    return key.lower() in _TIME_KEYS or not undate(unquote(value))
 
 
 def _absolute(path: str) -> Path:

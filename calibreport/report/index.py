@@ -1,17 +1,19 @@
 """The history of audits in a reports folder, and its export as a site."""
 
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.archive import site
 from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, stored_audits
-from calibreport.archive.reruns import series_of, standing_of
+from calibreport.archive.reruns import series_of, standing_of, without_renamed
 from calibreport.archive.writing import explaining_write_errors, write_durably, writing_to
-from calibreport.errors import InputError
+from calibreport.errors import PREFIX, InputError, quoted
 from calibreport.options.naming import Series
 from calibreport.options.parameters import OPTIONS, Document
 from calibreport.report.rendering import environment
+from calibreport.shareable import SMALLEST_GROUP
 from calibreport.wording import Wording
 
 INDEX_FILE = "index.html"
@@ -38,12 +40,18 @@ class _Entry:
     high: float
     threshold: float
     error_text: str
+    filters: frozenset[str]  # As they were given. The page shows `where`.
     where: str
+    is_renamed: bool
     files: dict[Document, Path]
 
     @property
     def links(self) -> dict[Document, str]:
         return {kind: site.link_to(path) for kind, path in self.files.items()}
+
+    @property
+    def partition(self) -> tuple[str, ...]:
+        return self.series.partition if self.series else ()
 
     @property
     def is_rerun(self) -> bool:
@@ -81,12 +89,13 @@ class Index:
         return index
 
     def _replace(self, index: Path, entries: list[_Entry]) -> None:
-        by_name: dict[str, list[_Entry]] = {}
+        by_name: dict[tuple[str, tuple[str, ...]], list[_Entry]] = {}
         for entry in entries:
-            by_name.setdefault(Series(entry.name).key, []).append(entry)
+            by_name.setdefault((Series(entry.name).key, entry.partition), []).append(entry)
         all_series = [
             {
                 "name": named[0].name,
+                "partition_columns": [key.partition("=")[0] for key in named[0].partition],
                 "entries": sorted(named, key=_period_end, reverse=True),
                 "trend": _trend(named),
             }
@@ -99,14 +108,16 @@ class Index:
     def _entries(self, reports: Path) -> list[_Entry]:
         """The newest first."""
         entries = []
-        for stored in stored_audits(reports):
+        audits = stored_audits(reports)
+        current = {stored.folder for stored in without_renamed(audits)}
+        for stored in audits:
             try:
-                entries.append(self._entry(stored))
-            except DAMAGE:
+                entries.append(self._entry(stored, is_renamed=stored.folder not in current))
+            except (InputError, *DAMAGE):
                 continue
         return entries
 
-    def _entry(self, stored: StoredAudit) -> _Entry:
+    def _entry(self, stored: StoredAudit, *, is_renamed: bool) -> _Entry:
         words, figures, series = self._words, stored.headline, series_of(stored)
         low, high = figures["ece_interval"]
         return _Entry(
@@ -124,7 +135,9 @@ class Index:
             high=float(high),
             threshold=float(figures["threshold"]),
             error_text=words.percent(figures["error_rate"], figures["error_interval"]),
-            where=", ".join(stored.parameters.get("where", [])),
+            filters=frozenset(stored.parameters.get("where", [])),
+            where=site.stored_filters_text(stored),
+            is_renamed=is_renamed,
             files=site.shared_files(stored),
         )
 
@@ -142,7 +155,24 @@ def rebuild_index(reports: Path, lang: str | None, destination: Path | None) -> 
             with explaining_write_errors(destination):
                 destination.mkdir(parents=True, exist_ok=True)
                 written = index.export(reports, destination)
+            _warn_of_first_release(reports)
     return written
+
+
+def _warn_of_first_release(reports: Path) -> None:
+    old = [
+        stored.folder.name
+        for stored in stored_audits(reports)
+        if stored.is_of_first_release and site.shared_files(stored)
+    ]
+    if old:
+        print(
+            f"{PREFIX}The site holds reports made by version 0.1.0, which may name groups of fewer "
+            f"than {SMALLEST_GROUP} decisions and quote columns that you did not name: "
+            f"{quoted(old)}. Before you publish, repeat each with `calibreport rerun FOLDER`, "
+            f"move the old folder out of {reports}, and export again.",
+            file=sys.stderr,
+        )
 
 
 def _newest_language(reports: Path) -> str:
@@ -173,14 +203,14 @@ def _trend(entries: list[_Entry]) -> list[_Entry]:
     latest: Series | None = None
     for entry in entries:
         is_month = re.fullmatch(r"\d{4}-\d\d", entry.period)
-        if is_month and entry.series and entry.standing.enters_history:
+        if is_month and entry.series and entry.standing.enters_history and not entry.is_renamed:
             # Logs with a commonplace name share a heading, but a trend is of one series.
             latest = latest or entry.series
             if entry.series.matches(latest):
                 monthly.append(entry)
-    broadest = min((entry.where for entry in monthly), key=len, default="")
+    broadest = min((entry.filters for entry in monthly), key=len, default=None)
     newest: dict[str, _Entry] = {}
     for entry in monthly:
-        if entry.where == broadest and entry.ece is not None:
+        if entry.filters == broadest and entry.ece is not None:
             newest.setdefault(entry.period, entry)
     return [newest[period] for period in sorted(newest)][-_TREND_MONTHS:]

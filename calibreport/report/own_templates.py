@@ -3,7 +3,7 @@
 import hashlib
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jinja2 import (
@@ -13,8 +13,10 @@ from jinja2 import (
     FileSystemLoader,
     PrefixLoader,
     TemplateNotFound,
+    TemplateSyntaxError,
 )
 from jinja2.loaders import split_template_path
+from jinja2.meta import find_undeclared_variables
 
 from calibreport.errors import InputError
 from calibreport.resources import RELEASED_TEMPLATES, TEMPLATES
@@ -51,8 +53,11 @@ def template_loader(own: str | None) -> BaseLoader:
 
 
 @contextmanager
-def explaining_faults(own: str | None) -> Iterator[None]:
-    """Make an InputError of whatever a template of the user's raises. Our own faults pass."""
+def explaining_faults(own: str | None, sections: Environment | None = None) -> Iterator[None]:
+    """Make an InputError of whatever a template of the user's raises. Our own faults pass.
+
+    Given the environment of the sections, it also names the other copies that are out of date.
+    """
     try:
         yield
     except InputError:
@@ -67,9 +72,29 @@ def explaining_faults(own: str | None) -> Iterator[None]:
         reason = str(error).rstrip(".")
         if isinstance(error, TemplateNotFound):
             reason = f"there is no template {error.name!r}"
-        raise InputError(
+        lines = [
             f"--template {path}, line {line}, cannot be used: {reason}. {_remedy(path, Path(own))}"
-        ) from None
+        ]
+        stale = _stale_copies(Path(own), sections) if sections else {}
+        if stale.keys() - {path}:
+            lines.append("These copies use names that templates are not given:")
+            lines += [f"  {copy}: {', '.join(names)}" for copy, names in stale.items()]
+        raise InputError("\n".join(lines)) from None
+
+
+def _stale_copies(own: Path, sections: Environment) -> dict[Path, list[str]]:
+    """Each edited section that needs variables which neither all sections nor its original get."""
+    stale = {}
+    for original in sorted([*TEMPLATES.glob("sections/*.j2"), *TEMPLATES.glob("*.md.j2")]):
+        name = original.relative_to(TEMPLATES).as_posix()
+        given = find_undeclared_variables(sections.parse(_read(original)))
+        # A copy with a fault of another kind is reported when its turn comes.
+        with suppress(TemplateNotFound, TemplateSyntaxError, InputError):
+            source, _, _ = _OwnLoader(own).get_source(sections, name)
+            missing = find_undeclared_variables(sections.parse(source)) - given
+            if missing:
+                stale[own / name] = sorted(missing)
+    return stale
 
 
 def _is_template_in(own: str, filename: str) -> bool:

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from calibreport.analysis.results import Results
-from calibreport.archive.folders import DAMAGE, StoredAudit, open_folder
+from calibreport.archive.folders import Standing, open_folder
+from calibreport.archive.reruns import standing_of_new_run
+from calibreport.archive.site import stored_filters_text
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
-from calibreport.options.parsers import as_pairs
-from calibreport.privacy import shareable_filters
+from calibreport.privacy import filters_of
+from calibreport.shareable import filters_text, shareable_path
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
 MAX_LOGO_BYTES = 400_000
@@ -37,6 +39,7 @@ class Rerun:
     created: str  # The day of the original audit.
     differences: list[Difference]
     inputs_changed: bool
+    is_what_if: bool
 
 
 def shown_parameters(parameters: Parameters) -> dict[str, str]:
@@ -56,9 +59,9 @@ def compare_with_original(results: Results) -> Rerun | None:
     then, now = original.parameters, results.parameters.chosen()
     shown_then, shown_now = _as_shown(then), _as_shown(now)
     if "where" in then:
-        shown_then["where"] = _filters_text(then["where"], _decisions_in(original))
+        shown_then["where"] = stored_filters_text(original)
     if "where" in now:
-        shown_now["where"] = _filters_text(now["where"], results.rows.in_extract)
+        shown_now["where"] = filters_text(filters_of(results))
     differences = [
         Difference(name, shown_then.get(name), shown_now.get(name))
         for name in OPTIONS
@@ -66,7 +69,12 @@ def compare_with_original(results: Results) -> Rerun | None:
     ]
     inputs_then = {(file["role"], file["sha256"]) for file in original.inputs}
     inputs_now = {(file.role, file.sha256) for file in results.origin.inputs}
-    return Rerun(original.date, differences, inputs_changed=inputs_then != inputs_now)
+    return Rerun(
+        original.date,
+        differences,
+        inputs_changed=inputs_then != inputs_now,
+        is_what_if=standing_of_new_run(now, results.to_dict()) is Standing.WHAT_IF,
+    )
 
 
 def logo_address(path: str | None) -> str | None:
@@ -82,20 +90,6 @@ def logo_address(path: str | None) -> str | None:
     return f"data:{media_type};base64,{b64encode(logo.read_bytes()).decode()}"
 
 
-def _filters_text(where: list[str], decisions: int) -> str:
-    pairs = shareable_filters(as_pairs(where), decisions)
-    return ", ".join(f"{column}={value}" for column, value in pairs)
-
-
-def _decisions_in(stored: StoredAudit) -> int:
-    """A damaged record shows nothing to be safe, so it counts as empty."""
-    try:
-        rows = stored.audit["rows"]
-        return int(rows["labelled"] + rows["pending"])
-    except DAMAGE:
-        return 0
-
-
 def _as_shown(options: dict[str, Any]) -> dict[str, str]:
     return {
         name: _option_text(name, value)
@@ -108,5 +102,5 @@ def _option_text(name: str, value: Any) -> str:
     # A dict gives its names only: the values of extra parameters may be paths or secrets.
     parts = list(value) if isinstance(value, list | dict) else [value]
     if OPTIONS[name].is_path:
-        return ", ".join(Path(part).name for part in parts)
+        return ", ".join(map(shareable_path, parts))
     return ", ".join(map(str, parts))

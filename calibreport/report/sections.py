@@ -17,7 +17,7 @@ from calibreport.findings import for_sharing
 from calibreport.findings.answer import answer
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
-from calibreport.privacy import SMALLEST_GROUP, named_segments
+from calibreport.privacy import named_segments
 from calibreport.report import provenance, tables
 from calibreport.report.charts import Charts
 from calibreport.report.first_page import split_findings
@@ -26,6 +26,7 @@ from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
 from calibreport.report.sentences import Sentences, approval, places
 from calibreport.report.terminal import terminal_summary
+from calibreport.shareable import SMALLEST_GROUP, without_local_paths
 from calibreport.tally import HISTORY_MONTHS
 from calibreport.version import __version__
 from calibreport.wording import Wording
@@ -58,7 +59,9 @@ class Sections:
         self._options = self._results.parameters
         # A template can list and draw only the segments that may be named.
         self._for_templates = replace(
-            self._results, segments=named_segments(self._results.segments)
+            self._results,
+            segments=named_segments(self._results.segments),
+            parameters=without_local_paths(self._options),
         )
         self._words = _ = Wording(self._options.lang)
         self.title = self._options.title or _("Confidence audit: {name}", name=audit.name)
@@ -67,7 +70,7 @@ class Sections:
         # Users' templates depend on these, which docs/customising.md describes.
         self._jinja.globals |= {
             "audit": self._for_templates,
-            "options": self._options,
+            "options": self._for_templates.parameters,
             "title": self.title,
             "date": self._results.today,
             "version": __version__,
@@ -148,7 +151,7 @@ class Sections:
 
     def markdown(self) -> str:
         """The first page as summary.md has it."""
-        return self._render("summary.md.j2")
+        return self._render("summary.md.j2", rerun=self._rerun)
 
     def page_data(self) -> PageData:
         results, _ = self._for_templates, self._words
@@ -169,7 +172,7 @@ class Sections:
         return Section(name, html)
 
     def _render(self, template: str, **context: object) -> str:
-        with explaining_faults(self._options.template):
+        with explaining_faults(self._options.template, self._jinja):
             return self._jinja.get_template(template).render(context)
 
 
