@@ -159,6 +159,7 @@ def test_all_stale_copies_are_reported_at_once():
     stale = dict(re.findall(r"(?m)^  .*?(\w+\.\w+)\.j2: (.*)", str(refused.value)))
     assert stale.keys() == {"summary.html", "segments.html", "summary.md"}
     assert "columns" in stale["segments.html"]
+    assert stale["summary.html"] == "chart, figures, finding, say"
     assert stale["summary.md"] == "escape"
 
 

@@ -238,10 +238,11 @@ def test_each_of_several_filter_values_needs_a_large_group_of_its_own(by):
 
 @pytest.mark.parametrize("log", ["tickets", "tickets/customer=canary-a"])
 def test_neither_a_partition_s_value_nor_a_local_path_is_shared(log):
-    for customer in ("canary-a", "canary-b"):
+    for seed, customer in enumerate(("canary-a", "canary-b")):
         folder = Path("tickets", f"customer={customer}")
         folder.mkdir(parents=True)
-        (folder / "part-0.csv").write_text(make_log().write_csv() + "a,line,that,is,too,long\n")
+        rows = make_log(seed=seed).write_csv()
+        (folder / "part-0.csv").write_text(rows + "a,line,that,is,too,long\n")
     Path("tickets/_customer=canary-c.bak").mkdir()
     text = shared(audit(Path(log).absolute(), out=Path("reports").absolute()))
     assert "part-0.csv" in text

@@ -17,6 +17,7 @@ from jinja2 import (
 )
 from jinja2.loaders import split_template_path
 from jinja2.meta import find_undeclared_variables
+from jinja2.nodes import FromImport, Macro, Name
 
 from calibreport.errors import InputError
 from calibreport.resources import RELEASED_TEMPLATES, TEMPLATES
@@ -87,14 +88,24 @@ def _stale_copies(own: Path, sections: Environment) -> dict[Path, list[str]]:
     stale = {}
     for original in sorted([*TEMPLATES.glob("sections/*.j2"), *TEMPLATES.glob("*.md.j2")]):
         name = original.relative_to(TEMPLATES).as_posix()
-        given = find_undeclared_variables(sections.parse(_read(original)))
+        given = _needed_variables(_read(original), sections)
         # A copy with a fault of another kind is reported when its turn comes.
         with suppress(TemplateNotFound, TemplateSyntaxError, InputError):
             source, _, _ = _OwnLoader(own).get_source(sections, name)
-            missing = find_undeclared_variables(sections.parse(source)) - given
+            missing = _needed_variables(source, sections) - given
             if missing:
                 stale[own / name] = sorted(missing)
     return stale
+
+
+def _needed_variables(source: str, jinja: Environment) -> set[str]:
+    tree = jinja.parse(source)
+    # Jinja also counts a variable that the template defines, if it does so within a condition.
+    assigned = {name.name for name in tree.find_all(Name) if name.ctx != "load"}
+    assigned |= {macro.name for macro in tree.find_all(Macro)}
+    for statement in tree.find_all(FromImport):
+        assigned |= {name if isinstance(name, str) else name[1] for name in statement.names}
+    return find_undeclared_variables(tree) - assigned
 
 
 def _is_template_in(own: str, filename: str) -> bool:
