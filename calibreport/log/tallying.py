@@ -25,7 +25,7 @@ def count_decisions(
     layout = plan.layout
     if plan.parameters.settled_after is not None:
         decisions = settled(decisions, layout)
-    account = account_of(decisions, layout)
+    account = account_of(decisions, layout, plan.reading.scale)
     rows = keep(with_traits(decisions, layout, plan.counting))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)
