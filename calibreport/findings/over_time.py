@@ -31,7 +31,7 @@ def changed_within_period(results: Results, _: Wording) -> Observation | None:
         for share in (before.real_rate, before.stated_rate)
     )
     fields = {
-        "day": _.day(onset.first_day, "d MMMM"),
+        "day": _.day(onset.first_day),
         "stated": stated,
         "real": real,
         "earlier_stated": earlier_stated,

@@ -83,22 +83,21 @@ def error_bound(sums: Sums, risk: float) -> Floats:
     that have labels (Bonferroni). Doubtful decisions, and strata without labels, count as all
     wrong. Effective labels are rounded down and errors up. Shapes: (..., strata) to (...).
     """
-    n = np.floor(sums.effective_labels())
-    errors = np.ceil(((1 - sums.hit_rate()) * n).round(SIZE_DECIMALS))
+    n = np.floor(sums.with_doubtful(sums.effective_labels()))
+    errors = np.ceil(((1 - sums.hit_rate() * (1 - sums.doubt())) * n).round(SIZE_DECIMALS))
     return _joined_bound(sums, errors, n, risk)
 
 
 def _flawless_bound(sums: Sums, risk: float) -> Floats:
     """What `error_bound` would be if every label said "right". It looks at no outcome."""
-    n = np.floor(sums.kish_labels())
-    return _joined_bound(sums, np.zeros(n.shape), n, risk)
+    n = np.floor(sums.with_doubtful(sums.kish_labels()))
+    return _joined_bound(sums, sums.doubt() * n, n, risk)
 
 
 def _joined_bound(sums: Sums, errors: Floats, n: Floats, risk: float) -> Floats:
     share = ratio(sums.weight, sums.weight.sum(-1, keepdims=True))
     tails = risk / np.maximum(np.count_nonzero(n, axis=-1, keepdims=True), 1)
-    doubt = ratio(sums.doubtful_weight, sums.weight, 0)
-    bound: Floats = (share * (doubt + (1 - doubt) * upper_bound(errors, n, tails))).sum(-1)
+    bound: Floats = (share * upper_bound(errors, n, tails)).sum(-1)
     return bound
 
 

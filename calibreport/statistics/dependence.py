@@ -15,8 +15,9 @@ _T_TAIL = 0.01
 _FEWEST_DEGREES = 2.0
 # The weights for the correlation depend on it, and settle within a few rounds.
 _ROUNDS = 4
-# Neighbouring days count as alike from this many standard errors on, which is a tail of 10%.
-_SERIAL_STANDARD_ERRORS = 1.3
+# Neighbouring days count as alike from this many standard errors on. It is low, because a month
+# has too few days to show a correlation that already matters.
+_SERIAL_STANDARD_ERRORS = 0.5
 _HIGHEST_SERIAL_CORRELATION = 0.85
 # A gamma distribution with less skewness than this is as good as normal.
 _LEAST_SKEWNESS = 1e-3

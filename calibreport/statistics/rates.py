@@ -95,11 +95,11 @@ def rate(sums: Sums, tail: float, weight: Floats | None = None) -> Rate:
     share = ratio(known, known.sum(-1, keepdims=True))
     hit_rate = sums.hit_rate().clip(0, 1)
     miss_rate = 1 - hit_rate
-    n = sums.effective_labels()
-    up = upper_bound(hit_rate * n, n, tail) - hit_rate
-    down = upper_bound(miss_rate * n, n, tail) - miss_rate
-    doubt = ratio(sums.doubtful_weight, sums.weight, 0)
-    sure = share * (1 - doubt)
+    doubt = sums.doubt()
+    most_hits, most_misses = hit_rate + doubt * miss_rate, miss_rate + doubt * hit_rate
+    n = sums.with_doubtful(sums.effective_labels())
+    up = upper_bound(most_hits * n, n, tail) - most_hits
+    down = upper_bound(most_misses * n, n, tail) - most_misses
     stated = ratio(sums.labelled_stated, sums.labelled_weight, 0)
     # A gap is that of all the decisions, and the doubtful may have stated more or less than these.
     overstated = (share * (doubt > 0) * (stated - ratio(sums.stated, sums.weight, 0))).sum(-1)
@@ -108,8 +108,8 @@ def rate(sums: Sums, tail: float, weight: Floats | None = None) -> Rate:
     return Rate(
         estimate=(share * hit_rate).sum(-1),
         stated=(share * stated).sum(-1),
-        down=np.sqrt(((sure * down) ** 2).sum(-1)) + could_fall,
-        up=np.sqrt(((sure * up) ** 2).sum(-1)) + could_rise,
+        down=np.sqrt(((share * down) ** 2).sum(-1)) + could_fall,
+        up=np.sqrt(((share * up) ** 2).sum(-1)) + could_rise,
         unknown=ratio((weight - known).sum(-1), weight.sum(-1), 0),
         doubtful=(share * doubt).sum(-1),
     )

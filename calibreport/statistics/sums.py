@@ -53,6 +53,17 @@ class Sums:
         """Σ w·y / Σ w over the labelled decisions, or 0 without any. Shape (..., strata)."""
         return ratio(self.hit_weight, self.labelled_weight, 0)
 
+    def doubt(self) -> Floats:
+        """The doubtful share of the weight. Shape (..., strata)."""
+        return ratio(self.doubtful_weight, self.weight, 0)
+
+    def with_doubtful(self, labels: Floats) -> Floats:
+        """The size behind a bound: `labels`, or all decisions if the doubtful count as outcomes."""
+        if not self.doubtful_weight.any():
+            return labels
+        everything = kish_size(self.weight, self.weight_squared).round(SIZE_DECIMALS)
+        return np.where(self.doubtful_weight > 0, everything, labels)
+
     def kish_labels(self) -> Floats:
         """How many equal labels the weighted ones are worth, going by the weights alone.
 

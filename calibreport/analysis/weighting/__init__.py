@@ -63,14 +63,14 @@ class Weighting:
             is_blank = self.timeline.is_unlabelled(self._days.key) & ~self._days.labelled
             self._kept_days = self._days[~is_blank]
         # The plain stratum of each position; see `tally.position_of`.
-        self.strata = strata_of(self._kept_days or tally.by_stated)
+        self.strata = self._strata_of(self._kept_days or tally.by_stated)
 
     def since(self, day: int) -> "Weighting":
         """The same, with an `extract` of the days from this one on, under plain strata."""
         later = copy(self)
         days = self._kept_days or self._days
         days = days[days.key >= day]
-        later._plain = self._table(days, strata_of(days)[days.position])
+        later._plain = self._table(days, self._strata_of(days)[days.position])
         later._finer, later._chosen = [], None
         return later
 
@@ -119,7 +119,7 @@ class Weighting:
         for name, (start, end) in zip(names, pairwise([*starts, len(days)]), strict=True):
             cells = days[start:end]
             if cells.weight.sum():
-                months[str(name)] = self._table(cells, strata_of(cells)[cells.position])
+                months[str(name)] = self._table(cells, self._strata_of(cells)[cells.position])
         audited = np.unique(_months_of(self._days))
         if (self.split_by or self._kept_days) and len(audited) == 1:
             months[str(audited[0])] = self.extract  # The month must agree with the headline.
@@ -137,6 +137,10 @@ class Weighting:
     def describe(self) -> list[Stratum]:
         """The plain strata."""
         return describe_strata(self.strata, self._plain.sums())
+
+    def _strata_of(self, cells: Cells) -> Integers:
+        """Selective labels stand for no other decision, so there all are in one stratum."""
+        return strata_of(cells[:0] if self.selection else cells)
 
     @cached_property
     def _plain(self) -> WeightedTable:

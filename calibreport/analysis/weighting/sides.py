@@ -57,7 +57,7 @@ def with_fine_strata(table: WeightedTable) -> WeightedTable:
     cases, has both in one stratum, and its alerts would stand for cases that were passed.
     """
     cells = table.cells
-    if cells.labelled.all():
+    if (cells.labelled | table.is_doubtful).all():
         return table
     position = cells.cut_off_step * PATHS + path_of(cells)
     stratum = np.zeros(len(cells), dtype=np.int64)

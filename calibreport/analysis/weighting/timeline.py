@@ -19,7 +19,7 @@ _STRAY_LABELS, _FEWEST_DUE = 0.05, 12
 # Inside the period, a shorter run is a weekend.
 _SHORTEST_GAP = 3
 # The chance of taking a delay that is alike for all outcomes for one that is not.
-_FALSE_DELAY = 0.005
+_FALSE_DELAY = 0.02
 # Labels lag if their share falls by this many standard errors from the first days to the last.
 _LAG_STANDARD_ERRORS = 3.5
 # A day that has this share of the first days' labels has as many as it will get.
