@@ -1,11 +1,8 @@
 """Trials of an event's cut-offs, on synthetic logs whose truth is known.
 
-    python benchmarks/sides.py [RUNS]
-
 Each of `CASES` is a function of the seed that says which right answers held.
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -138,14 +135,3 @@ CASES: dict[str, Callable[[int], dict[str, bool]]] = {
     "Twenty cases and one cut-off": own_cut_off,
     **{name: partial(cut_off_trial, team) for name, team in TEAMS.items()},
 }
-
-
-def main(runs):
-    for name, trial in CASES.items():
-        trials = [trial(seed) for seed in range(runs)]
-        rates = [f"{key} {np.mean([one[key] for one in trials]):.1%}" for key in trials[0]]
-        print(f"{name}: {'; '.join(rates)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)

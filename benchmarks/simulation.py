@@ -1,22 +1,25 @@
 """Checks the audit's statistical promises on synthetic logs whose truth is known.
 
-    python benchmarks/simulation.py [RUNS]
+    python -m benchmarks.simulation [RUNS] [--only independent|hard]
 
 Prints the tables of docs/methods.md, and exits with 1 if a promise is broken. The tests run a quick
 form of it.
 """
 
+import argparse
 import multiprocessing
 import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 
 import calibreport
+from benchmarks import real_logs, sides, small_risks
 from calibreport.grades import Severity, Verdict
 
+CASES = real_logs.CASES | small_risks.CASES | sides.CASES
 SIZES = (20, 100, 500, 2_000, 10_000, 100_000)
 SHAPES = ("continuous", "two decimals", "piled at 1.0")
 DISTORTIONS = {
@@ -187,12 +190,33 @@ def table(results, lopsided):
     return held
 
 
-def main(runs):
+def case_rates(name, runs):
+    trials = [CASES[name](seed) for seed in range(runs)]
+    return {answer: float(np.mean([one[answer] for one in trials])) for answer in trials[0]}
+
+
+def least_rate(runs):
+    """The promise, less the simulation's own error. That is three standard errors, for all cases."""
+    return LEAST_COVERED - 3 * np.sqrt(LEAST_COVERED * MOST_FALSE / runs)
+
+
+def hard_cases(pool, runs):
+    """Print how often each case got each right answer. Returns whether all did often enough."""
+    print("| Log | Right answers |\n|---|---|")
+    held = True
+    found = pool.imap(partial(case_rates, runs=runs), CASES)
+    for name, shares in zip(CASES, found, strict=True):
+        cells = "; ".join(f"{answer} {share:.0%}" for answer, share in shares.items())
+        print(f"| {name} | {cells} |", flush=True)
+        held &= min(shares.values()) >= least_rate(runs)
+    return held
+
+
+def independent_logs(pool, runs):
     cases = list(product(SHAPES, DISTORTIONS, SIZES, (False, True), [runs]))
-    with multiprocessing.get_context("spawn").Pool() as pool:
-        results = dict(zip(cases, pool.starmap(rates, cases), strict=True))
-        stable = pool.starmap(monthly_trial, product(range(runs), [False]))
-        broken = pool.starmap(monthly_trial, product(range(runs), [True]))
+    results = dict(zip(cases, pool.starmap(rates, cases), strict=True))
+    stable = pool.starmap(monthly_trial, product(range(runs), [False]))
+    broken = pool.starmap(monthly_trial, product(range(runs), [True]))
     print("Everything labelled:\n")
     held = table(results, lopsided=False)
     print(f"\nAll labelled below the threshold, {LABELLED_ABOVE:.0%} above:\n")
@@ -208,8 +232,20 @@ def main(runs):
     )
     print(f"One segment {SEGMENT_GAP} overconfident: found {found:.1%}.")
     held &= max(flag, change, alarm) <= MOST_FALSE and found >= LEAST_FOUND
-    return 0 if held else 1
+    return held
+
+
+def main():
+    parts = {"independent": independent_logs, "hard": hard_cases}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="?", type=int, default=400)
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    chosen = [options.only] if options.only else parts
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        held = [parts[name](pool, options.runs) for name in chosen]
+    return 0 if all(held) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 400))
+    sys.exit(main())

@@ -5,7 +5,6 @@
 Each case is a function of a seed, and says which of the right answers held.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -156,14 +155,3 @@ CASES: dict[str, Callable[[int], dict[str, bool]]] = {
     "Ten million rows, overconfident by 0.002": partial(tiny_gap, decimals=2),
     "The same, with six decimals": partial(tiny_gap, decimals=6),
 }
-
-
-def main(runs):
-    for name, case in CASES.items():
-        trials = [case(seed) for seed in range(runs)]
-        rates = [f"{held} {np.mean([one[held] for one in trials]):.1%}" for held in trials[0]]
-        print(f"{name}: {', '.join(rates)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)

@@ -148,7 +148,7 @@ class Sections:
         return self._section("findings", is_empty=not further, findings=further)
 
     def appendix(self) -> Section:
-        return self._section("appendix", is_empty=not self._results.rows.labelled)
+        return self._section("appendix", is_empty=not self._results.reliability_curve)
 
     def provenance(self) -> Section:
         left_out = [(entry, places(entry, self._words)) for entry in self._results.origin.left_out]
@@ -186,6 +186,8 @@ class Sections:
             describe: Callable[[Path, Results, Wording], str],
             certification: str,
         ) -> dict[str, object]:
+            if results.onset:
+                own = next((path for path in options if path.cut_off == own.cut_off), own)
             near = given if own.cut_off is None else own.cut_off
             steps = tables.cut_off_steps(options, own)
             lower = sum((step.cut_off or 0) < near for step in steps)

@@ -48,8 +48,9 @@ def threshold_rows(routing: Routing) -> list[Approval]:
 def slider_rows(routing: Routing) -> list[Approval]:
     """Every threshold, less the lowest ones, which all approve everything."""
     rows = [row for _, row in sorted(_by_threshold(routing).items())]
+    own_position = [row.threshold for row in rows].index(routing.threshold)
     approving_all = sum(row.approved_total == rows[0].approved_total for row in rows)
-    return rows[min(approving_all - 1, rows.index(routing)) :]
+    return rows[min(approving_all - 1, own_position) :]
 
 
 def cut_off_steps(options: list[Path], own: Path, certified: Path | None = None) -> list[Path]:
@@ -95,7 +96,8 @@ def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
 
 def _by_threshold(routing: Routing) -> dict[float, Approval]:
     """The tabulated thresholds and the audit's own, which may lie between them."""
-    rows = [*routing.thresholds, routing]
+    # After a change, the tabulated figures are the later days', and so the ones to choose by.
+    rows = [routing, *routing.thresholds]
     return {row.threshold: row for row in rows if row.threshold is not None}
 
 
