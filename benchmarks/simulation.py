@@ -196,7 +196,7 @@ def case_rates(name, runs):
 
 
 def least_rate(runs):
-    """The promise, less the simulation's own error. That is three standard errors, for all cases."""
+    """The promise, less three of the simulation's standard errors: many rates are held to it."""
     return LEAST_COVERED - 3 * np.sqrt(LEAST_COVERED * MOST_FALSE / runs)
 
 

@@ -77,6 +77,8 @@ def inconclusive(results: Results, _: Wording) -> Observation | None:
         "{n} checked decisions are too few for a verdict.",
         results.rows.labelled,
     )
+    if results.dependence:
+        text = _("The checks are too alike for a verdict.")
     advice = _how_to_get_labels(results, _)
     advice += " " + _("Until then, treat the confidence as unverified.")
     return Observation(Severity.INFO, text, Action("get_labels", advice))
@@ -85,7 +87,7 @@ def inconclusive(results: Results, _: Wording) -> Observation | None:
 @rule(rank=75, placement=Placement.ALWAYS)
 def dependent_decisions(results: Results, _: Wording) -> Observation | None:
     dependence = results.dependence
-    if dependence is None or dependence.design_effect < _NOTABLE_DESIGN_EFFECT:
+    if dependence is None or dependence.event_design_effect < _NOTABLE_DESIGN_EFFECT:
         return None
     labelled = results.rows.labelled
     fields = {

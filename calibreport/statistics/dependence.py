@@ -13,8 +13,7 @@ from calibreport.statistics.residuals import Strays
 # tail. It lies between that of the intervals and those of the tests.
 _T_TAIL = 0.01
 _FEWEST_DEGREES = 2.0
-# The weights for the correlation depend on it, and settle within a few rounds.
-_ROUNDS = 4
+_LARGE_CLUSTERS = 12
 # Neighbouring days count as alike from this many standard errors on. It is low, because a month
 # has too few days to show a correlation that already matters.
 _SERIAL_STANDARD_ERRORS = 0.5
@@ -51,8 +50,9 @@ def design_effect(strays: Strays, *, is_series: bool = False) -> float:
     """How many times the variance of a mean is that of independent decisions, with a margin.
 
     It is the larger of two estimates. The sandwich assumes nothing, but falls short where a few
-    clusters hold much of the traffic. The other gives all pairs in a cluster one correlation, which
-    the many small clusters then reveal. In a series, neighbours may be alike too.
+    clusters hold much of the traffic, since it rests on those few. The other takes the correlation
+    of pairs from more of the large clusters. With equal clusters, they agree. In a series,
+    neighbours may be alike too.
 
     Sources: Liang and Zeger (1986), Biometrika 73; Kish (1965), Survey Sampling; Satterthwaite
     (1946), Biometrics Bulletin 2.
@@ -60,9 +60,14 @@ def design_effect(strays: Strays, *, is_series: bool = False) -> float:
     strays = strays[strays.variance > 0]
     if len(strays) < 2:
         return 1.0
-    variances = strays.variance + _correlation(strays) * strays.pairs
+    # The largest clusters get an equal say. Small ones get little, because a large cluster that is
+    # made of such parts has a lower correlation than they do.
+    large = np.sort(strays.pairs)[-_LARGE_CLUSTERS:][0]
+    say = ratio(1.0, np.maximum(strays.pairs, large), 0)
+    correlation = ratio(say @ _products(strays), say @ strays.pairs, 0).clip(0, 1)
+    variances = strays.variance + correlation * strays.pairs
     effect = max(sandwich(strays), variances.sum() / strays.variance.sum())
-    clusters = variances.sum() ** 2 / (variances**2).sum()
+    clusters = float(ratio((say @ variances) ** 2, say**2 @ variances**2, len(strays)))
     inflation = serial_inflation(strays.total / np.sqrt(variances)) if is_series else 1.0
     return float(effect * inflation * _few_clusters_margin(clusters / inflation - 1))
 
@@ -95,12 +100,3 @@ def _products(strays: Strays) -> Floats:
     """Twice the products of each cluster's pairs. Centring took a large cluster's share away."""
     others = 1 - ratio(strays.weight, strays.weight.sum(), 0)
     return ratio(strays.total**2 - strays.squares * others, others, 0)
-
-
-def _correlation(strays: Strays) -> float:
-    products = _products(strays)
-    correlation = 0.0
-    for _ in range(_ROUNDS):
-        precision = strays.pairs / (strays.variance + correlation * strays.pairs) ** 2
-        correlation = float(ratio(precision @ products, precision @ strays.pairs, 0).clip(0, 1))
-    return correlation

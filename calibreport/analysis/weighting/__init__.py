@@ -107,8 +107,7 @@ class Weighting:
         """A segment's own fault is what is asked about here, so it is not allowed for as noise."""
         is_named = any(one.is_named for one in self._tally.clusters)
         others = [one for one in self._dependences if is_named or one.column != segmentation.column]
-        effect = others[0].design_effect if others else 1.0
-        return self._table(segmentation.cells, design_effect=effect)
+        return self._table(segmentation.cells, dependences=others)
 
     @cached_property
     def months(self) -> dict[str, WeightedTable]:
@@ -147,19 +146,24 @@ class Weighting:
         return self._table(self._kept_days) if self._kept_days else self.by_stated
 
     def _table(
-        self, cells: Cells, stratum: Integers | None = None, design_effect: float | None = None
+        self,
+        cells: Cells,
+        stratum: Integers | None = None,
+        dependences: list[Dependence] | None = None,
     ) -> WeightedTable:
         """Every table is made here, by default with the plain strata and the strongest dependence.
 
         Every effective size and every variance is worked out from `weight_squared`. To multiply it
         by a design effect is to divide the evidence behind all figures by that effect.
         """
-        if design_effect is None:
-            design_effect = self.dependence.design_effect if self.dependence else 1.0
-        cells = replace(cells, weight_squared=cells.weight_squared * design_effect)
+        dependences = self._dependences if dependences is None else dependences
+        on_decisions = max((one.design_effect for one in dependences), default=1.0)
+        effect = max((one.event_design_effect for one in dependences), default=1.0)
+        cells = replace(cells, weight_squared=cells.weight_squared * effect)
         if stratum is None:
             stratum = self.strata[cells.position]
-        return WeightedTable(cells, stratum, ~cells.labelled & (self.selection is not None))
+        is_doubtful = ~cells.labelled & (self.selection is not None)
+        return WeightedTable(cells, stratum, is_doubtful, folded_effect=on_decisions / effect)
 
     @cached_property
     def _finer(self) -> list[_Finer]:

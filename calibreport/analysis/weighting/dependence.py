@@ -8,6 +8,7 @@ import numpy as np
 from calibreport.analysis.records import Record
 from calibreport.analysis.weighting.echoes import echoes_the_row, is_filled_with_the_label
 from calibreport.analysis.weighting.outcomes import (
+    AS_EVENTS,
     TAILS,
     orientations,
     outcomes_by_cluster,
@@ -42,6 +43,8 @@ _SURE = TAILS[2]
 class Dependence(Record):
     column: str
     design_effect: float  # This many labelled decisions are worth one that is independent.
+    # The same for the number of events, in which a shock that works both ways does not cancel.
+    event_design_effect: float
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,10 @@ def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
             continue
         # Decisions outside any cluster stand alone, and so add their own variance only.
         share = candidate.outcomes.weight_squared.sum() / labelled.weight_squared.sum()
-        effect = 1 + (_effect(candidate) - 1) * min(share, 1)
-        if candidate.is_named or effect >= _LEAST_EFFECT:
-            found.append(Dependence(candidate.column, round(float(effect), 3)))
-    return sorted(found, key=lambda dependence: -dependence.design_effect)
+        effects = 1 + (np.array(_effects(candidate)) - 1) * min(share, 1)
+        if candidate.is_named or effects.max() >= _LEAST_EFFECT:
+            found.append(Dependence(candidate.column, *effects.round(3).tolist()))
+    return sorted(found, key=lambda one: -one.design_effect)
 
 
 def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:
@@ -125,16 +128,18 @@ def _distances(strays: Strays) -> Floats:
     return ratio(np.abs(strays.total), np.sqrt(strays.variance), 0)
 
 
-def _effect(candidate: _Candidate) -> float:
-    """One effect serves all figures, so it is the largest that any threshold would have."""
+def _effects(candidate: _Candidate) -> tuple[float, float]:
+    """On decisions and on events. Each serves many figures, so it is the largest of several."""
     outcomes, timeline = candidate.outcomes, candidate.timeline
     # At worst, each cluster is one decision.
     highest = float((outcomes.weight.sum(-1) ** 2).sum() / outcomes.weight_squared.sum())
     right = outcomes.count * ratio(outcomes.hits, outcomes.weight, 0)
     rarer = min(right.sum(), (outcomes.count - right).sum())
     if candidate.is_named and min(len(outcomes), rarer) < _FEWEST_TO_ESTIMATE:
-        return highest
-    views = [candidate.strays(signs) for signs in (*orientations(outcomes), *TAILS[1:])]
+        return highest, highest
+    views = [candidate.strays(signs) for signs in TAILS]
     views += [outcomes.raw_strays(tail, timeline.eras if timeline else None) for tail in TAILS]
-    effect = max(design_effect(view, is_series=timeline is not None) for view in views)
-    return float(np.clip(effect, 1, max(highest, 1)))
+    is_series = timeline is not None
+    on_decisions = max(design_effect(view, is_series=is_series) for view in views)
+    on_events = max(design_effect(candidate.strays(AS_EVENTS), is_series=is_series), on_decisions)
+    return min(max(on_decisions, 1), highest), min(max(on_events, 1), highest)

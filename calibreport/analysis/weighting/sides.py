@@ -47,7 +47,7 @@ def estimator_for(cells: Cells) -> Callable[[Sums, float], Rate]:
 
 def turned(table: WeightedTable, turn: Mask) -> WeightedTable:
     """The table in which these cells have the opposite outcome, and the opposite probability."""
-    return replace(table, cells=replace(table.cells, needs_folding=turn)).folded()
+    return replace(table, cells=replace(table.cells, needs_folding=turn).folded())
 
 
 def with_fine_strata(table: WeightedTable) -> WeightedTable:

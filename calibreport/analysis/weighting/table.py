@@ -31,16 +31,20 @@ class WeightedTable:
     cells: Cells
     stratum: Integers
     is_doubtful: Mask  # Whether a cell is pending, and may be unlike the labelled ones.
+    # The design effect on decisions, as a share of the one on events that the cells hold.
+    folded_effect: float = 1.0
 
     def __getitem__(self, keep: Mask | slice) -> "WeightedTable":
-        return WeightedTable(self.cells[keep], self.stratum[keep], self.is_doubtful[keep])
+        parts = self.cells[keep], self.stratum[keep], self.is_doubtful[keep]
+        return WeightedTable(*parts, self.folded_effect)
 
     @staticmethod
     def joined(parts: list["WeightedTable"]) -> "WeightedTable":
         """The parts in one table. Their strata stay apart only along an axis of the parts."""
         cells = Cells.joined([part.cells for part in parts])
         stratum = np.concatenate([part.stratum for part in parts])
-        return WeightedTable(cells, stratum, np.concatenate([part.is_doubtful for part in parts]))
+        is_doubtful = np.concatenate([part.is_doubtful for part in parts])
+        return WeightedTable(cells, stratum, is_doubtful, parts[0].folded_effect)
 
     @property
     def stratum_count(self) -> int:
@@ -48,7 +52,9 @@ class WeightedTable:
 
     def folded(self) -> "WeightedTable":
         """The table as decisions, in which a hit is a right one. See `Cells.folded`."""
-        return replace(self, cells=self.cells.folded())
+        cells = self.cells.folded()
+        cells = replace(cells, weight_squared=cells.weight_squared * self.folded_effect)
+        return replace(self, cells=cells, folded_effect=1.0)
 
     def sums(self, *axes: Axis) -> Sums:
         """Add up the cells, to the shape (*axes, strata)."""
