@@ -67,6 +67,11 @@ AUDITS = {
         },
     ),
     "counts": (base_log, {"count": "amount", "bins": 7, "since": "2026-11-10"}),
+    "dependent rows": (
+        changed(account=ROW // 30, actual=where_row(ROW // 30 % 9 == 0, "cat", "actual")),
+        {},
+    ),
+    "a named cluster": (changed(account=ROW // 30), {"cluster": ["account", "queue"]}),
     "copies": (with_a_contradiction, {}),
     "merged on request": (changed(id=ROW // 2), {"repeats": "merge"}),
     "shared ids": (

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulation import DISTORTIONS, SHAPES, monthly_trial, trial
+from benchmarks import real_logs
+from benchmarks.simulation import DISTORTIONS, SHAPES, case_rates, monthly_trial, trial
 
 
 def pooled(truths, rows, lopsided, runs):
@@ -35,6 +36,12 @@ def test_a_stable_system_raises_no_flag_and_no_change():
         max(np.mean([one[name] for one in trials]) for name in ("false flag", "change", "alarm"))
         <= 0.05
     )
+
+
+@pytest.mark.parametrize("name", real_logs.CASES)
+def test_hard_logs_get_their_right_answers(name):
+    # An answer that is right 95 times in 100 fails thrice in eight runs less than once in 100.
+    assert min(case_rates(name, runs=8).values()) >= 6 / 8
 
 
 def test_one_bad_segment_among_twenty_is_found():

@@ -14,9 +14,9 @@ from calibreport.statistics.residuals import Strays
 _T_TAIL = 0.01
 _FEWEST_DEGREES = 2.0
 _LARGE_CLUSTERS = 12
-# Neighbouring days count as alike from this many standard errors on. It is low, because a month
-# has too few days to show a correlation that already matters.
-_SERIAL_STANDARD_ERRORS = 0.5
+# A month has too few days to show a correlation between neighbours that already matters, so the
+# one that is found is raised by this many standard errors.
+_SERIAL_STANDARD_ERRORS = 0.75
 _HIGHEST_SERIAL_CORRELATION = 0.85
 # A gamma distribution with less skewness than this is as good as normal.
 _LEAST_SKEWNESS = 1e-3
@@ -84,8 +84,9 @@ def serial_inflation(series: Floats) -> float:
     """
     centred = series - series.mean()
     r = float(ratio(centred[1:] @ centred[:-1], centred @ centred, 0))
-    r = min(r + (1 + 3 * r) / len(series), _HIGHEST_SERIAL_CORRELATION)
-    return (1 + r) / (1 - r) if r * math.sqrt(len(series)) > _SERIAL_STANDARD_ERRORS else 1.0
+    r += (1 + 3 * r) / len(series) + _SERIAL_STANDARD_ERRORS / math.sqrt(len(series))
+    r = min(max(r, 0), _HIGHEST_SERIAL_CORRELATION)
+    return (1 + r) / (1 - r)
 
 
 def t_score(tail: float, degrees: float) -> float:
