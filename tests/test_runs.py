@@ -11,11 +11,13 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import nbformat
 import polars as pl
 import psutil
 import pytest
 from support import (
     COMMAND,
+    ROOT,
     audited,
     make_log,
     notebook_with,
@@ -254,6 +256,29 @@ def test_the_pdf_renderer_fetches_nothing(log):
         server.shutdown()
     assert "Shown" in " ".join(written.pdf_pages)
     assert requests == []
+
+
+def test_a_user_s_first_cell_waits_until_the_modules_are_loaded(log):
+    own = notebook_with()
+    notebook = nbformat.read(own, as_version=4)
+    cell = (
+        "import sys\nprint('Whole:', hasattr(sys.modules['calibreport.report.sections'], 'Report'))"
+    )
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(cell))
+    nbformat.write(notebook, own)
+    assert "Whole: True" in audited("audit", log, "--notebook", own, "--format", "html").text
+
+
+def test_a_kernel_that_cannot_start_says_why(log):
+    Path("broken").mkdir()
+    Path("broken/polars.py").write_text("raise ImportError('built for another processor')")
+    search_path = os.pathsep.join(["broken", str(ROOT)])
+    result = run("audit", log, env=os.environ | {"PYTHONPATH": search_path})
+    assert (result.returncode, result.stderr) == (
+        3,
+        "calibreport: The notebook's kernel did not start. "
+        "ImportError: built for another processor\n",
+    )
 
 
 def test_save_inside_a_running_notebook(log):

@@ -1,14 +1,12 @@
-"""A private Jupyter kernel on this very interpreter, with nothing to register and nothing left behind."""
+"""A private Jupyter kernel on this very interpreter. Nothing is registered, or left behind."""
 
 import os
 import signal
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from queue import Empty
 from typing import Any
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
@@ -16,75 +14,40 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from calibreport.errors import RunError
+from calibreport.pipeline import kernel_main
 
-_OUTPUT = "kernel.log"
+_OUTPUT_FILE = "kernel.log"
 # A Unix socket's whole path must fit in about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 60
-# Let the allocators (glibc's, and Polars's jemalloc) reuse each batch's memory. It reads large logs a tenth faster.
-_KEEP_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",
-}
-
-
-class _ThisInterpreter(KernelSpecManager):
-    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        program = str(Path(__file__).with_name("kernel_main.py"))
-        argv = [sys.executable, "-P", program, "{connection_file}", str(os.getpid())]
-        return KernelSpec(argv=argv, language="python", metadata={"supported_encryption": "curve"})
-
-
-class _PromptClient(AsyncKernelClient):
-    async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """Ready once output arrives. The stock method then idles for 0.2 s to drain messages that nbclient ignores."""
-        deadline = time.monotonic() + (timeout or 60)
-        while time.monotonic() < deadline and await self.is_alive():
-            self.kernel_info()
-            with suppress(Empty):
-                await self.shell_channel.get_msg(timeout=1)
-                await self.iopub_channel.get_msg(timeout=0.05)
-                return
-        output = (
-            Path(self.connection_file)
-            .with_name(_OUTPUT)
-            .read_text(errors="replace")
-            .strip()
-            .splitlines()
-        )
-        raise RunError(" ".join(["The notebook's kernel did not start.", *output[-1:]]))
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder that only this user can enter."""
-    is_short = (
-        len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
-        or sys.platform == "win32"
-    )
-    with tempfile.TemporaryDirectory(
-        prefix="calibreport-", dir=None if is_short else "/tmp"
-    ) as folder:
+    is_too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_PATH
+    parent = "/tmp" if is_too_long and sys.platform != "win32" else None
+    with tempfile.TemporaryDirectory(prefix="calibreport-", dir=parent) as folder:
         yield Path(folder)
 
 
 @contextmanager
-def running_kernel(scratch: Path) -> Iterator[KernelManager]:
-    """Returns at once; the kernel boots while the caller does other work."""
-    # Sockets in the private folder keep other users out, and simultaneous runs off each other's ports.
+def running_kernel(scratch: Path, *, runs_users_cells: bool) -> Iterator[KernelManager]:
+    """Returns at once, so that the kernel boots while the caller does other work."""
+    # Sockets in the private folder keep other users out, and two runs off each other's ports.
     channel: dict[str, Any] = {"transport": "ipc", "ip": str(scratch / "channel")}
     if sys.platform == "win32":
         channel = {"transport_encryption": "required"}
+    switches = [kernel_main.USERS_CELLS] if runs_users_cells else []
     kernel = KernelManager(
-        kernel_spec_manager=_ThisInterpreter(),
+        kernel_spec_manager=_ThisInterpreter(switches),
         connection_file=str(scratch / "kernel.json"),
         **channel,
     )
-    kernel.client_factory = _PromptClient
-    # A profile of its own, so that the user's IPython start-up files cannot change the numbers.
-    environment = {**_KEEP_MEMORY, **os.environ, "IPYTHONDIR": str(scratch)}
+    kernel.client_factory = _ExplainingClient
+    # With a profile of its own, the user's IPython start-up files cannot change the numbers.
+    environment = os.environ | {"IPYTHONDIR": str(scratch)}
     try:
-        with (scratch / _OUTPUT).open("wb") as output:
+        with (scratch / _OUTPUT_FILE).open("wb") as output:
             kernel.start_kernel(env=environment, stdout=output, stderr=output)
         yield kernel
     finally:
@@ -93,6 +56,37 @@ def running_kernel(scratch: Path) -> Iterator[KernelManager]:
 
 
 def dismiss(kernel: KernelManager) -> None:
-    """Kill a kernel that is done, without waiting. The shutdown then finds it gone, and need not poll for that."""
+    """Kill a kernel whose work is done, without waiting for it to end.
+
+    The shutdown then finds it gone. Otherwise it would sleep for 0.1 s before it looked again.
+    """
     if sys.platform != "win32":
         kernel.signal_kernel(signal.SIGKILL)
+
+
+class _ThisInterpreter(KernelSpecManager):
+    """Whatever kernel a notebook asks for, it gets kernel_main.py."""
+
+    def __init__(self, switches: list[str]) -> None:
+        super().__init__()
+        self._switches = switches
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        # Without -P, the modules beside the program would hide packages of the same name.
+        program = [sys.executable, "-P", kernel_main.__file__]
+        return KernelSpec(
+            argv=[*program, *self._switches, "{connection_file}", str(os.getpid())],
+            language="python",
+            metadata={"supported_encryption": "curve"},
+        )
+
+
+class _ExplainingClient(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """If the kernel does not start, the last line of its output usually says why."""
+        try:
+            await super().wait_for_ready(timeout)
+        except RuntimeError:
+            output = Path(self.connection_file).with_name(_OUTPUT_FILE).read_text(errors="replace")
+            last_line = output.strip().rpartition("\n")[2]
+            raise RunError(f"The notebook's kernel did not start. {last_line}".strip()) from None

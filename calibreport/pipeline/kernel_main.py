@@ -1,4 +1,7 @@
-"""The kernel's process: ipykernel, with our stack loading while the parent loads papermill and the log is read."""
+"""The kernel's process: ipykernel, with calibreport loading while the parent loads papermill.
+
+python kernel_main.py [--users-cells] CONNECTION_FILE PARENT_PID
+"""
 
 import gc
 import os
@@ -11,75 +14,69 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-
-def _die_with(parent: int, scratch: Path) -> None:
-    """Unlike ipykernel's own watcher, this runs from the start, and takes a cell's subprocesses with it."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    shutil.rmtree(scratch, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
+USERS_CELLS = "--users-cells"
+_PARENT_POLL_SECONDS = 0.2
+# Reading JSON makes millions of short-lived objects and no cycles. Python's default is 700.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-def _load_the_rest_meanwhile(shell: Any) -> None:
-    """Import scipy and matplotlib while the first cells read the log."""
-
-    def load() -> None:
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(1e-4)  # The reading threads need the interpreter often, and briefly.
-        for module in ("calibreport.api", "calibreport.report.sections"):
-            import_module(module)
-        sys.setswitchinterval(usual)
-        gc.freeze()
-        gc.set_threshold(
-            200_000
-        )  # Reading JSON makes millions of short-lived objects, and no cycles.
-        gc.enable()
-
-    def wait_if_it_imports(cell: Any) -> None:
-        """Two threads that enter one package's circular imports from different ends can see it half loaded."""
-        if "import" in cell.raw_cell.replace("import calibreport\n", ""):
-            loader.join()
-
-    loader = threading.Thread(target=load, daemon=True)
-    shell.events.register("pre_run_cell", wait_if_it_imports)
-    loader.start()
-
-
-def main(connection_file: str, parent: str) -> None:
+def main(arguments: list[str]) -> None:
+    *switches, connection_file, parent = arguments
     if sys.platform != "win32":
-        threading.Thread(
-            target=_die_with, args=(int(parent), Path(connection_file).parent), daemon=True
-        ).start()
-    gc.disable()  # Imports make many objects and no garbage.
-    sys.modules["debugpy"] = None  # type: ignore[assignment]  # Slow to load, and nobody can attach to this kernel.
-    sys.path.append(
-        str(Path(__file__).parents[2])
-    )  # The parent's calibreport, even if it is not installed.
-    os.environ["MPLBACKEND"] = (
-        "module://matplotlib_inline.backend_inline"  # So that users' own figures show.
-    )
+        scratch = Path(connection_file).parent
+        threading.Thread(target=_die_with, args=(int(parent), scratch), daemon=True).start()
+    # Imports make many objects and no garbage. The loader turns collection on again.
+    gc.disable()
+    # This finds the parent's calibreport, even if that is not installed.
+    sys.path.append(str(Path(__file__).parents[2]))
+    # This makes the figures of users' own cells show.
+    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+
+    # Two threads that enter one package from different ends can each find it half loaded. So all
+    # that our first cell imports is loaded before the loader starts, and our later cells ask only
+    # for the loader's own modules. A user's cell may import anything, so it waits for the loader.
     import_module("calibreport.log.reading")
+    app = _kernel_app(connection_file)
+    loader = threading.Thread(target=_load_analysis_and_report, daemon=True)
+    loader.start()
+    if USERS_CELLS in switches:
+        app.shell.events.register("pre_execute", loader.join)
+    app.start()
+
+
+def _load_analysis_and_report() -> None:
+    """Most of this is scipy and matplotlib, which are not needed until the log has been read."""
+    import_module("calibreport.api")
+    import_module("calibreport.report.sections")
+    # The modules stay for good, so no collection need look at them.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
+
+
+def _kernel_app(connection_file: str) -> Any:
     from ipykernel import iostream, kernelapp
 
     class WithoutPort(iostream.IOPubThread):
-        """ipykernel opens a TCP port for the output of forked processes, whatever the transport, and has no switch."""
+        """ipykernel opens a TCP port for forked processes' output, and has no setting for that."""
 
         def __init__(self, socket: object, pipe: bool = False, **options: Any) -> None:
             super().__init__(socket, pipe=False, **options)  # type: ignore[no-untyped-call]
 
     kernelapp.IOPubThread = WithoutPort  # type: ignore[attr-defined,assignment]
     app = kernelapp.IPKernelApp.instance()
-    app.initialize(
-        [
-            "-f",
-            connection_file,
-            "--HistoryManager.enabled=False",
-            "--InteractiveShell.colors=nocolor",
-        ]
-    )
-    _load_the_rest_meanwhile(app.shell)
-    app.start()
+    settings = ["--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor"]
+    app.initialize(["-f", connection_file, *settings])
+    return app
+
+
+def _die_with(parent: int, scratch: Path) -> None:
+    """Unlike ipykernel's own watcher, this runs from the start and ends a cell's subprocesses."""
+    while os.getppid() == parent:
+        time.sleep(_PARENT_POLL_SECONDS)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:3])
+    main(sys.argv[1:])

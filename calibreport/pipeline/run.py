@@ -45,7 +45,7 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
     with (
         scratch_folder() as scratch,
-        running_kernel(scratch) as kernel,
+        running_kernel(scratch, runs_users_cells=bool(parameters.notebook)) as kernel,
         ThreadPoolExecutor(1) as background,
     ):
         # These are slow to load, and the kernel is booting on another core meanwhile.
