@@ -90,9 +90,9 @@ def test_one_place_scales_the_evidence_behind_every_figure(monkeypatch):
     plain = audit(log.with_columns(copies=1), **options)
     make_table = Weighting._table
 
-    def with_design_effect(weighting, cells, stratum=None):
+    def with_design_effect(weighting, cells, *others, **named):
         return make_table(
-            weighting, replace(cells, weight_squared=cells.weight_squared * 4), stratum
+            weighting, replace(cells, weight_squared=cells.weight_squared * 4), *others, **named
         )
 
     monkeypatch.setattr(Weighting, "_table", with_design_effect)

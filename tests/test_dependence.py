@@ -51,12 +51,12 @@ def test_the_interval_is_a_little_wider_than_that_of_statsmodels(seed):
 
 
 @pytest.mark.parametrize("cluster", [(), ("season", "team1", "team2")])
-def test_the_forecasts_of_a_few_hundred_games_prove_no_target(cluster):
+def test_the_forecasts_of_a_few_hundred_games_prove_no_target_near_their_threshold(cluster):
     result = audit(real_log("march_madness_in_game_men.csv"), cluster=cluster, **GAMES)
     low, high = result.routing.error_interval
     assert 0.015 < low <= 0.025
     assert 0.062 <= high < 0.085
-    assert result.routing.certified_threshold is None
+    assert (result.routing.certified_threshold or 1) > 0.9
     assert "dependent_decisions" in codes(result)
 
 

@@ -124,12 +124,12 @@ def test_alerts_do_not_stand_for_the_passed_cases_beside_them():
 def test_the_error_rate_allows_for_chance_in_how_many_are_flagged():
     """Nearly every flag is an error, so the rate is about as uncertain as the flagged share."""
     log = {
-        "probability": [0.002, 0.002, 0.004],
+        "probability": [0.00002, 0.00002, 0.00004],
         "outcome": [0, None, 0],
         "n": [45_000, 45_000, 10_000],
         "ts": ["2026-12-01"] * 3,
     }
-    result = audit(log, count="n", pass_below=0.003, flag_above=0.003)
+    result = audit(log, count="n", pass_below=0.00003, flag_above=0.00003)
     flagged_share = binomtest(10_000, 100_000).proportion_ci()
     for group in (result.routing, *result.periods):
         assert group.error_interval == pytest.approx(flagged_share, abs=5e-5)

@@ -29,8 +29,9 @@ class MissingLabels(Record):
 def missing_labels(weighting: Weighting) -> MissingLabels:
     timeline, cells = weighting.timeline, weighting.extract.cells
     wait = None
-    if weighting.selection is Selection.DELAY:
-        wait = max(timeline.days_in_doubt or 0, _SHORTEST_WAIT)
+    if weighting.selection is Selection.DELAY and timeline.first_in_doubt is not None:
+        last_day = int(weighting.by_day.cells.key.max())
+        wait = max(last_day - timeline.first_in_doubt + 1, _SHORTEST_WAIT)
     return MissingLabels(
         unlabelled_days=[
             Days(day_of(first).isoformat(), day_of(last).isoformat())

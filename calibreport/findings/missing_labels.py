@@ -59,7 +59,7 @@ def days_unlabelled(results: Results, _: Wording) -> Observation | None:
     return Observation(Severity.INFO, text, check_label_feed(_), scope=scope)
 
 
-@rule(rank=235)
+@rule(rank=233)
 def young_decisions(results: Results, _: Wording) -> Observation | None:
     """Under --settled-after, the last days of the period may be outside the extract."""
     until, last_day = results.origin.settled_until, results.parameters.last_day

@@ -19,7 +19,7 @@ _SIMILAR_ECE = 0.01
 _FEWEST_EXPECTED_LABELS = 50
 
 
-@rule(rank=5, doubt=Doubt.STABILITY, placement=Placement.ALWAYS)
+@rule(rank=9, doubt=Doubt.STABILITY, placement=Placement.ALWAYS)
 def changed_within_period(results: Results, _: Wording) -> Observation | None:
     onset = results.onset
     if onset is None:

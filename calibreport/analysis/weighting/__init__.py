@@ -52,11 +52,11 @@ class Weighting:
             self._days = self._days[self._days.key >= day_number(first_day)]
         self.selection = one_sided(tally.by_stated, tally.counting.mode)
         self.timeline = read_timeline(self._days, is_one_sided=self.selection is not None)
-        if self.selection is None and self.timeline.days_in_doubt is not None:
+        if self.selection is None and self.timeline.first_in_doubt is not None:
             self.selection = Selection.DELAY
         # Where labels are selective, days without any are part of what is in doubt.
         self.unlabelled_runs = [] if self.selection else self.timeline.unlabelled
-        self._dependences = find_dependences(tally, self.timeline)
+        self._dependences = find_dependences(tally, self.timeline.complete())
         # The days that the extract is cut down to, if it is.
         self._kept_days: Cells | None = None
         if self.unlabelled_runs and not tally.origin.undated:

@@ -16,6 +16,8 @@ _FEWEST_PENDING = 20
 _MOST_STATED_VALUES = 101
 # Clusters differ in their stated values once their F statistic is this many standard errors over 1.
 _STANDARD_ERRORS = 4
+# Right and wrong clusters are alike in size if their medians are within this ratio.
+_ALIKE_SIZES = 1.5
 _SUM_NOISE = 1e-9
 
 
@@ -34,7 +36,8 @@ def is_filled_with_the_label(clusters: Clusters) -> bool:
 def echoes_the_row(outcomes: Outcomes, *, is_aggregated: bool) -> bool:
     """Whether the clusters are ranges of the stated value, or kinds of outcome such as reasons.
 
-    The rows of a match also share one outcome, but some matches are surer than others.
+    The rows of a match also share one outcome, but some matches are surer than others. Nor
+    does a match's size depend on its outcome, whereas the commoner outcome has the larger kinds.
     """
     weight = outcomes.weight.sum(-1)
     is_event = AS_EVENTS < 0
@@ -43,7 +46,9 @@ def echoes_the_row(outcomes: Outcomes, *, is_aggregated: bool) -> bool:
         share = ones / weight
         if _has_one_outcome_each(share, outcomes.count.sum(-1)):
             # An aggregated row holds decisions that have been sorted by their outcome.
-            return is_aggregated or not _stated_differs(outcomes, share.round())
+            outcome = share.round()
+            is_real = _stated_differs(outcomes, outcome) or _sizes_are_alike(outcomes, outcome)
+            return is_aggregated or not is_real
     return _are_ranges_of_stated(outcomes)
 
 
@@ -51,6 +56,14 @@ def _has_one_outcome_each(share: Floats, count: Floats) -> bool:
     """It goes by the rarer outcome, since most small clusters lack that one by chance."""
     rarer = share if share @ count < count.sum() / 2 else 1 - share
     return bool(count[rarer > 1 - _SUM_NOISE].sum() >= _NEARLY_ALL * (rarer @ count))
+
+
+def _sizes_are_alike(outcomes: Outcomes, outcome: Floats) -> bool:
+    count = outcomes.count.sum(-1)
+    if outcome.min() == outcome.max():
+        return False
+    smaller, larger = sorted(np.median(count[outcome == side]) for side in (0, 1))
+    return bool(larger <= _ALIKE_SIZES * smaller)
 
 
 def _stated_differs(outcomes: Outcomes, outcome: Floats) -> bool:

@@ -27,15 +27,19 @@ def orientations(outcomes: Outcomes) -> list[Floats]:
 def outcomes_by_key(cells: Cells) -> tuple[Integers, Outcomes]:
     """The keys that have labels, in order, and the outcomes of each."""
     cells = cells[cells.labelled & (cells.weight > 0)].folded()
-    band = np.searchsorted(BAND_STARTS, LADDER[cells.step], side="right") - 1
-    band += len(BAND_STARTS) * cells.below_half
     hits = cells.weight * cells.outcome
     squares = hits - 2 * cells.outcome * cells.stated + cells.stated_squared
     sums = vars(cells) | {
         "hits": hits,
         "residual_squared": squares * ratio(cells.weight_squared, cells.weight),
     }
-    return _gridded(cells.key, band, sums)
+    return _gridded(cells.key, _bands_of(cells), sums)
+
+
+def pending_by_key(cells: Cells, keys: Integers) -> Floats:
+    """The weight of the pending decisions of these sorted keys, in the shape (keys, bands)."""
+    cells = cells[~cells.labelled & np.isin(cells.key, keys)]
+    return _grid(np.searchsorted(keys, cells.key), _bands_of(cells), cells.weight, len(keys))
 
 
 def outcomes_by_cluster(clusters: Clusters) -> Outcomes:
@@ -54,6 +58,15 @@ def outcomes_by_cluster(clusters: Clusters) -> Outcomes:
 
 def _gridded(key: Integers, band: Integers, sums: dict[str, Floats]) -> tuple[Integers, Outcomes]:
     keys, row = np.unique(key, return_inverse=True)
-    flat, size = row * PENDING_BAND + band, len(keys) * PENDING_BAND
-    grids = [np.bincount(flat, sums[field.name], size) for field in fields(Outcomes)]
-    return keys, Outcomes(*(grid.astype(float).reshape(-1, PENDING_BAND) for grid in grids))
+    grids = [_grid(row, band, sums[field.name], len(keys)) for field in fields(Outcomes)]
+    return keys, Outcomes(*grids)
+
+
+def _grid(row: Integers, band: Integers, amount: Floats, rows: int) -> Floats:
+    flat = np.bincount(row * PENDING_BAND + band, amount, rows * PENDING_BAND)
+    return flat.astype(float).reshape(rows, PENDING_BAND)
+
+
+def _bands_of(cells: Cells) -> Integers:
+    band = np.searchsorted(BAND_STARTS, LADDER[cells.step], side="right") - 1
+    return band + len(BAND_STARTS) * cells.below_half

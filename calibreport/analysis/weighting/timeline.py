@@ -1,12 +1,17 @@
 """What the days of the extract show: days without labels, labels that lag, and a change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO
-from calibreport.analysis.weighting.outcomes import TAILS, orientations, outcomes_by_key
+from calibreport.analysis.weighting.outcomes import (
+    TAILS,
+    orientations,
+    outcomes_by_key,
+    pending_by_key,
+)
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
 from calibreport.statistics.fits import isotonic
 from calibreport.statistics.residuals import Outcomes
@@ -16,6 +21,8 @@ from calibreport.tally import Cells
 # A day is unlabelled if it has at most this share of the usual labels. Chance would hardly leave a
 # run of days so empty where this many labels are due.
 _STRAY_LABELS, _FEWEST_DUE = 0.05, 12
+# A run with this many labels is a thin sample, whose errors must be weighted up and not set aside.
+_THIN_SAMPLE = 30
 # Inside the period, a shorter run is a weekend.
 _SHORTEST_GAP = 3
 # The chance of taking a delay that is alike for all outcomes for one that is not.
@@ -33,14 +40,21 @@ class Timeline:
     days: Integers  # Those that have labels.
     outcomes: Outcomes  # A row for each of them.
     unlabelled: list[tuple[int, int]]  # The first and the last day of each run without labels.
-    # Where the delay of a label depends on the outcome: how many of the last days still lack some.
-    days_in_doubt: int | None
+    # Where the delay of a label depends on the outcome: the first day that still lacks some.
+    first_in_doubt: int | None
     onset: int | None  # The first day after a change.
 
     @property
     def eras(self) -> Integers:
         """For each day, a number that changes with the month, and at the onset."""
         return _eras(self.days, self.onset)
+
+    def complete(self) -> "Timeline":
+        """Without the days whose labels are selective, which would seem to stray together."""
+        if self.first_in_doubt is None:
+            return self
+        is_kept = self.days < self.first_in_doubt
+        return replace(self, days=self.days[is_kept], outcomes=self.outcomes[is_kept])
 
     def is_unlabelled(self, days: Integers) -> Mask:
         is_in_run = np.zeros(len(days), dtype=bool)
@@ -61,15 +75,16 @@ def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
     has_labels = np.isin(logged, days)
     count, share = count[has_labels], (labelled / count)[has_labels]
     # A change that missing labels cannot explain is real. Any other may be the delay's doing.
-    onset = _find_onset(days, outcomes, missing=1 - share)
-    days_in_doubt = None
+    pending = pending_by_key(by_day, days)
+    onset = _find_onset(days, outcomes, pending)
+    first_in_doubt = None
     if _lags(days, count, share):
         falling = -isotonic(-share * count, count)
         if _residuals_follow([days.astype(float), falling], outcomes, _eras(days, onset)):
-            days_in_doubt = int(logged[-1] - days[falling >= _COMPLETE * falling[0]][-1])
-    if days_in_doubt is None and not is_one_sided:
-        onset = _find_onset(days, outcomes, missing=np.zeros(len(days)))
-    return Timeline(days, outcomes, unlabelled, days_in_doubt, onset)
+            first_in_doubt = int(days[falling >= _COMPLETE * falling[0]][-1]) + 1
+    if first_in_doubt is None and not is_one_sided:
+        onset = _find_onset(days, outcomes, np.zeros_like(pending))
+    return Timeline(days, outcomes, unlabelled, first_in_doubt, onset)
 
 
 def _eras(days: Integers, onset: int | None) -> Integers:
@@ -89,6 +104,7 @@ def _unlabelled_runs(days: Integers, count: Floats, labelled: Floats) -> list[tu
         run = list(members)
         is_at_an_end = run[0] == 0 or run[-1] == len(days) - 1
         is_telling = overall * count[run].sum() >= _FEWEST_DUE
+        is_telling &= labelled[run].sum() < _THIN_SAMPLE
         if is_run and is_telling and (is_at_an_end or len(run) >= _SHORTEST_GAP):
             runs.append((int(days[run[0]]), int(days[run[-1]])))
     return runs
@@ -113,23 +129,23 @@ def _residuals_follow(measures: list[Floats], outcomes: Outcomes, eras: Integers
     return False
 
 
-def _find_onset(days: Integers, outcomes: Outcomes, missing: Floats) -> int | None:
-    """`missing` is the share of each day's decisions that could have any outcome."""
+def _find_onset(days: Integers, outcomes: Outcomes, doubtful: Floats) -> int | None:
+    """`doubtful` is the weight, by day and band, of the decisions that could have any outcome."""
     is_compared = days > days[-1] - 2 * _RECENT_DAYS
-    days, outcomes, missing = days[is_compared], outcomes[is_compared], missing[is_compared]
+    days, outcomes, doubtful = days[is_compared], outcomes[is_compared], doubtful[is_compared]
     # The surest decisions are tested apart, since a doubled small risk drowns among the others.
     signs = [*orientations(outcomes), TAILS[-1]]
     for each in signs:
         strays = outcomes.strays(each)
         is_used = strays.variance > 0
-        own_days, strays, own_missing = days[is_used], strays[is_used], missing[is_used]
+        own_days, strays = days[is_used], strays[is_used]
         may_start = own_days > days[-1] - _RECENT_DAYS
         step = largest_step(strays, may_start, FALSE_ALARMS.onset / len(signs))
         if step is None:
             continue
         sides = slice(step.first_after), slice(step.first_after, None)
-        decisions = strays.weight / (1 - own_missing)
-        slack = sum(np.average(own_missing[side], weights=decisions[side]) for side in sides)
+        missing = (doubtful @ np.abs(each))[is_used]
+        slack = sum(missing[side].sum() / (missing + strays.weight)[side].sum() for side in sides)
         errors = ((outcomes.weight - outcomes.hits) @ np.abs(each))[is_used]
         lower = min(float(ratio(errors[side].sum(), strays.weight[side].sum())) for side in sides)
         is_material = abs(step.size) >= min(WARNING_GAP, (WARNING_RATIO - 1) * lower)
