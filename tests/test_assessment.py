@@ -11,7 +11,7 @@ from support import groups, make_log
 
 from calibreport import InputError, Parameters, assess, audit, read_log
 from calibreport.analysis.budget import FALSE_ALARMS
-from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.assessment import results_of
 from calibreport.tally import BY_STATED
 
@@ -88,14 +88,8 @@ def test_one_place_scales_the_evidence_behind_every_figure(monkeypatch):
     options = {"by": "queue", "month": "2026-12", "count": "copies", "target_error": 0.2}
     log = make_log(3_000, overconfidence=0.1).with_columns(pl.col("confidence").round(1))
     plain = audit(log.with_columns(copies=1), **options)
-    make_table = Weighting._table
-
-    def with_design_effect(weighting, cells, *others, **named):
-        return make_table(
-            weighting, replace(cells, weight_squared=cells.weight_squared * 4), *others, **named
-        )
-
-    monkeypatch.setattr(Weighting, "_table", with_design_effect)
+    found = [Dependence("copies", 4, 4)]
+    monkeypatch.setattr("calibreport.analysis.weighting.find_dependences", lambda *_: found)
     copied = audit(log.with_columns(copies=4), **options)
 
     def doubts(result):
