@@ -152,6 +152,23 @@ def bad_segment(seed):
     return {"found": flagged == {"7"}, "not widened": audit.dependence is None}
 
 
+def bad_value(seed):
+    random = np.random.default_rng(seed)
+    country = random.integers(0, 20, ROWS)
+    audit = audited(month(random, shift=-1.5 * (country == 7)) | {"country": country})
+    return {"found": "bad_values" in alarms(audit), "not yes": audit.answer.code != "yes"}
+
+
+def outage(seed):
+    random = np.random.default_rng(seed)
+    log = month(random)
+    days = DECEMBER + 10 + np.arange(1 + seed % 5)
+    accuracy = shifted(log["confidence"], -2 * np.isin(log["ts"], days))
+    audit = audited(log | {"correct": random.random(ROWS) < accuracy})
+    named = [spot.days for spot in audit.bad_spots]
+    return {"dated": named == [list(map(str, days))], "not yes": audit.answer.code != "yes"}
+
+
 def month(random, shift=0.0, last_days=None, rows=ROWS):
     day, p = random.integers(0, DAYS, rows), stated(random, rows)
     if last_days:
@@ -166,10 +183,12 @@ def as_of_the_third(log, delay_if_right, delay_if_wrong):
     return log | {"correct": np.where(has_arrived, log["correct"], np.nan)}
 
 
-def errors_arrive_late(seed, rows=ROWS):
+def errors_arrive_late(seed, rows=ROWS, reviewed=1.0):
     random = np.random.default_rng(seed)
     delays = (random.exponential(mean, rows) for mean in (2, 20))
-    audit = audited(as_of_the_third(month(random, -0.6, rows=rows), *delays))
+    log = as_of_the_third(month(random, -0.6, rows=rows), *delays)
+    log["correct"][random.random(rows) > reviewed] = np.nan
+    audit = audited(log)
     return honest(audit, [(1, -0.6)]) | {"not yes": audit.answer.code != "yes"}
 
 
@@ -178,9 +197,9 @@ def errors_arrive_early(seed):
     return honest(audit) | {"no alarm": not alarms(audit), "told": "labels_delayed" in codes(audit)}
 
 
-def routine_lag(seed):
+def routine_lag(seed, reviewed=1.0):
     random = np.random.default_rng(seed)
-    delay = random.exponential(5, ROWS)
+    delay = np.where(random.random(ROWS) < reviewed, random.exponential(5, ROWS), np.inf)
     audit = audited(as_of_the_third(month(random), delay, delay))
     return honest(audit) | {"no alarm": not alarms(audit), "yes": audit.answer.code == "yes"}
 
@@ -266,10 +285,14 @@ CASES: dict[str, Callable[[int], dict[str, bool]]] = {
     "Shocks that last several days (0.03)": Clustered(by_day, 0.03, lasting=0.6).stable,
     "Five answers in a response (0.4)": Clustered(in_blocks(5), 0.4).stable,
     "One bad segment of 30": bad_segment,
+    "One bad value of 20, in a column not named": bad_value,
+    "An outage of 1 to 5 days": outage,
     "Errors are labelled late": errors_arrive_late,
     "The same, 2,000 rows": partial(errors_arrive_late, rows=2_000),
+    "The same, 30% reviewed": partial(errors_arrive_late, reviewed=0.3),
     "Errors are labelled early": errors_arrive_early,
     "Labels lag alike for both outcomes": routine_lag,
+    "The same lag, 30% reviewed": partial(routine_lag, reviewed=0.3),
     "Only errors are labelled": only_errors,
     "Only events are labelled": only_events,
     "The last 4 to 7 days are unlabelled and bad": unlabelled_end,

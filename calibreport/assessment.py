@@ -18,12 +18,13 @@ from calibreport.analysis.periods import (
     find_span,
     with_history,
 )
-from calibreport.analysis.remedy import find_remedy
+from calibreport.analysis.remedy import NO_REMEDY, find_remedy
 from calibreport.analysis.results import SCHEMA_VERSION, Results
 from calibreport.analysis.risks import audit_risks
 from calibreport.analysis.routing import audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
+from calibreport.analysis.silence import check_silence
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.withholding import check_left_out
 from calibreport.errors import InputError
@@ -55,14 +56,18 @@ def results_of(
         later = audit_routing(weighting.since(onset), tally.counting, parameters)
         routing = with_later_advice(routing, later)
         logged[-1] = replace(logged[-1], certified_threshold=routing.certified_threshold)
+    first_month = span.first_day[:7] if span else ""
     check = check_left_out(weighting, headline, routing, bins, limits)
     if check:
         headline, routing = check.headline(headline), check.routing(routing)
         tables = [weighting.since(onset).extract] if onset else [weighting.extract]
         tables += [*weighting.rivals, *weighting.with_left_out]
         routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
-        first_month = span.first_day[:7] if span else ""
         logged = [check.month(one) if one.period >= first_month else one for one in logged]
+    silence = check_silence(tally, weighting, parameters.settled_after)
+    if silence:
+        headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
+        logged = [silence.month(one) if one.period >= first_month else one for one in logged]
     months = with_history(logged, history)
     results = Results(
         **vars(headline),
@@ -78,14 +83,16 @@ def results_of(
         left_out_check=check,
         dependence=weighting.dependence,
         missing_labels=missing_labels(weighting),
+        silence=silence,
         onset=audit_onset(weighting, bins, limits),
+        bad_spots=weighting.bad_spots,
         segments=audit_segments(tally, weighting, routing, parameters),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),
         span=span,
         comparison=compare_latest(months, weighting.months, target),
         risks=audit_risks(weighting, tally.counting),
-        remedy=find_remedy(weighting, headline.unknown_share, bins),
+        remedy=NO_REMEDY if silence else find_remedy(weighting, headline.unknown_share, bins),
         findings=[],
         answer=UNANSWERED,
         origin=tally.origin,

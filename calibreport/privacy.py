@@ -24,6 +24,7 @@ from calibreport.analysis.remedy import Remedy
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
+from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.options.parameters import flag
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
@@ -48,6 +49,7 @@ _NEVER_CELLS: dict[type, set[str]] = {
     Span: {"first_day", "last_day"},
     Days: {"first_day", "last_day"},
     Dependence: {"column"},
+    BadSpot: {"column", "days"},
     Onset: {"first_day"},
     Comparison: {"before", "now"},
     Remedy: {"map"},

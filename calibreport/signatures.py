@@ -165,7 +165,7 @@ def audit(
     levels : str | Sequence[str] | Mapping[str, object]
         Names of a Jev score's levels, in order.
     as_of : str | date
-        The day on which the labels were complete; if unset, the latest date in the inputs.
+        The day that `settled_after` counts to; if unset, the latest date in the inputs.
     min_labelled : float
         Raise a critical finding below this share of labelled decisions.
 

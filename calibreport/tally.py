@@ -241,6 +241,8 @@ class Tally:
     unplaced: Unplaced
     rows: Rows
     origin: Origin
+    # Under --settled-after: how much of the extract's bad news came after each number of days.
+    delays: Mapping[int, int]
     service: Service | None = None  # Set where the log holds a service's raw responses.
 
     @property

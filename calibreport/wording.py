@@ -116,6 +116,9 @@ class Wording:
         if bounds is None:
             return MISSING
         low, high = bounds
+        # An end that is this near to 0% or 100% is rounded outwards, to spare a row of zeros.
+        slack = (high - low) / 100
+        low, high = 0 if low < slack else low, 1 if 1 - high < slack else high
         return self.between(self.percent(low, bounds), self.percent(high, bounds))
 
     def decimal_range(self, bounds: Bounds, digits: int = 3) -> str:

@@ -132,3 +132,4 @@ def test_columns_that_do_not_matter_change_no_figure():
 
 def test_a_cluster_that_is_no_column_is_refused():
     assert "'acount'" in question(conversations(), cluster="acount")
+    assert "is blank" in question(conversations().with_columns(account=None), cluster="account")

@@ -74,6 +74,73 @@ def test_settling_counts_old_blanks_as_good_and_leaves_young_rows_out():
     assert audit(log, labels=bad_news, settled_after=1).rows.labelled == 3
 
 
+def complaints(shift=0.0, delay=0.001):
+    """A log without outcomes, and its errors with the days on which they were reported."""
+    log = pl.DataFrame(log_of(shift=shift)).with_row_index("id")
+    days = np.random.default_rng(1).exponential(delay, len(log)).astype(int)
+    errors = log.with_columns(label_time=log["ts"].to_numpy() + days).filter(correct=0)
+    return log.drop("correct"), errors
+
+
+@pytest.mark.parametrize(
+    ("lack", "damage"),
+    [
+        (None, lambda errors: errors),
+        ("no_bad_news", lambda errors: errors.head(0)),
+        (
+            "unmatched",
+            lambda errors: errors.with_columns(pl.col("id") * (1 + pl.col("id") % 2 * 99)),
+        ),
+        ("dries_up", lambda errors: errors.filter(pl.col("ts").dt.day() < 22)),
+    ],
+)
+def test_settling_proves_nothing_on_a_broken_feed(lack, damage):
+    log, errors = complaints()
+    damage(errors).select("id").write_csv("complaints.csv")
+    result = audit(log, labels="complaints.csv", settled_after=0, threshold=0.85)
+    assert (result.silence and result.silence.lack) == lack
+    assert result.answer.code == ("too_early" if lack else "yes")
+    assert (result.routing.certified_threshold is None) == bool(lack)
+    assert codes(result, "warning") == ({"bad_news_missing"} if lack else set())
+
+
+def test_bad_news_of_other_periods_is_no_broken_feed():
+    log, errors = complaints(shift=1)
+    ids = pl.concat([errors.select(pl.col("id") + 10**6 * month) for month in range(4)])
+    ids.write_csv("complaints.csv")
+    result = audit(log, labels="complaints.csv", settled_after=0)
+    assert (result.silence, result.verdict) == (None, "needs_attention")
+
+
+@pytest.mark.parametrize(
+    ("as_of", "lack"), [("2027-01-08", "settled_too_soon"), ("2027-06-01", None)]
+)
+def test_the_delays_of_bad_news_show_that_it_has_not_settled(as_of, lack):
+    log, errors = complaints(shift=-0.6, delay=20)
+    known = errors.filter(pl.col("label_time").cast(pl.String) <= as_of).select("id", "label_time")
+    known.write_csv("complaints.csv")
+    result = audit(log, labels="complaints.csv", settled_after=7, as_of=as_of)
+    assert (result.silence and result.silence.lack) == lack
+
+
+def test_a_few_labelled_days_do_not_answer_for_the_month():
+    log = log_of()
+    result = audit(without_labels(log, log["ts"] > DECEMBER + 3))
+    assert (result.answer.code, result.routing.certified_threshold) == ("too_early", None)
+
+
+@pytest.mark.parametrize(("delays", "words"), [((14, 3), "sooner"), ((3, 14), "later")])
+def test_the_report_says_which_outcome_is_late(delays, words):
+    result = audit(as_of_the_third(log_of(), *delays))
+    assert any(f"Errors seem to be reported {words}" in one.text for one in result.findings)
+
+
+def test_the_known_errors_alone_can_miss_the_target():
+    log = log_of()
+    result = audit(without_labels(log, log["correct"] == 1), threshold=0.85, target_error=0.02)
+    assert "over_target" in codes(result, "critical")
+
+
 def test_settling_needs_times():
     assert "--time" in question({"confidence": [0.9], "correct": [None]}, settled_after=7)
 
@@ -100,8 +167,12 @@ def test_a_repair_is_dated_but_is_no_warning():
 @pytest.mark.parametrize("lang", ["en", "es"])
 @pytest.mark.parametrize(
     "log",
-    [as_of_the_third(log_of(), 14, 3), log_of(shift=-1.5, last_days=4)],
-    ids=["selective", "changed"],
+    [
+        as_of_the_third(log_of(), 14, 3),
+        log_of(shift=-1.5, last_days=4),
+        without_labels(log_of(), log_of()["ts"] > DECEMBER + 3),
+    ],
+    ids=["selective", "changed", "few days"],
 )
 def test_every_section_renders(log, lang):
     by_queue = log | {"queue": np.arange(12_000) % 3}

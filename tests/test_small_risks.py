@@ -218,3 +218,8 @@ def test_a_findings_scope_reaches_the_answer_and_the_first_page():
     scoped = replace(result, findings=[crowding, replace(note, scope="for 1 to 25 May only")])
     assert answer(scoped, ENGLISH).text == "Yes. It is well calibrated (for 1 to 25 May only)."
     assert len(split_findings(scoped)[0]) == 2
+
+
+def test_a_risk_whose_range_excludes_the_promise_earns_no_yes():
+    result = audit([0.999] * 300, [0] * 3 + [1] * 297)
+    assert (result.answer.code, result.verdict) == ("too_early", "well_calibrated")

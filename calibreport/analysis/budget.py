@@ -25,7 +25,8 @@ class FalseAlarms:
     segment_routing: float = 0.005
     classes: float = 0.0025
     changes: float = 0.0075
-    onset: float = 0.0025
+    onset: float = 0.0015
+    bad_spots: float = 0.001
     last_certificate: float = 0.0025
 
 
@@ -87,7 +88,9 @@ def shortfall(rate: Rate) -> Gap | None:
 
 def over_target(errors: Rate, target: float) -> Gap | None:
     """How far one group's error rate exceeds the target."""
+    least = errors.low - target
     error_rate = known_rate(errors)
-    if error_rate is None:
-        return None
-    return Gap(rounded(error_rate - target), rounded(errors.low - target))
+    if error_rate is not None:
+        return Gap(rounded(error_rate - target), rounded(least))
+    # The errors that are already known may be too many, however the rest turn out.
+    return Gap(rounded(least), rounded(least)) if least > 0 else None

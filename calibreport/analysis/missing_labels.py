@@ -24,14 +24,16 @@ class MissingLabels(Record):
     pending_share: float
     # After this many days, the last day is as old as the youngest complete one is now.
     days_to_wait: int | None
+    hits_are_late: bool | None  # Whether right decisions or events are late, or else the others.
 
 
 def missing_labels(weighting: Weighting) -> MissingLabels:
     timeline, cells = weighting.timeline, weighting.extract.cells
-    wait = None
+    wait = hits_are_late = None
     if weighting.selection is Selection.DELAY and timeline.first_in_doubt is not None:
         last_day = int(weighting.by_day.cells.key.max())
         wait = max(last_day - timeline.first_in_doubt + 1, _SHORTEST_WAIT)
+        hits_are_late = timeline.hits_are_late
     return MissingLabels(
         unlabelled_days=[
             Days(day_of(first).isoformat(), day_of(last).isoformat())
@@ -40,4 +42,5 @@ def missing_labels(weighting: Weighting) -> MissingLabels:
         selection=weighting.selection,
         pending_share=rounded(cells.weight[~cells.labelled].sum() / cells.weight.sum()),
         days_to_wait=wait,
+        hits_are_late=hits_are_late,
     )

@@ -57,6 +57,9 @@ class Remedy(Record):
     map: Map | None  # The best map that helps, fitted on everything.
 
 
+NO_REMEDY = Remedy([], None)
+
+
 class _Scores(NamedTuple):
     ece_before: float
     ece_after: float
@@ -72,12 +75,12 @@ def find_remedy(weighting: Weighting, unknown_share: float, bins: int) -> Remedy
     # A correction would carry the labels' bias, or their ignorance, into production.
     is_biased = weighting.split_by or (weighting.left_out and weighting.left_out.differ)
     # After a change, one that was fitted on the whole period would correct a system that is gone.
-    has_changed = weighting.timeline.onset is not None
+    has_changed = weighting.timeline.onset is not None or len(weighting.timeline.bad_days)
     if is_biased or weighting.selection or has_changed or unknown_share > MOST_UNKNOWN:
-        return Remedy([], None)
+        return NO_REMEDY
     curve = weighting.by_stated.curve
     if curve.count.sum() < FEWEST_LABELS:
-        return Remedy([], None)
+        return NO_REMEDY
     one, other = curve.halves()
     on_log_odds = is_crowded(weighting.extract, bins)
     tried = [_try(kind, one, other, bins, on_log_odds) for kind in MapKind]

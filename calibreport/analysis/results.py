@@ -17,6 +17,8 @@ from calibreport.analysis.risks import Risks
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
+from calibreport.analysis.silence import Silence
+from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.analysis.weighting.strata import Stratum
 from calibreport.analysis.withholding import LeftOutCheck
@@ -44,7 +46,9 @@ class Results(Measures, Headline):
     left_out_check: LeftOutCheck | None
     dependence: Dependence | None
     missing_labels: MissingLabels
+    silence: Silence | None
     onset: Onset | None
+    bad_spots: list[BadSpot]
     segments: list[Segment]
     periods: list[Period]
     weeks: list[Week]

@@ -55,6 +55,8 @@ class Risk(Record):
     is_understated: bool
     is_overstated: bool
     is_critical: bool
+    # Whether it is materially over, and its interval says so too, but the stricter test does not.
+    is_suspect: bool
 
     @property
     def is_off(self) -> bool:
@@ -158,8 +160,10 @@ def _risk(decisions: _Range, whole_weight: float, tail: float, is_event: bool) -
     seen = hits if decisions.is_of_event else labels - hits
 
     is_real = at_least > allowed and seen >= FEWEST_ERRORS
+    is_likely = shown.low > allowed and seen >= FEWEST_ERRORS
     least_share = SMALLEST_SHARE if real - promised >= _VISIBLE_GAP else _LARGE_SHARE
-    is_understated = is_real and real >= WARNING_RATIO * allowed and share >= least_share
+    is_material = real >= WARNING_RATIO * allowed and share >= least_share
+    is_understated = is_real and is_material
     is_far_over = real >= CRITICAL_RATIO * allowed and at_least >= WARNING_RATIO * allowed
     # Too much caution is the safe side. It is a fault only where the figure itself is the product.
     is_far_under = at_most < promised and WARNING_RATIO * real <= promised
@@ -173,6 +177,7 @@ def _risk(decisions: _Range, whole_weight: float, tail: float, is_event: bool) -
         is_understated=bool(is_understated),
         is_overstated=bool(is_event and is_far_under and share >= _MOST_TRAFFIC),
         is_critical=bool(is_understated and is_far_over and share >= _MOST_TRAFFIC),
+        is_suspect=bool(is_likely and is_material and not is_real),
     )
 
 

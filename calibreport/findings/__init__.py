@@ -5,7 +5,7 @@ To add a finding, write one function under `@rule` in the module of its topic. S
 
 from dataclasses import replace
 
-from calibreport.analysis.finding import Finding
+from calibreport.analysis.finding import Doubt, Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import (
     calibration,
@@ -44,6 +44,8 @@ def find(results: Results) -> list[Finding]:
     words = Wording(results.parameters.lang)
     outcomes = [rule.apply(results, words) for rule in RULES]
     found = [finding for finding in outcomes if finding]
+    if results.silence and results.silence.explains_faults:
+        found = [finding for finding in found if finding.doubt is Doubt.NONE]
     return sorted(found, key=lambda finding: list(Severity).index(finding.severity))
 
 

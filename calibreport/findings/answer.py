@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from calibreport.analysis.finding import Answer, Doubt, Finding
 from calibreport.analysis.results import Results
+from calibreport.findings.risks import risk_unsettled
 from calibreport.grades import AnswerCode, Severity, Verdict
 from calibreport.wording import Wording
 
@@ -11,7 +12,9 @@ from calibreport.wording import Wording
 def answer(results: Results, _: Wording) -> Answer:
     whole = _unscoped(results, _)
     label = _.verdict(results.verdict)
-    if results.verdict is Verdict.WELL_CALIBRATED and whole.code is not AnswerCode.YES:
+    if whole.code is AnswerCode.NO or whole.tone is Verdict.INCONCLUSIVE:
+        label = _.verdict(whole.tone)
+    elif results.verdict is Verdict.WELL_CALIBRATED and whole.code is not AnswerCode.YES:
         label = _("Well calibrated overall, but with a fault")
     scopes = dict.fromkeys(finding.scope for finding in results.findings if finding.scope)
     scope = "; ".join(scopes)
@@ -33,6 +36,10 @@ def _unscoped(results: Results, _: Wording) -> Answer:
         return Answer(AnswerCode.PARTLY, _("Only partly. It needs attention."), verdict)
     if not doubts and verdict is Verdict.INCONCLUSIVE:
         return Answer(AnswerCode.TOO_EARLY, _("It is too early to say."), verdict)
+    unsettled = next((one for one in results.findings if one.code == risk_unsettled.code), None)
+    if not doubts and unsettled:
+        text = _("It is too early to say.")
+        return Answer(AnswerCode.TOO_EARLY, text, Verdict.INCONCLUSIVE, unsettled)
     if not doubts:
         return Answer(AnswerCode.YES, _("Yes. It is well calibrated."), verdict)
 

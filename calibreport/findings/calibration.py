@@ -6,6 +6,7 @@ from calibreport.analysis.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.findings.over_time import find_the_onset
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity, Verdict
@@ -124,6 +125,8 @@ def _holds_reported_band(bucket: Bucket, results: Results) -> bool:
 
 
 def correct_confidence(results: Results, _: Wording) -> Action:
+    if results.onset and results.onset.is_worse:
+        return find_the_onset(_)  # The figures of the whole period no longer hold.
     if results.remedy.map:
         text = _("Have engineering apply the correction in recalibration.json, then audit again.")
         return Action("apply_correction", text)

@@ -3,6 +3,7 @@
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.missing_labels import Days
 from calibreport.analysis.results import Results
+from calibreport.analysis.silence import Lack, Silence
 from calibreport.analysis.weighting.one_sided import Selection
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.rule import Observation, rule
@@ -43,6 +44,24 @@ def labels_delayed(results: Results, _: Wording) -> Observation | None:
     return Observation(severity, text, Action("await_labels", advice))
 
 
+@rule(rank=45, placement=Placement.ALWAYS)
+def bad_news_missing(results: Results, _: Wording) -> Observation | None:
+    silence, join = results.silence, results.origin.labels
+    if silence is None:
+        return None
+    action = check_label_feed(_)
+    if silence.lack is Lack.UNMATCHED and join:
+        advice = _(
+            "Correct the ids of those {n} labels or, if they are of another period, remove them.",
+            n=_.count(join.orphan),
+        )
+        action = Action("match_labels", advice)
+    elif silence.lack is Lack.SETTLED_TOO_SOON:
+        advice = _("Audit again with --settled-after {n} or more.", n=silence.days_to_settle)
+        action = Action("settle_later", advice)
+    return Observation(Severity.WARNING, silence_sentence(silence, _), action)
+
+
 @rule(rank=46)
 def days_unlabelled(results: Results, _: Wording) -> Observation | None:
     runs = results.missing_labels.unlabelled_days
@@ -73,11 +92,41 @@ def young_decisions(results: Results, _: Wording) -> Observation | None:
     return Observation(Severity.INFO, text, action, scope=_("up to {day}", day=_.day(until)))
 
 
+def silence_sentence(silence: Silence, _: Wording) -> str:
+    counts = {"due": _.rough_count(silence.due), "reported": _.count(silence.reported)}
+    share = _.percent(silence.missing_share)
+    if silence.lack is Lack.NO_BAD_NEWS:
+        return _("No bad news was reported, where about {due} cases were expected.", **counts)
+    if silence.lack is Lack.UNMATCHED:
+        return _(
+            "Bad news was reported in {reported} cases, where about {due} were expected. "
+            "Labels that match no decision could be the rest.",
+            **counts,
+        )
+    if silence.lack is Lack.DRIES_UP:
+        return _(
+            "Bad news dries up: the last days have {reported} cases, where about {due} were "
+            "expected. It may still be on its way.",
+            **counts,
+        )
+    if silence.lack is Lack.SETTLED_TOO_SOON:
+        return _(
+            "Going by its delays, {share} or more of the bad news is still to come.", share=share
+        )
+    return _("{share} of decisions were made on days that have no labels.", share=share)
+
+
 def selection_sentence(results: Results, _: Wording) -> str:
     """Why the labelled decisions cannot speak for the rest."""
     selection, is_event = results.missing_labels.selection, results.counting.mode.states_event
     if selection is Selection.DELAY:
-        return _("One outcome seems to be reported later than the other.")
+        if is_event and results.missing_labels.hits_are_late:
+            return _("Events seem to be reported later than other outcomes.")
+        if is_event:
+            return _("Events seem to be reported sooner than other outcomes.")
+        if results.missing_labels.hits_are_late:
+            return _("Errors seem to be reported sooner than right decisions.")
+        return _("Errors seem to be reported later than right decisions.")
     if selection is Selection.ONLY_BAD_NEWS:
         if is_event:
             return _("Only cases with the event seem to get a label.")

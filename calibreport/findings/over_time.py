@@ -17,6 +17,7 @@ _QUIET_DAYS = 3
 _SIMILAR_ECE = 0.01
 # Where fewer labels than this are expected, chance alone can halve their number.
 _FEWEST_EXPECTED_LABELS = 50
+_DAYS_LISTED = 7
 
 
 @rule(rank=9, doubt=Doubt.STABILITY, placement=Placement.ALWAYS)
@@ -51,9 +52,29 @@ def changed_within_period(results: Results, _: Wording) -> Observation | None:
         )
     severity = Severity.INFO
     if onset.is_worse:
-        severity = Severity.CRITICAL if after.verdict is Verdict.MISLEADING else Severity.WARNING
-    advice = _("Find out what changed. All advice on thresholds here rests on the days since.")
-    return Observation(severity, text, Action("find_the_onset", advice))
+        is_overconfident = (after.mean_confidence or 0) > (after.accuracy or 0)
+        is_grave = after.verdict is Verdict.MISLEADING and (is_overconfident or results.is_event)
+        severity = Severity.CRITICAL if is_grave else Severity.WARNING
+    return Observation(severity, text, find_the_onset(_))
+
+
+@rule(rank=11, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
+def bad_days(results: Results, _: Wording) -> Observation | None:
+    spot = next((spot for spot in results.bad_spots if spot.days), None)
+    if spot is None:
+        return None
+    days = ", ".join(_.day(day, "d MMM") for day in spot.days[-_DAYS_LISTED:])
+    if len(spot.days) > _DAYS_LISTED:
+        days = _("{days} and some earlier days", days=days)
+    real, stated = _.percents_apart(spot.accuracy, spot.confidence, None)
+    text = _(
+        "On {days} it said {stated} and was right {real} of the time, far less than on other days.",
+        days=days,
+        stated=stated,
+        real=real,
+    )
+    action = Action("find_the_outage", _("Find out what happened then, and whether it can recur."))
+    return Observation(Severity.CRITICAL if spot.is_critical else Severity.WARNING, text, action)
 
 
 @rule(rank=130, doubt=Doubt.STABILITY)
@@ -150,6 +171,11 @@ def labels_lagging(results: Results, _: Wording) -> Observation | None:
         return None  # The finding on those days has said it.
     severity = Severity.INFO if span.labelled_late else Severity.WARNING
     return Observation(severity, text, check_label_feed(_))
+
+
+def find_the_onset(_: Wording) -> Action:
+    advice = _("Find out what changed. All advice on thresholds here rests on the days since.")
+    return Action("find_the_onset", advice)
 
 
 def change_sentence(change: Change, _: Wording) -> str:

@@ -1,7 +1,7 @@
 """Findings on what a good ECE hides: small risks that are far off, and a blind confidence."""
 
 from calibreport.analysis.budget import WARNING_GAP
-from calibreport.analysis.finding import Action, Doubt
+from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.risks import Risk
 from calibreport.findings import calibration, routing
@@ -21,6 +21,23 @@ def small_risks(results: Results, _: Wording) -> Observation | None:
     sentences = [_risk_sentence(risk, results, _), _multiple(risk, _)]
     text = " ".join(filter(None, sentences))
     return Observation(severity_of_risk(risk), text, calibration.correct_confidence(results, _))
+
+
+@rule(rank=72, placement=Placement.ALWAYS)
+def risk_unsettled(results: Results, _: Wording) -> Observation | None:
+    """It raises no alarm, and so spends none of the budget, but it is no ground for a "yes"."""
+    risk = results.risks.approved
+    if not (risk and risk.is_suspect) or results.verdict is not Verdict.WELL_CALIBRATED:
+        return None
+    real, promised = _.percents_apart(risk.real, risk.promised, risk.interval)
+    text = _(
+        "Of the surest decisions, {real} were wrong where it promises {promised}. "
+        "That may still be chance.",
+        real=real,
+        promised=promised,
+    )
+    advice = _("Have as many again checked, then audit again.")
+    return Observation(Severity.INFO, text, Action("get_labels", advice))
 
 
 @rule(rank=175, doubt=Doubt.RANKING)

@@ -24,7 +24,7 @@ def at_threshold(results: Results, _: Wording) -> Observation | None:
     text = _(
         "For decisions that only just pass, it says {stated} and is right {real} of the time.",
         stated=_.percent(band.confidence),
-        real=_.percent(band.accuracy),
+        real=_real_accuracy(band, _),
     )
     return Observation(severity_of(band.shortfall), text, _move_threshold(results, _))
 
@@ -37,7 +37,7 @@ def above_threshold(results: Results, _: Wording) -> Observation | None:
     text = _(
         "For some decisions that pass, it says {stated} and is right {real} of the time.",
         stated=_.percent(band.confidence),
-        real=_.percent(band.accuracy),
+        real=_real_accuracy(band, _),
     )
     return Observation(Severity.CRITICAL, text, _move_threshold(results, _))
 
@@ -70,12 +70,12 @@ def over_target(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
     target = routing.target_error
     miss = _missed_target(results)
-    if miss is None or routing.error_rate is None:
+    if miss is None:
         return None
-    figures = {
-        "real": _.percent_beside(routing.error_rate, target, routing.error_interval),
-        "target": _.stated_percent(target),
-    }
+    real = _.percent_beside(target + miss.size, target, routing.error_interval)
+    if routing.error_rate is None:
+        real = _("at least {share}", share=real)
+    figures = {"real": real, "target": _.stated_percent(target)}
     if routing.sides:
         text = _(
             "Missed events and false alarms make {real} of the cases that skip review, "
@@ -127,6 +127,8 @@ def cheaper_threshold(results: Results, _: Wording) -> Observation | None:
     costs = results.routing.costs
     if costs is None or costs.saving_interval is None or costs.saving_interval[0] <= 0:
         return None
+    if results.silence:
+        return None
     text = _(
         "Another threshold would have saved about {saving} in this period.",
         saving=_.count(costs.saving),
@@ -143,7 +145,7 @@ def cheaper_threshold(results: Results, _: Wording) -> Observation | None:
 @rule(rank=220, rests_on_threshold=True)
 def needless_reviews(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
-    if routing.needless_reviews < WARNING_GAP * routing.total:
+    if routing.needless_reviews < WARNING_GAP * routing.total or results.silence:
         return None
     text = _(
         "{n} decisions go to review although they are right at least {promise} of the time.",
@@ -166,6 +168,11 @@ def bad_band_above_threshold(results: Results) -> Band | None:
     if _is_critical(worst) and not _is_critical(results.routing.at_threshold):
         return worst
     return None
+
+
+def _real_accuracy(band: Band, _: Wording) -> str:
+    """Selective labels give only a range."""
+    return _.percent_range(band.interval) if band.accuracy is None else _.percent(band.accuracy)
 
 
 def _is_critical(band: Band | None) -> bool:

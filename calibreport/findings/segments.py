@@ -42,6 +42,29 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
     return Observation(severity, text, action, details=_why_unnamed(results, _, worst))
 
 
+@rule(rank=105, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
+def bad_values(results: Results, _: Wording) -> Observation | None:
+    """Of a column that the user did not name, so the Tally has its values only as hashes."""
+    spot = next((spot for spot in results.bad_spots if not spot.days), None)
+    if spot is None:
+        return None
+    real, stated = _.percents_apart(spot.accuracy, spot.confidence, None)
+    text = _.ngettext(
+        "For {n} value of {column} ({share} of checks) it says {stated} and is right {real} of "
+        "the time.",
+        "For {n} values of {column} ({share} of checks) it says {stated} and is right {real} of "
+        "the time.",
+        spot.values,
+        column=spot.column,
+        share=_.percent(spot.share),
+        stated=stated,
+        real=real,
+    )
+    advice = _("Audit again with --by {column} to see which.", column=spot.column)
+    severity = Severity.CRITICAL if spot.is_critical else Severity.WARNING
+    return Observation(severity, text, Action("audit_by_column", advice))
+
+
 @rule(rank=110, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
 def segment_threshold(results: Results, _: Wording) -> Observation | None:
     routing = results.routing

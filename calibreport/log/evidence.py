@@ -39,6 +39,7 @@ class Evidence:
     hashes: tuple[Hashes, ...] = ()  # Of the rows' keys and labels, to find repeats by.
     fingerprints: tuple[Hashes, ...] = ()  # To find the overlaps that no ids show.
     sharing_ids: int = 0
+    delays: Counter[int] = field(default_factory=Counter)  # As in the Tally.
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})

@@ -24,7 +24,7 @@ from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
 from calibreport.log.responses.protocol import Form, ResponseFormat
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
-from calibreport.tally import BY_DAY, BY_STATED, Segmentation, Tally, Unplaced
+from calibreport.tally import BY_DAY, BY_STATED, NO_CLUSTER, Segmentation, Tally, Unplaced
 
 
 def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
@@ -65,7 +65,15 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     if dates_ambiguous:
         tables[BY_DAY] = tables[BY_DAY][:0]
     rows = _rows(account)
+    clusters = totals.by_cluster.clusters()
+    for named_cluster in (one for one in clusters if one.is_named):
+        if (named_cluster.cluster == NO_CLUSTER).all():
+            raise InputError(
+                f"--cluster {named_cluster.column} is blank for every decision in "
+                f"{plan.log_name}. Name another column, or leave the option out."
+            )
     segmentations = totals.segmentations(rows.in_extract)
+    until = plan.settled_until
     origin = Origin(
         mode=plan.format.name if plan.format else layout.mode.value,
         columns=dict(layout.roles),
@@ -78,9 +86,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         undated=round(account.of(Status.USED).total("undated")) if layout.has(Role.TIME) else 0,
         dates_ambiguous=dates_ambiguous,
         files_left_out=list(plan.opened.left_out),
-        settled_until=None
-        if plan.settled_until is None
-        else day_of(plan.settled_until).isoformat(),
+        settled_until=None if until is None else day_of(until).isoformat(),
         near_misses=labels.near_misses if labels else None,
     )
     service = _service(plan.format, evidence.answers, segmentations, plan) if plan.format else None
@@ -88,10 +94,11 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         plan.counting,
         tables,
         segmentations,
-        totals.by_cluster.clusters(),
+        clusters,
         _unplaced(account, labels),
         rows,
         origin,
+        evidence.delays,
         service,
     )
 

@@ -1,5 +1,6 @@
 """The steps of a pass that follow conversion, and so are the same on every engine."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import narwhals as nw
@@ -11,7 +12,7 @@ from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
 from calibreport.log.counting.totals import Counted
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
-from calibreport.log.decisions.settling import settled
+from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
 from calibreport.origin import Role
@@ -23,7 +24,9 @@ def count_decisions(
 ) -> tuple[Counted, Evidence]:
     """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
     layout = plan.layout
+    delays: Counter[int] = Counter()
     if plan.parameters.settled_after is not None:
+        delays = count_delays(decisions, layout)
         decisions = settled(decisions, layout)
     account = account_of(decisions, layout, plan.reading.scale)
     rows = keep(with_traits(decisions, layout, plan.counting))
@@ -41,9 +44,8 @@ def count_decisions(
         classes = count_classes(
             decisions, has_actual=plan.compares_classes, by_question=plan.format is not None
         )
-    return Counted(tables, is_exact, _count_clusters(decisions, plan, keep)), Evidence(
-        account=account, classes=classes
-    )
+    counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep))
+    return counted, Evidence(account=account, classes=classes, delays=delays)
 
 
 def _count_clusters(

@@ -194,7 +194,7 @@ class Parameters:
     as_of: str | None = option(
         Group.LABELS,
         "DAY",
-        "the day on which the labels were complete; if unset, the latest date in the inputs",
+        "the day that --settled-after counts to; if unset, the latest date in the inputs",
         parsers.as_day,
     )
     min_labelled: float | None = option(

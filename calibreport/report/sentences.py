@@ -9,7 +9,7 @@ from calibreport.analysis.routing.sides import Sides
 from calibreport.findings.calibration import bucket_sentence, least_gap_sentence
 from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
-from calibreport.findings.missing_labels import selection_sentence
+from calibreport.findings.missing_labels import selection_sentence, silence_sentence
 from calibreport.findings.over_time import change_sentence
 from calibreport.findings.reading import left_out_sentence
 from calibreport.grades import Verdict
@@ -138,6 +138,8 @@ def _why_inconclusive(results: Results, _: Wording) -> str:
     check = results.left_out_check
     if check and check.withholds_verdict:
         return left_out_sentence(check, _)
+    if results.silence:
+        return silence_sentence(results.silence, _)
     if has_unknown_traffic(results):
         return _(
             "No outcome is known for {share} of decisions, and the rest cannot speak for them.",
@@ -241,9 +243,28 @@ def _sides_certification(sides: Sides, results: Results, _: Wording) -> str:
 
 
 def _changes(results: Results, _: Wording) -> str:
+    parts = [_since_onset(results, _), _since_last_month(results, _)]
+    return " ".join(filter(None, parts)) or _("There is no month before to compare with.")
+
+
+def _since_onset(results: Results, _: Wording) -> str:
+    onset = results.onset
+    if onset is None:
+        return ""
+    if onset.before.error_rate is None or onset.after.error_rate is None:
+        return _("Something changed around {day}.", day=_.day(onset.first_day))
+    return _(
+        "Since {day}, {now} of what goes through is wrong; before, {before}.",
+        day=_.day(onset.first_day),
+        now=_.percent(onset.after.error_rate, onset.after.error_interval),
+        before=_.percent(onset.before.error_rate, onset.before.error_interval),
+    )
+
+
+def _since_last_month(results: Results, _: Wording) -> str:
     comparison = results.comparison
     if comparison is None:
-        return _("There is no month before to compare with.")
+        return ""
     found = [change_sentence(change, _) for change in comparison.changes if change.direction]
     honesty = comparison.of(Measure.ECE)
     if honesty is None:

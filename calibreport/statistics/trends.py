@@ -41,16 +41,17 @@ def largest_step(days: Strays, may_start: Mask, tail: float) -> Step | None:
     return Step(int(starts[best]), float(sizes[best]), float(abs(sizes[best]) - margin))
 
 
-def has_slope(days: Strays, along: Floats, tail: float) -> bool:
-    """Whether the days' mean residuals rise or fall with `along`, by weighted least squares."""
+def clear_slope(days: Strays, along: Floats, tail: float) -> float:
+    """The weighted least-squares slope of the days' mean residuals, or 0 if it may be chance."""
     if len(days) < FEWEST_DAYS or not np.ptp(along):
-        return False
+        return 0.0
     centred = along - np.average(along, weights=days.weight)
     spread = days.weight @ centred**2
     slope = days.total @ centred / spread
     variance = max(days.variance @ centred**2, days.squares @ centred**2) / spread**2
     scatter, degrees = _scatter(days, slope * centred)
-    return bool(abs(slope) > t_score(tail / 2, degrees) * np.sqrt(variance * scatter))
+    is_clear = abs(slope) > t_score(tail / 2, degrees) * np.sqrt(variance * scatter)
+    return float(slope) if is_clear else 0.0
 
 
 def _mean(amount: Floats, days: Strays, members: Mask) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, Gap, shortfall
+from calibreport.analysis.budget import FALSE_ALARMS, MOST_DOUBTFUL, Gap, shortfall
 from calibreport.analysis.records import Interval, Record, figure, interval
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.statistics.arrays import STABLE_DECIMALS
@@ -79,7 +79,7 @@ def _band(sums: Sums, tail: float) -> Band:
     return Band(
         n=int(sums.labelled_count.sum()),
         confidence=figure(accuracy.stated),
-        accuracy=figure(accuracy.estimate),
+        accuracy=None if accuracy.doubtful > MOST_DOUBTFUL else figure(accuracy.estimate),
         interval=interval(accuracy.low, accuracy.high),
         shortfall=shortfall(rate(sums, tail)),
     )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibreport.analysis.weighting.dependence import Dependence, find_dependences
+from calibreport.analysis.weighting.bad_spots import BadSpot
+from calibreport.analysis.weighting.dependence import Dependence, find_bad_spots, find_dependences
 from calibreport.analysis.weighting.left_out import LeftOutRows, put_back
 from calibreport.analysis.weighting.one_sided import Selection, one_sided
 from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
@@ -78,6 +79,11 @@ class Weighting:
     def dependence(self) -> Dependence | None:
         """The strongest, which all figures allow for."""
         return next(iter(self._dependences), None)
+
+    @property
+    def bad_spots(self) -> list[BadSpot]:
+        dependences = [] if self.selection else self._dependences
+        return find_bad_spots(self._tally, self.timeline, dependences)
 
     @property
     def extract(self) -> WeightedTable:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from calibreport.origin import Mode
+from calibreport.statistics.arrays import Floats, ratio
 from calibreport.tally import Cells
 
 # Bad news makes up this much of the labels, although stated values make that this unlikely.
@@ -29,16 +30,13 @@ class Selection(StrEnum):
 
 def one_sided(by_stated: Cells, mode: Mode) -> Selection | None:
     count = by_stated.count
-    mean = np.divide(by_stated.stated, by_stated.weight, out=count * 0, where=by_stated.weight > 0)
-    # The top label's cells count right decisions, and those are events only from one half up.
-    hit_is_bad = mode.states_event & ~(by_stated.below_half & (mode is Mode.TOP_LABEL))
-    due = count * np.where(hit_is_bad, mean, 1 - mean)
+    due, reported = _bad_news_by_cell(by_stated, mode)
     labelled = by_stated.labelled & (by_stated.weight > 0)
     labels, pending = count[labelled].sum(), count[~by_stated.labelled].sum()
     if not labels or pending < _LEAST_PENDING_SHARE * count.sum():
         return None
 
-    real = count[labelled & (by_stated.outcome == hit_is_bad)].sum() / labels
+    real = reported[labelled].sum() / labels
     stated = due[labelled].sum() / labels
     # Chernoff's bound on the chance, which also holds where the stated values differ.
     surprise = labels * (rel_entr(real, stated) + rel_entr(1 - real, 1 - stated))
@@ -50,3 +48,17 @@ def one_sided(by_stated: Cells, mode: Mode) -> Selection | None:
     if not real and (is_telling or pending <= _BLANKS_PER_BAD_NEWS * due.sum()):
         return Selection.ONLY_GOOD_NEWS
     return None
+
+
+def bad_news(cells: Cells, mode: Mode) -> tuple[float, float]:
+    """How many errors, or events, the stated values imply, and how many were reported."""
+    due, reported = _bad_news_by_cell(cells, mode)
+    return float(due.sum()), float(reported.sum())
+
+
+def _bad_news_by_cell(cells: Cells, mode: Mode) -> tuple[Floats, Floats]:
+    count, mean = cells.count, ratio(cells.stated, cells.weight, 0)
+    # The top label's cells count right decisions, and those are events only from one half up.
+    hit_is_bad = mode.states_event & ~(cells.below_half & (mode is Mode.TOP_LABEL))
+    due = count * (cells.weight > 0) * np.where(hit_is_bad, mean, 1 - mean)
+    return due, count * (cells.outcome == hit_is_bad)

@@ -6,7 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO
+from calibreport.analysis.weighting.bad_spots import are_bad
 from calibreport.analysis.weighting.outcomes import (
+    ALL_BANDS,
+    AS_EVENTS,
     TAILS,
     orientations,
     outcomes_by_key,
@@ -14,8 +17,8 @@ from calibreport.analysis.weighting.outcomes import (
 )
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
 from calibreport.statistics.fits import isotonic
-from calibreport.statistics.residuals import Outcomes
-from calibreport.statistics.trends import FEWEST_DAYS, has_slope, largest_step
+from calibreport.statistics.residuals import Outcomes, Strays
+from calibreport.statistics.trends import FEWEST_DAYS, clear_slope, largest_step
 from calibreport.tally import Cells
 
 # A day is unlabelled if it has at most this share of the usual labels. Chance would hardly leave a
@@ -29,6 +32,10 @@ _SHORTEST_GAP = 3
 _FALSE_DELAY = 0.02
 # Labels lag if their share falls by this many standard errors from the first days to the last.
 _LAG_STANDARD_ERRORS = 3.5
+# Late errors hardly thin out a sample's labels. So where the errors fade more clearly than this,
+# a mere hint of a lag is enough.
+_FALSE_FADING, _HINT_STANDARD_ERRORS = 0.004, 0.75
+_LAST_PART = 0.75  # Where the last days begin, as a share of all.
 # A day that has this share of the first days' labels has as many as it will get.
 _COMPLETE = 0.97
 # A change is looked for in this many of the last days, against as many again before them.
@@ -43,11 +50,28 @@ class Timeline:
     # Where the delay of a label depends on the outcome: the first day that still lacks some.
     first_in_doubt: int | None
     onset: int | None  # The first day after a change.
+    bad_days: Integers  # Those that are far worse than the rest, as in an outage.
 
     @property
     def eras(self) -> Integers:
-        """For each day, a number that changes with the month, and at the onset."""
-        return _eras(self.days, self.onset)
+        """For each day, a number that changes with the month, at the onset and on bad days."""
+        return np.where(np.isin(self.days, self.bad_days), -1, _eras(self.days, self.onset))
+
+    def errors_fade_from(self) -> int | None:
+        """If the later days have clearly fewer errors than the earlier ones, the first of them."""
+        if len(self.days) < FEWEST_DAYS:
+            return None
+        strays = self.outcomes.strays(ALL_BANDS)
+        if self.onset is not None:
+            return self.onset if strays.total[self.days >= self.onset].sum() > 0 else None
+        is_fading = _slope(strays, self.days, _FALSE_FADING) > 0
+        return int(np.quantile(self.days, _LAST_PART)) if is_fading else None
+
+    @property
+    def hits_are_late(self) -> bool:
+        """Whether the days in doubt lack right decisions, or events, and not the other outcome."""
+        totals = self.outcomes.strays(AS_EVENTS).total
+        return bool(totals[self.days >= (self.first_in_doubt or 0)].sum() < 0)
 
     def complete(self) -> "Timeline":
         """Without the days whose labels are selective, which would seem to stray together."""
@@ -70,7 +94,7 @@ def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
     days, outcomes = outcomes_by_key(by_day)
     unlabelled = _unlabelled_runs(logged, count, labelled)
     if len(days) < FEWEST_DAYS:
-        return Timeline(days, outcomes, unlabelled, None, None)
+        return Timeline(days, outcomes, unlabelled, None, None, days[:0])
 
     has_labels = np.isin(logged, days)
     count, share = count[has_labels], (labelled / count)[has_labels]
@@ -78,13 +102,20 @@ def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
     pending = pending_by_key(by_day, days)
     onset = _find_onset(days, outcomes, pending)
     first_in_doubt = None
-    if _lags(days, count, share):
-        falling = -isotonic(-share * count, count)
-        if _residuals_follow([days.astype(float), falling], outcomes, _eras(days, onset)):
+    lag = _lag_score(days, count, share)
+    if lag > _HINT_STANDARD_ERRORS:
+        falling, eras = -isotonic(-share * count, count), _eras(days, onset)
+        if lag > _LAG_STANDARD_ERRORS:
+            is_selective = _residuals_follow([days, falling], outcomes, eras)
+        else:
+            is_selective = _slope(outcomes.strays(ALL_BANDS, eras), days, _FALSE_FADING) > 0
+        if is_selective:
             first_in_doubt = int(days[falling >= _COMPLETE * falling[0]][-1]) + 1
     if first_in_doubt is None and not is_one_sided:
         onset = _find_onset(days, outcomes, np.zeros_like(pending))
-    return Timeline(days, outcomes, unlabelled, first_in_doubt, onset)
+    is_complete = days < (first_in_doubt or np.inf)
+    is_bad = are_bad(outcomes, is_complete & (not is_one_sided), _eras(days, onset))
+    return Timeline(days, outcomes, unlabelled, first_in_doubt, onset, days[is_bad])
 
 
 def _eras(days: Integers, onset: int | None) -> Integers:
@@ -110,23 +141,26 @@ def _unlabelled_runs(days: Integers, count: Floats, labelled: Floats) -> list[tu
     return runs
 
 
-def _lags(days: Integers, count: Floats, share: Floats) -> bool:
-    """Whether younger days have fewer labels, by the trend test of Cochran and Armitage."""
+def _lag_score(days: Integers, count: Floats, share: Floats) -> float:
+    """By how many standard errors younger days have fewer labels: Cochran and Armitage's test."""
     overall = np.average(share, weights=count)
     age = np.average(days, weights=count) - days
     standard_error = np.sqrt(overall * (1 - overall) * (count @ age**2))
-    return bool(overall < 1 and (count * share) @ age > _LAG_STANDARD_ERRORS * standard_error)
+    return float(ratio((count * share) @ age, standard_error, 0))
 
 
-def _residuals_follow(measures: list[Floats], outcomes: Outcomes, eras: Integers) -> bool:
+def _residuals_follow(
+    measures: list[Floats | Integers], outcomes: Outcomes, eras: Integers
+) -> bool:
     signs = orientations(outcomes)
     tail = _FALSE_DELAY / len(signs) / len(measures)
-    for each in signs:
-        strays = outcomes.strays(each, eras)
-        is_used = strays.variance > 0
-        if any(has_slope(strays[is_used], measure[is_used], tail) for measure in measures):
-            return True
-    return False
+    views = [outcomes.strays(each, eras) for each in signs]
+    return any(_slope(strays, measure, tail) for strays in views for measure in measures)
+
+
+def _slope(strays: Strays, along: Floats | Integers, tail: float) -> float:
+    is_used = strays.variance > 0
+    return clear_slope(strays[is_used], along[is_used].astype(float), tail)
 
 
 def _find_onset(days: Integers, outcomes: Outcomes, doubtful: Floats) -> int | None:

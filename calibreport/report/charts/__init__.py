@@ -44,7 +44,9 @@ class Charts:
         return self._svg(alt, figures.bucket_histogram, self._results)
 
     def thresholds(self, alt: str) -> Markup:
-        return self._svg(alt, figures.coverage_against_error, self._results.routing)
+        routing, onset = self._results.routing, self._results.onset
+        now = onset.after if onset else routing
+        return self._svg(alt, figures.coverage_against_error, routing, now)
 
     def passing(self, alt: str) -> Markup:
         own = self._results.routing.sides

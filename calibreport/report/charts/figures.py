@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from calibreport.analysis.changes import Measure, sampling_margin
+from calibreport.analysis.groups import Group
 from calibreport.analysis.headline import Bucket
 from calibreport.analysis.periods import Period
 from calibreport.analysis.records import Interval
@@ -137,7 +138,8 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
     return chart
 
 
-def coverage_against_error(routing: Routing, _: Wording) -> Chart | None:
+def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -> Chart | None:
+    """`now` is what the audit's own threshold lets through, on the days that the curves are of."""
     known = [row for row in routing.thresholds if row.error_rate is not None and row.error_interval]
     rows = [row for row in known if row.approved >= _FEWEST_LABELS]
     coverage = [row.coverage for row in rows]
@@ -145,7 +147,7 @@ def coverage_against_error(routing: Routing, _: Wording) -> Chart | None:
         return None
     real, implied = np.array([(row.error_rate, row.implied_error_rate) for row in rows]).T
     low, high = np.array([row.error_interval for row in rows]).T
-    highest = max(real.max(), implied.max(), routing.target_error, routing.error_rate or 0)
+    highest = max(real.max(), implied.max(), routing.target_error, now.error_rate or 0)
     y_ticks = round_ticks(0, min(highest * 1.1, 1), _.stated_percent)
     top = y_ticks[-1][0]
 
@@ -157,8 +159,8 @@ def coverage_against_error(routing: Routing, _: Wording) -> Chart | None:
     chart.line(coverage, real)
     chart.line([0, 1], [routing.target_error] * 2, zorder=1.8, linewidth=0.8, **_DOTTED)
     key: dict[str, Style] = {_("Measured"): {}, _("Promised"): _DASHED, _("Target"): _DOTTED}
-    if routing.error_rate is not None:
-        chart.line([routing.coverage], [routing.error_rate], **_DOT)
+    if now.coverage is not None and now.error_rate is not None:
+        chart.line([now.coverage], [now.error_rate], **_DOT)
         name = _("Threshold {threshold}", threshold=_.threshold(routing.threshold))
         key[name] = _DOT | {"markevery": [1]}
     _draw_key_above(chart, key, top)

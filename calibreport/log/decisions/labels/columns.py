@@ -165,8 +165,9 @@ def _question_columns(header: Header, log: LogSide) -> dict[str, str]:
 
 
 def _no_truth(header: Header, log: LogSide) -> InputError:
+    as_list = "If the file only lists the bad news, give --settled-after DAYS."
     if log.layout.mode.states_event:
-        return header.lacks("outcome column", "Name it with --outcome.")
+        return header.lacks("outcome column", f"Name it with --outcome. {as_list}")
     classes = header.matching(USUAL_NAMES[Role.ACTUAL])
     in_log = log.header.matching(USUAL_NAMES[Role.ACTUAL])
     if classes and in_log:
@@ -178,7 +179,7 @@ def _no_truth(header: Header, log: LogSide) -> InputError:
     return header.lacks(
         "column that is clearly the label",
         "Name it with --correct if it says right or wrong, "
-        "or with --actual (and --predicted) if it is the true class.",
+        f"or with --actual (and --predicted) if it is the true class. {as_list}",
     )
 
 
