@@ -39,6 +39,8 @@ class BadSpot(Record):
 
 def are_bad(outcomes: Outcomes, may_be_bad: Mask, eras: Integers | None = None) -> Mask:
     """Which clusters are far worse than the others of their era, and than they stated."""
+    if not may_be_bad.any():
+        return may_be_bad
     weight = outcomes.weight.sum(-1)
     accuracy, stated = outcomes.hits.sum(-1) / weight, outcomes.stated.sum(-1) / weight
     n = kish_size(weight, outcomes.weight_squared.sum(-1))

@@ -94,9 +94,11 @@ def find_bad_spots(
     for column in (one.column for one in dependences if one.column in searched):
         outcomes = outcomes_by_cluster(searched[column])
         weight = outcomes.weight.sum(-1)
+        # Small values cannot show how far the large ones scatter.
+        is_large = weight >= SMALLEST_SHARE * weight.sum()
+        is_bad = np.zeros_like(is_large)
         # A value that is never right more likely records the outcome than causes it.
-        may_be_bad = (weight >= SMALLEST_SHARE * weight.sum()) & (outcomes.hits.sum(-1) > 0)
-        is_bad = are_bad(outcomes, may_be_bad)
+        is_bad[is_large] = are_bad(outcomes[is_large], outcomes.hits.sum(-1)[is_large] > 0)
         if is_bad.any():
             return [*spots, bad_spot(column, outcomes, is_bad, [])]
     return spots
