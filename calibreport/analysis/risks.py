@@ -89,7 +89,7 @@ def audit_risks(weighting: Weighting, counting: Counting) -> Risks:
     tests = len(ranges) * (2 if is_event else 1) + 1
     tail = FALSE_ALARMS.ratios / tests
     whole_weight = float(table.cells.weight.sum())
-    risks = [_risk(one, whole_weight, tail, is_event) for one in ranges]
+    risks = _risks(ranges, whole_weight, tail, is_event)
     return Risks(
         is_crowded=is_crowded(table, counting.bins),
         bands=[risk for risk, one in zip(risks, ranges, strict=True) if one.is_one_band],
@@ -143,15 +143,25 @@ def _approved_risk(table: WeightedTable, tail: float) -> Risk | None:
     weight = approved.cells.weight
     is_certain = _bands_of(approved.cells, is_event=False) == len(_BAND_STARTS) - 1
     certain = weight[is_certain].sum() / weight.sum()
-    return _risk(_Range(sums, certain), weight.sum(), tail, is_event=False)
+    return _risks([_Range(sums, certain)], weight.sum(), tail, is_event=False)[0]
 
 
-def _risk(decisions: _Range, whole_weight: float, tail: float, is_event: bool) -> Risk:
-    def risk_rate(tail: float) -> Rate:
-        hits = rate(decisions.sums, tail)
-        return hits if decisions.is_of_event else hits.complement()
+def _risks(ranges: list[_Range], whole_weight: float, tail: float, is_event: bool) -> list[Risk]:
+    if not ranges:
+        return []
+    sums = Sums.stacked([one.sums for one in ranges])
+    shown, tested = rate(sums, TAIL), rate(sums, tail)
+    return [
+        _risk(one, shown[at], tested[at], whole_weight, is_event) for at, one in enumerate(ranges)
+    ]
 
-    shown, tested = risk_rate(TAIL), risk_rate(tail)
+
+def _risk(
+    decisions: _Range, shown: Rate, tested: Rate, whole_weight: float, is_event: bool
+) -> Risk:
+    """Both rates are of hits: one has the interval to show, and the other that of the test."""
+    if not decisions.is_of_event:
+        shown, tested = shown.complement(), tested.complement()
     real, promised = rounded(shown.estimate), max(rounded(shown.stated), 0.0)
     at_least, at_most = real - tested.down, real + tested.up
     allowed = rounded(promised + decisions.certain * RISK_OF_CERTAINTY)

@@ -35,9 +35,8 @@ def count_decisions(
     tables = {}
     for table_id in table_ids(layout):
         is_empty = table_id.table.scope is Scope.REJECTED and not has_rejected
-        tables[table_id] = count_table(
-            rows.head(0) if is_empty else rows, table_id, layout, is_exact=is_exact
-        )
+        counted_rows = rows.head(0) if is_empty else rows
+        tables[table_id] = count_table(counted_rows, table_id, layout, is_exact=is_exact)
 
     classes = ClassCounts()
     if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):

@@ -19,6 +19,13 @@ from calibreport.pipeline import kernel_main
 _OUTPUT_FILE = "kernel.log"
 # A Unix socket's whole path must fit in about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 60
+# These let glibc's allocator, and Polars's jemalloc, reuse each batch's memory for the next. Fresh
+# pages cost a large log a tenth of its time.
+_KEEP_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",
+}
 
 
 @contextmanager
@@ -45,7 +52,7 @@ def running_kernel(scratch: Path, *, runs_users_cells: bool) -> Iterator[KernelM
     )
     kernel.client_factory = _ExplainingClient
     # With a profile of its own, the user's IPython start-up files cannot change the numbers.
-    environment = os.environ | {"IPYTHONDIR": str(scratch)}
+    environment = {**_KEEP_MEMORY, **os.environ, "IPYTHONDIR": str(scratch)}
     try:
         with (scratch / _OUTPUT_FILE).open("wb") as output:
             kernel.start_kernel(env=environment, stdout=output, stderr=output)

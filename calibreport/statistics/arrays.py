@@ -14,9 +14,8 @@ STABLE_DECIMALS = 9
 
 def ratio(top: ArrayLike, bottom: ArrayLike, empty: float = np.nan) -> Floats:
     """top / bottom, or `empty` where the bottom is not positive."""
-    top, bottom = np.broadcast_arrays(top, bottom)
-    quotient = np.full(top.shape, empty, dtype=float)
-    np.divide(top, bottom, out=quotient, where=bottom > 0)
+    quotient = np.full(np.broadcast(top, bottom).shape, empty, dtype=float)
+    np.divide(top, bottom, out=quotient, where=np.greater(bottom, 0))
     return quotient
 
 

@@ -38,6 +38,11 @@ class Sums:
     # Σ w over the pending decisions, if the labelled ones cannot speak for them; otherwise 0.
     doubtful_weight: Floats
 
+    @staticmethod
+    def stacked(groups: list["Sums"]) -> "Sums":
+        """The groups along a new first axis."""
+        return Sums(*map(np.stack, zip(*(vars(one).values() for one in groups), strict=True)))
+
     def map(self, change: Callable[[Floats], Floats]) -> "Sums":
         """Apply the same change to every array."""
         return Sums(*map(change, vars(self).values()))
