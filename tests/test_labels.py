@@ -248,3 +248,9 @@ def test_no_sheet_is_written_that_could_not_be_joined_back():
     run("sample", "log.csv", "--size", 2, "--out", "sheet.csv", "--by", "task")
     write_sheet("sheet.csv", [row | {"correct": 1} for row in read_sheet("sheet.csv")])
     assert audit("log.csv", labels="sheet.csv", by="task").rows.labelled == 2
+
+
+def test_a_misspelt_name_does_not_fall_back_to_a_usual_one():
+    log = table("log.csv", "id,confidence a,0.9 b,0.8")
+    labels = table("labels.csv", "id,correct,human_ok a,1,0 b,1,0")
+    assert "Did you mean 'human_ok'" in question(log, labels=labels, correct="humn_ok")

@@ -164,6 +164,21 @@ def _question_columns(header: Header, log: LogSide) -> dict[str, str]:
     return {question: column for question, column in columns.items() if column}
 
 
+def require_named_truth(
+    tables: Sequence[Table], found: Sequence[LabelColumns], log: LogSide, parameters: Parameters
+) -> None:
+    """A usual name may stand in for the given one in some files, but not in all of them."""
+    headers = [log.header, *(table.header for table in tables)]
+    for role in TRUTH_ROLES:
+        name = getattr(parameters, role)
+        if not name or any(header.lookup(name, role) for header in headers):
+            continue
+        for table, columns in zip(tables, found, strict=True):
+            is_ours = KIND_FIELD in table.columns or SHEET_ID_COLUMN in table.columns
+            if (columns.verdict or columns.actual) and not is_ours:
+                table.header.require(name, role)
+
+
 def _no_truth(header: Header, log: LogSide) -> InputError:
     as_list = "If the file only lists the bad news, give --settled-after DAYS."
     if log.layout.mode.states_event:

@@ -17,6 +17,7 @@ from calibreport.log.decisions.labels.columns import (
     LabelColumns,
     LogSide,
     label_columns,
+    require_named_truth,
 )
 from calibreport.log.decisions.outcomes import judge_words
 from calibreport.log.decisions.schema import Field, segment_field, signed
@@ -88,6 +89,7 @@ def read_labels(
 ) -> Labels:
     files = ", ".join(table.name for table in tables)
     columns = [label_columns(table, log, parameters) for table in tables]
+    require_named_truth(tables, columns, log, parameters)
     named_time = parameters.label_time
     headers = [log.header, *(table.header for table in tables)]
     if named_time and not any(one.lookup(named_time, Detail.LABEL_TIME) for one in headers):
