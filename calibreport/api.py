@@ -1,7 +1,6 @@
 """The Python interface."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from calibreport.options.config import read_config
 from calibreport.options.declaration import Group
 from calibreport.options.keywords import with_signature
 from calibreport.options.parameters import OPTIONS, Parameters
-from calibreport.origin import Role
+from calibreport.python_inputs import sort_inputs
 from calibreport.tally import Tally
 
 if TYPE_CHECKING:
@@ -59,13 +58,15 @@ class Audit(Results):
 def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
     """Audit a log, and return its figures and findings. Nothing is written until `Audit.save`.
 
-    `data` is a path, a list of paths, a dict of columns, or a pandas, Polars or Spark dataframe:
+    `data` is a path, a list of paths, a pandas, Polars or Spark dataframe, an Arrow table or
+    stream, a DuckDB relation, a dict of columns or a list of records. So is `labels`, Spark apart:
 
         audit("decisions.csv", threshold=0.9, by="queue")
 
-    Or it is an array of confidences, and `truth` an array that says which decisions were right.
-    The options whose type includes `Array` then take the values in place of a column's name:
+    The options whose type includes `Array` take the values in place of a column's name, beside a
+    dataframe or without one. Two arrays by position are the confidences, and which were right:
 
+        audit(probability=p, outcome=y)
         audit(confidences, correct, by={"queue": queues})
 
     The options are the command's flags, with underscores. They override those in the settings
@@ -73,14 +74,11 @@ def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
     """
     config = options.pop("config", None)
     configured = read_config(Path(config)) if config else {}
-    if truth is not None:
-        data, options = _from_arrays(data, truth, options)
-    elif _names_files(data):
-        data, options = None, options | {"log": data}
-    if data is not None:
+    inputs = sort_inputs(data, truth, options)
+    if inputs.log is not None:
         configured.pop("log", None)
-    parameters = Parameters.of(configured, options)
-    return assess(read_log(parameters, data), parameters)
+    parameters = Parameters.of(configured, inputs.options)
+    return assess(read_log(parameters, inputs.log, inputs.labels), parameters)
 
 
 def assess(tally: Tally, parameters: Parameters) -> Audit:
@@ -88,39 +86,3 @@ def assess(tally: Tally, parameters: Parameters) -> Audit:
     history = earlier_months(parameters, tally.origin)
     results = results_of(tally, parameters, history, today(parameters.timezone))
     return Audit(**vars(results), tally=tally)
-
-
-def _names_files(data: Any) -> bool:
-    items = data if isinstance(data, list | tuple) else [data]
-    return all(isinstance(item, str | os.PathLike) for item in items)
-
-
-def _from_arrays(
-    stated: Any, truth: Any, options: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Gather the arrays into a table. Returns it, and the options with its columns' names."""
-    if options.get("top_label"):
-        columns = {Role.PROBABILITY.value: stated, Role.OUTCOME.value: truth}
-    else:
-        columns = {Role.CONFIDENCE.value: stated, Role.CORRECT.value: truth}
-    # The table has no other columns, so segments named in a settings file cannot apply.
-    named: dict[str, Any] = {"by": []} | {role: role for role in columns}
-    for name, option in OPTIONS.items():
-        given = options.get(name)
-        if given is None or not option.may_be_array:
-            continue
-        if option.is_repeatable and isinstance(given, Mapping):
-            arrays = {str(column): array for column, array in given.items()}
-        else:
-            arrays = {"segment" if name == "by" else name: given}
-        _add_columns(columns, arrays)
-        named[name] = list(arrays) if option.is_repeatable else name
-    return columns, options | named
-
-
-def _add_columns(columns: dict[str, Any], arrays: dict[str, Any]) -> None:
-    for name, array in arrays.items():
-        # As text, two missing values are equal.
-        if name in columns and [*map(str, columns[name])] != [*map(str, array)]:
-            raise InputError(f"Two different arrays are both named {name!r}. Rename one of them.")
-        columns[name] = array

@@ -8,14 +8,21 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from calibreport.api import Audit
     from calibreport.pipeline.run import SavedReport
 
-# A list, a numpy array, or a pandas or Polars series.
-Array = Collection[Any]
+
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+# A list, a numpy array, or a pandas, Polars or Arrow series.
+Array = Collection[Any] | SupportsArray
+# A dataframe, an Arrow table or stream, a DuckDB relation, a dict of columns or a list of records.
+Data = Any
 
 
 def audit(
@@ -25,12 +32,12 @@ def audit(
     *,
     config: str | PathLike[str] | None = None,
     log: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
-    confidence: str | None = None,
-    correct: str | None = None,
-    predicted: str | None = None,
-    actual: str | None = None,
-    probability: str | None = None,
-    outcome: str | None = None,
+    confidence: str | Array | None = None,
+    correct: str | Array | None = None,
+    predicted: str | Array | None = None,
+    actual: str | Array | None = None,
+    probability: str | Array | None = None,
+    outcome: str | Array | None = None,
     positive: str | float | bool | None = None,
     top_label: bool | None = False,
     time: str | Array | None = None,
@@ -45,7 +52,7 @@ def audit(
     encoding: str | None = None,
     sheet: str | Sequence[str] | None = None,
     max_rejected: float | None = 0.05,
-    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | Data | None = None,
     label_id: str | Sequence[str] | None = None,
     label_sheet: str | Sequence[str] | None = None,
     label_time: str | None = None,
@@ -87,13 +94,15 @@ def audit(
 ) -> Audit:
     """Audit a log, and return its figures and findings. Nothing is written until `Audit.save`.
 
-    `data` is a path, a list of paths, a dict of columns, or a pandas, Polars or Spark dataframe:
+    `data` is a path, a list of paths, a pandas, Polars or Spark dataframe, an Arrow table or
+    stream, a DuckDB relation, a dict of columns or a list of records. So is `labels`, Spark apart:
 
         audit("decisions.csv", threshold=0.9, by="queue")
 
-    Or it is an array of confidences, and `truth` an array that says which decisions were right.
-    The options whose type includes `Array` then take the values in place of a column's name:
+    The options whose type includes `Array` take the values in place of a column's name, beside a
+    dataframe or without one. Two arrays by position are the confidences, and which were right:
 
+        audit(probability=p, outcome=y)
         audit(confidences, correct, by={"queue": queues})
 
     The options are the command's flags, with underscores. They override those in the settings
@@ -106,17 +115,17 @@ def audit(
 
     Columns
     -------
-    confidence : str
+    confidence : str | Array
         Confidence that the decision is right.
-    correct : str
+    correct : str | Array
         Whether the decision was right.
-    predicted : str
+    predicted : str | Array
         The class decided; with `actual`, in place of `correct`.
-    actual : str
+    actual : str | Array
         The true class.
-    probability : str
+    probability : str | Array
         Probability of an event, in place of `confidence`.
-    outcome : str
+    outcome : str | Array
         Whether the event happened.
     positive : str | float | bool
         The outcome that means right, or that the event happened.
@@ -152,7 +161,7 @@ def audit(
 
     Labels
     ------
-    labels : str | PathLike[str] | Sequence[str | PathLike[str]]
+    labels : str | PathLike[str] | Sequence[str | PathLike[str]] | Data
         Outcomes that came later, joined by id.
     label_id : str | Sequence[str]
         The id column of the labels files, one for each `id`.

@@ -33,14 +33,21 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from calibreport.api import Audit
     from calibreport.pipeline.run import SavedReport
 
-# A list, a numpy array, or a pandas or Polars series.
-Array = Collection[Any]
+
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+# A list, a numpy array, or a pandas, Polars or Arrow series.
+Array = Collection[Any] | SupportsArray
+# A dataframe, an Arrow table or stream, a DuckDB relation, a dict of columns or a list of records.
+Data = Any
 
 
 def audit(
@@ -116,6 +123,8 @@ def annotation(option: Option) -> str:
     types = [option.parser.accepts]
     if option.may_be_array:
         types.append("Array")
+    if option.name == "labels":
+        types.append("Data")
     if option.may_be_array and option.is_repeatable:
         types.append("Mapping[str, Array]")
     return " | ".join(types)

@@ -8,15 +8,15 @@ from typing import Any
 from calibreport.errors import InputError
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.columns.roles import names_that_matter
-from calibreport.log.formats.arrays import table_of
 from calibreport.log.formats.detection import open_tables
 from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
 from calibreport.log.responses.table import FORMATS, ResponseTable, response_table
 from calibreport.log.sources.finding import FoundFile, find_files
 from calibreport.log.sources.lakes import partition_keys
 from calibreport.log.sources.opening import Source
-from calibreport.options.parameters import NO_LOG, Parameters
+from calibreport.options.parameters import IN_MEMORY, NO_LOG, Parameters
 from calibreport.origin import FileLeftOut
 from calibreport.recorder import KIND_FIELD
 
@@ -38,18 +38,24 @@ class Opened:
     left_out: Sequence[FileLeftOut]
 
 
-def open_inputs(parameters: Parameters, data: Any, cleanup: ExitStack) -> Opened:
+def open_inputs(
+    parameters: Parameters, data: Any, cleanup: ExitStack, label_data: Any = None
+) -> Opened:
     """The log is `data` if that is given. Copies of pipes last until `cleanup` closes."""
     if data is None and not parameters.log:
         raise InputError(NO_LOG)
+    if label_data is None and IN_MEMORY in parameters.labels:
+        raise InputError("That audit's labels came from a program. Name a file with --labels.")
     found_logs = find_files(parameters.log if data is None else (), cleanup)
-    found_labels = find_files(parameters.labels, cleanup)
+    found_labels = find_files(parameters.labels if label_data is None else (), cleanup)
     log_files, label_files = _apart(found_logs.files, found_labels.files)
     log_sources = [Source(file) for file in log_files]
     label_sources = [Source(file) for file in label_files]
 
     log_hints, label_hints = _hints(parameters)
-    logs = [LogTable(table_of(data))] if data is not None else []
+    logs = []
+    if data is not None:
+        logs.append(_log_table(_in_memory(data, "data", log_hints), None, parameters))
     recorded: list[Table] = []
     for source in log_sources:
         for table in open_tables(source, log_hints):
@@ -63,6 +69,8 @@ def open_inputs(parameters: Parameters, data: Any, cleanup: ExitStack) -> Opened
         for source in label_sources
         for table in open_tables(source, label_hints)
     ]
+    if label_data is not None:
+        labels.append(_in_memory(label_data, "labels", label_hints))
     read = {source.file_name for source in (*log_sources, *label_sources)}
     return Opened(
         logs=[log for log in logs if _has_decisions(log.table)] or logs,
@@ -73,6 +81,11 @@ def open_inputs(parameters: Parameters, data: Any, cleanup: ExitStack) -> Opened
             one for one in (*found_logs.left_out, *found_labels.left_out) if one.name not in read
         ],
     )
+
+
+def _in_memory(data: Any, name: str, hints: Hints) -> Table:
+    given = data if isinstance(data, InMemory) else InMemory(readable(data, name))
+    return table_of(given, name, hints)
 
 
 def _apart(
@@ -102,12 +115,12 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
     return log, labels
 
 
-def _log_table(table: Table, source: Source, parameters: Parameters) -> LogTable:
+def _log_table(table: Table, source: Source | None, parameters: Parameters) -> LogTable:
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
     if isinstance(table, JsonTable) and not (parameters.confidence or parameters.probability):
         responses = response_table(table.records)
-    keys = partition_keys(source.path)
+    keys = partition_keys(source.path) if source else {}
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)
 
 

@@ -19,22 +19,28 @@ from calibreport.options.parameters import Parameters
 from calibreport.tally import Tally
 
 
-def read_log(parameters: Parameters, data: Any = None) -> Tally:
+def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Tally:
     """Reduce the log that the parameters name, or else a dataframe, to a Tally."""
-    if type(data).__module__.startswith("pyspark."):
+    if is_spark(data):
         from calibreport.log import spark_pass
 
         plan = spark_pass.plan_for(data, parameters)
         return read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
-    with planned(parameters, data) as plan:
+    with planned(parameters, data, labels) as plan:
         return read(plan)[0]
 
 
+def is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.")
+
+
 @contextmanager
-def planned(parameters: Parameters, data: Any = None) -> Iterator[Plan]:
+def planned(parameters: Parameters, data: Any = None, labels: Any = None) -> Iterator[Plan]:
     """The first plan for a log. It can be carried out until the block ends."""
     with ExitStack() as cleanup:
-        opened = open_inputs(parameters, demo_log() if parameters.synthetic else data, cleanup)
+        opened = open_inputs(
+            parameters, demo_log() if parameters.synthetic else data, cleanup, labels
+        )
         yield plan_for_tables(opened, parameters)
 
 

@@ -38,7 +38,7 @@ class Option:
     is_repeatable: bool  # Its flag may be given several times.
     is_path: bool  # It names files, so it is made absolute, and a report shows only their names.
     is_limit: bool  # It can stop a run or trip the gate, but it moves no figure.
-    may_be_array: bool  # Beside two arrays, Python may pass the column's values in its place.
+    may_be_array: bool  # Python may pass the column's values in its place.
 
     @property
     def flag(self) -> str:

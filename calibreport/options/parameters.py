@@ -26,6 +26,8 @@ EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
 MAX_BINS = 1000
 NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibreport init)."
+# Stands among the paths for labels that Python handed over, so that no re-run goes without them.
+IN_MEMORY = "(in memory)"
 # Each level also trips on those before it.
 GATE_LEVELS = (Verdict.MISLEADING, Verdict.NEEDS_ATTENTION, Verdict.INCONCLUSIVE)
 # Beyond any real cost in any currency, and far from overflowing a sum.
@@ -60,16 +62,25 @@ class Parameters:
         is_path=True,
     )
 
-    confidence: str | None = option(Group.COLUMNS, "COL", "confidence that the decision is right")
-    correct: str | None = option(Group.COLUMNS, "COL", "whether the decision was right")
+    confidence: str | None = option(
+        Group.COLUMNS, "COL", "confidence that the decision is right", may_be_array=True
+    )
+    correct: str | None = option(
+        Group.COLUMNS, "COL", "whether the decision was right", may_be_array=True
+    )
     predicted: str | None = option(
-        Group.COLUMNS, "COL", "the class decided; with --actual, in place of --correct"
+        Group.COLUMNS,
+        "COL",
+        "the class decided; with --actual, in place of --correct",
+        may_be_array=True,
     )
-    actual: str | None = option(Group.COLUMNS, "COL", "the true class")
+    actual: str | None = option(Group.COLUMNS, "COL", "the true class", may_be_array=True)
     probability: str | None = option(
-        Group.COLUMNS, "COL", "probability of an event, in place of --confidence"
+        Group.COLUMNS, "COL", "probability of an event, in place of --confidence", may_be_array=True
     )
-    outcome: str | None = option(Group.COLUMNS, "COL", "whether the event happened")
+    outcome: str | None = option(
+        Group.COLUMNS, "COL", "whether the event happened", may_be_array=True
+    )
     positive: str | None = option(
         Group.COLUMNS,
         "VALUE",
@@ -494,7 +505,7 @@ def anchored(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make every path among the options absolute, taking relative ones from `folder`."""
 
     def anchor(path: str) -> str:
-        if path == STANDARD_INPUT:
+        if path in (STANDARD_INPUT, IN_MEMORY):
             return path
         # Unlike pathlib's, this leaves a name such as ~draft.csv alone.
         return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111

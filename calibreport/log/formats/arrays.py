@@ -1,34 +1,22 @@
 """Columns of pandas, numpy or plain Python, converted only when they are wanted."""
 
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.formats.frames import FrameTable
 from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
 
 
-def table_of(data: Any) -> Table:
-    """The table of a dataframe, or of a dict of arrays."""
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return FrameTable(data.lazy())
-    if not hasattr(data, "items"):
-        raise InputError(
-            f"Cannot audit a {type(data).__name__}. "
-            "Give a path, a dataframe, or confidences and outcomes."
-        )
-    return ArrayTable(data)
-
-
 class ArrayTable(Table):
-    def __init__(self, data: Any) -> None:
-        self.name = "data"
+    def __init__(self, data: Any, name: str = "data") -> None:
+        self.name = name
         self._arrays: dict[str, list[Any]] = {}  # A pandas frame may repeat a name.
-        for name, array in data.items():
-            self._arrays.setdefault(str(name), []).append(array)
+        for column, array in data.items():
+            self._arrays.setdefault(str(column), []).append(array)
         levels = _index_levels(data)
         self.outer_columns = tuple(name for name in levels if name not in self._arrays)
         self._arrays |= {name: [levels[name]] for name in self.outer_columns}
@@ -47,7 +35,7 @@ class ArrayTable(Table):
                 f"The arrays differ in length ({listed}). "
                 "Give one value of each for every decision."
             )
-        _check_alignment([self._arrays[name][0] for name in selection.values()])
+        check_alignment({name: self._arrays[name][0] for name in selection.values()})
         whole = batch_of(cells, line_numbers(1, max(lengths.values())))
         yield from whole.iter_slices(BATCH_ROWS)
 
@@ -73,19 +61,34 @@ def _index_levels(data: Any) -> Mapping[str, Any]:
     return levels
 
 
-def _check_alignment(arrays: list[Any]) -> None:
-    indexes = [array.index for array in arrays if hasattr(array, "iloc")]
-    for index in indexes[1:]:
-        if not index.equals(indexes[0]) and index.isin(indexes[0]).all():
-            raise InputError(
-                "The series have the same index in different orders. "
-                "Align them, or put them in one frame."
-            )
+def check_alignment(arrays: Mapping[str, Any]) -> None:
+    """Values are paired by position, so pandas indexes must not say that they pair otherwise."""
+    indexes = [(name, array.index) for name, array in arrays.items() if hasattr(array, "iloc")]
+    for (name, index), (other_name, other) in combinations(indexes, 2):
+        if index.equals(other):
+            continue
+        if index.nlevels == other.nlevels and index.isin(other).all():
+            problem = "the same index in different orders"
+        elif _only_counts(index) or _only_counts(other):  # As in pd.Series(p) beside y_test.
+            continue
+        else:
+            problem = "different indexes"
+        raise InputError(
+            f"{name.capitalize()} and {other_name} have {problem}. Align them with reindex(); or, "
+            "if they are already in the same order, pass them with to_numpy()."
+        )
+
+
+def _only_counts(index: Any) -> bool:
+    """Whether it is the index that pandas gives by default, which names no row."""
+    return bool(index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index))))
 
 
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
+    if type(values).__module__.startswith("pyarrow") and not values.type.num_fields:
+        return pl.Series(values)  # Through numpy, whole numbers beside a null would lose digits.
     if getattr(getattr(values, "dtype", None), "tz", None):
         times = getattr(values, "dt", values)  # An index has these methods itself.
         return _series(name, times.tz_convert(None)).dt.replace_time_zone("UTC")

@@ -39,7 +39,7 @@ def open_tables(source: Source, hints: Hints) -> list[Table]:
             f"{source.name} is not a log. Use CSV, TSV, JSON Lines, JSON, Parquet or Excel."
         )
     if re.match(_OPENS_JSON, head) or re.match(_JSON_ON_SECOND_LINE, head):
-        records = JsonRecords(text, hints)
+        records = JsonRecords(text.name, text, hints)
         if set(records.fields) <= {UNREADABLE}:
             raise InputError(
                 f"{source.name} looks like JSON but holds no record with named fields. "

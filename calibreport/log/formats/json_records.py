@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -31,10 +31,14 @@ _REGULAR_SHARE = 0.05
 class JsonRecords:
     """A file's records as lines of JSON, and a sample that shows every field that may matter."""
 
-    def __init__(self, text: Text, hints: Hints) -> None:
-        self.name = text.name
-        self._text = text
-        self._document = self._read_document(hints)
+    def __init__(self, name: str, content: Text | list[bytes], hints: Hints) -> None:
+        """`content` is a file's text, or blocks of lines that are in memory."""
+        self.name = name
+        if isinstance(content, Text):
+            self._text = content
+            self._document = self._read_document(hints)
+        else:
+            self._document = content
         self.sample = list(self._survey(hints))
         self._occurrences = Counter(path for one in self.sample for path in _fields(one, ()))
         # Each field by its dotted name, objects included, with the spellings of its path.
@@ -87,11 +91,7 @@ class JsonRecords:
                 f"{self.name} is not valid JSON: {_json_error(content)}. Export it again."
             )
         is_response = isinstance(document, dict) and hints.response_fields & document.keys()
-        records = iter([document] if is_response else records_of(document, hints.names))
-        blocks = []
-        while chunk := list(islice(records, BATCH_ROWS // 4)):
-            blocks.append(b"\n".join(map(as_line, chunk)) + b"\n")
-        return blocks
+        return as_blocks([document] if is_response else records_of(document, hints.names), as_line)
 
     def _whole_content(self) -> bytes:
         content = bytearray()
@@ -137,6 +137,14 @@ def as_line(record: object) -> bytes:
         return orjson.dumps(record if isinstance(record, dict) else {UNREADABLE: True})
     except orjson.JSONEncodeError:
         return as_line(None)
+
+
+def as_blocks(records: Iterable[Any], write: Callable[[Any], bytes]) -> list[bytes]:
+    lines = map(write, records)
+    blocks = []
+    while chunk := list(islice(lines, BATCH_ROWS // 4)):
+        blocks.append(b"\n".join(chunk) + b"\n")
+    return blocks
 
 
 def _fields(record: dict[str, Any], parent: FieldPath) -> Iterator[FieldPath]:

@@ -1,0 +1,130 @@
+"""What Python hands over in place of a file: dataframes, Arrow streams, records and arrays."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+import polars as pl
+
+from calibreport.errors import InputError
+from calibreport.log.formats.arrays import ArrayTable, check_alignment
+from calibreport.log.formats.frames import FrameTable
+from calibreport.log.formats.json_records import JsonRecords, as_blocks
+from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.table import LINE, Hints, Selection, Table
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A log or its labels, and arrays that stand beside it as further columns."""
+
+    data: Any  # As `readable` returns it.
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def column_names(self) -> list[str]:
+        """Those at the top; of records, the first one's."""
+        if isinstance(self.data, pl.DataFrame | pl.LazyFrame):
+            return self.data.collect_schema().names()
+        return [str(name) for name in (self.data[0] if isinstance(self.data, list) else self.data)]
+
+    @property
+    def rows(self) -> int:
+        if isinstance(self.data, pl.LazyFrame):
+            return int(self.data.select(pl.len()).collect().item())
+        is_columns = isinstance(self.data, Mapping)
+        return len(next(iter(self.data.values()), ()) if is_columns else self.data)
+
+
+def readable(data: Any, name: str) -> Any:
+    """The data as a Polars frame, named columns or a list of dicts. All can be read many times."""
+    # Only a single column has one type: `dtype` in numpy, pandas and Polars, and `type` in Arrow.
+    is_series = hasattr(type(data), "dtype") or hasattr(type(data), "type")
+    if isinstance(data, pl.DataFrame | pl.LazyFrame) or (hasattr(data, "items") and not is_series):
+        return data
+    if getattr(getattr(data, "dtype", None), "names", None):  # A structured numpy array.
+        return {column: data[column] for column in data.dtype.names}
+    if hasattr(data, "__arrow_c_stream__") and not is_series:
+        try:
+            return pl.DataFrame(data)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"A column of the {name} cannot be read: {str(error).partition('.')[0]}. "
+                "Select only the columns that the audit needs."
+            ) from None
+    records = [_as_dict(item) for item in data] if isinstance(data, Iterable) else []
+    if not any(records):
+        raise InputError(
+            f"Cannot read a {type(data).__name__} as the {name}: it has no rows with named fields. "
+            "Give a path, a dataframe, an Arrow table or a list of dicts. Give arrays by their "
+            "roles, as in audit(confidence=p, correct=y)."
+        )
+    return records
+
+
+def table_of(given: InMemory, name: str, hints: Hints) -> Table:
+    table: Table
+    if isinstance(given.data, pl.DataFrame | pl.LazyFrame):
+        table = FrameTable(given.data.lazy(), name)
+    elif isinstance(given.data, list):
+        table = JsonTable(JsonRecords(name, as_blocks(given.data, _as_line), hints))
+    else:
+        table = ArrayTable(given.data, name)
+    return _WithArrays(table, given) if given.arrays else table
+
+
+class _WithArrays(Table):
+    def __init__(self, table: Table, given: InMemory) -> None:
+        rows = given.rows
+        for name, array in given.arrays.items():
+            if len(array) != rows:
+                raise InputError(
+                    f"The data has {rows:,} rows, but {name} has {len(array):,} values. "
+                    "Give one value for every row."
+                )
+        check_alignment({"the data": given.data, **given.arrays})
+        self._table = table
+        self._arrays = ArrayTable(given.arrays)
+        self.name = table.name
+        self.columns = [*table.columns, *self._arrays.columns]
+        self.outer_columns = table.outer_columns
+
+    @property
+    def regular_columns(self) -> list[str]:
+        return [*self._table.regular_columns, *self._arrays.regular_columns]
+
+    def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        beside = {cell: name for cell, name in selection.items() if name in self._arrays.columns}
+        own = {cell: name for cell, name in selection.items() if cell not in beside}
+        if not beside or not own:
+            yield from (self._arrays if beside else self._table).batches(selection)
+            return
+        arrays = pl.concat(self._arrays.batches(beside)).select(list(beside))
+        for batch in self._table.batches(own):
+            yield batch.hstack(arrays[batch[LINE] - 1])
+
+
+def _as_dict(record: Any) -> dict[Any, Any]:
+    """The fields of a mapping, a database's row, a named tuple or an object; else none."""
+    if hasattr(record, "keys"):
+        return record if isinstance(record, dict) else dict(record)
+    if hasattr(record, "_asdict"):
+        return dict(record._asdict())
+    if hasattr(record, "__dataclass_fields__"):
+        return {name: getattr(record, name) for name in record.__dataclass_fields__}
+    return dict(record.model_dump()) if hasattr(record, "model_dump") else {}
+
+
+def _as_line(record: dict[Any, Any]) -> bytes:
+    try:
+        return orjson.dumps(record, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"A record cannot be read: {error}. Give that value as text.") from None
+
+
+def _plain(value: Any) -> Any:
+    """Something that JSON can hold, for a value that it cannot."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return _as_dict(value) or str(value)

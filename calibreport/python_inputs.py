@@ -1,0 +1,132 @@
+"""Sorts the arguments of `audit` into data and options, whichever way they were given."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from calibreport.errors import InputError
+from calibreport.log.columns.names import normalised
+from calibreport.log.formats.memory import InMemory, readable
+from calibreport.log.reading import is_spark
+from calibreport.options.declaration import Option
+from calibreport.options.parameters import IN_MEMORY, OPTIONS
+from calibreport.origin import Role
+
+# Without a dataframe, one of these must be among the arrays.
+_STATING = {"confidence", "probability", "probabilities"}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    options: dict[str, Any]  # With the name of its column in place of each array.
+    log: Any = None  # `InMemory` or a Spark dataframe; None where the options name files.
+    labels: InMemory | None = None
+
+
+def sort_inputs(data: Any, truth: Any, options: dict[str, Any]) -> Inputs:
+    if truth is not None:
+        data, options = None, _with_roles(data, truth, options)
+    elif data is not None and _names_files(data):
+        data, options = None, options | {"log": data}
+
+    labels = None
+    if options.get("labels") is not None and not _names_files(options["labels"]):
+        if is_spark(options["labels"]):
+            raise InputError("Join labels that are in Spark to the log there, and audit that.")
+        labels = InMemory(readable(options["labels"], "labels"))
+        options = options | {"labels": IN_MEMORY}
+
+    log = data if data is None or is_spark(data) else InMemory(readable(data, "log"))
+    arrays, names = _arrays(options, log)
+    if not arrays:
+        return Inputs(options, log, labels)
+    if isinstance(log, InMemory):
+        return Inputs(options | names, InMemory(log.data, arrays), labels)
+    if log is not None or not names.keys() & _STATING:
+        raise InputError(
+            f"{next(iter(names))} is an array, which can only stand beside a local dataframe or "
+            "other arrays. Give a column's name, or give the stated values as an array too."
+        )
+    if options.get("log"):
+        raise InputError("Arrays cannot stand beside a file. Read it into a dataframe first.")
+    # The table has no other columns, so segments named in a settings file cannot apply.
+    return Inputs(options | {"by": []} | names, InMemory(arrays), labels)
+
+
+def _names_files(data: Any) -> bool:
+    items = data if isinstance(data, list | tuple) else [data]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def _with_roles(stated: Any, truth: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the two arrays that were given by position."""
+    if options.get("top_label"):
+        roles = {Role.PROBABILITY.value: stated, Role.OUTCOME.value: truth}
+    else:
+        roles = {Role.CONFIDENCE.value: stated, Role.CORRECT.value: truth}
+    for role, array in roles.items():
+        if options.get(role) is not None:
+            raise InputError(f"{role} is given twice: by position and by name. Keep one.")
+        if not _is_array(array):
+            raise InputError(
+                f"The {role} is a {type(array).__name__}, where two arrays are expected. Beside a "
+                "log, give each role by its name, as in audit(frame, correct=y)."
+            )
+    return roles | {name: value for name, value in options.items() if name not in roles}
+
+
+def _arrays(options: dict[str, Any], log: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arrays by the names of their columns, and the options that name those columns."""
+    arrays: dict[str, Any] = {}
+    names: dict[str, Any] = {}
+    has_only_arrays = log is None and any(_is_array(options.get(name)) for name in _STATING)
+    for name, option in OPTIONS.items():
+        given = options.get(name)
+        if not option.may_be_array or not _is_array(given):
+            continue
+        if not has_only_arrays and _lists_names(option, given, log):
+            continue
+        if option.is_repeatable and isinstance(given, Mapping):
+            own = {str(column): array for column, array in given.items()}
+        else:
+            own = {"segment" if name == "by" else name: given}
+        columns = [_add(arrays, column, array, log) for column, array in own.items()]
+        names[name] = columns if option.is_repeatable else columns[0]
+    return arrays, names
+
+
+def _is_array(value: Any) -> bool:
+    is_sized = isinstance(value, Collection) or hasattr(value, "__array__")
+    return is_sized and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+
+
+def _lists_names(option: Option, given: Any, log: Any) -> bool:
+    """Whether a list such as by=["a", "b"] names columns, and is not the values of one."""
+    takes_several = isinstance(option.default, tuple)
+    is_texts = isinstance(given, list | tuple | set) and all(type(one) is str for one in given)
+    if not takes_several or not is_texts:
+        return False
+    if not isinstance(log, InMemory):
+        return True
+    columns = {normalised(column) for column in log.column_names}
+    if all(normalised(one.partition(".")[0]) in columns for one in given):
+        return True
+    # A name is not given twice, so such a list is of values, even if its length is wrong.
+    return len(set(given)) == len(given) != log.rows
+
+
+def _add(arrays: dict[str, Any], name: str, array: Any, log: Any) -> str:
+    """Returns the name that the array has as a column."""
+    if not _is_array(array) or isinstance(array, Mapping | set | frozenset):
+        raise InputError(
+            f"{name} must be an array, one value a decision; got a {type(array).__name__}."
+        )
+    # The dataframe's own column of that name may have another role.
+    if isinstance(log, InMemory) and name in log.column_names:
+        name = f"{name} (array)"
+    # As text, two missing values are equal.
+    if name in arrays and [*map(str, arrays[name])] != [*map(str, array)]:
+        raise InputError(f"Two different arrays are both named {name!r}. Rename one of them.")
+    arrays[name] = array
+    return name
