@@ -39,9 +39,9 @@ class InMemory:
 
 def readable(data: Any, name: str) -> Any:
     """The data as a Polars frame, named columns or a list of dicts. All can be read many times."""
-    # Only a single column has one type: `dtype` in numpy, pandas and Polars, and `type` in Arrow.
-    is_series = hasattr(type(data), "dtype") or hasattr(type(data), "type")
-    if isinstance(data, pl.DataFrame | pl.LazyFrame) or (hasattr(data, "items") and not is_series):
+    kind = type(data)  # The data itself may offer its columns as attributes.
+    is_series = hasattr(kind, "value_counts") and not hasattr(kind, "columns")
+    if isinstance(data, pl.DataFrame | pl.LazyFrame) or (hasattr(kind, "items") and not is_series):
         return data
     if getattr(getattr(data, "dtype", None), "names", None):  # A structured numpy array.
         return {column: data[column] for column in data.dtype.names}
