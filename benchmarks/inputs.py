@@ -5,10 +5,12 @@ Each function prepares one, and returns the arguments.
 
 import gzip
 import json
+import math
 import shutil
 import subprocess
 
 import numpy as np
+import orjson
 import polars as pl
 
 AUDIT = ["--by", "segment", "--out", "out"]
@@ -90,6 +92,54 @@ def jev(work, responses, log, _):
     return ["audit", path, "--out", "out"]
 
 
+def _completion(number, pieces, logprob):
+    """Each token comes with two alternatives, as with top_logprobs=2."""
+    tokens = []
+    for piece in pieces:
+        token = {"token": piece, "logprob": logprob, "bytes": list(piece.encode())}
+        tokens.append(token | {"top_logprobs": [token, token]})
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": "".join(pieces), "refusal": None},
+        "logprobs": {"content": tokens, "refusal": None},
+        "finish_reason": "stop",
+    }
+    return {
+        "id": f"chatcmpl-{number}",
+        "object": "chat.completion",
+        "created": 1767225600 + number,
+        "model": "synthetic-1",
+        "choices": [choice],
+        "usage": {"prompt_tokens": 90, "completion_tokens": len(tokens)},
+    }
+
+
+def _completions(path, calls, around):
+    if not path.exists():
+        random = np.random.default_rng(1)
+        stated, draws = random.beta(6, 1, calls).tolist(), random.random(calls).tolist()
+        with path.open("wb") as file:
+            for number, (p, draw) in enumerate(zip(stated, draws, strict=True)):
+                answer = ["bill", "ing"] if number % 2 else ["ship", "ping"]
+                response = _completion(number, around(answer, number), math.log(p) / 2)
+                label = "".join(answer) if draw < p else "other"
+                file.write(orjson.dumps({"response": response, "label": label}) + b"\n")
+    return ["audit", path, "--out", "out"]
+
+
+def completions(work, calls, log, _):
+    return _completions(work / f"completions-{calls}.jsonl", calls, lambda answer, _: answer)
+
+
+def structured_completions(work, calls, log, _):
+    def around(answer, number):
+        """No two replies are the same, which is the slowest case."""
+        return ['{"', "order", '":', str(number), ',"', "queue", '":"', *answer, '"}']
+
+    path = work / f"structured-{calls}.jsonl"
+    return [*_completions(path, calls, around), "--predicted", "queue"]
+
+
 def daily_files(work, files, log, _):
     if not (folder := work / f"daily-{files}").exists():
         folder.mkdir()
@@ -156,6 +206,8 @@ CASES = {
     "xlsx, rows": (100_000, workbook),
     "Labels join, decisions (a tenth labelled)": (10_000_000, labels_join),
     "Raw Jev responses (three answers each)": (1_000_000, jev),
+    "Chat completions": (1_000_000, completions),
+    "Chat completions with structured output": (100_000, structured_completions),
     "Daily files of 2,000 rows": (365, daily_files),
     "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
     "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),

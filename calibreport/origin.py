@@ -1,7 +1,7 @@
 """How a log was read: what its number means, which columns it has, and where every row went."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum, StrEnum
+from enum import IntEnum, StrEnum, auto, unique
 
 
 class Mode(StrEnum):
@@ -36,28 +36,35 @@ class Role(StrEnum):
 TRUTH_ROLES = (Role.CORRECT, Role.ACTUAL, Role.OUTCOME)
 
 
+@unique
 class Fault(IntEnum):
     """Why a row is left out. Its name in lower case is the `reason` in audit.json."""
 
     # A service's response that holds nothing to audit is skipped.
-    FAILED_CALL = 1
-    NO_VERDICT = 2
-    NO_PROBABILITY = 3
+    FAILED_CALL = auto()
+    NO_VERDICT = auto()
+    NO_PROBABILITY = auto()
+    REFUSAL = auto()
+    CUT_OFF = auto()
+    FILTERED = auto()
+    NO_ANSWER = auto()
+    OTHER_TOKENS = auto()
+    UNLIKELY_TOKEN = auto()
     # Any other fault rejects the row.
-    BAD_LINE = 4
-    EXTRA_FIELDS = 5
-    BAD_TIME = 6
-    BAD_CONFIDENCE = 7
-    OUT_OF_RANGE = 8
-    BAD_ROUTE = 9
-    BAD_WEIGHT = 10
-    BAD_COUNT = 11
-    BAD_OUTCOME = 12
-    NO_PREDICTION = 13
-    UNKNOWN_LEVEL = 14
-    CONTRADICTION = 15
-    SHARED_LABEL = 16
-    BAD_SUM = 17
+    BAD_LINE = auto()
+    EXTRA_FIELDS = auto()
+    BAD_TIME = auto()
+    BAD_CONFIDENCE = auto()
+    OUT_OF_RANGE = auto()
+    BAD_ROUTE = auto()
+    BAD_WEIGHT = auto()
+    BAD_COUNT = auto()
+    BAD_OUTCOME = auto()
+    NO_PREDICTION = auto()
+    UNKNOWN_LEVEL = auto()
+    CONTRADICTION = auto()
+    SHARED_LABEL = auto()
+    BAD_SUM = auto()
 
     @property
     def is_rejected(self) -> bool:

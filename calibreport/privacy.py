@@ -30,7 +30,6 @@ from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
 from calibreport.shareable import SMALLEST_GROUP, shareable_filters, shareable_name
 from calibreport.wording import WITHHELD, Wording
 
-_RESPONSE_COLUMNS = ("question", "model")
 _NOT_TEXT = (int, float, NoneType, Enum, date)
 
 # The text that needs no check: our own words, dates, the user's options, the names of files and
@@ -85,7 +84,9 @@ class Policy:
             *(column for role, column in columns.items() if role in self._named_roles),
         ]
         self._named = {column.casefold() for column in named}
-        self._always_shown = _RESPONSE_COLUMNS if results.service else ()
+        self._always_shown = ["model"] if results.service else []
+        if results.origin.questions:  # Otherwise a column of that name is the user's own.
+            self._always_shown.append("question")
 
     def may_quote(self, cell: Cell) -> bool:
         if cell.column and cell.column.casefold() in self._always_shown:

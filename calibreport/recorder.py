@@ -36,13 +36,13 @@ class Recorder:
         time: datetime | None = None,
         **segments: object,
     ) -> str:
-        """Record a decision's `confidence`, or a Jev `response` as it comes.
+        """Record a decision's `confidence`, or a Jev or chat completion `response` as it comes.
 
         Other keywords become columns for `--by` and `--where`. Returns the id, which is made up
         if none is given.
         """
         if (confidence is None) == (response is None):
-            raise ValueError("Give either a confidence or a Jev response.")
+            raise ValueError("Give either a confidence or a response.")
         if confidence is not None and not 0 <= confidence <= 1:
             raise ValueError(f"A confidence lies between 0 and 1; got {confidence!r}.")
         decision_id = os.urandom(_ID_BYTES).hex() if id is None else str(id)
@@ -98,18 +98,19 @@ def _ends_in_mid_line(descriptor: int) -> bool:
 
 
 def _answers_of(response: Any) -> dict[str, object]:
-    """Keep the model and the answers, and none of the customer's text."""
+    """Keep the model and the answers, and nothing of the request."""
     if hasattr(response, "model_dump"):
         response = response.model_dump(mode="json")
     elif isinstance(response, str | bytes):
         response = json.loads(response)
     if not isinstance(response, Mapping):
         raise ValueError(
-            "A Jev response is a dict, JSON text or a client's response object; "
-            f"got {type(response)}."
+            f"A response is a dict, JSON text or a client's response object; got {type(response)}."
         )
     # A gateway may wrap the response in an envelope.
     body = response.get("result") or response
+    if body.get("choices"):
+        return {"model": body.get("model"), "choices": body["choices"]}
     return {"model": body.get("model"), "answers": body.get("answers") or {}}
 
 

@@ -28,7 +28,7 @@ from calibreport.tally import position_of
 
 # Text that starts like this is a formula to a spreadsheet. A leading apostrophe keeps it text.
 _FORMULA_START = r"^([=+\-@\t\r'])"
-_NAMING = (Field.ID, Field.QUESTION, Field.MODEL)
+_NAMING = (Field.ID, *NAMING_FIELDS.values())
 
 
 def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:

@@ -22,7 +22,7 @@ from calibreport.log.decisions.screening import GARBLED
 from calibreport.log.decisions.times import date_question
 from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
-from calibreport.log.responses.protocol import Form, ResponseFormat
+from calibreport.log.responses.protocol import Form, ResponseFormat, is_alias
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
 from calibreport.tally import BY_DAY, BY_STATED, Segmentation, Tally, Unplaced
 
@@ -186,8 +186,8 @@ def _rows(account: Account) -> Rows:
 
 
 def _unplaced(account: Account, labels: LabelAccount | None) -> Unplaced:
-    # A failed call, or an answer that is neither right nor wrong, is no decision that was lost.
-    ignored = [*PLACEABLE_FAULTS, *GARBLED, Fault.FAILED_CALL, Fault.NO_VERDICT]
+    # A failed or refused call, or an answer that is neither right nor wrong, is no lost decision.
+    ignored = [*PLACEABLE_FAULTS, *GARBLED, Fault.FAILED_CALL, Fault.REFUSAL, Fault.NO_VERDICT]
     rows = account.left_out(*(fault for fault in Fault if fault not in ignored))
     ones, zeros, unreadable = (rows.total(amount) for amount in ("ones", "zeros", "unreadable"))
     garbled = account.left_out(*map(Fault, GARBLED)).total()
@@ -235,7 +235,7 @@ def _service(
                 max(threshold, 0.5) if shapes[0].form == Form.YES_OR_NO else threshold
             )
     by_model = [one for one in segmentations if plan.layout.segments[one.column] == "model"]
-    has_alias = any(format.is_alias(model) for one in by_model for model in one.values)
+    has_alias = any(is_alias(model) for one in by_model for model in one.values)
     is_field_used = any(shape.is_routed for shape in answers) and not plan.parameters.route_on
     return Service(
         format.title, format.routing_field if is_field_used else None, probabilities, has_alias

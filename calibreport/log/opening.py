@@ -12,7 +12,7 @@ from calibreport.log.formats.detection import open_tables
 from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
-from calibreport.log.responses.table import FORMATS, ResponseTable, response_table
+from calibreport.log.responses.table import FORMATS, ResponseTable, is_response, response_table
 from calibreport.log.sources.finding import FoundFile, find_files
 from calibreport.log.sources.lakes import partition_keys
 from calibreport.log.sources.opening import Source
@@ -104,6 +104,7 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
         names=names_that_matter(parameters),
         essential_names=with_given(STATED_NAMES, parameters.confidence, parameters.probability),
         response_fields=frozenset(format.content_field for format in FORMATS),
+        is_response=is_response,
         encoding=parameters.encoding,
         sheets=parameters.sheet,
         sheet_flag="--sheet",
@@ -119,7 +120,7 @@ def _log_table(table: Table, source: Source | None, parameters: Parameters) -> L
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
     if isinstance(table, JsonTable) and not (parameters.confidence or parameters.probability):
-        responses = response_table(table.records)
+        responses = response_table(table.records, parameters)
     keys = partition_keys(source.path) if source else {}
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)
 

@@ -93,6 +93,10 @@ class Plan:
         )
 
     @property
+    def has_questions(self) -> bool:
+        return self.format is not None and self.format.has_questions
+
+    @property
     def compares_classes(self) -> bool:
         return self.layout.has(Role.ACTUAL) or bool(self.labels and self.labels.has_classes)
 
@@ -108,10 +112,12 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
             and not (parameters.confidence or parameters.probability)
         ):
             refuse_flattened_responses(header)
-        derived = log.responses.roles if log.responses else {}
-        layouts.append(
-            layouts[-1] if is_like_the_last else find_layout(header, parameters, derived)
-        )
+        if is_like_the_last:
+            layouts.append(layouts[-1])
+        elif log.responses:
+            layouts.append(log.responses.layout(header, parameters))
+        else:
+            layouts.append(find_layout(header, parameters, derived={}))
     formats = [log.responses and log.responses.format for log in opened.logs]
     for header, layout, format in zip(headers, layouts, formats, strict=True):
         if layout.mode is not layouts[0].mode or format is not formats[0]:
@@ -261,7 +267,10 @@ def _with_labels(plan: Plan) -> Plan:
     questions = [
         name for log in plan.opened.logs if log.responses for name in log.responses.questions
     ]
-    log = LogSide(header, plan.layout, list(dict.fromkeys(questions)))
+    if plan.has_questions:
+        log = LogSide(header, plan.layout, list(dict.fromkeys(questions)))
+    else:
+        log = LogSide(header, plan.layout, [], field=next(iter(questions), None))
     return replace(plan, labels=read_labels(plan.opened.labels, log, plan.reading, plan.parameters))
 
 

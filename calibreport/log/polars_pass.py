@@ -213,7 +213,7 @@ def _table_outcomes(decisions: pl.DataFrame, plan: Plan) -> Counter[tuple[int, i
 
 
 def _answer_shapes(batch: Batch, plan: Plan) -> Counter[AnswerShape]:
-    if not plan.format:
+    if not plan.has_questions:
         return Counter()
     answers = batch.cells.filter(pl.col(ROW_FAULT).is_null() & pl.col(KIND).is_not_null())
     shapes = answers.select(cell_of(Detail.QUESTION), KIND, FORM, OPTIONS, IS_ROUTED).unique()

@@ -39,7 +39,7 @@ def count_decisions(
     classes = ClassCounts()
     if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):
         classes = count_classes(
-            decisions, has_actual=plan.compares_classes, by_question=plan.format is not None
+            decisions, has_actual=plan.compares_classes, by_question=plan.has_questions
         )
     return Counted(tables, is_exact, _count_clusters(decisions, plan, keep)), Evidence(
         account=account, classes=classes

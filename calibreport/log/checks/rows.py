@@ -20,8 +20,16 @@ _ALWAYS_TOLERATED = 3
 _REMEDIES = {
     Fault.FAILED_CALL: "the call has no answers",
     Fault.NO_VERDICT: "the answer is of a type that is neither right nor wrong",
-    Fault.NO_PROBABILITY: "the answer has no probabilities",
-    Fault.BAD_LINE: "the line is not a JSON record",
+    Fault.NO_PROBABILITY: "the answer has no probabilities (a language model sends them if it is "
+    "called with logprobs=true; for a confidence that it states, see --confidence)",
+    Fault.REFUSAL: "the model refused to answer",
+    Fault.CUT_OFF: "the answer was cut off (raise the call's limit on tokens)",
+    Fault.FILTERED: "a content filter stopped the answer",
+    Fault.NO_ANSWER: "the answer is empty, calls a tool, or is not JSON with a single value in "
+    "the field that --predicted names",
+    Fault.OTHER_TOKENS: "the tokens do not spell the answer (save the response as it came)",
+    Fault.UNLIKELY_TOKEN: "a token of the answer has -9999 in place of its log-probability",
+    Fault.BAD_LINE: "the line is not a JSON record, or its response is malformed",
     Fault.EXTRA_FIELDS: (
         "the row has more fields than the header (quote values that hold the separator)"
     ),

@@ -12,6 +12,7 @@ class Detail(StrEnum):
 
     QUESTION = "question"
     MODEL = "model"
+    CHOICE = "choice_index"  # Only a service's responses have it.
     LABEL_TIME = "label_time"
 
 

@@ -21,6 +21,7 @@ _USUAL = {
     # One id may carry a decision for each of these.
     "question": "question question_name pregunta",
     "model": "model model_name llm modelo",
+    "choice_index": "choice_index",
 }
 USUAL_NAMES = {role: frozenset(names.split()) for role, names in _USUAL.items()}
 STATED_NAMES = USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]

@@ -72,7 +72,7 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         raise header.lacks("time column to tell a decision's age by", remedy)
     if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
         raise header.lacks("time column to pick the period by", "Name it with --time.")
-    segments = _find_segments(header, parameters, id_columns, has_answers=bool(derived))
+    segments = _find_segments(header, parameters, id_columns)
     return Layout(
         mode=mode,
         roles=roles,
@@ -204,7 +204,7 @@ def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:
 
 
 def _find_segments(
-    header: Header, parameters: Parameters, id_columns: tuple[str, ...], *, has_answers: bool
+    header: Header, parameters: Parameters, id_columns: tuple[str, ...]
 ) -> dict[str, str]:
     segments = {name: header.require(name, "by") for name in parameters.by}
     if len(id_columns) == 1 and id_columns[0] in segments.values():
@@ -212,8 +212,4 @@ def _find_segments(
             f"--by {id_columns[0]} would put ids in a report that gets passed around. "
             "Choose another column."
         )
-    if has_answers:  # A service's answers are always audited by question and by model.
-        for name in (Detail.QUESTION.value, Detail.MODEL.value):
-            if name not in segments.values():
-                segments[name] = name
     return segments

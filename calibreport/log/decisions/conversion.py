@@ -47,7 +47,7 @@ from calibreport.log.decisions.values import (
 )
 from calibreport.log.decisions.vocabulary import Vocabulary, Words
 from calibreport.log.formats.table import ROW_FAULT
-from calibreport.log.responses.protocol import Form
+from calibreport.log.responses.protocol import FULL_STOPS, Form
 from calibreport.log.responses.table import FORM, LEVELS
 from calibreport.origin import Fault, Mode, Role
 
@@ -119,7 +119,7 @@ def convert(
         truth = truth.set(cells[ROW_FAULT].is_in(GARBLED).fill_null(False), None)
     if layout.truth_role is Role.ACTUAL:
         actual = by_distinct(truth, as_class)
-        judged, fields[Field.ACTUAL] = judge_actual(pl.DataFrame(fields), cells, actual, reading)
+        judged, fields[Field.ACTUAL] = judge_actual(decisions_of(fields), cells, actual, reading)
     else:
         judged = judge_words(truth, reading.vocabulary)
     fields[Field.OUTCOME] = judged.outcome
@@ -136,7 +136,11 @@ def judge_actual(
     if not reading.has_answers:
         return judge_classes(decisions[Field.PREDICTED], actual, reading.classes.pending), actual
     answers = decisions.select(Field.QUESTION, Field.PREDICTED).hstack(cells.select(FORM, LEVELS))
-    is_class = cells[FORM].fill_null(Form.CLASS) == Form.CLASS
+    is_text = (cells[FORM] == Form.TEXT).fill_null(False)
+    if is_text.any():  # The answer has lost its full stop, and so must the label.
+        unstopped = actual.str.replace(f"(.)[{FULL_STOPS}]$", "$1")
+        actual = unstopped.zip_with(is_text, actual)
+    is_class = is_text | (cells[FORM].fill_null(Form.CLASS) == Form.CLASS)
     classes = pl.select(pl.when(is_class).then(actual)).to_series()
     return judge_answers(answers, actual, reading.classes), classes
 

@@ -37,8 +37,9 @@ class Field(StrEnum):
     ID = auto()
     QUESTION = auto()
     MODEL = auto()
+    CHOICE = auto()
     PARTITION = auto()
-    KEY = auto()  # A hash of those four; null without an id.
+    KEY = auto()  # A hash of those five; null without an id.
     OWN_REST = auto()  # A hash of the row's other columns.
     COMMON_REST = auto()  # The same, of the columns that all the files have.
     SURPLUS = auto()  # How many decisions were dropped as copies of this one.
@@ -77,7 +78,11 @@ class Status(IntEnum):
 
 
 # The details of a layout that help the id to name a decision, and their fields.
-NAMING_FIELDS = {Detail.QUESTION: Field.QUESTION, Detail.MODEL: Field.MODEL}
+NAMING_FIELDS = {
+    Detail.QUESTION: Field.QUESTION,
+    Detail.MODEL: Field.MODEL,
+    Detail.CHOICE: Field.CHOICE,
+}
 WRITTEN_FIELDS = tuple(field for field in Field if field.startswith("written_"))
 _TYPES: dict[Any, tuple[Field, ...]] = {
     nw.Float64: (Field.STATED, Field.ROUTE, Field.WEIGHT, Field.COUNT, Field.SURPLUS),
@@ -98,6 +103,7 @@ _TYPES: dict[Any, tuple[Field, ...]] = {
         Field.ID,
         Field.QUESTION,
         Field.MODEL,
+        Field.CHOICE,
         Field.PARTITION,
         *WRITTEN_FIELDS,
     ),

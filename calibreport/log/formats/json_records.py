@@ -90,7 +90,7 @@ class JsonRecords:
             raise InputError(
                 f"{self.name} is not valid JSON: {_json_error(content)}. Export it again."
             )
-        is_response = isinstance(document, dict) and hints.response_fields & document.keys()
+        is_response = isinstance(document, dict) and hints.is_response(document)
         return as_blocks([document] if is_response else records_of(document, hints.names), as_line)
 
     def _whole_content(self) -> bytes:

@@ -1,8 +1,9 @@
 """What every format is read into: named columns, in batches of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -23,7 +24,8 @@ class Hints:
 
     names: frozenset[str]  # Normalised column names that may matter. They reveal the header row.
     essential_names: frozenset[str]  # A sheet with one of these may be the one that is meant.
-    response_fields: frozenset[str]  # An object with one of these is a service's response.
+    response_fields: frozenset[str]  # A service's response has one of these.
+    is_response: Callable[[dict[str, Any]], bool]
     encoding: str | None
     sheets: tuple[str, ...]
     sheet_flag: str

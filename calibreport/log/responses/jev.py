@@ -4,18 +4,21 @@ One call answers several named questions. A `noul` gives the probability of "yes
 for each option, and a `score` one for each level of a scale.
 """
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import orjson
 
-from calibreport.log.formats.json_records import value_at
-from calibreport.log.responses.protocol import Answer, Form, number_of, text_of
-from calibreport.origin import Fault, Question
+from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.responses.protocol import Answer, Form, Reader, number_of, text_of
+from calibreport.options.parameters import Parameters
+from calibreport.origin import Fault, Question, Role
 
 _KINDS = {"noul": "noul", "predicate": "noul", "choice": "choice", "score": "score"}
 _UNAUDITED_KINDS = {"box", "refusal"}
 # A probability counts as "yes" from 0.5, once it is rounded to six decimals.
 _LEAST_YES = 0.4999995
+_PRIVATE_FIELDS = frozenset({"state", "request"})
 
 
 class Jev:
@@ -23,14 +26,38 @@ class Jev:
     title = "Jev"
     content_field = "answers"
     routing_field = "confidence"
-    private_fields = frozenset({"state", "request"})
+    has_questions = True
 
     def recognises(self, content: Any) -> bool:
         kinds = {str(value_at(answer, ("type",))) for answer in _by_question(content).values()}
         return bool(kinds & {*_KINDS, *_UNAUDITED_KINDS})
 
-    def answers(self, content: Any) -> list[Answer]:
-        return [_answer(question, answer) for question, answer in _by_question(content).items()]
+    def path_in_failure(self, record: dict[str, Any]) -> FieldPath | None:
+        return None
+
+    def is_flattened(self, names: Collection[str]) -> bool:
+        return self.content_field in names
+
+    def reader(
+        self, records: JsonRecords, paths: Sequence[FieldPath], parameters: Parameters
+    ) -> Reader:
+        return Reader(
+            content_type=Any,
+            answers=_answers,
+            columns={
+                "question": "question",
+                "type": "kind",
+                "predicted": "predicted",
+                "probability": "probability",
+                self.routing_field: "routed",
+            },
+            roles={
+                Role.PROBABILITY: "probability",
+                Role.ROUTE_ON: self.routing_field,
+                Role.PREDICTED: parameters.predicted or "predicted",
+            },
+            is_unread=lambda path: not _PRIVATE_FIELDS.isdisjoint(path),
+        )
 
     def threshold_probability(self, threshold: float, question: Question) -> float | None:
         """Among K options, confidence = (p − 1/K) / (1 − 1/K). A score's has no such formula."""
@@ -38,8 +65,9 @@ class Jev:
             return threshold + (1 - threshold) / question.options
         return None
 
-    def is_alias(self, model: str) -> bool:
-        return model.endswith("latest")
+
+def _answers(content: Any) -> list[Answer]:
+    return [_answer(question, answer) for question, answer in _by_question(content).items()]
 
 
 def _by_question(content: Any) -> dict[str, Any]:

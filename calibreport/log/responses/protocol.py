@@ -1,9 +1,16 @@
 """What the reader needs from a service's response format."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from calibreport.origin import Fault, Question
+from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.options.parameters import Parameters
+from calibreport.origin import Fault, Question, Role
+
+FULL_STOPS = ".。"
+EMPTY_LINE: dict[str, Any] = {}  # The record of a line with nothing on it.
 
 
 class Form(StrEnum):
@@ -11,6 +18,7 @@ class Form(StrEnum):
 
     YES_OR_NO = "yes_or_no"  # The answer is "true" or "false"; a label may say so in any way.
     CLASS = "class"
+    TEXT = "text"  # A class that was written freely, so that a full stop after it is no part of it.
     LEVEL = "level"  # The answer is a step of a scale; a label gives its number or its name.
 
 
@@ -26,6 +34,24 @@ class Answer(NamedTuple):
     options: int | None = None
     levels: str | None = None  # For a level: a JSON object with each step's name, or null.
     fault: Fault | None = None
+    position: int | None = None  # Among several answers of one call to the same question.
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How the responses of one file are read."""
+
+    content_type: Any  # What msgspec decodes the content field as.
+    answers: Callable[[Any], list[Answer]]  # The decisions in that value; none if the call failed.
+    columns: Mapping[str, str]  # Those that the answers give, each with its field of `Answer`.
+    roles: Mapping[Role, str]  # The column of each role that the answers fill.
+    is_unread: Callable[[FieldPath], bool]  # Whether a field is no column, as customers' text is.
+    # The service's own field for a role, which serves where the user's record has none.
+    fallbacks: Mapping[Role, Sequence[FieldPath]] = field(default_factory=dict)
+    # Fields that are read only if the user names them, with all that lies in them.
+    bookkeeping: Sequence[FieldPath] = ()
+    # A call failed, whatever it holds, if one of these fields has any other value.
+    success: Mapping[FieldPath, tuple[object, ...]] = field(default_factory=dict)
 
 
 class ResponseFormat(Protocol):
@@ -34,24 +60,46 @@ class ResponseFormat(Protocol):
     name: str  # For `origin.mode` in audit.json.
     title: str
     content_field: str  # The field of a response that holds its decisions.
-    routing_field: str  # The field of an answer that users put their threshold on.
-    private_fields: frozenset[str]  # Fields with the customer's text, which are never read.
+    has_questions: bool  # Whether a call answers several named questions.
+
+    @property
+    def routing_field(self) -> str | None:
+        """The field of an answer that users put their threshold on, if not its probability."""
+        ...
 
     def recognises(self, content: Any) -> bool:
         """Whether the value of a field named `content_field` is this service's."""
         ...
 
-    def answers(self, content: Any) -> list[Answer]:
-        """The decisions in that value; none if the call failed."""
+    def path_in_failure(self, record: dict[str, Any]) -> FieldPath | None:
+        """Where the content would lie, if a record shows itself to be this service's without it."""
+        ...
+
+    def is_flattened(self, names: Collection[str]) -> bool:
+        """Whether a table whose dotted column names have these parts was made of responses."""
+        ...
+
+    def reader(
+        self, records: JsonRecords, paths: Sequence[FieldPath], parameters: Parameters
+    ) -> Reader | None:
+        """For a file with content at these paths. None if it is to be read as a plain table."""
         ...
 
     def threshold_probability(self, threshold: float, question: Question) -> float | None:
         """The probability that a threshold on `routing_field` stands for, if it is one number."""
         ...
 
-    def is_alias(self, model: str) -> bool:
-        """Whether a model's name may stay the same when its version changes."""
-        ...
+
+def is_alias(model: str) -> bool:
+    """Whether a model's name may stay the same when its version changes."""
+    return model.endswith("latest")
+
+
+def answer_in(label: dict[str, Any], question: str | None) -> Any:
+    """The part of a label that is for one question, which may be a path into it."""
+    if question is None:
+        return None
+    return label[question] if question in label else value_at(label, tuple(question.split(".")))
 
 
 def text_of(value: Any) -> str | None:

@@ -38,6 +38,7 @@ class LogSide:
     header: Header
     layout: Layout
     questions: Sequence[str]  # Those of a service's answers.
+    field: str | None = None  # Or the one field of its structured answers that is audited.
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,14 @@ def _truth_columns(header: Header, log: LogSide, parameters: Parameters) -> dict
         if column:
             found[role] = column
     has_prediction = log.layout.has(Role.PREDICTED)
-    return found or truth_column(header, log.layout.mode, has_prediction=has_prediction)
+    found = found or truth_column(header, log.layout.mode, has_prediction=has_prediction)
+    if log.field is None:
+        return found
+    # The true value of a field may stand alone under its name, or in a whole true answer.
+    if not found and list(header.columns) == [log.field]:
+        return {Role.ACTUAL: log.field}
+    inner = {role: f"{column}.{log.field}" for role, column in found.items()}
+    return found | {role: column for role, column in inner.items() if column in header.columns}
 
 
 def _question_columns(header: Header, log: LogSide) -> dict[str, str]:

@@ -19,7 +19,7 @@ from calibreport.log.decisions.labels.columns import (
     label_columns,
 )
 from calibreport.log.decisions.outcomes import judge_words
-from calibreport.log.decisions.schema import Field, segment_field, signed
+from calibreport.log.decisions.schema import NAMING_FIELDS, Field, segment_field, signed
 from calibreport.log.decisions.times import Clock, date_question
 from calibreport.log.decisions.values import (
     as_class,
@@ -193,7 +193,7 @@ def _named(
         ids = joined_id(parts, time_at, times)
         if not ids.drop_nulls().is_duplicated().any():
             # Segments tell an id's decisions apart only where it has several.
-            segments = [key for key in qualifiers if key not in (Field.QUESTION, Field.MODEL)]
+            segments = [key for key in qualifiers if key not in NAMING_FIELDS.values()]
             text = text.drop(segments)
     text = text.with_columns(
         pl.when(~is_placeholder(ids)).then(ids).alias(Field.ID),
@@ -212,7 +212,7 @@ def _named(
 
 def _qualifiers(labels: pl.DataFrame, log: LogSide) -> list[str]:
     segments = [segment_field(at) for at in range(len(log.layout.segments))]
-    return [key for key in (Field.QUESTION, Field.MODEL, *segments) if key in labels.columns]
+    return [key for key in (*NAMING_FIELDS.values(), *segments) if key in labels.columns]
 
 
 def _one_row_per_question(text: pl.DataFrame, by_question: Mapping[str, str]) -> pl.DataFrame:

@@ -14,7 +14,9 @@ def label_use() -> pl.Expr:
     """A hash that is equal for decisions that would share a label, other than as rival models."""
     model = pl.when(~pl.col(Field.LABEL_IS_SINGLE)).then(Field.MODEL)
     use = signed(pl.col(Field.LABEL).hash(1) ^ model.hash(2))
-    return pl.when(pl.col(Field.LABEL).is_not_null()).then(use)
+    # A failed call decided nothing, so the label is that of the call which was made in its place.
+    is_decision = pl.col(Field.READ_FAULT).ne_missing(int(Fault.FAILED_CALL))
+    return pl.when(pl.col(Field.LABEL).is_not_null() & is_decision).then(use)
 
 
 def without_shared_labels(decisions: pl.DataFrame, repeats: Repeats | None) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from calibreport.log.columns.names import (
     leaf_name,
     normalised,
 )
-from calibreport.log.decisions.schema import Field, signed
+from calibreport.log.decisions.schema import NAMING_FIELDS, Field, signed
 from calibreport.log.decisions.values import as_key
 from calibreport.origin import Role
 from calibreport.recorder import KIND_FIELD
@@ -44,8 +44,7 @@ class Identity:
 
         key = [Field.ID]
         key += [Field.PARTITION] if has_partitions else []
-        key += [Field.QUESTION] if all_have(Detail.QUESTION) else []
-        key += [Field.MODEL] if all_have(Detail.MODEL) else []
+        key += [field for detail, field in NAMING_FIELDS.items() if all_have(detail)]
         return cls(tuple(key), all_have(Role.TIME), all_have(Role.PREDICTED))
 
     def key_hash(self) -> pl.Expr:
@@ -58,8 +57,7 @@ class Identity:
         """Those of a table's columns that might tell look-alikes apart."""
         parts: list[Role | Detail] = [layout.stated_role, Role.TIME, Detail.LABEL_TIME]
         parts += [Role.PREDICTED] if self.has_prediction else []
-        parts += [Detail.QUESTION] if Field.QUESTION in self.key else []
-        parts += [Detail.MODEL] if Field.MODEL in self.key else []
+        parts += [detail for detail, field in NAMING_FIELDS.items() if field in self.key]
         parts += [layout.truth_role] if layout.truth_role else []
         known = {
             KIND_FIELD,

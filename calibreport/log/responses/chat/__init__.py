@@ -1,0 +1,1 @@
+"""OpenAI-style chat completions, whose tokens give the confidence in their answer."""

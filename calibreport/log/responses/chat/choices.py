@@ -1,0 +1,153 @@
+"""Turns each choice of a completion into an answer, with the joint probability of its tokens."""
+
+from functools import lru_cache
+from math import exp
+
+from msgspec import Struct
+
+from calibreport.log.formats.json_records import FieldPath
+from calibreport.log.responses.chat.spans import field_answer, tokens_of, whole_answer
+from calibreport.log.responses.protocol import Answer, Form
+from calibreport.origin import Fault
+
+# The API gives this in place of the log-probability of a token outside the 20 likeliest.
+_PLACEHOLDER = -9999.0
+TOKEN_LIMIT = "length"
+# Why a call ended before its answer did. The last three are those of other servers.
+_UNFINISHED = {
+    TOKEN_LIMIT: Fault.CUT_OFF,
+    "content_filter": Fault.FILTERED,
+    "model_length": Fault.CUT_OFF,
+    "abort": Fault.CUT_OFF,
+    "error": Fault.FAILED_CALL,
+}
+# A classifier gives the same few answers again and again, so their tokens are found only once.
+_REMEMBERED_ANSWERS = 1024
+
+
+# The decoder passes over all that these do not declare, such as `top_logprobs`.
+
+
+class Token(Struct, gc=False):
+    token: str = ""
+    logprob: float | None = None
+    bytes: list[int] | None = None
+
+
+class Logprobs(Struct, gc=False):
+    content: list[Token] | None = None
+
+
+class Function(Struct, gc=False):
+    arguments: str | None = None
+
+
+class ToolCall(Struct, gc=False):
+    function: Function | None = None
+
+
+class Message(Struct, gc=False):
+    content: str | None = None
+    refusal: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    function_call: Function | None = None  # The older form of a tool call.
+
+    def arguments(self) -> list[str | None]:
+        """Those of each tool that was called."""
+        functions = [call.function for call in self.tool_calls or ()] or [self.function_call]
+        return [function.arguments for function in functions if function]
+
+
+class Choice(Struct, gc=False):
+    message: Message | None = None
+    logprobs: Logprobs | None = None
+    finish_reason: str | None = None
+
+    def tokens(self) -> list[Token]:
+        return (self.logprobs and self.logprobs.content) or []
+
+
+class ChoiceReader:
+    """Gives the answers of the choices. `field` is the path to them in JSON, if they are in it."""
+
+    def __init__(
+        self, field: FieldPath | None, form: Form, *, is_list: bool, is_one_token: bool
+    ) -> None:
+        self._field = field
+        self._is_list = is_list
+        self._is_one_token = is_one_token
+        self._name = ".".join(field) if field else None
+        self._form = form
+        self._locate = lru_cache(_REMEMBERED_ANSWERS)(self._answer_and_tokens)
+
+    def answers(self, choices: list[Choice] | None) -> list[Answer]:
+        if type(choices) is not list:
+            return []
+        if len(choices) == 1:
+            return [self._answer(choices[0], 0)]
+        return [self._answer(choice, at) for at, choice in enumerate(choices)]
+
+    def _answer(self, choice: Choice, at: int) -> Answer:
+        message = choice.message
+        if message is None:
+            return self._without_probability(at, Fault.FAILED_CALL)
+        if message.refusal:
+            return self._without_probability(at, Fault.REFUSAL)
+        tokens = choice.tokens()
+        if choice.finish_reason in _UNFINISHED:
+            is_meant = self._is_one_token and choice.finish_reason == TOKEN_LIMIT
+            if not is_meant or len(tokens) > 1:
+                return self._without_probability(at, _UNFINISHED[choice.finish_reason])
+        text = message.content
+        if message.tool_calls or message.function_call:
+            arguments = message.arguments()
+            if self._field is None or len(arguments) != 1:
+                return self._without_probability(at, Fault.NO_ANSWER)
+            text = arguments[0]
+        text = text or ""
+
+        # A token's text is its bytes, unless it holds part of a character or is spelt in code.
+        predicted, spelling = None, None
+        if text.isascii():
+            predicted, spelling = self._locate(text, *[token.token for token in tokens])
+        if spelling is None:
+            predicted, spelling = self._locate(text, *map(_bytes_of, tokens))
+        if predicted is None:
+            return self._without_probability(at, Fault.NO_ANSWER)
+        if spelling is None:
+            fault = Fault.OTHER_TOKENS if tokens else Fault.NO_PROBABILITY
+            return self._without_probability(at, fault, predicted)
+
+        total = 0.0
+        for token in tokens[spelling]:
+            logprob = token.logprob
+            if logprob is None or logprob != logprob:
+                return self._without_probability(at, Fault.NO_PROBABILITY, predicted)
+            if logprob <= _PLACEHOLDER:
+                return self._without_probability(at, Fault.UNLIKELY_TOKEN, predicted)
+            total += logprob
+        # Anything above 0 is out of range, and far above it would overflow.
+        probability = exp(total if total < 1 else 1)
+        return Answer(self._name, None, self._form, predicted, probability, position=at)
+
+    def _answer_and_tokens(
+        self, text: str, *tokens: str | bytes
+    ) -> tuple[str | None, slice | None]:
+        if self._field is None:
+            span = whole_answer(text.encode(errors="replace").decode())
+        else:
+            span = field_answer(text, self._field, is_list=self._is_list)
+        if span is None:
+            return None, None
+        pieces = [one.encode(errors="replace") if isinstance(one, str) else one for one in tokens]
+        return span.answer, tokens_of(span, text, pieces)
+
+    def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:
+        return Answer(self._name, None, self._form, predicted, fault=fault, position=at)
+
+
+def _bytes_of(token: Token) -> str | bytes:
+    try:
+        return bytes(token.bytes) if token.bytes else token.token
+    except ValueError:  # Some servers list code points, which do not fit in a byte.
+        return token.token

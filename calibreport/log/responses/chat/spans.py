@@ -1,0 +1,165 @@
+"""Finds the answer in what a model wrote, and the tokens that spell it."""
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from calibreport.log.formats.json_records import FieldPath
+from calibreport.log.responses.protocol import FULL_STOPS
+
+# Servers such as vLLM list the token that ends a turn, and some leave it in the text as well.
+_END_OF_TURN = re.compile(r"<[|｜][^<>]*>|<[^<>]*\|>|</s>|<eos>|<end_of_turn>")  # noqa: RUF001
+_END_OF_THOUGHT = "</think>"
+_FENCED = re.compile(r"```(?:\w*[ \t\r]*\n)?(.*)```", re.DOTALL)
+# Quotes and Markdown's emphasis, by the sign that opens them.
+_CLOSING_SIGNS = {'"': '"', "'": "'", "`": "`", "*": "*", "“": "”"}
+# In valid JSON, this is all that may stand between a key or a value and the next.
+_GAP = re.compile(r"[\s,:]*")
+_JSON = json.JSONDecoder(strict=False)
+
+
+class Span(NamedTuple):
+    """An answer, and the characters of the text that spell it."""
+
+    answer: str
+    start: int
+    end: int
+
+
+def whole_answer(text: str) -> Span | None:
+    """The text without the white space, fence, quotes and full stop around it."""
+    start, end = _said(text)
+    fenced = _FENCED.fullmatch(text, start, end)
+    if fenced:
+        start, end = _stripped(text, *fenced.span(1))
+    has_lost_stop = False
+    while end - start > 1:
+        if text[end - 1] in FULL_STOPS and not has_lost_stop:
+            end, has_lost_stop = end - 1, True
+        elif end - start > 2 and _CLOSING_SIGNS.get(text[start]) == text[end - 1]:
+            start, end = start + 1, end - 1
+        else:
+            break
+    return Span(text[start:end], start, end) if start < end else None
+
+
+def json_in(text: str, *, is_list: bool = False) -> tuple[Any, int] | None:
+    """The one JSON object or list of a text, which may have a fence or prose around it.
+
+    Also returns where it starts.
+    """
+    opening, closing = "[]" if is_list else "{}"
+    first = text.find(opening, _said(text)[0])
+    if first < 0:
+        return None
+    try:
+        value, end = _JSON.raw_decode(text, first)
+    except (ValueError, RecursionError):
+        return None
+    return None if closing in text[end:] else (value, first)
+
+
+def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
+    """A field of a JSON answer. None if the answer lacks it, or has more than one value there."""
+    found = json_in(text, is_list=is_list)
+    if found is None:
+        return None
+    value, start = found
+    end = len(text)
+    for key in path:
+        if not isinstance(value, dict | list):
+            return None
+        members = [member for member in _members(text, start) if member[0] == key]
+        if not members:
+            return None
+        _, value, start, end = members[-1]  # Of repeated keys, parsers keep the last.
+    if isinstance(value, dict | list):
+        return None
+    if type(value) is not str:
+        return Span(text[start:end], start, end)
+    if not value:  # Nothing but the closing quote says that the string is empty.
+        return Span(value, end - 1, end)
+    # An escape may stand for half a character, which no table can hold.
+    return Span(value.encode(errors="replace").decode(), start + 1, end - 1)
+
+
+def tokens_of(span: Span, text: str, tokens: Sequence[bytes]) -> slice | None:
+    """Every token that holds a part of the span. None if the tokens do not spell the text."""
+    spelt = b"".join(tokens)
+    # A server may keep white space, thoughts and special tokens out of the text.
+    first, last = _said(text)
+    offset = _offset(_utf8(text[first:last]), spelt)
+    if offset is None:
+        return None
+    start = offset + len(_utf8(text[first : span.start]))
+    end = start + len(_utf8(text[span.start : span.end]))
+
+    ends = list(accumulate(map(len, tokens)))
+    first_token = bisect_right(ends, start)
+    if not text[span.start].isascii():
+        # Some servers send the first parts of a character as empty tokens.
+        while first_token and not tokens[first_token - 1]:
+            first_token -= 1
+    return slice(first_token, bisect_left(ends, end) + 1)
+
+
+def _offset(said: bytes, spelt: bytes) -> int | None:
+    """Where the text stands, as whole words, in what the tokens spell."""
+    if said == spelt:
+        return 0
+    # A character for each byte would split the signs in special tokens, so decode them.
+    whole = spelt.decode(errors="surrogateescape")
+    first, last = (len(whole[:at].encode(errors="surrogateescape")) for at in _said(whole))
+    # Thoughts come before the text, and a stop sequence after it. Tags surround a tool call.
+    for offset in (last - len(said), first, spelt.rfind(said, first, last)):
+        before, after = spelt[:offset][-1:], spelt[offset + len(said) :][:1]
+        is_in_word = before.isalnum() or after.isalnum()
+        if offset >= 0 and spelt.startswith(said, offset) and not is_in_word:
+            return offset
+    return None
+
+
+def _said(text: str) -> tuple[int, int]:
+    """The part after any thoughts and before the end of the turn."""
+    thought, mark, _ = text.rpartition(_END_OF_THOUGHT)
+    start, end = _stripped(text, len(thought) + len(mark), len(text))
+    while text.endswith(">", start, end):
+        last = _END_OF_TURN.fullmatch(text, max(text.rfind("<", start, end), start), end)
+        if last is None:
+            break
+        start, end = _stripped(text, start, last.start())
+    return start, end
+
+
+def _stripped(text: str, start: int, end: int) -> tuple[int, int]:
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return start, end
+
+
+def _members(text: str, opening: int) -> Iterator[tuple[str, Any, int, int]]:
+    """The key or position, the value, its start and its end, for each part of valid JSON."""
+    is_object = text[opening] == "{"
+    start, position = _past_gap(text, opening + 1), 0
+    while text[start] not in "]}":
+        key = str(position)
+        if is_object:
+            key, end = _JSON.raw_decode(text, start)
+            start = _past_gap(text, end)
+        value, end = _JSON.raw_decode(text, start)
+        yield key, value, start, end
+        start, position = _past_gap(text, end), position + 1
+
+
+def _past_gap(text: str, start: int) -> int:
+    gap = _GAP.match(text, start)
+    return gap.end() if gap else start
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")

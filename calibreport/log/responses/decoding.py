@@ -1,0 +1,57 @@
+"""Decodes only the wanted fields of JSON records, which is far faster than decoding them whole."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+import msgspec
+
+from calibreport.log.formats.json_records import FieldPath, JsonRecords
+from calibreport.log.responses.protocol import EMPTY_LINE
+
+Record = dict[str, Any]
+# A failed call may have anything where the others have an object.
+_NO_OBJECT = str | int | float | bool | None
+
+
+class RecordDecoder:
+    def __init__(self, records: JsonRecords, types: Mapping[FieldPath, Any]) -> None:
+        self._records = records
+        self._type = _object_type(types)
+        self._decoder = msgspec.json.Decoder(self._type)
+
+    def decode(self, lines: list[bytes]) -> list[Record | None]:
+        """A record for each line; None where it is torn, or a field is not of its type."""
+        decode = self._decoder.decode
+        decoded: list[Record | None] = []
+        for line in lines:
+            try:
+                decoded.append(decode(line))
+            except (ValueError, RecursionError):
+                decoded.append(
+                    self.typed(self._records.parse(line)) if line.strip() else EMPTY_LINE
+                )
+        return decoded
+
+    def typed(self, record: Record | None) -> Record | None:
+        """The wanted fields of a record that the more lenient parser read."""
+        try:
+            typed: Record = msgspec.convert(record, self._type, strict=False)
+        except msgspec.ValidationError:
+            return None
+        return typed
+
+
+def _object_type(types: Mapping[FieldPath, Any]) -> Any:
+    inner: dict[str, dict[FieldPath, Any]] = {}
+    for path, own in types.items():
+        inner.setdefault(path[0], {})[path[1:]] = own
+    fields = {}
+    for key, rests in inner.items():
+        if () in rests and all(own is Any for own in rests.values()):
+            fields[key] = Any
+        elif list(rests) == [()]:
+            fields[key] = rests[()] | _NO_OBJECT
+        else:
+            nested = _object_type({path: own for path, own in rests.items() if path})
+            fields[key] = nested | list[Any] | _NO_OBJECT
+    return TypedDict("Fields", fields, total=False)  # type: ignore[operator]
