@@ -50,6 +50,7 @@ class Fault(IntEnum):
     NO_ANSWER = auto()
     OTHER_TOKENS = auto()
     UNLIKELY_TOKEN = auto()
+    NO_ITEMS = auto()  # So is a record in which --each finds nothing.
     # Any other fault rejects the row.
     BAD_LINE = auto()
     EXTRA_FIELDS = auto()

@@ -32,6 +32,7 @@ def audit(
     *,
     config: str | PathLike[str] | None = None,
     log: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    each: str | None = None,
     confidence: str | Array | None = None,
     correct: str | Array | None = None,
     predicted: str | Array | None = None,
@@ -115,6 +116,8 @@ def audit(
 
     Columns
     -------
+    each : str
+        One decision for each item of this list, or entry of this object.
     confidence : str | Array
         Confidence that the decision is right.
     correct : str | Array

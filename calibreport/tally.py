@@ -181,6 +181,7 @@ class Clusters:
     stated: Floats  # Σ w·p
     stated_squared: Floats  # Σ w·p²
     residual_squared: Floats  # Σ w²·(y − p)²
+    is_record: bool = False  # Whether each cluster is a record, and its decisions are its items.
 
     def __getitem__(self, keep: Mask) -> "Clusters":
         arrays = {

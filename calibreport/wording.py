@@ -179,6 +179,7 @@ class Wording:
             Fault.NO_ANSWER: _("Reply without the expected answer"),
             Fault.OTHER_TOKENS: _("Probabilities that belong to another text"),
             Fault.UNLIKELY_TOKEN: _("Answer too unlikely for the service to give its probability"),
+            Fault.NO_ITEMS: _("Record without items, or empty item"),
             Fault.BAD_LINE: _("Unreadable line"),
             Fault.EXTRA_FIELDS: _("More fields than the header"),
             Fault.BAD_TIME: _("Missing or unreadable time"),

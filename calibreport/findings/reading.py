@@ -106,6 +106,13 @@ def rejected_rows(results: Results, _: Wording) -> Observation | None:
 def skipped_answers(results: Results, _: Wording) -> Observation | None:
     if not results.rows.skipped:
         return None
+    if results.parameters.each:
+        text = _.ngettext(
+            "{n} record or item had nothing to audit and is left out.",
+            "{n} records or items had nothing to audit and are left out.",
+            results.rows.skipped,
+        )
+        return Observation(Severity.INFO, text, _see_sources(_))
     text = _.ngettext(
         "{n} call or answer had nothing to audit and is left out.",
         "{n} calls or answers had nothing to audit and are left out.",

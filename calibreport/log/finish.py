@@ -111,7 +111,11 @@ def _check_dates(plan: Plan, evidence: Evidence) -> bool:
 def _check_overlap(plan: Plan, evidence: Evidence) -> None:
     if not evidence.fingerprints:
         return
-    pair = _identical_files(plan) or overlapping_tables(evidence.fingerprints)
+    # Two documents of one sender have many items in common, and yet neither holds the other.
+    are_documents = all(log.items and log.items.is_one_record for log in plan.opened.logs)
+    pair = _identical_files(plan)
+    if pair is None and not are_documents:
+        pair = overlapping_tables(evidence.fingerprints)
     if pair:
         first, second = (plan.tables[at].header.file for at in pair)
         raise InputError(
@@ -126,7 +130,8 @@ def _check_overlap(plan: Plan, evidence: Evidence) -> None:
 def _identical_files(plan: Plan) -> tuple[int, int] | None:
     seen: dict[object, int] = {}
     for at, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
-        if log.source and not planned.layout.has(Role.ID):
+        is_empty = log.items is not None and not log.items.has_items
+        if log.source and not planned.layout.has(Role.ID) and not is_empty:
             content = (log.source.fingerprint("log").sha256, *log.keys.items())
             first = seen.setdefault(content, at)
             if plan.opened.logs[first].source is not log.source:
@@ -144,7 +149,7 @@ def _outcomes_by_file(plan: Plan, evidence: Evidence) -> dict[str, list[int | st
 def _places(evidence: Evidence) -> dict[Fault, list[tuple[int, int]]]:
     """For each fault, the table and the line of the first rows that have it."""
     places: dict[Fault, list[tuple[int, int]]] = {}
-    for fault, place in sorted(evidence.places):
+    for fault, place in sorted(set(evidence.places)):
         own = places.setdefault(fault, [])
         if len(own) < PLACES_SHOWN:
             own.append(divmod(place, LINES_PER_TABLE))
@@ -188,6 +193,7 @@ def _rows(account: Account) -> Rows:
 def _unplaced(account: Account, labels: LabelAccount | None) -> Unplaced:
     # A failed or refused call, or an answer that is neither right nor wrong, is no lost decision.
     ignored = [*PLACEABLE_FAULTS, *GARBLED, Fault.FAILED_CALL, Fault.REFUSAL, Fault.NO_VERDICT]
+    ignored.append(Fault.NO_ITEMS)
     rows = account.left_out(*(fault for fault in Fault if fault not in ignored))
     ones, zeros, unreadable = (rows.total(amount) for amount in ("ones", "zeros", "unreadable"))
     garbled = account.left_out(*map(Fault, GARBLED)).total()

@@ -12,6 +12,7 @@ from calibreport.log.formats.detection import open_tables
 from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
+from calibreport.log.paths.item_table import ItemTable
 from calibreport.log.responses.table import FORMATS, ResponseTable, is_response, response_table
 from calibreport.log.sources.finding import FoundFile, find_files
 from calibreport.log.sources.lakes import partition_keys
@@ -27,6 +28,7 @@ class LogTable:
     source: Source | None = None  # A dataframe has none.
     keys: Mapping[str, str | None] = field(default_factory=dict)  # Those of its partition.
     responses: ResponseTable | None = None  # What `table` reads, if that is a service's answers.
+    items: ItemTable | None = None  # What it reads with --each.
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
         encoding=parameters.encoding,
         sheets=parameters.sheet,
         sheet_flag="--sheet",
+        each=parameters.each,
     )
     truth = with_given(TRUTH_NAMES, parameters.correct, parameters.actual, parameters.outcome)
     labels = replace(
@@ -119,7 +122,9 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
 def _log_table(table: Table, source: Source | None, parameters: Parameters) -> LogTable:
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
-    if isinstance(table, JsonTable) and not (parameters.confidence or parameters.probability):
+    if isinstance(table, JsonTable) and not (
+        parameters.confidence or parameters.probability or parameters.each
+    ):
         responses = response_table(table.records, parameters)
     keys = partition_keys(source.path) if source else {}
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)

@@ -9,10 +9,15 @@ import polars as pl
 from calibreport.dates import day_number
 from calibreport.errors import InputError
 from calibreport.log.columns.agreement import refuse_renamed_columns, require_truth
-from calibreport.log.columns.clusters import ClusterColumn, cluster_columns, with_id
+from calibreport.log.columns.clusters import (
+    ClusterColumn,
+    cluster_columns,
+    record_clusters,
+    with_id,
+)
 from calibreport.log.columns.header import Header
-from calibreport.log.columns.layout import Layout
-from calibreport.log.columns.names import normalised
+from calibreport.log.columns.layout import Detail, Layout
+from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.decisions.conversion import Reading, time_part
 from calibreport.log.decisions.labels.columns import LogSide
@@ -223,6 +228,8 @@ def _first_plan(
     clusters = cluster_columns(
         headers, regular_columns, layout, parameters, has_answers=format is not None
     )
+    if opened.logs and (items := opened.logs[0].items) and not parameters.cluster:
+        clusters += record_clusters(items.survey.outer_levels.values())
     plan = Plan(parameters, opened, tables, layout, identity, reading, format, clusters)
     if parameters.as_of and parameters.settled_after:
         as_of = day_number(date.fromisoformat(parameters.as_of))
@@ -267,7 +274,10 @@ def _with_labels(plan: Plan) -> Plan:
     questions = [
         name for log in plan.opened.logs if log.responses for name in log.responses.questions
     ]
-    if plan.has_questions:
+    items = plan.opened.logs[0].items
+    if items and plan.layout.details.get(Detail.QUESTION) == ITEM_KEY:
+        log = LogSide(header, plan.layout, list(items.survey.entry_names))
+    elif plan.has_questions:
         log = LogSide(header, plan.layout, list(dict.fromkeys(questions)))
     else:
         log = LogSide(header, plan.layout, [], field=next(iter(questions), None))

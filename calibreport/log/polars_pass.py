@@ -143,7 +143,8 @@ def _cluster_fields(batch: Batch, plan: Plan) -> list[pl.Series]:
     fields = []
     for at, cluster in enumerate(plan.clusters):
         parts = [batch.cells[cluster_cell(at, part)] for part in range(len(cluster.columns))]
-        numbers = cluster_numbers(parts or [batch.cells[Field.PLACE]], is_named=cluster.is_named)
+        parts += [batch.cells[Field.PLACE]] if cluster.is_by_line else []
+        numbers = cluster_numbers(parts, is_named=cluster.is_named)
         fields.append(numbers.alias(cluster_field(at)))
     return fields
 

@@ -11,6 +11,7 @@ from typing import Any
 from calibreport.log.counting.totals import Totals
 from calibreport.log.evidence import Evidence
 from calibreport.log.finish import finish
+from calibreport.log.nesting import with_nested_columns
 from calibreport.log.opening import open_inputs
 from calibreport.log.plan import Plan, plan_for_tables, revised
 from calibreport.log.polars_pass import run_pass
@@ -41,7 +42,7 @@ def planned(parameters: Parameters, data: Any = None, labels: Any = None) -> Ite
         opened = open_inputs(
             parameters, demo_log() if parameters.synthetic else data, cleanup, labels
         )
-        yield plan_for_tables(opened, parameters)
+        yield plan_for_tables(with_nested_columns(opened, parameters), parameters)
 
 
 def read(

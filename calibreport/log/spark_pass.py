@@ -16,6 +16,8 @@ from pyspark.sql import functions as sql
 from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, cell_of, filter_cell, id_cell, segment_cell
+from calibreport.log.columns.names import normalised
+from calibreport.log.columns.roles import log_names
 from calibreport.log.counting.totals import Totals
 from calibreport.log.decisions.clusters import BLANKS, FRACTION, HASH_RANGE, LOOKED_AT
 from calibreport.log.decisions.conversion import (
@@ -55,7 +57,20 @@ _WITH_ZONE = r":\d\d(\.\d+)? ?(Z|UTC|[-+][\d:]+)$"
 def plan_for(frame: Any, parameters: Parameters) -> Plan:
     if parameters.labels:
         raise InputError("With Spark, join the labels in Spark; the labels option is for files.")
-    return plan_for_engine(Header(_NAME, frame.columns), parameters)
+    if parameters.each:
+        raise InputError(
+            "With Spark, make a row of each item with explode(), and name the record's id with "
+            "the cluster option; the each option is for files and local dataframes."
+        )
+    header = Header(_NAME, frame.columns)
+    for name in log_names(parameters):
+        root = name.partition(".")[0]
+        if not header.matching({normalised(name)}) and header.matching({normalised(root)}):
+            raise InputError(
+                f"With Spark, a column's name cannot be a path into {root!r}. Select {name!r} as "
+                "a column of its own, with col(), element_at() or get_json_object()."
+            )
+    return plan_for_engine(header, parameters)
 
 
 def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:

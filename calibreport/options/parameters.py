@@ -62,6 +62,9 @@ class Parameters:
         is_path=True,
     )
 
+    each: str | None = option(
+        Group.COLUMNS, "PATH", "one decision for each item of this list, or entry of this object"
+    )
     confidence: str | None = option(
         Group.COLUMNS, "COL", "confidence that the decision is right", may_be_array=True
     )

@@ -82,7 +82,11 @@ def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:
     searched = []
     for clusters in tally.clusters:
         outcomes = outcomes_by_cluster(clusters)
-        if clusters.is_named and len(outcomes):
+        # Records that are too few to test are taken for clusters. A single one is only a wrapper.
+        is_assumed = clusters.is_record and 1 < len(outcomes) < _FEWEST_CLUSTERS
+        if (clusters.is_named and len(outcomes)) or (
+            is_assumed and outcomes.count.sum(-1).max() > 1
+        ):
             yield _Candidate(clusters.column, outcomes, is_named=True)
         elif not is_filled_with_the_label(clusters):
             searched.append((clusters.column, outcomes, False))

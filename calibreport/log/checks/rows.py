@@ -29,6 +29,7 @@ _REMEDIES = {
     "the field that --predicted names",
     Fault.OTHER_TOKENS: "the tokens do not spell the answer (save the response as it came)",
     Fault.UNLIKELY_TOKEN: "a token of the answer has -9999 in place of its log-probability",
+    Fault.NO_ITEMS: "the record has no items at the path of --each, or the item is empty",
     Fault.BAD_LINE: "the line is not a JSON record, or its response is malformed",
     Fault.EXTRA_FIELDS: (
         "the row has more fields than the header (quote values that hold the separator)"

@@ -1,11 +1,16 @@
 """Chooses, by their names, the columns by which decisions may stand or fall together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import is_bookkeeping, looks_like_id, tells_of_the_result
+from calibreport.log.columns.names import (
+    ITEM_KEY,
+    is_bookkeeping,
+    looks_like_id,
+    tells_of_the_result,
+)
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.recorder import KIND_FIELD
@@ -13,13 +18,16 @@ from calibreport.recorder import KIND_FIELD
 # Each of them is read and grouped by, so a very wide log is searched only so far.
 _MOST_SEARCHED = 100
 RESPONSE = "response"
+RECORD = "record"
 
 
 @dataclass(frozen=True)
 class ClusterColumn:
     name: str  # As the report gives it.
-    columns: tuple[str, ...]  # Rows that agree on these are a cluster. None: those on one line.
+    columns: tuple[str, ...]  # Rows that agree on these are a cluster.
     is_named: bool = False
+    is_by_line: bool = False  # They must also come from the same line.
+    is_record: bool = False  # As in `Clusters`.
 
 
 def cluster_columns(
@@ -52,7 +60,16 @@ def cluster_columns(
     others.sort(key=lambda column: not looks_like_id(column))
     found = [ClusterColumn(column, (column,)) for column in others[:_MOST_SEARCHED]]
     if has_answers and not layout.has(Role.ID):
-        found.append(ClusterColumn(RESPONSE, ()))
+        found.append(ClusterColumn(RESPONSE, (), is_by_line=True))
+    return found
+
+
+def record_clusters(outer_lists: Iterable[str]) -> list[ClusterColumn]:
+    """With --each: the record, and each entry between it and the items, such as a document."""
+    found = [ClusterColumn(RECORD, (), is_by_line=True, is_record=True)]
+    for name in outer_lists:
+        keys = (*found[-1].columns, f"{name}.{ITEM_KEY}")
+        found.append(ClusterColumn(name, keys, is_by_line=True))
     return found
 
 

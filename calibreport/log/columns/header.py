@@ -14,6 +14,11 @@ class Header:
     columns: Sequence[str]
     # Those of the columns that stand outside the rows: partition keys, or a dataframe's index.
     outer_columns: Collection[str] = ()
+    # With --each, those that an item has from the record or the lists around it.
+    inherited_columns: Collection[str] = ()
+
+    def is_own(self, column: str) -> bool:
+        return column not in self.outer_columns and column not in self.inherited_columns
 
     def only(self, columns: Sequence[str]) -> "Header":
         return replace(self, columns=columns)
@@ -29,7 +34,7 @@ class Header:
             for column in self.columns
             if _squeezed(normalised(column)) in wanted or _squeezed(leaf_name(column)) in wanted
         ]
-        found = [column for column in found if column not in self.outer_columns] or found
+        found = [column for column in found if self.is_own(column)] or found
         if names is USUAL_NAMES["correct"]:  # Passing over a deeper one would drop its outcomes.
             return found
         depth = min((column.count(".") for column in found), default=0)

@@ -26,6 +26,8 @@ class Layout:
     filters: Mapping[str, str]  # The column for each name given to --where.
     # The position among the segments of the predicted class, if it is there unasked.
     class_segment: int | None = None
+    # Whether items of one record that have the same id are different decisions for certain.
+    numbers_items: bool = False
 
     def has(self, part: Role | Detail) -> bool:
         return part in self.roles or part in self.details

@@ -27,6 +27,9 @@ USUAL_NAMES = {role: frozenset(names.split()) for role, names in _USUAL.items()}
 STATED_NAMES = USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]
 TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outcome"]
 
+# With --each, the column that holds an entry's name, or an item's position in its list.
+ITEM_KEY = "key"
+
 _ID_WORDS = {"id", "uuid", "guid", "key", "ref", "identificador"}
 _RESULT_WORDS = {"class", "gold", "true", "target", "score", "pct", "band", "bucket", "decile"}
 _RESULT_WORDS |= (

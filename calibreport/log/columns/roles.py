@@ -1,13 +1,14 @@
 """Decides which column plays which role, from the user's flags and the usual names."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.names import ITEM_KEY, USUAL_NAMES, leaf_name, normalised
 from calibreport.log.columns.sides import check_sides
-from calibreport.options.parameters import Parameters
+from calibreport.options.parameters import Parameters, Repeats
 from calibreport.origin import TRUTH_ROLES, Mode, Role
 
 # An id nested under any other name, such as user.id, is that thing's and not the decision's.
@@ -34,12 +35,26 @@ def given_roles(parameters: Parameters) -> Roles:
     return {role: name for role, name in names.items() if name}
 
 
-def names_that_matter(parameters: Parameters) -> frozenset[str]:
-    """Every normalised name that the audit may look for."""
-    given = [*given_roles(parameters).values(), *parameters.id, *parameters.label_id]
+def log_names(parameters: Parameters) -> list[str]:
+    """Every name that the user gave to a column of the log."""
+    given = [*given_roles(parameters).values(), *parameters.id]
     given += [parameters.label_time or "", *parameters.by, *parameters.cluster]
     given += [column for column, _ in parameters.where]
-    return frozenset(normalised(name) for name in given if name).union(*USUAL_NAMES.values())
+    return [name for name in dict.fromkeys(given) if name]
+
+
+def label_names(parameters: Parameters) -> list[str]:
+    """Every name that the user gave to what may be a column of the labels."""
+    given = [getattr(parameters, role) for role in TRUTH_ROLES]
+    given += [*(parameters.label_id or parameters.id), parameters.label_time, *parameters.by]
+    return [name for name in dict.fromkeys(given) if name]
+
+
+def names_that_matter(parameters: Parameters) -> frozenset[str]:
+    """Every normalised name that the audit may look for. A path may start at any of its dots."""
+    given = [*log_names(parameters), *label_names(parameters), parameters.each or ""]
+    starts = [start for name in given for start in accumulate(name.split("."), "{}.{}".format)]
+    return frozenset(normalised(name) for name in starts if name).union(*USUAL_NAMES.values())
 
 
 def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, str]) -> Layout:
@@ -73,13 +88,22 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
     if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
         raise header.lacks("time column to pick the period by", "Name it with --time.")
     segments = _find_segments(header, parameters, id_columns)
+    details = _find_details(header, parameters) if id_columns or derived else {}
+    own_ids = [column for column in id_columns if header.is_own(column)]
+    if parameters.each and id_columns and not own_ids:
+        # The id is the record's, and its items are to it as a response's questions are.
+        details.setdefault(Detail.QUESTION, header.require(ITEM_KEY, "each"))
+    is_named_to_merge = bool(own_ids) and parameters.repeats is Repeats.MERGE
     return Layout(
         mode=mode,
         roles=roles,
         id_columns=id_columns,
-        details=_find_details(header, parameters) if id_columns or derived else {},
+        details=details,
         segments=segments,
         filters={name: header.require(name, "where") for name, _ in parameters.where},
+        numbers_items=bool(parameters.each)
+        and len(own_ids) < len(id_columns)
+        and not is_named_to_merge,
     )
 
 

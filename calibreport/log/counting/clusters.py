@@ -110,4 +110,4 @@ def _as_clusters(counted: pl.DataFrame, column: ClusterColumn) -> Clusters:
     )
     # Without weights, each is 1.
     sums = {name: counted.get_column(name, default=counted["count"]).to_numpy() for name in names}
-    return Clusters(column.name, column.is_named, cluster, band, **sums)
+    return Clusters(column.name, column.is_named, cluster, band, **sums, is_record=column.is_record)

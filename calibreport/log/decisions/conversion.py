@@ -111,6 +111,8 @@ def convert(
     if layout.has(Role.ID):
         parts = [cells[id_cell(at)] for at in range(len(layout.id_columns))]
         fields[Field.ID] = joined_id(parts, time_part(layout), fields.get(Field.TIME))
+    if layout.numbers_items:
+        fields[Field.ITEM] = _item_numbers(fields)
     if layout.truth_role is None:
         return decisions_of(fields), seen
 
@@ -181,6 +183,12 @@ def refuse_objects_for_events(stated: Shares, layout: Layout) -> None:
             f"it with --probability {column}.NAME, or export it in a column of its own. If the "
             f"outcome says whether the top class was right, give --confidence {column}."
         )
+
+
+def _item_numbers(fields: Fields) -> pl.Series:
+    naming = [name for name in (Field.PLACE, Field.ID, *NAMING_FIELDS.values()) if name in fields]
+    rows = pl.DataFrame({name: fields[name] for name in naming})
+    return rows.select(pl.int_range(pl.len(), dtype=pl.Int32).over(naming)).to_series()
 
 
 def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:

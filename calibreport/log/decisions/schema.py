@@ -39,7 +39,8 @@ class Field(StrEnum):
     MODEL = auto()
     CHOICE = auto()
     PARTITION = auto()
-    KEY = auto()  # A hash of those five; null without an id.
+    ITEM = auto()  # How many earlier items of its record agree with it on those.
+    KEY = auto()  # A hash of those six; null without an id.
     OWN_REST = auto()  # A hash of the row's other columns.
     COMMON_REST = auto()  # The same, of the columns that all the files have.
     SURPLUS = auto()  # How many decisions were dropped as copies of this one.
@@ -94,7 +95,7 @@ _TYPES: dict[Any, tuple[Field, ...]] = {
         Field.OWN_REST,
         Field.COMMON_REST,
     ),
-    nw.Int32: (Field.DAY, Field.LABEL),
+    nw.Int32: (Field.DAY, Field.LABEL, Field.ITEM),
     nw.Int8: (Field.OUTCOME, Field.READ_FAULT, Field.OUTCOME_FAULT, Field.FAULT, Field.STATUS),
     nw.Boolean: (Field.WANTED, Field.LABEL_IS_SINGLE, Field.LABEL_IS_REVISED, Field.LABEL_AGREES),
     nw.String: (

@@ -1,6 +1,6 @@
 """Columns of pandas, numpy or plain Python, converted only when they are wanted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -8,7 +8,15 @@ import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
+from calibreport.log.formats.table import (
+    BATCH_ROWS,
+    VALUE_ROWS,
+    Selection,
+    Table,
+    Values,
+    batch_of,
+    line_numbers,
+)
 
 
 class ArrayTable(Table):
@@ -27,17 +35,29 @@ class ArrayTable(Table):
         return [name for name, arrays in self._arrays.items() if getattr(arrays[0], "ndim", 1) == 1]
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        return self._whole(selection, {}).iter_slices(BATCH_ROWS)
+
+    def _whole(self, selection: Selection, other_lengths: dict[str, int]) -> pl.DataFrame:
         cells = {cell: self._column(name) for cell, name in selection.items()}
-        lengths = {selection[cell]: len(column) for cell, column in cells.items()}
+        lengths = other_lengths | {selection[cell]: len(column) for cell, column in cells.items()}
         if len(set(lengths.values())) > 1:
             listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
             raise InputError(
                 f"The arrays differ in length ({listed}). "
                 "Give one value of each for every decision."
             )
-        check_alignment({name: self._arrays[name][0] for name in selection.values()})
-        whole = batch_of(cells, line_numbers(1, max(lengths.values())))
-        yield from whole.iter_slices(BATCH_ROWS)
+        check_alignment({name: self._arrays[name][0] for name in lengths})
+        return batch_of(cells, line_numbers(1, max(lengths.values())))
+
+    def with_values(
+        self, selection: Selection, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        values = {name: _as_list(self._arrays[name][0]) for name in names}
+        lengths = {name: len(own) for name, own in values.items()}
+        first = 0
+        for part in self._whole(selection, lengths).iter_slices(VALUE_ROWS):
+            yield part, {name: own[first : first + len(part)] for name, own in values.items()}
+            first += len(part)
 
     def _column(self, name: str) -> pl.Series:
         first, *others = (_series(name, array) for array in self._arrays[name])
@@ -46,6 +66,12 @@ class ArrayTable(Table):
                 f"The data has several columns named {name!r}, and they differ. Rename all but one."
             )
         return first
+
+
+def _as_list(array: Any) -> list[Any]:
+    if isinstance(array, pl.Series):
+        return array.to_list()
+    return list(array.tolist() if hasattr(array, "tolist") else array)
 
 
 def _index_levels(data: Any) -> Mapping[str, Any]:

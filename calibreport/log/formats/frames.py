@@ -30,6 +30,10 @@ class FrameTable(Table):
             self.outer_columns = ("time",)
         self.columns = list(self._fields)
         self.dialect = tuple(schema.dtypes())
+        for position, (column, dtype) in enumerate(schema.items()):
+            nested = dict(_nested_columns(column, pl.nth(position), dtype))
+            self.nested_columns += tuple(nested)
+            self._fields = nested | self._fields
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         selected = self._frame.select(
@@ -93,6 +97,14 @@ def _plain_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str,
         yield name, value.to_physical()
     elif not dtype.is_nested() and dtype != pl.Object:
         yield name, value
+
+
+def _nested_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
+    if dtype.is_nested() or dtype == pl.Object:
+        yield name, value
+    if isinstance(dtype, pl.Struct):
+        for position, field in enumerate(dtype.fields):
+            yield from _nested_columns(f"{name}.{field.name}", value.struct[position], field.dtype)
 
 
 def _period_text(ordinal: pl.Expr, frequency: str) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
+from calibreport.log.columns.paths import path_of
 from calibreport.log.formats.json_documents import records_of
 from calibreport.log.formats.table import BATCH_ROWS, Hints
 from calibreport.log.sources.decoding import Text
@@ -34,27 +35,36 @@ class JsonRecords:
     def __init__(self, name: str, content: Text | list[bytes], hints: Hints) -> None:
         """`content` is a file's text, or blocks of lines that are in memory."""
         self.name = name
+        self.is_one_record = False  # Whether it is a file that holds a single object.
+        self._hints = hints
         if isinstance(content, Text):
             self._text = content
-            self._document = self._read_document(hints)
+            self._document: list[bytes] | None = self._read_document(hints)
         else:
             self._document = content
-        self.sample = list(self._survey(hints))
-        self._occurrences = Counter(path for one in self.sample for path in _fields(one, ()))
+        sample = list(self._survey(hints))
+        self._occurrences = Counter(path for one in sample for path in field_paths(one, ()))
         # Each field by its dotted name, objects included, with the spellings of its path.
-        self.fields = _by_name(self._occurrences)
+        self.fields = by_name(self._occurrences)
+        self._sampled = len(sample)
+        self._sample: list[dict[str, Any]] | None = sample
+        if hints.each and self.is_one_record:
+            # A folder may hold thousands of large documents, so each is read again when needed.
+            self._sample = self._document = None
+
+    @property
+    def sample(self) -> list[dict[str, Any]]:
+        if self._sample is None:
+            return [record for record in map(self.parse, self.blocks()) if record]
+        return self._sample
 
     def regular_fields(self) -> list[str]:
         """The fields that many records have, without the objects around them."""
-        parents = {name.rpartition(".")[0] for name in self.fields}
-        fewest = _REGULAR_SHARE * len(self.sample)
-        return [
-            name
-            for name, paths in self.fields.items()
-            if name not in parents and sum(self._occurrences[path] for path in paths) >= fewest
-        ]
+        return regular_fields(self.fields, self._occurrences, self._sampled)
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterable[bytes]:
+        if self._document is None and self.is_one_record:
+            return self._read_document(self._hints) or []
         return self._text.blocks(size) if self._document is None else self._document
 
     def parse(self, line: bytes | str) -> dict[str, Any] | None:
@@ -91,7 +101,10 @@ class JsonRecords:
                 f"{self.name} is not valid JSON: {_json_error(content)}. Export it again."
             )
         is_response = isinstance(document, dict) and hints.is_response(document)
-        return as_blocks([document] if is_response else records_of(document, hints.names), as_line)
+        has_items = hints.each and path_of(hints.each).starts_in(document)
+        records = [document] if is_response or has_items else records_of(document, hints.names)
+        self.is_one_record = isinstance(document, dict) and len(records) == 1
+        return as_blocks(records, as_line)
 
     def _whole_content(self) -> bytes:
         content = bytearray()
@@ -147,15 +160,27 @@ def as_blocks(records: Iterable[Any], write: Callable[[Any], bytes]) -> list[byt
     return blocks
 
 
-def _fields(record: dict[str, Any], parent: FieldPath) -> Iterator[FieldPath]:
+def regular_fields(
+    fields: Mapping[str, list[FieldPath]], occurrences: Counter[FieldPath], records: int
+) -> list[str]:
+    parents = {name.rpartition(".")[0] for name in fields}
+    fewest = _REGULAR_SHARE * records
+    return [
+        name
+        for name, paths in fields.items()
+        if name not in parents and sum(occurrences[path] for path in paths) >= fewest
+    ]
+
+
+def field_paths(record: dict[str, Any], parent: FieldPath) -> Iterator[FieldPath]:
     for key, value in record.items():
         path = (*parent, key)
         yield path
         if isinstance(value, dict) and len(path) < _FIELD_DEPTH:
-            yield from _fields(value, path)
+            yield from field_paths(value, path)
 
 
-def _by_name(paths: Iterable[FieldPath]) -> dict[str, list[FieldPath]]:
+def by_name(paths: Iterable[FieldPath]) -> dict[str, list[FieldPath]]:
     """Paths that differ only in letter case are one field, named as it was first spelt."""
     spellings: dict[str, list[FieldPath]] = {}
     for path in paths:

@@ -1,14 +1,33 @@
 """JSON records as a table, with nested fields under dotted names."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
-from calibreport.log.formats.json_records import UNREADABLE, FieldPath, JsonRecords, as_line
-from calibreport.log.formats.table import Selection, Table, batch_of, line_numbers
+from calibreport.log.columns.paths import path_of
+from calibreport.log.formats.json_records import (
+    UNREADABLE,
+    FieldPath,
+    JsonRecords,
+    as_line,
+    value_at,
+)
+from calibreport.log.formats.table import (
+    LINE,
+    VALUE_ROWS,
+    Selection,
+    Table,
+    Values,
+    batch_of,
+    line_numbers,
+)
+from calibreport.log.sources.opening import BLOCK_BYTES
 from calibreport.origin import Fault
+
+# As Python's objects, records take about ten times the room of their text.
+_VALUE_BLOCK_BYTES = 2**20
 
 
 class JsonTable(Table):
@@ -22,17 +41,39 @@ class JsonTable(Table):
         return self.records.regular_fields()
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        return (batch for batch, _, _ in self._blocks(selection, BLOCK_BYTES))
+
+    def with_values(
+        self, selection: Selection, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        # Polars gives a nested value as text, but does not escape all that JSON needs escaped.
+        for batch, block, first_line in self._blocks(selection, _VALUE_BLOCK_BYTES):
+            lines = block.split(b"\n")
+            for part in batch.iter_slices(VALUE_ROWS):
+                records = [self.records.parse(lines[line - first_line]) for line in part[LINE]]
+                yield part, {name: [*map(path_of(name).follow, records)] for name in names}
+
+    def is_sometimes_in_text(self, column: str) -> bool:
+        """Whether some records have a string where others have an object around the column."""
+        path = self.records.fields[column][0]
+        around = [path[:end] for end in range(1, len(path))]
+        sample = self.records.sample if around else []
+        return any(type(value_at(record, outer)) is str for outer in around for record in sample)
+
+    def _blocks(self, selection: Selection, size: int) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
+        """Each batch, with its text and the number of the first line of that."""
         paths = {cell: self.records.fields[name] for cell, name in selection.items()}
         wanted = {path for spellings in paths.values() for path in spellings}
         schema = _schema(wanted) | {UNREADABLE: pl.String}
         fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
         first_line = 1
-        for block in self.records.blocks():
+        for block in self.records.blocks(size):
             lines = line_numbers(first_line, block.count(b"\n"))
-            first_line += len(lines)
+            next_line = first_line + len(lines)
             fields, lines = self._parse(block, schema, lines)
             cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
-            yield batch_of(cells, lines, fields.select(fault).to_series())
+            yield batch_of(cells, lines, fields.select(fault).to_series()), block, first_line
+            first_line = next_line
 
     def _parse(
         self, block: bytes, schema: dict[str, Any], lines: pl.Series

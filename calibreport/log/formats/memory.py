@@ -1,6 +1,6 @@
 """What Python hands over in place of a file: dataframes, Arrow streams, records and arrays."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from calibreport.log.formats.arrays import ArrayTable, check_alignment
 from calibreport.log.formats.frames import FrameTable
 from calibreport.log.formats.json_records import JsonRecords, as_blocks
 from calibreport.log.formats.json_table import JsonTable
-from calibreport.log.formats.table import LINE, Hints, Selection, Table
+from calibreport.log.formats.table import LINE, Hints, Selection, Table, Values
 
 
 @dataclass(frozen=True)
@@ -89,20 +89,37 @@ class _WithArrays(Table):
         self.name = table.name
         self.columns = [*table.columns, *self._arrays.columns]
         self.outer_columns = table.outer_columns
+        self.nested_columns = table.nested_columns
 
     @property
     def regular_columns(self) -> list[str]:
         return [*self._table.regular_columns, *self._arrays.regular_columns]
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        own = self._own(selection)
+        if not own:
+            return self._arrays.batches(selection)
+        return map(self._completer(selection), self._table.batches(own))
+
+    def with_values(
+        self, selection: Selection, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        if not names or set(names) & set(self._arrays.columns):
+            return super().with_values(selection, names)
+        complete = self._completer(selection)
+        parts = self._table.with_values(self._own(selection), names)
+        return ((complete(batch), values) for batch, values in parts)
+
+    def _own(self, selection: Selection) -> Selection:
+        return {cell: name for cell, name in selection.items() if name not in self._arrays.columns}
+
+    def _completer(self, selection: Selection) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        """A function that gives a batch of the table its rows of the selected arrays."""
         beside = {cell: name for cell, name in selection.items() if name in self._arrays.columns}
-        own = {cell: name for cell, name in selection.items() if cell not in beside}
-        if not beside or not own:
-            yield from (self._arrays if beside else self._table).batches(selection)
-            return
+        if not beside:
+            return lambda batch: batch
         arrays = pl.concat(self._arrays.batches(beside)).select(list(beside))
-        for batch in self._table.batches(own):
-            yield batch.hstack(arrays[batch[LINE] - 1])
+        return lambda batch: batch.hstack(arrays[batch[LINE] - 1])
 
 
 def _as_dict(record: Any) -> dict[Any, Any]:

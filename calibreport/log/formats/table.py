@@ -1,7 +1,7 @@
 """What every format is read into: named columns, in batches of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,10 @@ ROW_FAULT = "row_fault"
 
 # The wanted columns: the name to deliver each under, and its name in the table.
 Selection = Mapping[str, str]
+# For each of some columns, the Python value in each row of a batch.
+Values = Mapping[str, list[Any]]
+# Python's objects take many times the room of cells, so they are made for this many rows at once.
+VALUE_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Hints:
     encoding: str | None
     sheets: tuple[str, ...]
     sheet_flag: str
+    each: str | None = None  # A JSON document that has this path is one record.
 
 
 class Table(ABC):
@@ -37,12 +42,14 @@ class Table(ABC):
     name: str
     columns: list[str]
     outer_columns: tuple[str, ...] = ()  # As in `Header`.
+    inherited_columns: frozenset[str] = frozenset()  # As in `Header`.
+    nested_columns: tuple[str, ...] = ()  # Further columns, which only `with_values` reads.
     # Consecutive tables of one dialect and with the same columns may be joined into one batch.
     dialect: object = None
 
     @property
     def header(self) -> Header:
-        return Header(self.name, self.columns, self.outer_columns)
+        return Header(self.name, self.columns, self.outer_columns, self.inherited_columns)
 
     @property
     def regular_columns(self) -> list[str]:
@@ -53,30 +60,43 @@ class Table(ABC):
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         """The selected cells, with LINE and ROW_FAULT. Empty rows are left out."""
 
+    def with_values(
+        self, selection: Selection, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        """As `batches`, each with the values of the named columns, for a path to go into."""
+        cells = {f"values_{at}": name for at, name in enumerate(names)}
+        for batch in self.batches({**selection, **cells}):
+            for part in batch.iter_slices(VALUE_ROWS):
+                yield (
+                    part.drop(*cells),
+                    {name: part[cell].to_list() for cell, name in cells.items()},
+                )
+
 
 class PartitionTable(Table):
     """A table with the keys of its partition as further columns."""
 
     def __init__(self, table: Table, keys: Mapping[str, str | None]) -> None:
-        self._table = table
-        self._keys = {name: value for name, value in keys.items() if name not in table.columns}
+        self.table = table
+        self.keys = {name: value for name, value in keys.items() if name not in table.columns}
         self.name = table.name
-        self.columns = [*table.columns, *self._keys]
-        self.outer_columns = (*table.outer_columns, *self._keys)
+        self.columns = [*table.columns, *self.keys]
+        self.outer_columns = (*table.outer_columns, *self.keys)
+        self.inherited_columns = table.inherited_columns
         self.dialect = table.dialect
 
     @property
     def regular_columns(self) -> list[str]:
-        return self._table.regular_columns
+        return self.table.regular_columns
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        own = {cell: name for cell, name in selection.items() if name not in self._keys}
+        own = {cell: name for cell, name in selection.items() if name not in self.keys}
         keys = [
-            pl.lit(self._keys[name], pl.String).alias(cell)
+            pl.lit(self.keys[name], pl.String).alias(cell)
             for cell, name in selection.items()
-            if name in self._keys
+            if name in self.keys
         ]
-        for batch in self._table.batches(own):
+        for batch in self.table.batches(own):
             yield batch.with_columns(keys)
 
 

@@ -23,6 +23,7 @@ from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_a
 from calibreport.log.formats.table import Selection, Table, batch_of
 from calibreport.log.responses.chat.format import ChatCompletions
 from calibreport.log.responses.jev import Jev
+from calibreport.log.responses.mixed import refuse_other_decisions
 from calibreport.log.responses.protocol import (
     EMPTY_LINE,
     Answer,
@@ -84,6 +85,8 @@ def response_table(records: JsonRecords, parameters: Parameters) -> "ResponseTab
         reader = format.reader(records, paths, parameters) if paths else None
         if reader:
             _refuse_several(records, format, paths)
+            if not parameters.where:
+                refuse_other_decisions(records, format, paths)
             return ResponseTable(records, format, reader, paths)
     return None
 

@@ -7,6 +7,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import (
+    ITEM_KEY,
     USUAL_NAMES,
     is_bookkeeping,
     leaf_name,
@@ -27,6 +28,8 @@ SHEET_ID_PREFIX = "id:"
 _GENERIC_IDS = {"id", "uuid", "identificador"}
 # In a labels file, these also say when the label was given.
 _CHANGE_TIMES = {"updated_at", "modified_at", "corrected_at", "annotated_at", "resolved_at"}
+# What a labels file may call the key of an item.
+_KEY_NAMES = {ITEM_KEY, "field", "field_name"}
 # A column that refers to a decision may be named after the thing alone.
 _THINGS_DECIDED = {"decision", "case", "request", "ticket", "item", "task", "order", "record"}
 
@@ -37,7 +40,7 @@ class LogSide:
 
     header: Header
     layout: Layout
-    questions: Sequence[str]  # Those of a service's answers.
+    questions: Sequence[str]  # Those of a service's answers, or the keys of items.
     field: str | None = None  # Or the one field of its structured answers that is audited.
 
 
@@ -201,7 +204,8 @@ def _qualifiers(header: Header, layout: Layout) -> dict[str, str]:
     names: dict[str, frozenset[str]] = {}
     for detail, own in NAMING_FIELDS.items():
         if layout.has(detail):
-            names[own] = USUAL_NAMES[detail]
+            is_key = layout.details[detail] == ITEM_KEY
+            names[own] = USUAL_NAMES[detail] | (_KEY_NAMES if is_key else set())
     for at, name in enumerate(layout.segments):
         if at != layout.class_segment:
             names[segment_field(at)] = frozenset({normalised(name)})

@@ -45,6 +45,7 @@ class Identity:
         key = [Field.ID]
         key += [Field.PARTITION] if has_partitions else []
         key += [field for detail, field in NAMING_FIELDS.items() if all_have(detail)]
+        key += [Field.ITEM] if all(layout.numbers_items for layout in named) else []
         return cls(tuple(key), all_have(Role.TIME), all_have(Role.PREDICTED))
 
     def key_hash(self) -> pl.Expr:
