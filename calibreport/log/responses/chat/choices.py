@@ -128,7 +128,10 @@ class ChoiceReader:
             total += logprob
         # Anything above 0 is out of range, and far above it would overflow.
         probability = exp(total if total < 1 else 1)
-        return Answer(self._name, None, self._form, predicted, probability, position=at)
+        # Keywords would double the cost of this call, which is made for every answer.
+        return Answer(
+            self._name, None, self._form, predicted, probability, None, None, None, None, at
+        )
 
     def _answer_and_tokens(
         self, text: str, *tokens: str | bytes
@@ -139,7 +142,9 @@ class ChoiceReader:
             span = field_answer(text, self._field, is_list=self._is_list)
         if span is None:
             return None, None
-        pieces = [one.encode(errors="replace") if isinstance(one, str) else one for one in tokens]
+        pieces = [
+            one if isinstance(one, bytes) else one.encode("utf-8", "replace") for one in tokens
+        ]
         return span.answer, tokens_of(span, text, pieces)
 
     def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:

@@ -23,7 +23,7 @@ from calibreport.recorder import KIND_FIELD
 _PATH_TO_TEXT = re.compile(r"(.*\.)?choices\.\d+\.message\.content(\.|$)")
 _FINISHED = re.compile(rb'"finish_reason"\s*:\s*"stop"')
 # These fields of a completion tell of the call, and never of the case.
-_BOOKKEEPING = ("id", "object", "created", "usage", "error", "timings")
+_BOOKKEEPING = ("id", "object", "created", "model", "usage", "error", "timings")
 # A Batch job's own ids, which no label has.
 _BATCH_IDS = (("id",), ("response", "request_id"))
 _BATCH_SUCCESS: dict[FieldPath, tuple[object, ...]] = {

@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ _END_OF_THOUGHT = "</think>"
 _FENCED = re.compile(r"```(?:\w*[ \t\r]*\n)?(.*)```", re.DOTALL)
 # Quotes and Markdown's emphasis, by the sign that opens them.
 _CLOSING_SIGNS = {'"': '"', "'": "'", "`": "`", "*": "*", "“": "”"}
-# In valid JSON, this is all that may stand between a key or a value and the next.
-_GAP = re.compile(r"[\s,:]*")
+# In valid JSON, this leads from a key or a value to the next, if there is one.
+_NEXT_VALUE = re.compile(r"[\s,:]*+(?![\]}])")
+_CONTAINERS = (dict, list)
 _JSON = json.JSONDecoder(strict=False)
 
 
@@ -70,13 +71,11 @@ def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
     value, start = found
     end = len(text)
     for key in path:
-        if not isinstance(value, dict | list):
+        member = _member(text, start, key) if type(value) in _CONTAINERS else None
+        if member is None:
             return None
-        members = [member for member in _members(text, start) if member[0] == key]
-        if not members:
-            return None
-        _, value, start, end = members[-1]  # Of repeated keys, parsers keep the last.
-    if isinstance(value, dict | list):
+        value, start, end = member
+    if type(value) in _CONTAINERS:
         return None
     if type(value) is not str:
         return Span(text[start:end], start, end)
@@ -89,12 +88,14 @@ def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
 def tokens_of(span: Span, text: str, tokens: Sequence[bytes]) -> slice | None:
     """Every token that holds a part of the span. None if the tokens do not spell the text."""
     spelt = b"".join(tokens)
-    # A server may keep white space, thoughts and special tokens out of the text.
-    first, last = _said(text)
-    offset = _offset(_utf8(text[first:last]), spelt)
-    if offset is None:
-        return None
-    start = offset + len(_utf8(text[first : span.start]))
+    start = len(_utf8(text[: span.start]))
+    if spelt != _utf8(text):
+        # A server may keep white space, thoughts and special tokens out of the text.
+        first, last = _said(text)
+        offset = _offset(_utf8(text[first:last]), spelt)
+        if offset is None:
+            return None
+        start += offset - len(_utf8(text[:first]))
     end = start + len(_utf8(text[span.start : span.end]))
 
     ends = list(accumulate(map(len, tokens)))
@@ -108,9 +109,6 @@ def tokens_of(span: Span, text: str, tokens: Sequence[bytes]) -> slice | None:
 
 def _offset(said: bytes, spelt: bytes) -> int | None:
     """Where the text stands, as whole words, in what the tokens spell."""
-    if said == spelt:
-        return 0
-    # A character for each byte would split the signs in special tokens, so decode them.
     whole = spelt.decode(errors="surrogateescape")
     first, last = (len(whole[:at].encode(errors="surrogateescape")) for at in _said(whole))
     # Thoughts come before the text, and a stop sequence after it. Tags surround a tool call.
@@ -142,24 +140,21 @@ def _stripped(text: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def _members(text: str, opening: int) -> Iterator[tuple[str, Any, int, int]]:
-    """The key or position, the value, its start and its end, for each part of valid JSON."""
+def _member(text: str, opening: int, wanted: str) -> tuple[Any, int, int] | None:
+    """The value, start and end of a key or a position, in a valid JSON object or list."""
     is_object = text[opening] == "{"
-    start, position = _past_gap(text, opening + 1), 0
-    while text[start] not in "]}":
-        key = str(position)
+    found, end, position = None, opening + 1, 0
+    while following := _NEXT_VALUE.match(text, end):
         if is_object:
-            key, end = _JSON.raw_decode(text, start)
-            start = _past_gap(text, end)
-        value, end = _JSON.raw_decode(text, start)
-        yield key, value, start, end
-        start, position = _past_gap(text, end), position + 1
-
-
-def _past_gap(text: str, start: int) -> int:
-    gap = _GAP.match(text, start)
-    return gap.end() if gap else start
+            key, end = _JSON.raw_decode(text, following.end())
+            following = _NEXT_VALUE.match(text, end) or following
+        else:
+            key, position = str(position), position + 1
+        value, end = _JSON.raw_decode(text, following.end())
+        if key == wanted:  # Of repeated keys, parsers keep the last.
+            found = value, following.end(), end
+    return found
 
 
 def _utf8(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return text.encode("utf-8", "replace")
