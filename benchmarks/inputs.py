@@ -3,15 +3,25 @@
 Each function prepares one, and returns the arguments.
 """
 
+import atexit
 import gzip
 import json
 import math
+import os
+import runpy
 import shutil
+import sqlite3
 import subprocess
+import zipfile
+from contextlib import ExitStack, closing
+from functools import cache
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import orjson
 import polars as pl
+import pyarrow.parquet
 
 AUDIT = ["--by", "segment", "--out", "out"]
 
@@ -31,6 +41,78 @@ def workbook(work, rows, log, _):
     if not (path := work / f"log-{rows}.xlsx").exists():
         pl.read_csv(log(rows)).write_excel(path)
     return ["audit", path, *AUDIT]
+
+
+def zstd_csv(work, rows, log, _):
+    if not (path := work / f"log-{rows}.csv.zst").exists():
+        with log(rows).open("rb") as plain, pyarrow.output_stream(path, "zstd") as packed:
+            shutil.copyfileobj(plain, packed)
+    return ["audit", path, *AUDIT]
+
+
+def zipped(work, rows, log, _):
+    if not (path := work / f"log-{rows}.zip").exists():
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+            archive.write(log(rows), "log.csv")
+    return ["audit", path, *AUDIT]
+
+
+def arrow_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.arrow").exists():
+        pl.scan_parquet(log(rows, "parquet")).sink_ipc(path)
+    return ["audit", path, *AUDIT]
+
+
+def arrow_stream(work, rows, log, _):
+    if not (path := work / f"log-{rows}.arrows").exists():
+        pl.read_parquet(log(rows, "parquet")).write_ipc_stream(path)
+    return ["audit", path, *AUDIT]
+
+
+def sqlite_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.sqlite").exists():
+        source = pl.read_csv(log(rows))
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(f"CREATE TABLE decisions ({', '.join(source.columns)})")
+            marks = ", ".join("?" * source.width)
+            database.executemany(f"INSERT INTO decisions VALUES ({marks})", source.iter_rows())
+    return ["audit", path, *AUDIT]
+
+
+def duckdb_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.duckdb").exists():
+        with duckdb.connect(path, config={"autoinstall_known_extensions": False}) as database:
+            database.read_parquet(str(log(rows, "parquet"))).to_table("decisions")
+    return ["audit", path, *AUDIT]
+
+
+@cache
+def _servers(work):
+    """Starts the tests' servers, which last as long as this process. Returns PostgreSQL's URL."""
+    servers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "servers.py"))
+    running = ExitStack()
+    atexit.register(running.close)
+    (work / "s3" / "logs").mkdir(parents=True, exist_ok=True)
+    os.environ.update(servers["s3_variables"](running.enter_context(servers["s3"](work / "s3"))))
+    os.environ["PGPASSWORD"] = servers["PASSWORD"]
+    port = running.enter_context(servers["postgres"]())
+    return f"postgresql://auditor@{servers['HOST']}:{port}/postgres"
+
+
+def postgres(work, rows, log, _):
+    import adbc_driver_postgresql.dbapi as adbc
+
+    url = _servers(work)
+    with adbc.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        table = pyarrow.parquet.read_table(log(rows, "parquet"))
+        cursor.adbc_ingest(f"log_{rows}", table, mode="replace")
+    return ["audit", url, "--query", f"SELECT * FROM log_{rows}", *AUDIT]
+
+
+def s3(work, rows, log, _):
+    _servers(work)
+    shutil.copy(log(rows), work / "s3" / "logs" / f"log-{rows}.csv")
+    return ["audit", f"s3://logs/log-{rows}.csv", *AUDIT]
 
 
 def _unlabelled(work, rows, log):
@@ -203,6 +285,14 @@ def index(work, audits, log, calibreport):
 CASES = {
     "JSON Lines, rows": (1_000_000, json_lines),
     "gzip CSV, rows": (1_000_000, gzipped),
+    "zstd CSV, rows": (1_000_000, zstd_csv),
+    "Zipped CSV, rows": (1_000_000, zipped),
+    "Arrow file, rows": (1_000_000, arrow_file),
+    "Arrow stream, rows": (1_000_000, arrow_stream),
+    "SQLite, rows": (1_000_000, sqlite_file),
+    "DuckDB, rows": (1_000_000, duckdb_file),
+    "PostgreSQL on loopback, rows": (1_000_000, postgres),
+    "CSV in S3 on loopback, rows": (1_000_000, s3),
     "xlsx, rows": (100_000, workbook),
     "Labels join, decisions (a tenth labelled)": (10_000_000, labels_join),
     "Raw Jev responses (three answers each)": (1_000_000, jev),

@@ -77,6 +77,7 @@ def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
     inputs = sort_inputs(data, truth, options)
     if inputs.log is not None:
         configured.pop("log", None)
+        configured.pop("query", None)
     parameters = Parameters.of(configured, inputs.options)
     return assess(read_log(parameters, inputs.log, inputs.labels), parameters)
 

@@ -9,6 +9,9 @@ _ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 NOTEBOOK = _ROOT / "notebooks" / "audit.ipynb"
 TEMPLATES = _ROOT / "templates"
 LOCALES = _PACKAGE / "locales"
+# Names the folder for temporary copies of a log. A kernel is given one that its parent removes,
+# since a kernel that is killed removes nothing.
+SCRATCH_VARIABLE = "CALIBREPORT_SCRATCH"
 PAGE_TEMPLATE = "report.html.j2"
 # The SHA-256 and name of every template of every release, as `sha256sum` prints them.
 RELEASED_TEMPLATES = _PACKAGE / "report" / "released_templates.sha256"

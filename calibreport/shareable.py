@@ -9,12 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from calibreport.options.addresses import database_name, is_postgres
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.options.parsers import Pairs
 from calibreport.wording import WITHHELD
 
 # A smaller group is close to naming single decisions, or the people who made them.
 SMALLEST_GROUP = 10
+# A query may quote any cell, so shared files only say that there was one.
+QUERY_OPTIONS = ("query", "label_query")
 # The value in a Hive folder such as customer=acme/ is a cell of that column.
 _PARTITION_VALUE = re.compile(r"(?<==)[^/]*(?=/)")
 
@@ -45,6 +48,8 @@ def shareable_filters(
 
 def shareable_path(path: str) -> str:
     """The last part of an option's path. It may be a folder, and so a partition."""
+    if is_postgres(path):
+        return database_name(path) or "PostgreSQL"
     return shareable_name(f"{Path(path).name}/").removesuffix("/")
 
 
@@ -55,6 +60,8 @@ def without_local_paths(parameters: Parameters) -> Parameters:
         if OPTIONS[name].is_path and value:
             is_single = isinstance(value, str)
             names[name] = shareable_path(value) if is_single else tuple(map(shareable_path, value))
+        elif name in QUERY_OPTIONS and value:
+            names[name] = WITHHELD
     return replace(parameters, **names)
 
 

@@ -52,10 +52,12 @@ def audit(
     date_format: str | None = None,
     encoding: str | None = None,
     sheet: str | Sequence[str] | None = None,
+    query: str | None = None,
     max_rejected: float | None = 0.05,
     labels: str | PathLike[str] | Sequence[str | PathLike[str]] | Data | None = None,
     label_id: str | Sequence[str] | None = None,
     label_sheet: str | Sequence[str] | None = None,
+    label_query: str | None = None,
     label_time: str | None = None,
     labels_only: bool | None = False,
     levels: str | Sequence[str] | Mapping[str, object] | None = None,
@@ -112,7 +114,7 @@ def audit(
     Log
     ---
     log : str | PathLike[str] | Sequence[str | PathLike[str]]
-        The log's files, folders or patterns; - for standard input.
+        The log's files, folders, patterns or URLs; - for standard input.
 
     Columns
     -------
@@ -159,6 +161,8 @@ def audit(
         For text that is neither Unicode nor Windows-1252.
     sheet : str | Sequence[str]
         A workbook sheet that holds the log.
+    query : str
+        The log's rows in a database; it may use :since and :until.
     max_rejected : float, default 0.05
         Stop above this share of unusable rows.
 
@@ -170,6 +174,8 @@ def audit(
         The id column of the labels files, one for each `id`.
     label_sheet : str | Sequence[str]
         A workbook sheet that holds the labels.
+    label_query : str
+        The labels' rows in the database of `labels`, or else in the log's.
     label_time : str
         When a label was given; the latest wins.
     labels_only : bool

@@ -28,6 +28,7 @@ _WHAT_IF_OPTIONS = [
     for name, option in OPTIONS.items()
     if option.group in _WHAT_IF_GROUPS and not option.is_limit
 ]
+_NAMING_OPTIONS = ("name", "log", "query", "month", "out")
 # Rejected rows are counted only within the extract, so a month may lose this share unexplained.
 _UNCOUNTED_LOSS = OPTIONS["max_rejected"].default
 
@@ -58,7 +59,7 @@ def series_of(stored: StoredAudit) -> Series | None:
         original = _original_of(stored)
         if original and _inherits_name(stored.parameters, original, stored.is_of_first_release):
             return series_of(original)
-        naming = {name: stored.parameters.get(name) for name in ("name", "log", "month", "out")}
+        naming = {name: stored.parameters.get(name) for name in _NAMING_OPTIONS}
         return Parameters.of(naming).series
     return None
 

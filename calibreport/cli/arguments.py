@@ -1,10 +1,12 @@
 """The grammar of the command line. The flags for the options come from their one definition."""
 
 import argparse
+import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from calibreport.errors import InputError, did_you_mean
+from calibreport.options.addresses import refuse_secrets, without_secrets
 from calibreport.options.declaration import FLAG_GROUPS, Group, Option
 from calibreport.options.parameters import OPTIONS
 from calibreport.version import __version__
@@ -24,6 +26,8 @@ _EVERYTHING = (Group.LOG, *FLAG_GROUPS)
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     """The result has an attribute for an option only if it was given, or if it is the log."""
+    # argparse repeats a word that it cannot place.
+    refuse_secrets(sys.argv[1:] if argv is None else list(argv), "The command", is_path=False)
     parser = build_parser()
     arguments, unknown = parser.parse_known_args(argv)
     for word in unknown:
@@ -104,6 +108,9 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(formatter_class=formatter, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
     def add_value(self, flag: str, placeholder: str, help: str, **settings: Any) -> None:
         self.add_argument(flag, metavar=placeholder, help=help, action=_OneValue, **settings)

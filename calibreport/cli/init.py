@@ -9,6 +9,7 @@ from typing import Any
 from calibreport.archive.writing import explaining_write_errors
 from calibreport.errors import InputError, quoted
 from calibreport.log.reading import planned
+from calibreport.options.addresses import is_url
 from calibreport.options.config import read_config
 from calibreport.options.declaration import Group
 from calibreport.options.parameters import OPTIONS, Parameters
@@ -105,7 +106,7 @@ def _given_settings(
     parameters: Parameters, options: dict[str, Any], folder: Path
 ) -> dict[str, Any]:
     def relative(path: str) -> str:
-        return Path(os.path.relpath(path, folder)).as_posix()
+        return path if is_url(path) else Path(os.path.relpath(path, folder)).as_posix()
 
     settings = {name: value for name, value in parameters.to_dict().items() if name in options}
     for name, value in settings.items():

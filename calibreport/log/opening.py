@@ -8,15 +8,12 @@ from typing import Any
 from calibreport.errors import InputError
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.columns.roles import names_that_matter
-from calibreport.log.formats.detection import open_tables
 from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
+from calibreport.log.inputs import Fingerprinted, Input, read_inputs
 from calibreport.log.paths.item_table import ItemTable
 from calibreport.log.responses.table import FORMATS, ResponseTable, is_response, response_table
-from calibreport.log.sources.finding import FoundFile, find_files
-from calibreport.log.sources.lakes import partition_keys
-from calibreport.log.sources.opening import Source
 from calibreport.options.parameters import IN_MEMORY, NO_LOG, Parameters
 from calibreport.origin import FileLeftOut
 from calibreport.recorder import KIND_FIELD
@@ -25,7 +22,7 @@ from calibreport.recorder import KIND_FIELD
 @dataclass(frozen=True)
 class LogTable:
     table: Table
-    source: Source | None = None  # A dataframe has none.
+    source: Fingerprinted | None = None  # A dataframe has none.
     keys: Mapping[str, str | None] = field(default_factory=dict)  # Those of its partition.
     responses: ResponseTable | None = None  # What `table` reads, if that is a service's answers.
     items: ItemTable | None = None  # What it reads with --each.
@@ -36,41 +33,41 @@ class Opened:
     logs: Sequence[LogTable]
     labels: Sequence[Table]  # The recorder's files, whose outcomes are labels, come first.
     has_recorded_labels: bool
-    sources: Mapping[Source, str]  # Every file, with its role as `InputFile` gives it.
+    sources: Mapping[Fingerprinted, str]  # Every file, with its role as `InputFile` gives it.
     left_out: Sequence[FileLeftOut]
 
 
 def open_inputs(
     parameters: Parameters, data: Any, cleanup: ExitStack, label_data: Any = None
 ) -> Opened:
-    """The log is `data` if that is given. Copies of pipes last until `cleanup` closes."""
+    """The log is `data` if that is given. Temporary copies last until `cleanup` closes."""
     if data is None and not parameters.log:
         raise InputError(NO_LOG)
     if label_data is None and IN_MEMORY in parameters.labels:
         raise InputError("That audit's labels came from a program. Name a file with --labels.")
-    found_logs = find_files(parameters.log if data is None else (), cleanup)
-    found_labels = find_files(parameters.labels if label_data is None else (), cleanup)
-    log_files, label_files = _apart(found_logs.files, found_labels.files)
-    log_sources = [Source(file) for file in log_files]
-    label_sources = [Source(file) for file in label_files]
-
     log_hints, label_hints = _hints(parameters)
+    inputs = read_inputs(
+        parameters.log if data is None else (),
+        parameters.labels if label_data is None else (),
+        parameters,
+        (log_hints, label_hints),
+        cleanup,
+    )
+    log_sources = [one.source for one in inputs.logs]
+    label_sources = [one.source for one in inputs.labels]
+
     logs = []
     if data is not None:
         logs.append(_log_table(_in_memory(data, "data", log_hints), None, parameters))
     recorded: list[Table] = []
-    for source in log_sources:
-        for table in open_tables(source, log_hints):
-            logs.append(_log_table(table, source, parameters))
+    for one in inputs.logs:
+        for table in one.tables:
+            logs.append(_log_table(table, one, parameters))
             if KIND_FIELD in table.columns and not parameters.labels_only:
                 recorded.append(table)
     if not logs:
-        raise InputError(f"{log_sources[0].name} is empty. Check the export.")
-    labels = [
-        _with_keys(table, partition_keys(source.path))
-        for source in label_sources
-        for table in open_tables(source, label_hints)
-    ]
+        raise InputError(f"{inputs.logs[0].name} is empty. Check the export.")
+    labels = [_with_keys(table, one.keys) for one in inputs.labels for table in one.tables]
     if label_data is not None:
         labels.append(_in_memory(label_data, "labels", label_hints))
     read = {source.file_name for source in (*log_sources, *label_sources)}
@@ -79,23 +76,13 @@ def open_inputs(
         labels=[*recorded, *labels],
         has_recorded_labels=bool(recorded),
         sources=dict.fromkeys(log_sources, "log") | dict.fromkeys(label_sources, "labels"),
-        left_out=[
-            one for one in (*found_logs.left_out, *found_labels.left_out) if one.name not in read
-        ],
+        left_out=[one for one in inputs.left_out if one.name not in read],
     )
 
 
 def _in_memory(data: Any, name: str, hints: Hints) -> Table:
     given = data if isinstance(data, InMemory) else InMemory(readable(data, name))
     return table_of(given, name, hints)
-
-
-def _apart(
-    logs: list[FoundFile], labels: list[FoundFile]
-) -> tuple[list[FoundFile], list[FoundFile]]:
-    """A folder or a pattern may take in the labels files too. One workbook may also hold both."""
-    label_paths = {file.path.resolve() for file in labels}
-    return [file for file in logs if file.path.resolve() not in label_paths] or logs, labels
 
 
 def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
@@ -119,14 +106,14 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
     return log, labels
 
 
-def _log_table(table: Table, source: Source | None, parameters: Parameters) -> LogTable:
+def _log_table(table: Table, given: Input | None, parameters: Parameters) -> LogTable:
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
     if isinstance(table, JsonTable) and not (
         parameters.confidence or parameters.probability or parameters.each
     ):
         responses = response_table(table.records, parameters)
-    keys = partition_keys(source.path) if source else {}
+    source, keys = (given.source, given.keys) if given else (None, {})
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)
 
 

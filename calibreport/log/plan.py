@@ -197,7 +197,7 @@ def _first_plan(
     regular_columns: Sequence[str],
 ) -> Plan:
     layouts = [table.layout for table in tables]
-    if not (parameters.labels or parameters.labels_only or format):
+    if not (parameters.has_labels or parameters.labels_only or format):
         require_truth(tables[0].header, layouts)
     if format and parameters.outcome:
         raise InputError(

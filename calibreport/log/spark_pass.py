@@ -55,7 +55,9 @@ _WITH_ZONE = r":\d\d(\.\d+)? ?(Z|UTC|[-+][\d:]+)$"
 
 
 def plan_for(frame: Any, parameters: Parameters) -> Plan:
-    if parameters.labels:
+    if parameters.query:
+        raise InputError("With Spark, run the query in Spark; the query option is for databases.")
+    if parameters.has_labels:
         raise InputError("With Spark, join the labels in Spark; the labels option is for files.")
     if parameters.each:
         raise InputError(

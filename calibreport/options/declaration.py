@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from calibreport.errors import InputError, quoted
+from calibreport.options.addresses import refuse_secrets
 from calibreport.options.parsers import Parser, as_text
 
 
@@ -52,6 +53,9 @@ class Option:
         return str(self.default or "")
 
     def parse(self, value: Any) -> Any:
+        refuse_secrets(
+            value, "The log" if self.group is Group.LOG else self.flag, is_path=self.is_path
+        )
         try:
             return self.parser(value)
         except ValueError as expected:

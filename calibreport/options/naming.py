@@ -2,6 +2,7 @@
 
 The name is `--name`; else the file's name without its date; else its folder's. It is worked out
 from the path alone, so that a stored audit gives the same answer after its log has gone.
+A database holds many logs, so there the query must be the same too.
 """
 
 import os
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from calibreport.options.addresses import database_name, is_postgres, is_url, server_of
 from calibreport.options.dated_names import without_date
 from calibreport.options.parsers import as_text
 
@@ -31,7 +33,7 @@ _CONTAINER = r"(?i)data|(log|export|decision|prediction|result|output|score)s?|l
 # What browsers and file managers add to a name that is taken.
 _COPY_MARK = r"(?i)( ?\(\d{1,3}\)| - cop(y|ia)|(?<=\d) cop(y|ia)( \d+)?)+$"
 _PIPE = r"/dev/stdin|/(dev|proc/.+)/fd/\d+"
-_FILE_SUFFIXES = r"(?i)(\.(snappy|zstd|gzip))?(\.[a-z]+|\.\*)?(\.(gz|zst|zip|\*))?$"
+_FILE_SUFFIXES = r"(?i)(\.(snappy|zstd|gzip))?(\.[a-z]+|\.sqlite3|\.\*)?(\.(gz|zst|zip|\*))?$"
 # These also end the name of a dataset's folder, and of a log that was rotated: x.log.2026-11-30.
 _INNER_SUFFIX = r"(?i)(?<=.)\.(csv|tsv|json|jsonl|ndjson|log|parquet)$"
 # What Spark, Hive, Dask, DuckDB, Polars and Arrow call the pieces of one dataset.
@@ -49,6 +51,8 @@ class Series:
     # The Hive folders that hold the whole log, such as queue=a. Their values are cells, so they
     # tell series apart but are no part of the name, which gets shared.
     partition: tuple[str, ...] = ()
+    # For a database: its server and the query. They too tell series apart, and are not shared.
+    selection: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -57,6 +61,8 @@ class Series:
 
     def matches(self, other: "Series") -> bool:
         if self.key != other.key or self.partition != other.partition:
+            return False
+        if self.selection != other.selection:
             return False
         if self.folder is None or other.folder is None:
             return True
@@ -81,13 +87,23 @@ class _Place:
 
 
 def find_series(
-    name: str | None, logs: Sequence[str], month: str | None, out: str
+    name: str | None, logs: Sequence[str], month: str | None, out: str, query: str | None = None
 ) -> Series | None:
     """None where nothing names the data, as with a dataframe or a pipe."""
     if name:
         return Series(name)
     if not logs or is_pipe(logs[0]):
         return None
+    # The layout of a query does not matter.
+    selection = (" ".join(query.rstrip(";").split()),) if query else ()
+    if is_postgres(logs[0]):
+        database = database_name(logs[0])
+        return Series(database, selection=(server_of(logs[0]), *selection)) if database else None
+    series = _series_of_files(logs, month, out)
+    return series and replace(series, selection=selection)
+
+
+def _series_of_files(logs: Sequence[str], month: str | None, out: str) -> Series | None:
     shared = set.intersection(*(set(_absolute(log).parts) for log in logs))
     places = _undated_places(_absolute(logs[0]), month, shared)
     candidates = [place for place in places if not place.is_hive_key]
@@ -141,6 +157,8 @@ def _is_date(name: str, undate: Callable[[str], str], *, follows_date: bool) -> 
 
 
 def _absolute(path: str) -> Path:
+    if is_url(path):  # A bucket is the top folder.
+        path = "/" + path.rpartition("://")[2]
     # Unlike pathlib's methods, this settles ".." and yet follows no link.
     return Path(os.path.abspath(path))  # noqa: PTH100
 

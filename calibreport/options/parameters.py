@@ -16,6 +16,7 @@ from calibreport.dates import shift_month, today
 from calibreport.errors import InputError, did_you_mean
 from calibreport.grades import Verdict
 from calibreport.options import parsers
+from calibreport.options.addresses import is_url
 from calibreport.options.declaration import Group, Option, option
 from calibreport.options.declaration import flag as flag
 from calibreport.options.naming import STANDARD_INPUT as STANDARD_INPUT
@@ -56,8 +57,8 @@ class Parameters:
     log: tuple[str, ...] = option(
         Group.LOG,
         "LOG",
-        "the log's files, folders or patterns; - for standard input",
-        parsers.many(parsers.as_path),
+        "the log's files, folders, patterns or URLs; - for standard input",
+        parsers.many(parsers.as_location),
         (),
         is_path=True,
     )
@@ -159,6 +160,12 @@ class Parameters:
         (),
         is_repeatable=True,
     )
+    query: str | None = option(
+        Group.FILES,
+        "SQL",
+        "the log's rows in a database; it may use :since and :until",
+        parsers.as_query,
+    )
     max_rejected: float = option(
         Group.FILES,
         "SHARE",
@@ -172,7 +179,7 @@ class Parameters:
         Group.LABELS,
         "FILE",
         "outcomes that came later, joined by id",
-        parsers.many(parsers.as_path),
+        parsers.many(parsers.as_location),
         (),
         is_repeatable=True,
         is_path=True,
@@ -192,6 +199,12 @@ class Parameters:
         parsers.as_names,
         (),
         is_repeatable=True,
+    )
+    label_query: str | None = option(
+        Group.LABELS,
+        "SQL",
+        "the labels' rows in the database of --labels, or else in the log's",
+        parsers.as_query,
     )
     label_time: str | None = option(Group.LABELS, "COL", "when a label was given; the latest wins")
     labels_only: bool = option(
@@ -444,6 +457,10 @@ class Parameters:
         return f"Parameters.of({self.chosen()!r})"
 
     @property
+    def has_labels(self) -> bool:
+        return bool(self.labels or self.label_query)
+
+    @property
     def has_cut_offs(self) -> bool:
         return self.pass_below is not None or self.flag_above is not None
 
@@ -477,7 +494,7 @@ class Parameters:
     @property
     def series(self) -> Series | None:
         """The monthly audits that share a history with this one. Unnamed data has none."""
-        return find_series(self.name, self.log, self.month, self.out)
+        return find_series(self.name, self.log, self.month, self.out, self.query)
 
     @property
     def audit_name(self) -> str:
@@ -508,7 +525,7 @@ def anchored(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make every path among the options absolute, taking relative ones from `folder`."""
 
     def anchor(path: str) -> str:
-        if path in (STANDARD_INPUT, IN_MEMORY):
+        if path in (STANDARD_INPUT, IN_MEMORY) or is_url(path):
             return path
         # Unlike pathlib's, this leaves a name such as ~draft.csv alone.
         return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111

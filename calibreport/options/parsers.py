@@ -12,6 +12,7 @@ from enum import StrEnum
 from functools import cache, partial
 from typing import Any, Literal
 
+from calibreport.options import addresses
 from calibreport.resources import LOCALES
 
 Pairs = tuple[tuple[str, str], ...]
@@ -46,9 +47,24 @@ def as_text(value: Any) -> str:
 
 @accepting("str | PathLike[str]")
 def as_path(value: Any) -> str:
+    path: str = as_location(value)
+    if addresses.is_url(path):
+        raise ValueError("a path on this machine")
+    return path
+
+
+@accepting("str | PathLike[str]")
+def as_location(value: Any) -> str:
+    """A path, or the URL of a database or of a store."""
     if not isinstance(value, str | os.PathLike):
         raise ValueError("a path")
-    return os.fsdecode(value)
+    return addresses.usual_spelling(os.fsdecode(value))
+
+
+@accepting("str")
+def as_query(value: Any) -> str | None:
+    """An empty one is none, so `--query ''` undoes a setting."""
+    return as_text(value).strip() or None
 
 
 @accepting("bool")

@@ -15,6 +15,7 @@ from jupyter_client.manager import KernelManager
 
 from calibreport.errors import RunError
 from calibreport.pipeline import kernel_main
+from calibreport.resources import SCRATCH_VARIABLE
 
 _OUTPUT_FILE = "kernel.log"
 # A Unix socket's whole path must fit in about a hundred bytes.
@@ -45,7 +46,7 @@ def running_kernel(scratch: Path, *, runs_users_cells: bool) -> Iterator[KernelM
     )
     kernel.client_factory = _ExplainingClient
     # With a profile of its own, the user's IPython start-up files cannot change the numbers.
-    environment = os.environ | {"IPYTHONDIR": str(scratch)}
+    environment = os.environ | {"IPYTHONDIR": str(scratch), SCRATCH_VARIABLE: str(scratch)}
     try:
         with (scratch / _OUTPUT_FILE).open("wb") as output:
             kernel.start_kernel(env=environment, stdout=output, stderr=output)

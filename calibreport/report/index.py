@@ -90,9 +90,11 @@ class Index:
         return index
 
     def _replace(self, index: Path, entries: list[_Entry]) -> None:
-        by_name: dict[tuple[str, tuple[str, ...]], list[_Entry]] = {}
+        by_name: dict[tuple[str, ...], list[_Entry]] = {}
         for entry in entries:
-            by_name.setdefault((Series(entry.name).key, entry.partition), []).append(entry)
+            selection = entry.series.selection if entry.series else ()
+            key = (Series(entry.name).key, *entry.partition, *selection)
+            by_name.setdefault(key, []).append(entry)
         all_series = [
             {
                 "name": named[0].name,

@@ -12,7 +12,8 @@ from calibreport.archive.site import stored_filters_text
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of
-from calibreport.shareable import filters_text, shareable_path
+from calibreport.shareable import QUERY_OPTIONS, filters_text, shareable_path
+from calibreport.wording import WITHHELD
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
 MAX_LOGO_BYTES = 400_000
@@ -99,6 +100,8 @@ def _as_shown(options: dict[str, Any]) -> dict[str, str]:
 
 
 def _option_text(name: str, value: Any) -> str:
+    if name in QUERY_OPTIONS:
+        return WITHHELD
     # A dict gives its names only: the values of extra parameters may be paths or secrets.
     parts = list(value) if isinstance(value, list | dict) else [value]
     if OPTIONS[name].is_path:

@@ -129,7 +129,7 @@ def truth_column(
 def _named_columns(header: Header, given: Roles, parameters: Parameters) -> Roles:
     roles = {}
     for role, name in given.items():
-        may_be_in_labels = role in TRUTH_ROLES and bool(parameters.labels)
+        may_be_in_labels = role in TRUTH_ROLES and parameters.has_labels
         column = header.lookup(name, role) if may_be_in_labels else header.require(name, role)
         if column:
             roles[role] = column

@@ -2,8 +2,10 @@
 
 import json
 import os
+from abc import abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -45,17 +47,23 @@ class FrameTable(Table):
             line += len(batch)
 
 
-class ParquetTable(FrameTable):
+class ScannedTable(FrameTable):
+    """A file that Polars reads by itself."""
+
+    kind: str  # The format's name, for messages.
+
     def __init__(self, source: Source) -> None:
         # Without this, Polars panics on a zone such as +05:30. Only the instant is read anyway.
         os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         self._source = source
-        content = b"".join(source.pieces()) if source.is_gzipped else source.path
+        content = b"".join(source.pieces()) if source.is_compressed else source.path
         try:
-            frame = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-            super().__init__(frame, source.name)
+            super().__init__(self._scan(content), source.name)
         except _READ_ERRORS:
             raise self._damaged() from None
+
+    @abstractmethod
+    def _scan(self, content: bytes | Path) -> pl.LazyFrame: ...
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         # Polars reads the file by itself, so the fingerprint needs a reading of its own.
@@ -76,8 +84,16 @@ class ParquetTable(FrameTable):
 
     def _damaged(self) -> InputError:
         return InputError(
-            f"{self._source.name} is a truncated or damaged Parquet file. Copy or export it again."
+            f"{self._source.name} is a truncated or damaged {self.kind} file. "
+            "Copy or export it again."
         )
+
+
+class ParquetTable(ScannedTable):
+    kind = "Parquet"
+
+    def _scan(self, content: bytes | Path) -> pl.LazyFrame:
+        return pl.scan_parquet(content, glob=False, hive_partitioning=False)
 
 
 def _plain_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:

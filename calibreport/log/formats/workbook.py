@@ -41,7 +41,7 @@ def open_workbook(source: Source, hints: Hints) -> list[Table]:
     except fastexcel.FastExcelError:
         raise InputError(
             f"{source.name} is not a readable workbook: it is damaged, locked with a password, "
-            "or a zip archive. Save it again as .xlsx or .csv."
+            "or an archive within an archive. Unzip it, or save it again as .xlsx or .csv."
         ) from None
     if not hints.sheets and sheets:
         sheets = [_only_candidate(sheets, source.name, hints)]

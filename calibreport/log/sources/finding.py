@@ -8,18 +8,21 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.errors import InputError
-from calibreport.log.sources.lakes import refuse_superseded_files
+from calibreport.log.sources.lakes import is_delta_commit, refuse_superseded_files
+from calibreport.log.sources.scratch import temporary_folder
 from calibreport.options.parameters import STANDARD_INPUT
 from calibreport.origin import FileLeftOut, Omission
 
-_LOG_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".jevl", ".parquet", ".xlsx"}
+_LOG_SUFFIXES = {
+    *(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".jevl", ".parquet", ".xlsx"),
+    *(".arrow", ".arrows", ".feather", ".ipc", ".zip"),
+}
 _PROJECT_SUFFIXES = {".toml", ".md", ".py", ".ipynb", ".j2", ".css", ".html", ".pdf", ".png", ".sh"}
 _BACKUP_FILE = re.compile(r"(?i).*(~|\.(bak|backup|old|orig|tmp|part|swp|crdownload)(\.\d+)?)")
 _BACKUP_FOLDER = re.compile(r"(?i)backups?|bak|copias?[-_ ]de[-_ ]seguridad")
@@ -32,6 +35,12 @@ _REPORT_FILES = ("parameters.json", "audit.json")
 class FoundFile:
     path: Path
     name: str  # For messages: it includes the folders below the one that the user named.
+    is_chosen: bool = True  # By its name or by a pattern, rather than found under a folder.
+    address: object = None  # Where it came from, if it is a temporary copy.
+
+    @property
+    def identity(self) -> object:
+        return self.address or self.path.resolve()
 
 
 @dataclass(frozen=True)
@@ -121,8 +130,8 @@ class _Search:
                 self._omit(path, omission)
             elif path.is_dir():
                 self._walk(path, base)
-            elif _LOG_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
-                self._add(path, base)
+            elif is_named_as_log(path):
+                self._add(path, base, is_chosen=False)
             elif not path.exists():
                 path.stat()  # Raises: the link is broken, and may have led to a folder of logs.
             elif path.suffix.lower() in _PROJECT_SUFFIXES:
@@ -130,14 +139,30 @@ class _Search:
             else:
                 self._omit(path, Omission.UNKNOWN_TYPE)
 
-    def _add(self, path: Path, base: Path) -> None:
+    def _add(self, path: Path, base: Path, *, is_chosen: bool = True) -> None:
         self._matches += 1
-        found = FoundFile(path, printable(path.relative_to(base).as_posix()))
+        found = FoundFile(path, printable(path.relative_to(base).as_posix()), is_chosen)
         self.files.setdefault(_identity(path), found)
 
     def _omit(self, path: Path, omission: Omission) -> None:
         name = printable(path.name) + ("/" if path.is_dir() else "")
         self.left_out[path] = FileLeftOut(name, omission)
+
+
+def is_named_as_log(path: Path) -> bool:
+    return not _LOG_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes)
+
+
+def files_consulted(paths: Iterable[Path]) -> list[Path]:
+    """Of these files, those whose content a search may look at. Of the rest it needs the names."""
+    consulted = []
+    for path in paths:
+        original = path.with_name(_original_name(path.name))
+        if is_delta_commit(path):
+            consulted.append(path)
+        elif original != path and original.is_file():
+            consulted += [path, original]
+    return consulted
 
 
 def printable(name: str) -> str:
@@ -156,10 +181,14 @@ def _omission(path: Path) -> Omission | None:
             return Omission.BACKUP
         is_report = all(os.path.isfile(path / file) for file in _REPORT_FILES)
         return Omission.NO_DATA if is_report else None
-    original = _COPY_MARK.sub("", name, count=1)
+    original = _original_name(name)
     if _BACKUP_FILE.fullmatch(name) or (original != name and _is_copy(path, original)):
         return Omission.BACKUP
     return None
+
+
+def _original_name(name: str) -> str:
+    return _COPY_MARK.sub("", name, count=1)
 
 
 def _is_copy(path: Path, original: str) -> bool:
@@ -201,8 +230,7 @@ def _is_pipe(path: str) -> bool:
 
 
 def _copy_of_pipe(pattern: str, cleanup: ExitStack) -> FoundFile:
-    folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="calibreport-"))
-    copy = Path(folder) / "stdin"
+    copy = temporary_folder(cleanup) / "stdin"
     if pattern == STANDARD_INPUT:
         pipe = sys.stdin.buffer
     else:

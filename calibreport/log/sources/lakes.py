@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from calibreport.errors import InputError
 
 _KEY = re.compile(r"(\w+)=(.*)")
+_DELTA_LOG = "_delta_log"
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 # The actions of a Delta commit after which some rows on disk are no longer in the table.
 _DELTA_REMOVAL = re.compile(rb'"remove"\s*:\s*\{|"deletionVector"\s*:\s*\{')
@@ -27,7 +28,7 @@ def partition_keys(path: Path) -> dict[str, str | None]:
 
 def refuse_superseded_files(folder: Path) -> None:
     """Refuse a table whose folder keeps old versions of its rows beside the current ones."""
-    if _delta_has_removals(folder / "_delta_log"):
+    if _delta_has_removals(folder / _DELTA_LOG):
         kind = "a Delta table with superseded files"
     elif (folder / ".hoodie").is_dir():
         kind = "a Hudi table"
@@ -39,6 +40,10 @@ def refuse_superseded_files(folder: Path) -> None:
         f"{folder} is {kind}, so reading every file would count old versions of its rows. "
         "Export the current rows, or read the table with Spark or Polars and audit the dataframe."
     )
+
+
+def is_delta_commit(path: Path) -> bool:
+    return path.parent.name == _DELTA_LOG and path.suffix == ".json"
 
 
 def _delta_has_removals(log: Path) -> bool:

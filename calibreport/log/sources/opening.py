@@ -1,8 +1,10 @@
-"""A file as a stream of bytes: unzipped, and fingerprinted as it is read."""
+"""A file as a stream of bytes: decompressed, and fingerprinted as it is read."""
 
 import gzip
 import hashlib
 import io
+import re
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +16,10 @@ from calibreport.origin import InputFile
 
 BLOCK_BYTES = 16 * 2**20
 _GZIP_START = b"\x1f\x8b"
+# The second is a frame to skip, with which parallel compressors start.
+_ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
+# As a power of two: the largest window that `zstd --long` writes.
+_ZSTD_WINDOW = 31
 
 
 class Source:
@@ -34,16 +40,20 @@ class Source:
         return InputFile(self.file_name, role, self._size or 0, self._sha256)
 
     @property
-    def is_gzipped(self) -> bool:
+    def is_compressed(self) -> bool:
+        start = self.raw_head(4)
+        return start.startswith(_GZIP_START) or _ZSTD_START.match(start) is not None
+
+    def raw_head(self, size: int) -> bytes:
         with self._open() as file:
-            return file.read(len(_GZIP_START)) == _GZIP_START
+            return file.read(size)
 
     def head(self, size: int) -> bytes:
         with self._content() as (content, _):
             return content.read(size)
 
     def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """The unzipped content. Reading all of it sets the fingerprint."""
+        """The decompressed content. Reading all of it sets the fingerprint."""
         with self._content() as (content, raw):
             while piece := content.read(size):
                 yield piece
@@ -70,14 +80,31 @@ class Source:
         with self._open() as file:
             raw = _Fingerprinter(file, self._size)
             content = cast(IO[bytes], raw)
-            if self.is_gzipped:
+            start = file.peek(4)
+            kind = "gzip"
+            errors: tuple[type[Exception], ...] = (EOFError, zlib.error, gzip.BadGzipFile)
+            if start.startswith(_GZIP_START):
                 content = cast(IO[bytes], gzip.GzipFile(fileobj=content))
+            elif _ZSTD_START.match(start):
+                kind = "zstd"
+                content, errors = _zstd_content(content)
             try:
                 yield content, raw
-            except (EOFError, zlib.error, gzip.BadGzipFile):
+            except errors:
                 raise InputError(
-                    f"{self.name} is a truncated or damaged gzip file. Copy or export it again."
+                    f"{self.name} is a truncated or damaged {kind} file. Copy or export it again."
                 ) from None
+
+
+def _zstd_content(file: IO[bytes]) -> tuple[IO[bytes], tuple[type[Exception], ...]]:
+    """The content, and what reading it raises if it is damaged."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW}
+    return cast(IO[bytes], zstd.ZstdFile(file, options=options)), (EOFError, zstd.ZstdError)
 
 
 class _Fingerprinter:

@@ -1,0 +1,1 @@
+"""Databases: a query is run once, and its rows are kept on disk for every pass to read."""
