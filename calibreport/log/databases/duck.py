@@ -76,7 +76,7 @@ class Duck(Database):
 
 def _cell(alias: str, sql_type: str) -> str:
     if _TIME_TYPE.fullmatch(sql_type):  # Polars has no infinite times.
-        return f"CASE WHEN isfinite({alias}) THEN {alias} END AS {alias}"
+        return f"CASE WHEN isfinite({alias}::TIMESTAMP) THEN {alias} END AS {alias}"
     if sql_type == "BLOB" or not _ODD_TYPE.search(sql_type):
         return alias
     value = f"to_json({alias})" if _NESTED_TYPE.fullmatch(sql_type) else alias
