@@ -5,6 +5,7 @@ import json
 import math
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 from openai.types.chat import ChatCompletion
@@ -194,12 +195,13 @@ def test_every_shape_needs_no_flags(shape):
     ],
 )
 def test_a_batch_with_its_errors_retried_and_its_labels(labels):
+    id = "custom_id" if "queue" in labels else None  # `init` writes that setting.
     Path("labels").write_text(labels)
     expired = batch_line("b", None) | {"response": None, "error": {"code": "batch_expired"}}
     errors = lines(expired, batch_line("c", {"error": {"message": "no"}}, 429), name="errors.jsonl")
     body = completion(QUEUE)
     output = lines(batch_line("a", body), batch_line("b", body), batch_line("d", body, 500))
-    result = audit([errors, output], labels="labels", predicted="queue")
+    result = audit([errors, output], labels="labels", predicted="queue", id=id)
     assert (result.rows.labelled, result.accuracy, result.mean_confidence) == (2, 0.5, 0.25)
     assert left_out(result) == {"failed_call": 3}
 
@@ -265,6 +267,12 @@ def test_characters_that_are_split_over_tokens():
     assert (result.mean_confidence, result.accuracy) == (0.125, 1)
 
 
+def test_half_a_character_in_a_prompt_costs_no_call():
+    record = {"prompt": "cut \ud83d", "label": "🙂", "response": completion(choice("🙂"))}
+    result = audit(lines(record | {"id": 1}, record | {"id": 2, "prompt": "whole"}))
+    assert (result.rows.labelled, result.accuracy) == (2, 1)
+
+
 def test_json_answers_need_their_field():
     log = labelled(
         choice('{"label":"', "billing", '","why":{"text":"x"}}'),
@@ -323,6 +331,54 @@ def test_a_review_sheet_comes_back_to_each_choice():
     pl.DataFrame(reviewed).write_csv("sheet.csv")
     result = audit(log, labels="sheet.csv")
     assert (result.rows.labelled, result.accuracy) == (2, 0.5)
+
+
+def as_csv(bodies, labels):
+    pl.DataFrame({"response": map(json.dumps, bodies), "label": labels}).write_csv("log.csv")
+    return {"log": "log.csv"}
+
+
+def as_text_in_json(bodies, labels):
+    pairs = zip(bodies, labels, strict=True)
+    return {"log": lines(*({"output": json.dumps(body), "label": label} for body, label in pairs))}
+
+
+def as_parquet(bodies, labels):
+    frame = pl.DataFrame([{"result": body} for body in bodies], infer_schema_length=None)
+    frame.with_columns(label=pl.Series(labels)).write_parquet("log.parquet")
+    return {"log": "log.parquet"}
+
+
+def as_objects(bodies, labels):
+    return {"log": [ChatCompletion.model_construct(**body) for body in bodies], "actual": labels}
+
+
+def as_pandas(bodies, labels):
+    return {"log": pd.DataFrame({"completion": as_objects(bodies, labels)["log"], "label": labels})}
+
+
+def as_normalised(bodies, labels):
+    return {"log": pd.json_normalize(bodies).assign(label=labels)}
+
+
+@pytest.mark.parametrize(
+    "form", [as_csv, as_text_in_json, as_parquet, as_objects, as_pandas, as_normalised]
+)
+def test_completions_in_the_cells_of_a_table(form):
+    bodies = [completion(QUEUE), {"error": {"message": "timeout"}}, completion(QUEUE, id="b")]
+    given = form(bodies, ["billing", "billing", "other"])
+    result = audit(given.pop("log"), predicted="queue", **given)
+    assert (result.rows.labelled, result.accuracy, result.mean_confidence) == (2, 0.5, 0.25)
+    (failed,) = result.origin.left_out
+    assert (failed.reason, failed.places[0][1]) == ("failed_call", 3 if form is as_csv else 2)
+    assert ("model", "small-1") in {(one.column, one.value) for one in result.segments}
+
+
+def test_a_confidence_that_the_model_states_is_read_by_its_path():
+    log = labelled(choice('{"queue":"billing","confidence":0.7}'))
+    answer = "choices.0.message.content"
+    result = audit(log, confidence=f"{answer}.confidence", predicted=f"{answer}.queue")
+    assert (result.origin.mode, result.mean_confidence, result.accuracy) == ("confidence", 0.7, 1)
 
 
 def test_a_logs_own_confidence_comes_first():

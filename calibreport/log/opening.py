@@ -8,12 +8,11 @@ from typing import Any
 from calibreport.errors import InputError
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.columns.roles import names_that_matter
-from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
 from calibreport.log.inputs import Fingerprinted, Input, read_inputs
 from calibreport.log.paths.item_table import ItemTable
-from calibreport.log.responses.table import FORMATS, ResponseTable, is_response, response_table
+from calibreport.log.responses.table import FORMATS, ResponseTable, find_responses, is_response
 from calibreport.options.parameters import IN_MEMORY, NO_LOG, Parameters
 from calibreport.origin import FileLeftOut
 from calibreport.recorder import KIND_FIELD
@@ -109,10 +108,8 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
 def _log_table(table: Table, given: Input | None, parameters: Parameters) -> LogTable:
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
-    if isinstance(table, JsonTable) and not (
-        parameters.confidence or parameters.probability or parameters.each
-    ):
-        responses = response_table(table.records, parameters)
+    if not (parameters.confidence or parameters.probability or parameters.each):
+        responses = find_responses(table, parameters, _hints(parameters)[0])
     source, keys = (given.source, given.keys) if given else (None, {})
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)
 

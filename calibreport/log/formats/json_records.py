@@ -32,14 +32,14 @@ _REGULAR_SHARE = 0.05
 class JsonRecords:
     """A file's records as lines of JSON, and a sample that shows every field that may matter."""
 
-    def __init__(self, name: str, content: Text | list[bytes], hints: Hints) -> None:
-        """`content` is a file's text, or blocks of lines that are in memory."""
+    def __init__(self, name: str, content: Text | Iterable[bytes], hints: Hints) -> None:
+        """`content` is a file's text, or blocks of lines that can be gone through again."""
         self.name = name
         self.is_one_record = False  # Whether it is a file that holds a single object.
         self._hints = hints
         if isinstance(content, Text):
             self._text = content
-            self._document: list[bytes] | None = self._read_document(hints)
+            self._document: Iterable[bytes] | None = self._read_document(hints)
         else:
             self._document = content
         sample = list(self._survey(hints))

@@ -53,7 +53,7 @@ def readable(data: Any, name: str) -> Any:
                 f"A column of the {name} cannot be read: {str(error).partition('.')[0]}. "
                 "Select only the columns that the audit needs."
             ) from None
-    records = [_as_dict(item) for item in data] if isinstance(data, Iterable) else []
+    records = [as_dict(item) for item in data] if isinstance(data, Iterable) else []
     if not any(records):
         raise InputError(
             f"Cannot read a {type(data).__name__} as the {name}: it has no rows with named fields. "
@@ -68,7 +68,7 @@ def table_of(given: InMemory, name: str, hints: Hints) -> Table:
     if isinstance(given.data, pl.DataFrame | pl.LazyFrame):
         table = FrameTable(given.data.lazy(), name)
     elif isinstance(given.data, list):
-        table = JsonTable(JsonRecords(name, as_blocks(given.data, _as_line), hints))
+        table = JsonTable(JsonRecords(name, as_blocks(given.data, record_as_line), hints))
     else:
         table = ArrayTable(given.data, name)
     return _WithArrays(table, given) if given.arrays else table
@@ -122,7 +122,7 @@ class _WithArrays(Table):
         return lambda batch: batch.hstack(arrays[batch[LINE] - 1])
 
 
-def _as_dict(record: Any) -> dict[Any, Any]:
+def as_dict(record: Any) -> dict[Any, Any]:
     """The fields of a mapping, a database's row, a named tuple or an object; else none."""
     if hasattr(record, "keys"):
         return record if isinstance(record, dict) else dict(record)
@@ -133,7 +133,7 @@ def _as_dict(record: Any) -> dict[Any, Any]:
     return dict(record.model_dump()) if hasattr(record, "model_dump") else {}
 
 
-def _as_line(record: dict[Any, Any]) -> bytes:
+def record_as_line(record: dict[Any, Any]) -> bytes:
     try:
         return orjson.dumps(record, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError as error:
@@ -144,4 +144,4 @@ def _plain(value: Any) -> Any:
     """Something that JSON can hold, for a value that it cannot."""
     if hasattr(value, "tolist"):
         return value.tolist()
-    return _as_dict(value) or str(value)
+    return as_dict(value) or str(value)

@@ -1,5 +1,6 @@
 """Decodes only the wanted fields of JSON records, which is far faster than decoding them whole."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -11,6 +12,8 @@ from calibreport.log.responses.protocol import EMPTY_LINE
 Record = dict[str, Any]
 # A failed call may have anything where the others have an object.
 _NO_OBJECT = str | int | float | bool | None
+# An escaped backslash or a pair of surrogates, which are kept; or else a surrogate on its own.
+_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class RecordDecoder:
@@ -27,10 +30,13 @@ class RecordDecoder:
             try:
                 decoded.append(decode(line))
             except (ValueError, RecursionError):
-                decoded.append(
-                    self.typed(self._records.parse(line)) if line.strip() else EMPTY_LINE
-                )
+                decoded.append(self._leniently(line) if line.strip() else EMPTY_LINE)
         return decoded
+
+    def _leniently(self, line: bytes) -> Record | None:
+        # Text that was cut in the middle of an emoji ends in half a character.
+        whole = _SURROGATES.sub(lambda found: found[1] or b"?", line)
+        return self.typed(self._records.parse(whole))
 
     def typed(self, record: Record | None) -> Record | None:
         """The wanted fields of a record that the more lenient parser read."""

@@ -1,6 +1,6 @@
 """Raw responses, bare or in the user's own wrapper, as a table with one row for each answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from types import NoneType
@@ -21,7 +21,9 @@ from calibreport.log.columns.names import (
 )
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
-from calibreport.log.formats.table import Selection, Table, batch_of
+from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.table import Hints, Selection, Table, batch_of
+from calibreport.log.responses.cells import records_in_cells
 from calibreport.log.responses.chat.format import ChatCompletions
 from calibreport.log.responses.jev import Jev
 from calibreport.log.responses.mixed import refuse_other_decisions
@@ -74,9 +76,22 @@ _SEVERAL_ANSWERS = {
 }
 
 
-def response_table(records: JsonRecords, parameters: Parameters) -> "ResponseTable | None":
-    """The records as a table of answers, if they hold a known service's responses."""
-    for format in FORMATS:
+def find_responses(table: Table, parameters: Parameters, hints: Hints) -> "ResponseTable | None":
+    """The table as one of answers, if it holds a known service's responses."""
+    if isinstance(table, JsonTable):
+        responses = _response_table(table.records, parameters, FORMATS)
+        if responses:
+            return responses
+    # A dataframe gives every response the questions of all, so those that have any need JSON.
+    formats = [format for format in FORMATS if not format.has_questions]
+    records = records_in_cells(table, hints, lambda value: is_response(value, formats))
+    return _response_table(records, parameters, formats) if records else None
+
+
+def _response_table(
+    records: JsonRecords, parameters: Parameters, formats: Sequence[ResponseFormat]
+) -> "ResponseTable | None":
+    for format in formats:
         paths = [
             path
             for spellings in records.fields.values()
@@ -95,9 +110,9 @@ def response_table(records: JsonRecords, parameters: Parameters) -> "ResponseTab
     return None
 
 
-def is_response(document: dict[str, Any]) -> bool:
-    """Whether a file's one object is a response, and not a table with a column of that name."""
-    return any(format.recognises(document.get(format.content_field)) for format in FORMATS)
+def is_response(value: dict[str, Any], formats: Sequence[ResponseFormat] = FORMATS) -> bool:
+    """Whether an object is a response, and not a table with a column of the same name."""
+    return any(format.recognises(value.get(format.content_field)) for format in formats)
 
 
 def _refuse_several(records: JsonRecords, format: ResponseFormat, paths: list[FieldPath]) -> None:

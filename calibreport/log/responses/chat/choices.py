@@ -137,7 +137,7 @@ class ChoiceReader:
         self, text: str, *tokens: str | bytes
     ) -> tuple[str | None, slice | None]:
         if self._field is None:
-            span = whole_answer(text.encode(errors="replace").decode())
+            span = whole_answer(text)
         else:
             span = field_answer(text, self._field, is_list=self._is_list)
         if span is None:

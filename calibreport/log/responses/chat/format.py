@@ -30,7 +30,7 @@ class ChatCompletions:
 
     def is_flattened(self, names: Collection[str]) -> bool:
         # A multiple-choice question has choices too.
-        return self.content_field in names and "created" in names
+        return self.content_field in names and "logprobs" in names
 
     def reader(
         self, records: JsonRecords, paths: Sequence[FieldPath], parameters: Parameters

@@ -58,7 +58,7 @@ def chat_reader(
     is_batch = BATCH_CHOICES in paths and BATCH_ID in records.fields
     ids = [(*completion, "id") for completion in completions]
     unread: list[FieldPath] = [("messages",)]
-    if BATCH_ID in records.fields and not parameters.id:
+    if BATCH_ID in records.fields and set(parameters.id) <= {BATCH_ID}:
         unread += [*ids, *(_BATCH_IDS if is_batch else ())]
         ids = [(BATCH_ID,)]
     bookkeeping = [(*completion, own) for completion in completions for own in _BOOKKEEPING]
