@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from calibreport.analysis.changes import compare_latest
+from calibreport.analysis.classes import audit_classes
 from calibreport.analysis.finding import UNANSWERED
 from calibreport.analysis.headline import audit_headline
 from calibreport.analysis.measures import audit_measures
@@ -80,6 +81,7 @@ def results_of(
         missing_labels=missing_labels(weighting),
         onset=audit_onset(weighting, bins, limits),
         segments=audit_segments(tally, weighting, routing, parameters),
+        classes=audit_classes(tally, weighting, limits),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),
         span=span,

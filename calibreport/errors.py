@@ -7,6 +7,7 @@ from enum import IntEnum
 PREFIX = "calibreport: "
 # Enough of a value to recognise it by, in a message of one line.
 _LONGEST_QUOTE = 60
+_MOST_NAMES = 12
 
 
 class ExitStatus(IntEnum):
@@ -29,6 +30,13 @@ def quoted(values: Iterable[object], most: int = 30) -> str:
     shown = [repr(str(value)[:_LONGEST_QUOTE]) for value in values]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def shortened(names: str) -> str:
+    """Names with commas between them, of which there may be a thousand."""
+    parts = names.split(",")
+    is_short = len(parts) <= _MOST_NAMES
+    return names if is_short else ",".join([*parts[: _MOST_NAMES - 1], "…", parts[-1]])
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

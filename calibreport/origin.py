@@ -21,6 +21,7 @@ class Role(StrEnum):
 
     CONFIDENCE = "confidence"
     PROBABILITY = "probability"
+    PROBABILITIES = "probabilities"
     CORRECT = "correct"
     PREDICTED = "predicted"
     ACTUAL = "actual"
@@ -66,6 +67,8 @@ class Fault(IntEnum):
     CONTRADICTION = auto()
     SHARED_LABEL = auto()
     BAD_SUM = auto()
+    BAD_PROBABILITIES = auto()
+    UNKNOWN_CLASS = auto()
 
     @property
     def is_rejected(self) -> bool:
@@ -165,6 +168,23 @@ class Service:
 
 
 @dataclass(frozen=True)
+class Normalised:
+    """The decisions whose class probabilities were divided by their sum, and the range of that."""
+
+    n: int
+    lowest_sum: float
+    highest_sum: float
+
+
+@dataclass(frozen=True)
+class Overruled:
+    """The decisions for which the log's own prediction is not the most probable class."""
+
+    column: str
+    n: int
+
+
+@dataclass(frozen=True)
 class Origin:
     """The account of the reading that audit.json gives."""
 
@@ -185,6 +205,8 @@ class Origin:
     files_left_out: list[FileLeftOut] = field(default_factory=list)
     near_misses: NearMisses | None = None
     settled_until: str | None = None  # With --settled-after, the last day that is old enough.
+    normalised: Normalised | None = None
+    overruled: Overruled | None = None
 
     @property
     def has_routing_axis(self) -> bool:

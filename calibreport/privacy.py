@@ -1,7 +1,7 @@
 """What the shared files may quote from a log: the HTML, the PDF and summary.md.
 
 They quote a cell only from a column that the user named, and only for a group of ten or more
-decisions. A response's question and model may always be shown.
+decisions. A response's question and model, and classes with probabilities, may always be shown.
 
 They are rendered from `without_private_cells(results)`, which no longer holds any other cell. That
 withholds all text that is not declared below, so a new field of the results is private until it is
@@ -17,6 +17,7 @@ from types import NoneType
 from typing import Any, get_args
 
 from calibreport.analysis.changes import Comparison
+from calibreport.analysis.classes import Classes, Confusion, OwnProbability
 from calibreport.analysis.missing_labels import Days
 from calibreport.analysis.onset import Onset
 from calibreport.analysis.periods import Period, Span, Week
@@ -26,7 +27,7 @@ from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.options.parameters import flag
-from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Role
+from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Overruled, Role
 from calibreport.shareable import SMALLEST_GROUP, shareable_filters, shareable_name
 from calibreport.wording import WITHHELD, Wording
 
@@ -47,6 +48,9 @@ _NEVER_CELLS: dict[type, set[str]] = {
     Span: {"first_day", "last_day"},
     Days: {"first_day", "last_day"},
     Dependence: {"column"},
+    Classes: {"column"},
+    OwnProbability: {"name"},
+    Overruled: {"column"},
     Onset: {"first_day"},
     Comparison: {"before", "now"},
     Remedy: {"map"},
@@ -60,10 +64,21 @@ class Cell:
     column: str | None  # None if the results do not list it, as for a column of a labels file.
     is_of_large_group: bool
     option: str  # The option that names such a column.
+    is_stated_class: bool = False  # Whether it is a class that the log has probabilities for.
 
     @classmethod
     def of_segment(cls, segment: Segment) -> "Cell":
         return cls(segment.column, segment.n + segment.pending >= SMALLEST_GROUP, "by")
+
+    @classmethod
+    def of_confusion(cls, confusion: Confusion, origin: Origin) -> dict[str, "Cell"]:
+        """By the confusion's field, which is named as the role of its column."""
+        roles = zip((Role.PREDICTED, Role.ACTUAL), confusion.stated_classes, strict=True)
+        is_large = confusion.n >= SMALLEST_GROUP
+        return {
+            role: cls(origin.columns.get(role), is_large, role, is_stated)
+            for role, is_stated in roles
+        }
 
     @classmethod
     def of_unpredicted_class(cls, origin: Origin) -> "Cell":
@@ -87,9 +102,12 @@ class Policy:
         self._always_shown = ["model"] if results.service else []
         if results.origin.questions:  # Otherwise a column of that name is the user's own.
             self._always_shown.append("question")
+        if results.classes and results.classes.count:
+            self._always_shown.append(results.classes.column.casefold())
+        self.origin = results.origin
 
     def may_quote(self, cell: Cell) -> bool:
-        if cell.column and cell.column.casefold() in self._always_shown:
+        if cell.is_stated_class or (cell.column and cell.column.casefold() in self._always_shown):
             return True
         return cell.is_of_large_group and self._is_named(cell)
 
@@ -141,10 +159,12 @@ def _without_partition_values(origin: Origin) -> Origin:
     return replace(origin, inputs=inputs, files_left_out=unread, left_out=left_out)
 
 
-def _cell_in(record: Any, name: str) -> Cell | None:
+def _cell_in(record: Any, name: str, origin: Origin) -> Cell | None:
     """The fields whose value may be quoted if the policy allows."""
     if isinstance(record, Segment) and name == "value":
         return Cell.of_segment(record)
+    if isinstance(record, Confusion):
+        return Cell.of_confusion(record, origin).get(name)
     if isinstance(record, Origin) and name == "unpredicted_class":
         return Cell.of_unpredicted_class(record)
     return None
@@ -169,7 +189,7 @@ def _screened(value: Any, policy: Policy) -> Any:
     changes = {}
     record_type: type = type(value)
     for name in _fields_to_screen(record_type):
-        cell = _cell_in(value, name)
+        cell = _cell_in(value, name, policy.origin)
         if cell is None or not policy.may_quote(cell):
             changes[name] = _screened(getattr(value, name), policy)
     return replace(value, **changes) if changes else value

@@ -3,11 +3,17 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
+
+import numpy as np
+import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
+from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE
 from calibreport.log.formats.memory import InMemory, readable
+from calibreport.log.formats.table import FIRST_ROWS
 from calibreport.log.reading import is_spark
 from calibreport.options.declaration import Option
 from calibreport.options.parameters import IN_MEMORY, OPTIONS
@@ -25,7 +31,12 @@ class Inputs:
 
 
 def sort_inputs(data: Any, truth: Any, options: dict[str, Any]) -> Inputs:
-    if truth is not None:
+    has_truth = any(_is_array(options.get(role)) for role in (Role.ACTUAL, Role.CORRECT))
+    if (truth is not None or has_truth) and _is_matrix(data) and not options.get("top_label"):
+        roles = {Role.PROBABILITIES.value: data}
+        roles |= {} if truth is None else {Role.ACTUAL.value: truth}
+        data, options = None, _with_given(roles, options)
+    elif truth is not None:
         data, options = None, _with_roles(data, truth, options)
     elif data is not None and _names_files(data):
         data, options = None, options | {"log": data}
@@ -65,6 +76,10 @@ def _with_roles(stated: Any, truth: Any, options: dict[str, Any]) -> dict[str, A
         roles = {Role.PROBABILITY.value: stated, Role.OUTCOME.value: truth}
     else:
         roles = {Role.CONFIDENCE.value: stated, Role.CORRECT.value: truth}
+    return _with_given(roles, options)
+
+
+def _with_given(roles: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     for role, array in roles.items():
         if options.get(role) is not None:
             raise InputError(f"{role} is given twice: by position and by name. Keep one.")
@@ -85,7 +100,12 @@ def _arrays(options: dict[str, Any], log: Any) -> tuple[dict[str, Any], dict[str
         given = options.get(name)
         if not option.may_be_array or not _is_array(given):
             continue
-        if not has_only_arrays and _lists_names(option, given, log):
+        if (not has_only_arrays or name == Role.PROBABILITIES) and _lists_names(option, given, log):
+            continue
+        if name == Role.PROBABILITIES and (by_class := _columns_by_class(given)):
+            for column, array in by_class.items():
+                _add(arrays, f"{name}.{column}", array, None)
+            names[name] = f"{name}.*"
             continue
         if option.is_repeatable and isinstance(given, Mapping):
             own = {str(column): array for column, array in given.items()}
@@ -94,6 +114,36 @@ def _arrays(options: dict[str, Any], log: Any) -> tuple[dict[str, Any], dict[str
         columns = [_add(arrays, column, array, log) for column, array in own.items()]
         names[name] = columns if option.is_repeatable else columns[0]
     return arrays, names
+
+
+def _is_matrix(data: Any) -> bool:
+    """Whether it has a row of several numbers for each decision, as `predict_proba` gives."""
+    if isinstance(data, list | tuple):
+        row = data[0] if data else ()
+        is_row = isinstance(row, list | tuple | np.ndarray) and not hasattr(row, "_fields")
+        return is_row and len(row) > 1 and all(isinstance(value, Real) for value in row)
+    if getattr(data, "ndim", len(getattr(data, "shape", ()))) != 2 or data.shape[1] < 2:
+        return False
+    if not hasattr(data, "columns"):
+        return True
+    # A dataframe may as well be a log, so it must show that it holds nothing else.
+    rows = np.asarray(data.head(FIRST_ROWS)) if hasattr(data, "head") else np.empty(0, object)
+    return rows.dtype.kind == "f" and bool(np.allclose(rows.sum(1), 1, atol=SUM_TOLERANCE))
+
+
+def _columns_by_class(given: Any) -> dict[str, Any]:
+    """The columns of a dataframe or a dict of class probabilities. An array has none."""
+    if not isinstance(given, Mapping) and not hasattr(type(given), "columns"):
+        return {}
+    table = readable(given, "probabilities")
+    columns = table.to_dict() if isinstance(table, pl.DataFrame) else table
+    by_class: dict[str, Any] = {str(name): column for name, column in columns.items()}
+    if len(by_class) < len(table.columns if hasattr(table, "columns") else table):
+        raise InputError("Two columns of the probabilities have the same name. Rename one.")
+    # They share one index, so it is enough that the first is checked for its alignment.
+    if hasattr(table, "iloc"):
+        by_class |= {name: by_class[name].array for name in list(by_class)[1:]}
+    return by_class
 
 
 def _is_array(value: Any) -> bool:
@@ -107,7 +157,7 @@ def _lists_names(option: Option, given: Any, log: Any) -> bool:
     is_texts = isinstance(given, list | tuple | set) and all(type(one) is str for one in given)
     if not takes_several or not is_texts:
         return False
-    if not isinstance(log, InMemory):
+    if not isinstance(log, InMemory) or option.name == Role.PROBABILITIES:
         return True
     columns = {normalised(column) for column in log.column_names}
     if all(normalised(one.partition(".")[0]) in columns for one in given):

@@ -39,6 +39,8 @@ def audit(
     actual: str | Array | None = None,
     probability: str | Array | None = None,
     outcome: str | Array | None = None,
+    probabilities: str | Collection[object] | Array | None = None,
+    classes: str | Collection[object] | None = None,
     positive: str | float | bool | None = None,
     top_label: bool | None = False,
     time: str | Array | None = None,
@@ -132,6 +134,10 @@ def audit(
         Probability of an event, in place of `confidence`.
     outcome : str | Array
         Whether the event happened.
+    probabilities : str | Collection[object] | Array
+        A probability for each class: columns (a,b,c or proba_*), a list or an object.
+    classes : str | Collection[object]
+        The classes of `probabilities`, in order; if unset, a list's are 0, 1, 2 and so on.
     positive : str | float | bool
         The outcome that means right, or that the event happened.
     top_label : bool

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,9 @@ BAND_STARTS = (0.0, 0.7, 0.85, 0.95)
 PENDING_BAND = 2 * len(BAND_STARTS)
 NO_CLUSTER = -1  # That of a blank cell. Such decisions stand each by itself.
 SMALL_NUMBERS = 2000  # Whole numbers nearer to 0 than this keep their order as clusters.
+# Day 0, the first of January 1970, was a Thursday.
+_DAYS_FROM_MONDAY = 3
+Days = TypeVar("Days", bound=Any)
 
 
 class Key(StrEnum):
@@ -51,6 +54,10 @@ class Key(StrEnum):
     STATED = "stated"  # The audited probability or, where there are very many, its grid step.
     DAY = "day"  # Days since 1970, in the audit's time zone.
     SEGMENT = "segment"  # An index into `Segmentation.values`.
+    # Only `ClassTables` count by these.
+    CLASS = "class"  # An index into `ClassTables.names`.
+    ACTUAL = "actual"  # The same, for the true class.
+    GROUP = "group"  # As SEGMENT, or a week by its Monday.
 
 
 class Scope(Enum):
@@ -232,6 +239,28 @@ class Segmentation:
 
 
 @dataclass(frozen=True)
+class ClassTables:
+    """The extract by class.
+
+    Labels may be uneven over the weeks or over a column's segments, so a table comes in a version
+    for each such column, with its GROUP, and under None without any. Large versions are left out.
+    """
+
+    column: str  # That of the segmentation by predicted class.
+    names: list[str]  # A true class that no label gave is blank.
+    stated: int  # The first this many of the classes have probabilities.
+    # By CLASS: each decision as the event that this is its true class. The bucket, the outcome and
+    # the stated sums are the event's. A decision that states nothing for a class is there only if
+    # that is its true class.
+    own: Mapping[str | None, Cells]
+    # By predicted CLASS and ACTUAL class: the wrong decisions that skip review.
+    confusions: Mapping[str | None, Cells]
+    classless_share: (
+        float  # Of the wrong decisions, those whose label does not give the true class.
+    )
+
+
+@dataclass(frozen=True)
 class Tally:
     """What `read_log` makes of a log, and `assess` takes."""
 
@@ -243,6 +272,7 @@ class Tally:
     rows: Rows
     origin: Origin
     service: Service | None = None  # Set where the log holds a service's raw responses.
+    classes: ClassTables | None = None
 
     @property
     def by_stated(self) -> Cells:
@@ -260,6 +290,12 @@ class Tally:
     def load(cls, path: str) -> Self:
         tally: Self = pickle.loads(Path(path).read_bytes())
         return tally
+
+
+def monday_of(days: Days) -> Days:
+    """The first day of each day's week. Days are counted from 1970, in an array or a column."""
+    mondays: Days = days - (days + _DAYS_FROM_MONDAY) % 7
+    return mondays
 
 
 def position_of(step: Integers, below_half: Mask) -> Integers:

@@ -25,6 +25,7 @@ _NARROW_IF_TINY, _TINY = 0.003, 0.01
 _MOST_PERCENT_DECIMALS = 4
 # A longer value would crowd the figures out of a table's row.
 _LONGEST_VALUE = 120
+_LONGEST_CLASS = 40
 
 
 class _Withheld(str):
@@ -68,6 +69,10 @@ class Wording:
         pattern = "#,##0." + "0" * digits if digits else "#,##0"
         rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
         return format_decimal(rounded, pattern, self._locale)
+
+    def significant(self, number: float) -> str:
+        """A number of any size, to three significant digits."""
+        return format_decimal(number, "@##", self._locale)
 
     def threshold(self, number: float | None) -> str:
         return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
@@ -194,6 +199,8 @@ class Wording:
             Fault.CONTRADICTION: _("Contradictory outcomes"),
             Fault.SHARED_LABEL: _("One label for several decisions"),
             Fault.BAD_SUM: _("Class probabilities that do not sum to 1"),
+            Fault.BAD_PROBABILITIES: _("Missing or unusable class probabilities"),
+            Fault.UNKNOWN_CLASS: _("Predicted class without a probability"),
         }[Fault[reason.upper()]]
 
     def segment(self, column: str, value: str) -> str:
@@ -207,6 +214,11 @@ class Wording:
         if not value:
             return _("(blank)")
         return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
+
+    def class_name(self, name: str) -> str:
+        """Shorter than a segment's value, so that a page has room for all the tables of classes."""
+        is_short = len(name) <= _LONGEST_CLASS
+        return self.segment_value(name if is_short else name[: _LONGEST_CLASS - 1] + "…")
 
     def _percent(self, share: float | None, decimals: int) -> str:
         if share is None:

@@ -242,3 +242,24 @@ def test_text_in_spark_and_a_saved_report(request):
     result = audit(as_text_in_spark(log, request), **options)
     assert_same(figures(result), figures(audit(log, **options)))
     assert result.save().pdf.exists()
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("shape", ["columns", "list", "object", "text"])
+def test_class_probabilities_in_spark(shape, request):
+    is_cat = pl.col("predicted") == "cat"
+    cat = pl.when(is_cat).then("confidence").otherwise(1 - pl.col("confidence"))
+    both = {"Cat": where_row(ROW % 200 == 0, -1, cat), "Dog": (1 - cat) * (1 + ROW % 9 // 8)}
+    columns, options = {
+        "columns": (both, {"probabilities": "Cat,Dog", "weight": "amount"}),
+        "list": ({"p": pl.concat_list(both.values())}, {"classes": "Cat,Dog", "by": "queue"}),
+        "object": ({"p": pl.struct(**both)}, {"predicted": "predicted", "count": "amount"}),
+        "text": ({"p": pl.struct(**both).struct.json_encode()}, {"month": "2026-12"}),
+    }[shape]
+    log = base_log().with_columns(**columns).drop("confidence")
+    log = pl.concat([log, log.tail(100)])
+    options = {"probabilities": "p"} | options
+    in_polars, result = audit(log, **options), audit(in_spark(log, request), **options)
+    assert len(result.classes.own) == 2
+    assert_same(figures(result), figures(in_polars))
+    assert result.origin.normalised == in_polars.origin.normalised

@@ -11,11 +11,10 @@ from calibreport.analysis.groups import Group, Groups
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting.table import Axis, WeightedTable
-from calibreport.analysis.weighting.uneven import monday_of
 from calibreport.dates import day_of
 from calibreport.statistics.certification import certify
 from calibreport.statistics.sums import kish_size
-from calibreport.tally import LADDER, Cells
+from calibreport.tally import LADDER, Cells, monday_of
 
 # Only the latest months get a certificate: no older one is ever put to the test.
 _CERTIFIED_MONTHS = 2

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any
 
 from calibreport.analysis.changes import Comparison
+from calibreport.analysis.classes import Classes
 from calibreport.analysis.finding import Answer, Finding
 from calibreport.analysis.headline import Headline
 from calibreport.analysis.measures import Measures
@@ -46,6 +47,7 @@ class Results(Measures, Headline):
     missing_labels: MissingLabels
     onset: Onset | None
     segments: list[Segment]
+    classes: Classes | None
     periods: list[Period]
     weeks: list[Week]
     span: Span | None

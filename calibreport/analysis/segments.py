@@ -76,7 +76,10 @@ def audit_segments(
     for segmentation in tally.segmentations:
         own = standard
         if segmentation.is_of_classes:
-            own = replace(standard, tests=_CLASS_TESTS * max(_count_with_labels(segmentation), 1))
+            # The classes' own probabilities, where a log has them, take half of that budget.
+            halving = 2 if tally.classes and tally.classes.own else 1
+            tests = _CLASS_TESTS * halving * max(_count_with_labels(segmentation), 1)
+            own = replace(standard, tests=tests)
         segments += _audit_column(segmentation, weighting.by_segment(segmentation), own)
     return segments
 

@@ -17,7 +17,13 @@ from calibreport.tally import HISTORY_MONTHS
 # With other values of these options, or other columns in these roles, a month's figures measure
 # something else.
 _OPTIONS_THAT_MUST_AGREE = ("bins", "timezone", "scale", "labels_only", "settled_after", "each")
-_ROLES_THAT_MUST_AGREE = (Role.CONFIDENCE, Role.PROBABILITY, Role.ROUTE_ON, Role.WEIGHT)
+_ROLES_THAT_MUST_AGREE = (
+    Role.CONFIDENCE,
+    Role.PROBABILITY,
+    Role.PROBABILITIES,
+    Role.ROUTE_ON,
+    Role.WEIGHT,
+)
 
 
 def earlier_months(parameters: Parameters, origin: Origin) -> list[Period]:

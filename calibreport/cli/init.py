@@ -128,6 +128,7 @@ def _look_at_log(parameters: Parameters) -> tuple[dict[str, str], list[str]]:
         unneeded.add(Role.PREDICTED)
     found = {role.value: column for role, column in layout.roles.items() if role not in unneeded}
     taken = {*layout.roles.values(), *layout.id_columns}
+    taken.update(layout.classes.columns if layout.classes else ())
     return found, [column for column in columns if column not in taken]
 
 

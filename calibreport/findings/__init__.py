@@ -9,6 +9,7 @@ from calibreport.analysis.finding import Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import (
     calibration,
+    classes,
     events,
     evidence,
     meaning,
@@ -27,6 +28,7 @@ from calibreport.wording import Wording
 
 RULES = rules_in(
     calibration,
+    classes,
     events,
     evidence,
     meaning,

@@ -10,7 +10,7 @@ from calibreport.log.columns.layout import Layout
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.labels.files import witness_cell
 from calibreport.log.decisions.schema import LINES_PER_TABLE, Field
-from calibreport.log.formats.table import BATCH_ROWS, LINE, Table
+from calibreport.log.formats.table import BATCH_PROBABILITIES, BATCH_ROWS, LINE, Table
 from calibreport.log.plan import Plan, TablePlan
 from calibreport.log.progress import Progress
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
@@ -36,6 +36,8 @@ def cluster_cell(position: int, part: int) -> str:
 def batches_of(plan: Plan) -> Iterator[Batch]:
     """Small tables are joined, to be worth a batch's overhead and to keep a labels join linear."""
     enough = max(BATCH_ROWS * 3 // 4, plan.labels.size if plan.labels else 0)
+    if plan.layout.classes:
+        enough = _rows_of_probabilities(plan) * 3 // 4
     progress = Progress()
     waiting: list[Batch] = []
     waiting_rows = rows = 0
@@ -84,8 +86,15 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
     added += [pl.lit(None, pl.String).alias(cell) for cell in absent]
     for cells in table.batches(selection):
         decisions = _recorded_decisions(cells, table) if is_recorded else cells
-        if len(decisions):
-            yield Batch(decisions.with_columns(added), planned.layout, list(rest))
+        size = _rows_of_probabilities(plan) if plan.layout.classes else max(len(decisions), 1)
+        for rows in decisions.iter_slices(size):
+            yield Batch(rows.with_columns(added), planned.layout, list(rest))
+
+
+def _rows_of_probabilities(plan: Plan) -> int:
+    """Each batch is joined with all the labels, so it grows with them, as they are held anyway."""
+    width = max(table.layout.classes.width for table in plan.tables if table.layout.classes)
+    return max(BATCH_PROBABILITIES, 2 * plan.labels.size if plan.labels else 0) // width + 1
 
 
 def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:

@@ -1,11 +1,17 @@
 """Turns the last pass's totals and evidence into the Tally, unless they raise a question."""
 
 from collections import Counter
+from dataclasses import replace
 
 from calibreport.dates import day_of
-from calibreport.errors import InputError
+from calibreport.errors import InputError, shortened
 from calibreport.log.checks.classes import check_classes, check_levels
 from calibreport.log.checks.labels import LabelAccount, check_labels
+from calibreport.log.checks.probabilities import (
+    check_own_prediction,
+    check_true_classes,
+    class_without_probability,
+)
 from calibreport.log.checks.rows import (
     check_outcomes,
     check_rows,
@@ -16,6 +22,7 @@ from calibreport.log.checks.stated import check_not_an_event, check_not_verdicts
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.aggregation import PLACEABLE_FAULTS
 from calibreport.log.counting.totals import Totals
+from calibreport.log.decisions.probabilities.choice import class_keys
 from calibreport.log.decisions.repeats.overlap import overlapping_tables
 from calibreport.log.decisions.schema import LINES_PER_TABLE, Status
 from calibreport.log.decisions.screening import GARBLED
@@ -40,8 +47,16 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         must_match = not plan.opened.has_recorded_labels
         labels = check_labels(plan.labels, evidence.join, layout, parameters, must_match=must_match)
     check_levels(evidence.cells.level_labels, plan.reading.classes.level_names)
-    unpredicted_class = check_classes(evidence.classes)
-    check_scale(account, layout, parameters.scale)
+    spellings = evidence.cells.classes.by_key() if layout.classes else {}
+    if layout.classes:
+        check_true_classes(layout.classes, spellings, evidence.classes, plan.log_name)
+        if not parameters.probabilities:
+            check_own_prediction(totals.by_class.overruled(), layout.classes, plan.log_name)
+        # The probabilities show which classes there are, even those that are never the likeliest.
+        unpredicted_class = class_without_probability(spellings, evidence.classes)
+    else:
+        unpredicted_class = check_classes(evidence.classes)
+        check_scale(account, layout, parameters.scale)
     if layout.mode is not Mode.CONFIDENCE and not parameters.probability:
         check_not_verdicts(evidence.cells.outcome_words, layout)
     if plan.format and plan.compares_classes:
@@ -55,7 +70,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     }
     check_rows(account, named, evidence.filter_values, layout, parameters, plan.log_name)
     check_times(account, layout, parameters, plan.log_name)
-    if layout.mode is Mode.CONFIDENCE and not plan.format:
+    if layout.mode is Mode.CONFIDENCE and not plan.format and not layout.classes:
         check_not_an_event(evidence.classes, layout)
     _check_overlap(plan, evidence)
 
@@ -66,9 +81,11 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         tables[BY_DAY] = tables[BY_DAY][:0]
     rows = _rows(account)
     segmentations = totals.segmentations(rows.in_extract)
+    classes = totals.by_class.tables(spellings, segmentations)
+    segmentations = [_respelt(one, spellings) for one in segmentations]
     origin = Origin(
         mode=plan.format.name if plan.format else layout.mode.value,
-        columns=dict(layout.roles),
+        columns={role: shortened(column) for role, column in layout.roles.items()},
         inputs=[source.fingerprint(role) for source, role in plan.opened.sources.items()],
         left_out=_left_out(account, places, plan),
         labels=labels.join if labels else None,
@@ -82,6 +99,8 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         if plan.settled_until is None
         else day_of(plan.settled_until).isoformat(),
         near_misses=labels.near_misses if labels else None,
+        normalised=totals.by_class.normalised(),
+        overruled=totals.by_class.overruled(),
     )
     service = _service(plan.format, evidence.answers, segmentations, plan) if plan.format else None
     return Tally(
@@ -93,7 +112,17 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         rows,
         origin,
         service,
+        classes,
     )
+
+
+def _respelt(segmentation: Segmentation, spellings: dict[str, str]) -> Segmentation:
+    """Predicted classes are counted in lower case, and shown as their probabilities spell them."""
+    if not (segmentation.is_of_classes and spellings):
+        return segmentation
+    pairs = zip(class_keys(segmentation.values), segmentation.values, strict=True)
+    values = [spellings.get(key, value) for key, value in pairs]
+    return replace(segmentation, values=values) if len(set(values)) == len(values) else segmentation
 
 
 def _check_dates(plan: Plan, evidence: Evidence) -> bool:

@@ -90,7 +90,9 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
 
     log = Hints(
         names=names_that_matter(parameters),
-        essential_names=with_given(STATED_NAMES, parameters.confidence, parameters.probability),
+        essential_names=with_given(
+            STATED_NAMES, parameters.confidence, parameters.probability, *parameters.probabilities
+        ),
         response_fields=frozenset(format.content_field for format in FORMATS),
         is_response=is_response,
         encoding=parameters.encoding,
@@ -108,7 +110,7 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
 def _log_table(table: Table, given: Input | None, parameters: Parameters) -> LogTable:
     responses = None
     # A user who names the stated column wants that one, and not the responses beside it.
-    if not (parameters.confidence or parameters.probability or parameters.each):
+    if not (parameters.names_stated or parameters.each):
         responses = find_responses(table, parameters, _hints(parameters)[0])
     source, keys = (given.source, given.keys) if given else (None, {})
     return LogTable(_with_keys(responses or table, keys), source, keys, responses)

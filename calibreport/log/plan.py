@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import takewhile
 
 import polars as pl
 
 from calibreport.dates import day_number
 from calibreport.errors import InputError
+from calibreport.log.checks.probabilities import better_affixes
 from calibreport.log.columns.agreement import refuse_renamed_columns, require_truth
+from calibreport.log.columns.classes import ClassColumns
 from calibreport.log.columns.clusters import (
     ClusterColumn,
     cluster_columns,
@@ -23,6 +26,7 @@ from calibreport.log.decisions.conversion import Reading, time_part
 from calibreport.log.decisions.labels.columns import LogSide
 from calibreport.log.decisions.labels.files import Labels, read_labels
 from calibreport.log.decisions.outcomes import PENDING_CLASSES, ClassRules
+from calibreport.log.decisions.probabilities.finding import find_classes
 from calibreport.log.decisions.repeats.hashes import Hashes, repeated_hashes
 from calibreport.log.decisions.repeats.identity import Identity, partition_of
 from calibreport.log.decisions.repeats.merging import Merger
@@ -31,7 +35,7 @@ from calibreport.log.decisions.times import Clock
 from calibreport.log.decisions.values import as_key
 from calibreport.log.decisions.vocabulary import first_guess, vocabulary_of
 from calibreport.log.evidence import Evidence
-from calibreport.log.opening import Opened
+from calibreport.log.opening import LogTable, Opened
 from calibreport.log.responses.protocol import ResponseFormat
 from calibreport.log.responses.table import refuse_flattened_responses
 from calibreport.options.parameters import Parameters, Repeats
@@ -111,21 +115,20 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
     layouts: list[Layout] = []
     for at, (log, header) in enumerate(zip(opened.logs, headers, strict=True)):
         is_like_the_last = at > 0 and header.columns == headers[at - 1].columns
-        if (
-            not log.responses
-            and not is_like_the_last
-            and not (parameters.confidence or parameters.probability)
-        ):
-            refuse_flattened_responses(header)
         if is_like_the_last:
             layouts.append(layouts[-1])
-        elif log.responses:
+            continue
+        if not log.responses and not parameters.names_stated:
+            refuse_flattened_responses(header)
+        if log.responses:
             layouts.append(log.responses.layout(header, parameters))
         else:
-            layouts.append(find_layout(header, parameters, derived={}))
+            classes = _classes_of(opened.logs[at:], parameters)
+            layouts.append(find_layout(header, parameters, {}, classes))
     formats = [log.responses and log.responses.format for log in opened.logs]
     for header, layout, format in zip(headers, layouts, formats, strict=True):
-        if layout.mode is not layouts[0].mode or format is not formats[0]:
+        has_same_form = bool(layout.classes) == bool(layouts[0].classes)
+        if layout.mode is not layouts[0].mode or not has_same_form or format is not formats[0]:
             raise InputError(
                 f"{headers[0].file} and {header.file} are different kinds of log. Audit them one "
                 "at a time."
@@ -157,9 +160,9 @@ def plan_for_tables(opened: Opened, parameters: Parameters) -> Plan:
     return plan
 
 
-def plan_for_engine(header: Header, parameters: Parameters) -> Plan:
+def plan_for_engine(header: Header, parameters: Parameters, classes: ClassColumns | None) -> Plan:
     """The plan for a dataframe that another engine holds, and of which only the header is here."""
-    (layout,) = _with_class_segment([find_layout(header, parameters, derived={})])
+    (layout,) = _with_class_segment([find_layout(header, parameters, {}, classes)])
     identity = Identity.of([layout], has_partitions=False)
     table = TablePlan(header, layout, None, identity.rest(header.columns, layout))
     plan = _first_plan(
@@ -186,6 +189,21 @@ def revised(plan: Plan, evidence: Evidence) -> Plan | None:
         return _with_repeats(better, evidence) or better
     settled = _with_settled_day(plan, evidence)
     return _with_repeats(settled or plan, evidence) or settled
+
+
+def _classes_of(logs: Sequence[LogTable], parameters: Parameters) -> ClassColumns | None:
+    """The class probabilities of the first table. If it has no rows, one that is like it serves."""
+    table = logs[0].table
+
+    def first_rows(columns: Sequence[str]) -> list[pl.Series]:
+        for log in takewhile(lambda log: log.table.columns == table.columns, logs):
+            cells = log.table.first_rows(columns)
+            if len(cells[0]):
+                break
+        return cells
+
+    header = table.header.only([*dict.fromkeys([*table.columns, *table.nested_columns])])
+    return find_classes(header, parameters, first_rows)
 
 
 def _first_plan(
@@ -240,13 +258,17 @@ def _first_plan(
 def _with_class_segment(layouts: list[Layout]) -> list[Layout]:
     """Teams often check one predicted class more than another, so it is always a segment."""
     name = layouts[0].roles.get(Role.PREDICTED)
+    if name is None and layouts[0].classes:
+        name = (
+            "most probable class" if Role.PREDICTED in layouts[0].segments else Role.PREDICTED.value
+        )
     is_asked_for = name in layouts[0].segments or name in layouts[0].segments.values()
     if name is None or is_asked_for or not all(layout.has(Role.PREDICTED) for layout in layouts):
         return layouts
     return [
         replace(
             layout,
-            segments={**layout.segments, name: layout.roles[Role.PREDICTED]},
+            segments={**layout.segments, name: layout.roles.get(Role.PREDICTED, name)},
             class_segment=len(layout.segments),
         )
         for layout in layouts
@@ -301,12 +323,17 @@ def _revised_reading(plan: Plan, evidence: Evidence) -> Reading:
         vocabulary = reading.vocabulary
     # A word for a missing value is a class if the system can also answer it.
     pending = reading.classes.pending - evidence.classes.pending_words_predicted(PENDING_CLASSES)
+    if seen.classes.names:
+        stated = seen.classes.by_key().keys() - {""}
+        pending -= {name for name in evidence.classes.true_names() if name.lower() in stated}
     return replace(
         reading,
         clock=reading.clock.having_seen(seen.dates),
         label_clock=reading.label_clock.having_seen(seen.label_dates),
         vocabulary=vocabulary,
         classes=replace(reading.classes, pending=pending),
+        class_affixes=reading.class_affixes
+        or better_affixes(plan.layout, evidence.classes, evidence.account),
     )
 
 

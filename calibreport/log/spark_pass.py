@@ -15,7 +15,14 @@ from pyspark.sql import functions as sql
 
 from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
-from calibreport.log.columns.layout import Detail, cell_of, filter_cell, id_cell, segment_cell
+from calibreport.log.columns.layout import (
+    OWN_PREDICTION_CELL,
+    Detail,
+    cell_of,
+    filter_cell,
+    id_cell,
+    segment_cell,
+)
 from calibreport.log.columns.names import normalised
 from calibreport.log.columns.roles import log_names
 from calibreport.log.counting.totals import Totals
@@ -25,7 +32,8 @@ from calibreport.log.decisions.conversion import (
     CellEvidence,
     refuse_objects_for_events,
 )
-from calibreport.log.decisions.outcomes import judge_classes, judge_words
+from calibreport.log.decisions.outcomes import comparable, judge_classes, judge_words
+from calibreport.log.decisions.probabilities.finding import find_classes
 from calibreport.log.decisions.repeats.rule import Chance, count_values
 from calibreport.log.decisions.schema import (
     MICROSECONDS_PER_DAY,
@@ -43,6 +51,7 @@ from calibreport.log.decisions.vocabulary import Words, as_words
 from calibreport.log.decisions.zones import offsets
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, Evidence
 from calibreport.log.plan import Plan, plan_for_engine
+from calibreport.log.spark_probabilities import column_of, decide, first_rows
 from calibreport.log.tallying import count_decisions, count_sharing_ids
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
@@ -72,7 +81,8 @@ def plan_for(frame: Any, parameters: Parameters) -> Plan:
                 f"With Spark, a column's name cannot be a path into {root!r}. Select {name!r} as "
                 "a column of its own, with col(), element_at() or get_json_object()."
             )
-    return plan_for_engine(header, parameters)
+    classes = find_classes(header, parameters, lambda columns: first_rows(frame, columns))
+    return plan_for_engine(header, parameters, classes)
 
 
 def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
@@ -124,17 +134,16 @@ class _Conversion:
                 f"cluster_cell_{at}_{part}": name for part, name in enumerate(cluster.columns)
             }
         self._source = frame.select(
-            *(
-                frame["`" + column.replace("`", "``") + "`"].alias(cell)
-                for cell, column in selection.items()
-            )
+            *(column_of(frame, column).alias(cell) for cell, column in selection.items())
         )
         self._types = dict(self._source.dtypes)
         self._rows = self._source  # It gains the columns that look-ups join to it.
         self.evidence = Evidence()
 
     def decisions(self) -> Frame:
-        fields = self._numbers() | self._names() | self._times() | self._truth() | self._clusters()
+        fields = self._probabilities() if self._layout.classes else self._stated()
+        fields |= self._numbers() | self._names(fields.get(Field.PREDICTED))
+        fields |= self._times() | self._truth(fields.get(Field.PREDICTED)) | self._clusters()
         fields[Field.PLACE] = sql.monotonically_increasing_id() % 2**40
         rows = self._rows.select(
             *(value.alias(str(name)) for name, value in fields.items()), *self._rest
@@ -147,7 +156,25 @@ class _Conversion:
             rows = rows.withColumn(Field.OWN_REST.value, rest)
         return nw.from_native(rows.drop(*self._rest))  # type: ignore[no-any-return]
 
-    def _numbers(self) -> dict[str, Any]:
+    def _probabilities(self) -> dict[str, Any]:
+        def key_of(cell: str) -> Any:
+            return self._converted(cell, lambda names: comparable(as_class(names)))
+
+        classes, named, own = self._layout.classes, None, None
+        assert classes is not None
+        if Role.PREDICTED in self._layout.roles:
+            named = key_of(cell_of(Role.PREDICTED))
+        if classes.own_prediction:
+            own = key_of(OWN_PREDICTION_CELL)
+        self._rows, fields, spellings = decide(self._rows, classes, self._reading, named, own)
+        self.evidence += Evidence(cells=CellEvidence(classes=spellings))
+        if named is not None:
+            fields[Field.PREDICTED] = self._converted(cell_of(Role.PREDICTED), as_class)
+        else:  # Look-ups by the predicted class start from the source.
+            self._source = self._rows
+        return fields
+
+    def _stated(self) -> dict[str, Any]:
         cell = cell_of(self._layout.stated_role)
         stated, fault = self._shares(cell)
         fields: dict[str, Any] = {
@@ -155,6 +182,12 @@ class _Conversion:
             Field.READ_FAULT: fault,
             Field.WRITTEN_STATED: sql.col(cell),
         }
+        if self._layout.has(Role.PREDICTED):
+            fields[Field.PREDICTED] = self._converted(cell_of(Role.PREDICTED), as_class)
+        return fields
+
+    def _numbers(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
         if self._layout.has(Role.ROUTE_ON):
             fields[Field.ROUTE], _ = self._shares(cell_of(Role.ROUTE_ON))
             fields[Field.WRITTEN_ROUTE] = sql.col(cell_of(Role.ROUTE_ON))
@@ -197,19 +230,17 @@ class _Conversion:
         )
         return sql.coalesce(_number(cell), value)
 
-    def _names(self) -> dict[str, Any]:
+    def _names(self, predicted: Any) -> dict[str, Any]:
         layout, fields = self._layout, dict[str, Any]()
         if layout.has(Role.ID):
             fields[Field.ID] = self._id()
-        if layout.has(Role.PREDICTED):
-            fields[Field.PREDICTED] = self._converted(cell_of(Role.PREDICTED), as_class)
         for detail, name in NAMING_FIELDS.items():
             if layout.has(detail):
                 fields[name] = self._converted(cell_of(detail), as_key)
         for at in range(len(layout.segments)):
             is_class = at == layout.class_segment
             fields[segment_field(at)] = (
-                fields[Field.PREDICTED] if is_class else self._converted(segment_cell(at), as_key)
+                predicted if is_class else self._converted(segment_cell(at), as_key)
             )
         wanted = sql.lit(True)
         for at, column in enumerate(layout.filters):
@@ -314,7 +345,7 @@ class _Conversion:
             ahead = sql.when(instant >= offset.start, offset.ahead).otherwise(ahead)
         return instant + ahead
 
-    def _truth(self) -> dict[str, Any]:
+    def _truth(self, predicted: Any) -> dict[str, Any]:
         def by_classes(pairs: pl.DataFrame) -> list[pl.Series]:
             predicted, actual = as_class(pairs.to_series(0)), as_class(pairs.to_series(1))
             judged = judge_classes(predicted, actual, self._reading.classes.pending)
@@ -333,7 +364,9 @@ class _Conversion:
             return {}
         truth = sql.col(cell_of(role))
         if role is Role.ACTUAL:
-            found = self._look_up([sql.col(cell_of(Role.PREDICTED)), truth], by_classes)
+            is_written = Role.PREDICTED in self._layout.roles
+            said = sql.col(cell_of(Role.PREDICTED)) if is_written else predicted
+            found = self._look_up([said, truth], by_classes)
         else:
             found = self._look_up([truth], by_words)
         names = (Field.OUTCOME, Field.OUTCOME_FAULT, Field.ACTUAL)

@@ -7,6 +7,7 @@ import polars as pl
 
 from calibreport.log.counting.account import account_of
 from calibreport.log.counting.aggregation import count_table, has_few_values, table_ids, with_traits
+from calibreport.log.counting.class_tables import count_class_tables, needed_fields
 from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
 from calibreport.log.counting.totals import Counted
@@ -26,7 +27,9 @@ def count_decisions(
     if plan.parameters.settled_after is not None:
         decisions = settled(decisions, layout)
     account = account_of(decisions, layout, plan.reading.scale)
-    rows = keep(with_traits(decisions, layout, plan.counting))
+    has_actual = layout.has(Role.PREDICTED) and plan.compares_classes
+    kept = needed_fields(layout, has_actual=has_actual)
+    rows = keep(with_traits(decisions, layout, plan.counting, kept))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)
     tables = {}
@@ -41,9 +44,9 @@ def count_decisions(
         classes = count_classes(
             decisions, has_actual=plan.compares_classes, by_question=plan.has_questions
         )
-    return Counted(tables, is_exact, _count_clusters(decisions, plan, keep)), Evidence(
-        account=account, classes=classes
-    )
+    by_class = count_class_tables(rows, layout, plan.counting.bins, has_actual=has_actual)
+    counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep), by_class)
+    return counted, Evidence(account=account, classes=classes)
 
 
 def _count_clusters(

@@ -85,6 +85,21 @@ class Parameters:
     outcome: str | None = option(
         Group.COLUMNS, "COL", "whether the event happened", may_be_array=True
     )
+    probabilities: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "COLS",
+        "a probability for each class: columns (a,b,c or proba_*), a list or an object",
+        parsers.as_listed,
+        (),
+        may_be_array=True,
+    )
+    classes: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "A,B,C",
+        "the classes of --probabilities, in order; if unset, a list's are 0, 1, 2 and so on",
+        parsers.as_listed,
+        (),
+    )
     positive: str | None = option(
         Group.COLUMNS,
         "VALUE",
@@ -461,6 +476,11 @@ class Parameters:
         return bool(self.labels or self.label_query)
 
     @property
+    def names_stated(self) -> bool:
+        """Whether the user said which column holds what the system stated."""
+        return bool(self.confidence or self.probability or self.probabilities)
+
+    @property
     def has_cut_offs(self) -> bool:
         return self.pass_below is not None or self.flag_above is not None
 
@@ -511,10 +531,12 @@ DEMO = {
     "target_error": 0.05,
     "by": "queue",
 }
+_CLASS_OPTIONS = {"probabilities", "classes"}
 # Two ways to say one thing. A layer may use only one, which displaces the other from those before.
 _ALTERNATIVES = [
     ({"month"}, {"since", "until"}),
     ({"confidence", "correct", "predicted", "actual"}, {"probability", "outcome"}),
+    (_CLASS_OPTIONS, {"confidence", "probability", "outcome"}),
     ({"correct"}, {"actual"}),
     ({"threshold"}, {"pass_below", "flag_above"}),
     ({"log"}, {"synthetic"}),
@@ -561,7 +583,8 @@ def _parsed(layer: Mapping[str, Any]) -> dict[str, Any]:
         is_empty_source = name in ("log", "synthetic") and not value
         if value is not None and not is_empty_source:
             given[name] = OPTIONS[name].parse(value)
-    return given
+    # It sets these too, and when they are empty they exclude no other option.
+    return {name: value for name, value in given.items() if value or name not in _CLASS_OPTIONS}
 
 
 def _displaced_by(given: set[str]) -> set[str]:

@@ -5,7 +5,7 @@ Where a value is wrong, a parser raises a ValueError that says what it expected 
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -121,6 +121,17 @@ as_texts = many(as_text)
 def as_names(value: Any) -> tuple[str, ...]:
     """Names of columns or sheets. An empty one names nothing, so `--id ''` undoes a setting."""
     return tuple(name for name in as_texts(value) if name)
+
+
+@accepting("str | Collection[object]")
+def as_listed(value: Any) -> tuple[str, ...]:
+    """Names in order: as a list or an array, or in one text with commas between them."""
+    if isinstance(value, str):
+        return tuple(as_text(name).strip() for name in value.split(",") if value)
+    names = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(names, Mapping | Set) or not isinstance(names, Iterable):
+        raise ValueError("names in order, such as a,b,c")
+    return tuple(as_text(name) for name in names)
 
 
 @accepting("str | Sequence[str] | Mapping[str, object]")

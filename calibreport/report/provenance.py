@@ -9,7 +9,7 @@ from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.reruns import standing_of_new_run
 from calibreport.archive.site import stored_filters_text
-from calibreport.errors import InputError
+from calibreport.errors import InputError, shortened
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of
 from calibreport.shareable import QUERY_OPTIONS, filters_text, shareable_path
@@ -106,4 +106,5 @@ def _option_text(name: str, value: Any) -> str:
     parts = list(value) if isinstance(value, list | dict) else [value]
     if OPTIONS[name].is_path:
         return ", ".join(map(shareable_path, parts))
-    return ", ".join(map(str, parts))
+    text = ", ".join(map(str, parts))
+    return shortened(text) if name in ("probabilities", "classes") else text

@@ -7,6 +7,7 @@ from calibreport.wording import Wording
 
 # The methods of `Wording` that templates have as filters. docs/customising.md lists them.
 _FILTERS = (
+    "class_name",
     "count",
     "day",
     "decimal",

@@ -23,6 +23,7 @@ from calibreport.grades import Verdict
 from calibreport.privacy import named_segments
 from calibreport.report import provenance, side_sentences, tables
 from calibreport.report.charts import Charts
+from calibreport.report.classes import class_page
 from calibreport.report.first_page import split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
@@ -131,6 +132,12 @@ class Sections:
         found = tables.segment_tables(self._results)
         return self._section(
             "segments", is_empty=not found, tables=found, smallest_group=SMALLEST_GROUP
+        )
+
+    def classes(self) -> Section:
+        page = class_page(self._results)
+        return self._section(
+            "classes", is_empty=page is None, page=page, smallest_group=SMALLEST_GROUP
         )
 
     def labels(self) -> Section:

@@ -6,6 +6,7 @@ from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.routing.sides import Path
 from calibreport.analysis.segments import DIAGRAMS, Segment
+from calibreport.origin import Role
 from calibreport.privacy import named_segments
 
 # The round thresholds that teams choose between.
@@ -19,7 +20,7 @@ _CUT_OFF_ROWS = 6
 # With its diagrams, a column's table then fits on half a page.
 _SEGMENT_ROWS = 12
 # With fewer labels, a segment says more about single rows than about calibration.
-_FEWEST_SEGMENT_LABELS = 5
+FEWEST_SEGMENT_LABELS = 5
 
 
 @dataclass(frozen=True)
@@ -77,16 +78,24 @@ def segment_tables(results: Results) -> list[SegmentTable]:
     by_column: dict[str, list[Segment]] = {}
     for segment in results.segments:
         by_column.setdefault(segment.column, []).append(segment)
+    by_column.pop(class_column(results) or "", None)  # It has a section of its own.
     tables = [_segment_table(column, segments) for column, segments in by_column.items()]
     # A column that nobody asked for is worth a table only if it splits the decisions.
     was_asked_for = bool(results.parameters.by)
     return [table for table in tables if table.rows and (table.total > 1 or was_asked_for)]
 
 
+def class_column(results: Results) -> str | None:
+    """The `column` of the segments that are the predicted classes, unless --by asked for them."""
+    column = results.origin.columns.get(Role.PREDICTED)
+    column = results.classes.column if results.classes else column
+    return None if column in results.parameters.by else column
+
+
 def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
     """`segments` come with the worst first."""
     named = named_segments(segments)
-    measured = [one for one in named if one.ece is not None and one.n >= _FEWEST_SEGMENT_LABELS]
+    measured = [one for one in named if one.ece is not None and one.n >= FEWEST_SEGMENT_LABELS]
     rows = sorted(measured[:_SEGMENT_ROWS], key=lambda one: (not one.flagged, -(one.ece or 0)))
     # The diagram of a column's only segment would repeat that of the first page.
     drawn = [one for one in named if one.buckets][:DIAGRAMS] if len(segments) > 1 else []

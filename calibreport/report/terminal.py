@@ -6,6 +6,7 @@ from calibreport.analysis.results import Results
 from calibreport.errors import quoted
 from calibreport.findings.grouping import grouped
 from calibreport.origin import LeftOut
+from calibreport.report.classes import commonest_confusion
 from calibreport.report.sentences import Sentences, places
 from calibreport.wording import Wording
 
@@ -29,6 +30,7 @@ def terminal_summary(results: Results) -> str:
         sentences.certification,
         _("Columns: {columns}.", columns=", ".join(columns)),
     ]
+    lines += filter(None, [commonest_confusion(results, _)])
     if sentences.label_account:
         lines.append(sentences.label_account)
     for group in grouped(results.findings):

@@ -1,5 +1,6 @@
 """How the labelled decisions stand for all decisions. Every statistic gets its table from here."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import date
@@ -18,8 +19,9 @@ from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.analysis.weighting.timeline import read_timeline
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
 from calibreport.dates import day_number
+from calibreport.origin import Role
 from calibreport.statistics.arrays import Integers
-from calibreport.tally import Cells, Segmentation, Tally
+from calibreport.tally import Cells, Key, Segmentation, Tally
 
 # A cell's mean that is this close to its key, in proportion, differs only by the noise of adding.
 _SUM_NOISE = 1e-9
@@ -28,6 +30,7 @@ _SUM_NOISE = 1e-9
 class _Finer(NamedTuple):
     column: str
     table: WeightedTable
+    group: Integers  # Of each cell.
 
 
 class Weighting:
@@ -109,6 +112,24 @@ class Weighting:
         others = [one for one in self._dependences if is_named or one.column != segmentation.column]
         return self._table(segmentation.cells, dependences=others)
 
+    def like_extract(self, versions: Mapping[str | None, Cells]) -> WeightedTable | None:
+        """A table of `ClassTables` with the strata of the `extract`, if a version can take them."""
+        if self._chosen is None:
+            return self._table(versions[None]) if None in versions else None
+        column, finer, group = self._chosen
+        if column == self._tally.origin.columns.get(Role.WEIGHT) and None in versions:
+            cells, own_group = versions[None], versions[None].weight_class
+        elif column in versions:
+            cells, own_group = versions[column], versions[column].keys[Key.GROUP]
+        else:
+            return None
+        # A cell's stratum follows from its group and its position.
+        known, first = np.unique(group * len(self.strata) + finer.cells.position, return_index=True)
+        wanted = own_group * len(self.strata) + cells.position
+        at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        is_kept = known[at] == wanted  # The extract may be without the days that have no labels.
+        return self._table(cells[is_kept], finer.stratum[first[at[is_kept]]])
+
     @cached_property
     def months(self) -> dict[str, WeightedTable]:
         """Each month of the extract and its history, as an audit of it alone would see it."""
@@ -175,7 +196,9 @@ class Weighting:
         for grouping in groupings(self._tally, self._kept_days or self._days):
             stratum = finer_strata(grouping, self._table(grouping.cells))
             if stratum is not None:
-                found.append(_Finer(grouping.column, self._table(grouping.cells, stratum)))
+                found.append(
+                    _Finer(grouping.column, self._table(grouping.cells, stratum), grouping.group)
+                )
         return found
 
     @cached_property

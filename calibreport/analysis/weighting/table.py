@@ -56,10 +56,10 @@ class WeightedTable:
         cells = replace(cells, weight_squared=cells.weight_squared * self.folded_effect)
         return replace(self, cells=cells, folded_effect=1.0)
 
-    def sums(self, *axes: Axis) -> Sums:
-        """Add up the cells, to the shape (*axes, strata)."""
+    def sums(self, *axes: Axis, strata: int | None = None) -> Sums:
+        """Add up the cells, to the shape (*axes, strata). By default, those that the cells have."""
         cells = self.cells
-        axes = (*axes, Axis(self.stratum, self.stratum_count))
+        axes = (*axes, Axis(self.stratum, strata or self.stratum_count))
         shape = tuple(axis.length for axis in axes)
         flat = np.ravel_multi_index([axis.group.astype(np.intp) for axis in axes], shape)
         is_labelled = cells.labelled

@@ -11,7 +11,7 @@ from calibreport.origin import Role
 from calibreport.statistics.arrays import Integers, ratio
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.statistics.strata import stratum_factors
-from calibreport.tally import Cells, Tally
+from calibreport.tally import Cells, Tally, monday_of
 
 # A group is set apart when its part in the figures is this many standard errors from its due, which
 # thousands of groups rarely reach by chance, and also off by this share of it.
@@ -28,8 +28,6 @@ _MATERIAL_UNKNOWN = 0.05
 _STATED_RANGES = 10
 # As in the counting, a stated value is rounded to millionths before it is put in a range.
 _RANGE_DECIMALS = 6
-# Day 0, the first of January 1970, was a Thursday.
-_DAYS_FROM_MONDAY = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,11 @@ def groupings(tally: Tally, days: Cells) -> Iterator[Grouping]:
     if tally.origin.has_routing_axis:
         stated = ratio(by_stated.stated, by_stated.weight, 0)
         stated_range = (stated * _STATED_RANGES).round(_RANGE_DECIMALS).astype(np.int64)
-        column = columns.get(Role.CONFIDENCE) or columns[Role.PROBABILITY]
+        column = (
+            columns.get(Role.CONFIDENCE)
+            or columns.get(Role.PROBABILITY)
+            or columns[Role.PROBABILITIES]
+        )
         yield Grouping(column, by_stated, stated_range)
 
 
@@ -85,10 +87,6 @@ def disagreement(plain: WeightedTable, finer: WeightedTable) -> float:
     tolerated = max(float(usual.up), float(usual.down), _MATERIAL_SHIFT)
     more_unknown = float(found.unknown - usual.unknown)
     return max(float(shift) / tolerated, more_unknown / _MATERIAL_UNKNOWN)
-
-
-def monday_of(days: Integers) -> Integers:
-    return days - (days + _DAYS_FROM_MONDAY) % 7
 
 
 def _classes(grouping: Grouping, plain: WeightedTable) -> Integers:

@@ -1,7 +1,7 @@
 """Checks that the true classes are coded as the predicted ones are."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import polars as pl
 
@@ -21,17 +21,21 @@ def check_classes(counts: ClassCounts) -> tuple[str, float] | None:
     """
     predicted, actual = _by_question(counts.predicted), _by_question(counts.actual)
     total = sum(own.total() for own in actual.values())
-    unpredicted = []
+    unpredicted: list[tuple[int, str]] = []
     for question, true in actual.items():
         said = predicted[question]
         _check_question(question, said, true)
-        name, n = _commonest_stranger(true, said)
-        if n >= max(_FREQUENT / 2 * true.total(), _ENOUGH):
-            unpredicted.append((n, name))
+        unpredicted += filter(None, [frequent_stranger(true, said)])
     if not unpredicted:
         return None
     n, name = max(unpredicted)
     return name, n / total
+
+
+def frequent_stranger(true: Counter[str], known: Container[str]) -> tuple[int, str] | None:
+    """The count and the name of the commonest true class that is not known, if it is frequent."""
+    name, n = _commonest_stranger(true, known)
+    return (n, name) if n >= max(_FREQUENT / 2 * true.total(), _ENOUGH) else None
 
 
 def check_levels(labels: Counter[LevelLabel], named_questions: Mapping[str, object]) -> None:
@@ -109,7 +113,7 @@ def _check_question(question: str, said: Counter[str], true: Counter[str]) -> No
         )
 
 
-def _commonest_stranger(own: Counter[str], others: Counter[str]) -> tuple[str, int]:
+def _commonest_stranger(own: Counter[str], others: Container[str]) -> tuple[str, int]:
     strangers = [(n, name) for name, n in own.items() if name not in others]
     n, name = max(strangers, default=(0, ""))
     return name, n

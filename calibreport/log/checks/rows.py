@@ -35,10 +35,15 @@ _REMEDIES = {
         "the row has more fields than the header (quote values that hold the separator)"
     ),
     Fault.BAD_TIME: "the time is missing or unreadable (see --time and --date-format)",
-    Fault.BAD_CONFIDENCE: "the confidence is missing or not a number (see --confidence)",
+    Fault.BAD_CONFIDENCE: "the confidence is missing or not a number (see --confidence; for a "
+    "list, --probabilities)",
     Fault.OUT_OF_RANGE: "the confidence is not between 0 and 1",
-    Fault.BAD_SUM: "the class probabilities do not sum to 1 (divide them by their sum or, if they "
-    "are only the top few, export the top one in a column of its own)",
+    Fault.BAD_SUM: "the class probabilities do not sum to 1 (--probabilities divides them by "
+    "their sum; if they are only the top few, export the top one in a column of its own)",
+    Fault.BAD_PROBABILITIES: "the class probabilities are missing, negative, all 0, or not as many "
+    "as --classes (for logarithms or logits, add --scale log)",
+    Fault.UNKNOWN_CLASS: "the predicted class is missing, or is none of those that have a "
+    "probability (name a list's entries with --classes, or leave out --predicted)",
     Fault.BAD_ROUTE: "the --route-on value is not a number on the same scale as the confidence",
     Fault.BAD_WEIGHT: "the weight is missing, negative or not a number",
     Fault.BAD_COUNT: "the count is not a whole number of 0 or more",

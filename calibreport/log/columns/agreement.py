@@ -22,6 +22,8 @@ def require_truth(header: Header, layouts: Sequence[Layout]) -> None:
     flags = (
         "--outcome" if layout.mode.states_event else "--correct, or with --predicted and --actual"
     )
+    if layout.classes:
+        flags = "--actual, or with --correct if it says right or wrong"
     remedy = f"Name it with {flags}. If outcomes come later, name the id with --id."
     raise header.lacks("outcome column", remedy)
 

@@ -46,6 +46,7 @@ def cluster_columns(
 
     taken = {KIND_FIELD, *layout.roles.values(), *layout.segments.values()}
     taken.add(layout.details.get(Detail.LABEL_TIME, ""))
+    taken.update(layout.classes.columns if layout.classes else ())
     # One id may carry several questions or models. Other repeats show only in a first pass.
     ids_are_shared = (
         has_answers or Detail.QUESTION in layout.details or Detail.MODEL in layout.details
@@ -57,6 +58,8 @@ def cluster_columns(
         for column in dict.fromkeys(regular)
         if column not in taken and not is_bookkeeping(column) and not tells_of_the_result(column)
     ]
+    if layout.classes:  # JSON also lists the fields of an object as columns.
+        others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
     others.sort(key=lambda column: not looks_like_id(column))
     found = [ClusterColumn(column, (column,)) for column in others[:_MOST_SEARCHED]]
     if has_answers and not layout.has(Role.ID):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from calibreport.log.columns.classes import ClassColumns
 from calibreport.origin import TRUTH_ROLES, Mode, Role
 
 
@@ -28,12 +29,16 @@ class Layout:
     class_segment: int | None = None
     # Whether items of one record that have the same id are different decisions for certain.
     numbers_items: bool = False
+    classes: ClassColumns | None = None  # Where the log has a probability for each class.
 
     def has(self, part: Role | Detail) -> bool:
-        return part in self.roles or part in self.details
+        is_derived = part is Role.PREDICTED and self.classes is not None
+        return is_derived or part in self.roles or part in self.details
 
     @property
     def stated_role(self) -> Role:
+        if self.classes:
+            return Role.PROBABILITIES
         return Role.CONFIDENCE if self.has(Role.CONFIDENCE) else Role.PROBABILITY
 
     @property
@@ -48,10 +53,19 @@ class Layout:
         cells |= {id_cell(at): column for at, column in enumerate(self.id_columns)}
         cells |= {segment_cell(at): column for at, column in enumerate(self.segments.values())}
         cells |= {filter_cell(at): column for at, column in enumerate(self.filters.values())}
+        if self.class_segment is not None:  # Its values are those of the predicted class.
+            del cells[segment_cell(self.class_segment)]
+        if self.classes:
+            del cells[cell_of(Role.PROBABILITIES)]
+            cells |= {class_cell(at): column for at, column in enumerate(self.classes.columns)}
+            if self.classes.own_prediction:
+                cells[OWN_PREDICTION_CELL] = self.classes.own_prediction
         return cells
 
 
 # In a batch, cells go under these names, so that no name in a log can clash with one of ours.
+OWN_PREDICTION_CELL = "own_prediction_cell"
+CLASS_CELLS = "class_cell_"  # Only cells whose name starts like this may hold lists.
 
 
 def cell_of(part: Role | Detail) -> str:
@@ -64,6 +78,10 @@ def id_cell(position: int) -> str:
 
 def segment_cell(position: int) -> str:
     return f"segment_cell_{position}"
+
+
+def class_cell(position: int) -> str:
+    return f"{CLASS_CELLS}{position}"
 
 
 def filter_cell(position: int) -> str:

@@ -26,6 +26,10 @@ _USUAL = {
 USUAL_NAMES = {role: frozenset(names.split()) for role, names in _USUAL.items()}
 STATED_NAMES = USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]
 TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outcome"]
+# Beside class probabilities, these also name the true class.
+TRUE_CLASS_NAMES = frozenset(
+    ["obs", "gold", "gold_label", "target", "true", "y", "y_test", "reference", "actual_class"]
+)
 
 # With --each, the column that holds an entry's name, or an item's position in its list.
 ITEM_KEY = "key"

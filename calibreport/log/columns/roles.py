@@ -4,9 +4,16 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from calibreport.errors import InputError, quoted
+from calibreport.log.columns.classes import ClassColumns
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import ITEM_KEY, USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.names import (
+    ITEM_KEY,
+    TRUE_CLASS_NAMES,
+    USUAL_NAMES,
+    leaf_name,
+    normalised,
+)
 from calibreport.log.columns.sides import check_sides
 from calibreport.options.parameters import Parameters, Repeats
 from calibreport.origin import TRUTH_ROLES, Mode, Role
@@ -30,14 +37,15 @@ Roles = dict[Role, str]
 
 
 def given_roles(parameters: Parameters) -> Roles:
-    """The names that the user gave, apart from the id's."""
-    names = {role: getattr(parameters, role) for role in Role if role is not Role.ID}
+    """The names that the user gave, apart from the roles that take several columns."""
+    several = (Role.ID, Role.PROBABILITIES)
+    names = {role: getattr(parameters, role) for role in Role if role not in several}
     return {role: name for role, name in names.items() if name}
 
 
 def log_names(parameters: Parameters) -> list[str]:
     """Every name that the user gave to a column of the log."""
-    given = [*given_roles(parameters).values(), *parameters.id]
+    given = [*given_roles(parameters).values(), *parameters.id, *parameters.probabilities]
     given += [parameters.label_time or "", *parameters.by, *parameters.cluster]
     given += [column for column, _ in parameters.where]
     return [name for name in dict.fromkeys(given) if name]
@@ -57,7 +65,12 @@ def names_that_matter(parameters: Parameters) -> frozenset[str]:
     return frozenset(normalised(name) for name in starts if name).union(*USUAL_NAMES.values())
 
 
-def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, str]) -> Layout:
+def find_layout(
+    header: Header,
+    parameters: Parameters,
+    derived: Mapping[Role, str],
+    classes: ClassColumns | None = None,
+) -> Layout:
     """`derived` holds the roles that a table of a service's answers fills by itself."""
     given = given_roles(parameters)
     roles = _named_columns(header, given, parameters)
@@ -65,6 +78,9 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
     if id_columns:
         roles[Role.ID] = ", ".join(id_columns)
     unnamed = header.without(list(roles.values()))  # A part of an id may have a role as well.
+    if classes:
+        roles = {Role.PROBABILITIES: classes.title, **roles}
+        unnamed = unnamed.without(set(classes.columns))
 
     if Role.TIME not in roles:
         _add_usual(roles, unnamed, Role.TIME)
@@ -78,7 +94,10 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         id_columns = _usual_id(unnamed, roles)
         if id_columns:
             roles[Role.ID] = id_columns[0]
-    _find_truth(unnamed, roles, given, mode)
+    if not classes:
+        _find_truth(unnamed, roles, given, mode)
+    elif not given.keys() & TRUTH_ROLES:
+        roles |= _truth_beside_classes(unnamed)
     if parameters.labels_only:
         roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
 
@@ -104,6 +123,7 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         numbers_items=bool(parameters.each)
         and len(own_ids) < len(id_columns)
         and not is_named_to_merge,
+        classes=classes,
     )
 
 
@@ -144,9 +164,9 @@ def _add_usual(roles: Roles, header: Header, role: Role) -> None:
 
 def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Parameters) -> Mode:
     """Add the column of the stated value to `roles`, and return the mode."""
-    if Role.CONFIDENCE not in roles and Role.PROBABILITY not in roles:
+    if not roles.keys() & {Role.CONFIDENCE, Role.PROBABILITY, Role.PROBABILITIES}:
         roles |= _guess_stated(header, unnamed, parameters)
-    if Role.CONFIDENCE not in roles:
+    if Role.PROBABILITY in roles:
         return Mode.TOP_LABEL if parameters.top_label else Mode.EVENT
     if parameters.top_label:
         raise InputError(
@@ -181,7 +201,7 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
 
 
 def _usual_id(unnamed: Header, roles: Roles) -> tuple[str, ...]:
-    stated = roles.get(Role.CONFIDENCE) or roles[Role.PROBABILITY]
+    stated = roles.get(Role.CONFIDENCE) or roles.get(Role.PROBABILITY) or roles[Role.PROBABILITIES]
 
     def is_the_decisions_own(column: str) -> bool:
         parent = column.rpartition(".")[0]
@@ -210,6 +230,12 @@ def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None
             has_prediction=Role.PREDICTED in roles,
             classes_first=Role.PREDICTED in given,
         )
+
+
+def _truth_beside_classes(unnamed: Header) -> Roles:
+    found = truth_column(unnamed, Mode.CONFIDENCE, has_prediction=True, classes_first=True)
+    others = unnamed.matching(TRUE_CLASS_NAMES)
+    return {Role.ACTUAL: others[0]} if Role.ACTUAL not in found and len(others) == 1 else found
 
 
 def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:

@@ -1,6 +1,8 @@
 """The GROUP BY that makes the Tally's tables. It runs on Polars and on Spark."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from operator import mul
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -50,6 +52,7 @@ _BASES = {
     "flagged": 2,
     "cut_off_step": len(CUT_OFFS),
 }
+_UNITS = dict(zip(_BASES, accumulate(_BASES.values(), mul, initial=1), strict=False))
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed", "lowest_stated")
 _AUDITED = "audited"  # The stated value, or for the top label the larger of it and its complement.
 # Screening looks for these faults last, so a row that has one is sound in all its numbers.
@@ -79,8 +82,10 @@ def table_ids(layout: Layout) -> list[TableId]:
     ]
 
 
-def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
-    """The decisions that a table may count, each with its traits and its terms of the sums."""
+def with_traits(
+    decisions: Frame, layout: Layout, counting: Counting, kept: Sequence[str] = ()
+) -> Frame:
+    """The decisions that a table may count: their traits, terms of the sums and `kept` fields."""
     status, outcome = nw.col(Field.STATUS), nw.col(Field.OUTCOME)
     audited, rounded, routed = nw.col(_AUDITED), nw.col("rounded"), nw.col("rounded_route")
     is_placeable = (status == int(Status.LEFT_OUT)) & nw.col(Field.FAULT).is_in(PLACEABLE_FAULTS)
@@ -106,7 +111,7 @@ def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
             )
     if layout.has(Role.ROUTE_ON):
         route = millionths(nw.col(Field.ROUTE)).cast(nw.Int32)
-        traits["route_bucket"] = _bucket(routed, counting.bins)
+        traits["route_bucket"] = bucket_of(routed, counting.bins)
     if layout.has(Role.WEIGHT):
         power = nw.col(Field.WEIGHT).clip(1e-30).log(4).floor()
         traits["weight_class"] = (power - _LOWEST_WEIGHT_POWER).clip(0, _WEIGHT_CLASSES - 1)
@@ -119,7 +124,7 @@ def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
     else:
         traits["approved"] = _reaches(routed, counting.threshold)
     traits["step"] = _ladder_step(routed)
-    traits["bucket"] = _bucket(rounded, counting.bins)
+    traits["bucket"] = bucket_of(rounded, counting.bins)
 
     segments = [segment_field(at) for at in range(len(layout.segments))]
     return rows.with_columns(rounded_route=route).select(
@@ -127,6 +132,7 @@ def with_traits(decisions: Frame, layout: Layout, counting: Counting) -> Frame:
         Field.DAY,
         _AUDITED,
         *segments,
+        *kept,
         _packed(traits).alias(TRAITS),
         **_terms(layout),
     )
@@ -198,6 +204,21 @@ def unpacked(traits: pl.Series) -> dict[str, Any]:
     return arrays
 
 
+def trait(traits: nw.Expr, name: str) -> nw.Expr:
+    """One of the packed traits."""
+    return traits // _UNITS[name] % _BASES[name]
+
+
+def trait_term(name: str, value: nw.Expr) -> nw.Expr:
+    """What a trait with this value adds to the packed ones."""
+    return value * _UNITS[name]
+
+
+def without_traits(traits: nw.Expr, *names: str) -> nw.Expr:
+    """The packed traits, with 0 for each of these."""
+    return traits - nw.sum_horizontal(trait_term(name, trait(traits, name)) for name in names)
+
+
 def _in_scope(scope: Scope) -> nw.Expr:
     status = nw.col(Field.STATUS)
     return {
@@ -225,11 +246,9 @@ def _terms(layout: Layout) -> dict[str, nw.Expr]:
 def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
     needs_64_bits = traits.keys() & {"route_bucket", "weight_class", "cut_off_step"}
     whole = nw.Int64 if needs_64_bits else nw.Int32
-    packed, unit = nw.lit(0, whole), 1
-    for name, base in _BASES.items():
-        if name in traits:
-            packed = packed + traits[name].cast(whole) * unit
-        unit *= base
+    packed = nw.lit(0, whole)
+    for name, value in traits.items():
+        packed = packed + trait_term(name, value.cast(whole))
     return packed
 
 
@@ -261,6 +280,6 @@ def _ladder_step(rounded: nw.Expr) -> nw.Expr:
     return step
 
 
-def _bucket(rounded: nw.Expr, bins: int) -> nw.Expr:
+def bucket_of(rounded: nw.Expr, bins: int) -> nw.Expr:
     """Buckets are (low, high]. Half a millionth is taken off, so that 2/3 is not past its edge."""
     return ((rounded * 2 - 1).clip(lower_bound=0) * bins) // (2 * MILLION)

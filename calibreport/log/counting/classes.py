@@ -37,6 +37,9 @@ class ClassCounts:
     def actual(self) -> pl.DataFrame | None:
         return _merged(self.actual_parts) if self.actual_parts else None
 
+    def true_names(self) -> set[str]:
+        return set() if self.actual is None else set(self.actual["name"])
+
     def pending_words_predicted(self, words: frozenset[str]) -> frozenset[str]:
         """Those of the words that occur as a true class, and that the system also predicts."""
         if self.predicted is None or self.actual is None:
@@ -51,7 +54,7 @@ def count_classes(decisions: Frame, *, has_actual: bool, by_question: bool) -> C
     is_labelled = ~outcome.is_null()
     rows = decisions.filter(nw.col(Field.READ_FAULT).is_null()).with_columns(
         question=nw.col(Field.QUESTION) if by_question else nw.lit(""),
-        compared=(is_labelled & ~nw.col(Field.ACTUAL).is_null()).cast(nw.Int64),
+        compared=(is_labelled & (nw.col(Field.ACTUAL).fill_null("") != "")).cast(nw.Int64),
         below_half=(stated < 0.5).cast(nw.Int64),
         labelled=is_labelled.cast(nw.Int64),
         right=outcome.cast(nw.Int64),

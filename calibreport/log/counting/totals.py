@@ -17,6 +17,7 @@ from calibreport.log.counting.aggregation import (
     key_column,
     merged,
 )
+from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
 from calibreport.log.decisions.values import as_key, by_distinct
 from calibreport.tally import BY_SEGMENT, BY_STATED, Cells, Key, Segmentation, Table
@@ -39,11 +40,13 @@ class Counted:
     clusters: Mapping[
         int, pl.DataFrame
     ]  # As `count_clusters` makes them, by the column's position.
+    by_class: CountedClasses
 
 
 class Totals:
     def __init__(self, layout: Layout, cluster_columns: Sequence[ClusterColumn]) -> None:
         self.by_cluster = ClusterTotals(cluster_columns)
+        self.by_class = ClassTotals(layout)
         self._class_segment = layout.class_segment
         self._has_too_many_classes = False
         self._segment_names = list(layout.segments)
@@ -52,6 +55,7 @@ class Totals:
 
     def add(self, part: Counted) -> None:
         self.by_cluster.add(part.clusters)
+        self.by_class.add(part.by_class)
         if self._is_exact and not part.is_exact:
             self._move_to_grid()
         for table_id, counted in part.tables.items():

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.columns.classes import Affixes
 from calibreport.log.columns.layout import (
     Detail,
     Layout,
     cell_of,
+    class_cell,
     filter_cell,
     id_cell,
     segment_cell,
@@ -23,6 +25,7 @@ from calibreport.log.decisions.outcomes import (
     judge_classes,
     judge_words,
 )
+from calibreport.log.decisions.probabilities.choice import Spellings, decide
 from calibreport.log.decisions.schema import (
     MICROSECONDS_PER_DAY,
     NAMING_FIELDS,
@@ -72,6 +75,8 @@ class Reading:
         str, Sequence[str]
     ]  # For each --where column, its values as `as_key` spells them.
     has_answers: bool  # Whether the rows are a service's answers.
+    # What to take off the classes' columns, if the true classes show that the layout is wrong.
+    class_affixes: Affixes | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class CellEvidence:
     outcome_words: Words = field(default_factory=Counter)
     level_labels: Counter[LevelLabel] = field(default_factory=Counter)
     last_label_times: tuple[int, ...] = ()
+    classes: Spellings = field(default_factory=Spellings)
 
     def __add__(self, other: "CellEvidence") -> "CellEvidence":
         return CellEvidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})
@@ -93,10 +99,16 @@ def convert(
 ) -> tuple[pl.DataFrame, CellEvidence]:
     """Unreadable values become null here, and `screening` judges them."""
     fields: Fields = {Field.PLACE: cells[Field.PLACE], Field.PARTITION: cells[Field.PARTITION]}
-    fields |= _numbers(cells, layout, reading)
-    fields |= _names(cells, layout, reading)
-
     seen = CellEvidence()
+    if layout.classes:
+        decided, spellings = decide(cells, layout, reading.scale, reading.class_affixes)
+        fields |= decided
+        seen = CellEvidence(classes=spellings)
+    else:
+        fields |= _stated(cells, layout, reading)
+    fields |= _numbers(cells, layout, reading)
+    fields |= _names(cells, fields.get(Field.PREDICTED), layout, reading)
+
     if layout.has(Role.TIME):
         written = cells[cell_of(Role.TIME)]
         times = reading.clock.read(written)
@@ -191,7 +203,7 @@ def _item_numbers(fields: Fields) -> pl.Series:
     return rows.select(pl.int_range(pl.len(), dtype=pl.Int32).over(naming)).to_series()
 
 
-def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
+def _stated(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
     written = cells[cell_of(layout.stated_role)]
     stated = as_shares(written, reading.scale)
     refuse_objects_for_events(stated, layout)
@@ -204,6 +216,14 @@ def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
         Field.WRITTEN_STATED: written,
         Field.READ_FAULT: fault,
     }
+    if layout.has(Role.PREDICTED):
+        fields[Field.PREDICTED] = by_distinct(cells[cell_of(Role.PREDICTED)], as_class)
+    return fields
+
+
+def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
+    written = cells[class_cell(0) if layout.classes else cell_of(layout.stated_role)]
+    fields: Fields = {}
     if layout.has(Role.ROUTE_ON):
         fields[Field.WRITTEN_ROUTE] = cells[cell_of(Role.ROUTE_ON)]
         fields[Field.ROUTE] = as_shares(fields[Field.WRITTEN_ROUTE], reading.scale).values
@@ -214,19 +234,19 @@ def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
     return fields
 
 
-def _names(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
+def _names(
+    cells: pl.DataFrame, predicted: pl.Series | None, layout: Layout, reading: Reading
+) -> Fields:
     fields: Fields = {}
-    if layout.has(Role.PREDICTED):
-        fields[Field.PREDICTED] = by_distinct(cells[cell_of(Role.PREDICTED)], as_class)
     for detail, name in NAMING_FIELDS.items():
         if layout.has(detail):
             fields[name] = by_distinct(cells[cell_of(detail)], as_key)
     for at in range(len(layout.segments)):
         # Segments are tidied after counting, where they are far fewer.
-        is_class = at == layout.class_segment
-        fields[segment_field(at)] = (
-            fields[Field.PREDICTED] if is_class else as_text(cells[segment_cell(at)])
-        )
+        if predicted is not None and at == layout.class_segment:
+            fields[segment_field(at)] = predicted
+        else:
+            fields[segment_field(at)] = as_text(cells[segment_cell(at)])
     passes = [
         pl.lit(by_distinct(cells[filter_cell(at)], as_key).is_in(reading.accepted[name]))
         for at, name in enumerate(layout.filters)

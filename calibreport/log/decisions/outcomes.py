@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import narwhals as nw
 import orjson
 import polars as pl
 
@@ -75,6 +76,17 @@ def judge_words(cells: pl.Series, vocabulary: Vocabulary) -> Judged:
 
 def comparable(classes: pl.Series) -> pl.Series:
     return classes.replace(_SYNONYMS)
+
+
+def comparable_column(classes: nw.Expr) -> nw.Expr:
+    """As `comparable`, on either engine."""
+    cases = [
+        nw.when(classes.is_in([word for word in _SYNONYMS if _SYNONYMS[word] == key])).then(
+            nw.lit(key)
+        )
+        for key in dict.fromkeys(_SYNONYMS.values())
+    ]
+    return nw.coalesce(*cases, classes)
 
 
 def judge_classes(predicted: pl.Series, actual: pl.Series, pending: Collection[str]) -> Judged:

@@ -69,6 +69,14 @@ class Field(StrEnum):
     STATUS = auto()
 
 
+class ClassField(StrEnum):
+    """The further fields of a decision that has a probability for each class."""
+
+    ENTRIES = "class_entries"  # A list of each class's name and probability.
+    ODD_SUM = "class_odd_sum"  # What they summed to, if they had to be normalised.
+    IS_OVERRULED = "class_is_overruled"  # Whether the log itself predicts a less probable class.
+
+
 class Status(IntEnum):
     """What becomes of a row."""
 

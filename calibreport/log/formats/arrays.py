@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.columns.layout import CLASS_CELLS
 from calibreport.log.formats.table import (
     BATCH_ROWS,
+    FIRST_ROWS,
     VALUE_ROWS,
     Selection,
     Table,
@@ -38,7 +40,7 @@ class ArrayTable(Table):
         return self._whole(selection, {}).iter_slices(BATCH_ROWS)
 
     def _whole(self, selection: Selection, other_lengths: dict[str, int]) -> pl.DataFrame:
-        cells = {cell: self._column(name) for cell, name in selection.items()}
+        cells = {cell: self._column(name, cell) for cell, name in selection.items()}
         lengths = other_lengths | {selection[cell]: len(column) for cell, column in cells.items()}
         if len(set(lengths.values())) > 1:
             listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
@@ -59,8 +61,14 @@ class ArrayTable(Table):
             yield part, {name: own[first : first + len(part)] for name, own in values.items()}
             first += len(part)
 
-    def _column(self, name: str) -> pl.Series:
-        first, *others = (_series(name, array) for array in self._arrays[name])
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        arrays = {name: self._arrays[name][0] for name in selection.values()}
+        heads = {name: _head(array) for name, array in arrays.items()}
+        return ArrayTable(heads).batches(selection)
+
+    def _column(self, name: str, cell: str) -> pl.Series:
+        convert = _series_or_lists if cell.startswith(CLASS_CELLS) else _series
+        first, *others = (convert(name, array) for array in self._arrays[name])
         if not all(first.equals(other) for other in others):
             raise InputError(
                 f"The data has several columns named {name!r}, and they differ. Rename all but one."
@@ -110,6 +118,37 @@ def _only_counts(index: Any) -> bool:
     return bool(index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index))))
 
 
+def _head(values: Any) -> Any:
+    by_position = getattr(values, "iloc", values)
+    return by_position[:FIRST_ROWS] if hasattr(by_position, "__getitem__") else values
+
+
+def _series_or_lists(name: str, values: Any) -> pl.Series:
+    """As `_series`, but a row may be a list of numbers."""
+    if isinstance(values, pl.Series):
+        return values
+    if type(values).__module__.startswith("pyarrow"):
+        return pl.Series(values)
+    if getattr(values, "ndim", 1) == 2:
+        matrix = np.ascontiguousarray(values)
+        return pl.Series(matrix if matrix.dtype == np.float32 else _floats(name, matrix))
+    is_numeric = getattr(getattr(values, "dtype", None), "kind", "O") != "O"
+    first = None if is_numeric else next((row for row in values if np.ndim(row) > 0), None)
+    if first is None or not len(first):
+        return _series(name, values)
+    if isinstance(first[0], Mapping):  # Lists of objects are read as text, as objects are.
+        return pl.Series([str(list(row)) if np.ndim(row) else None for row in values])
+    rows = [_floats(name, row) if np.ndim(row) == 1 else np.empty(0) for row in values]
+    return pl.Series(rows, dtype=pl.List(pl.Float64))
+
+
+def _floats(name: str, values: Any) -> Any:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold a number for each class of each decision.") from None
+
+
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
@@ -130,7 +169,7 @@ def _series(name: str, values: Any) -> pl.Series:
     if array.ndim != 1:
         raise InputError(
             f"{name} must be a flat array, one value a decision. "
-            "From class probabilities, take the top."
+            "Give a probability for each class as `probabilities`."
         )
     if array.dtype.kind == "M":
         return pl.Series(array.astype("datetime64[us]"))

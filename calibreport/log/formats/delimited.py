@@ -14,6 +14,7 @@ from calibreport.log.columns.layout import cell_of
 from calibreport.log.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header
 from calibreport.log.formats.table import Hints, Selection, Table, line_numbers
 from calibreport.log.sources.decoding import MAX_LINE_BYTES, Text
+from calibreport.log.sources.opening import BLOCK_BYTES
 from calibreport.origin import Fault, Role
 
 MAX_COLUMNS = 10_000
@@ -52,10 +53,16 @@ class DelimitedTable(Table):
         self.dialect = self._separator
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        return self._batches(selection, BLOCK_BYTES)
+
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        return self._batches(selection, _HEAD_BYTES)
+
+    def _batches(self, selection: Selection, size: int) -> Iterator[pl.DataFrame]:
         stated = selection.get(cell_of(Role.CONFIDENCE)) or selection.get(cell_of(Role.PROBABILITY))
         lines_to_skip = self._header.index + 1
         line = lines_to_skip + 1
-        for block in self._whole_records():
+        for block in self._whole_records(size):
             if lines_to_skip:
                 *skipped, block = block.split(b"\n", lines_to_skip)
                 lines_to_skip -= len(skipped)
@@ -84,10 +91,10 @@ class DelimitedTable(Table):
                 "next rows. Export the file with its text quoted, or without that column."
             )
 
-    def _whole_records(self) -> Iterator[bytes]:
+    def _whole_records(self, size: int) -> Iterator[bytes]:
         """Blocks that do not end inside a quoted field."""
         rest = b""
-        for lines in self._text.blocks():
+        for lines in self._text.blocks(size):
             block = rest + lines
             end = _start_of_open_record(block) or len(block)
             yield block[:end]

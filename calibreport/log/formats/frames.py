@@ -11,12 +11,23 @@ from typing import Any
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
+from calibreport.log.columns.layout import class_cell
+from calibreport.log.formats.table import (
+    BATCH_PROBABILITIES,
+    BATCH_ROWS,
+    FIRST_ROWS,
+    Selection,
+    Table,
+    batch_of,
+    line_numbers,
+)
 from calibreport.log.sources.opening import Source
 
 _READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # pandas stores an index without a name under this one.
 _PANDAS_INDEX = "__index_level_0__"
+# Lists of class probabilities may be thousands long. Short ones are joined into larger batches.
+_ROWS_OF_LISTS = 4096
 
 
 class FrameTable(Table):
@@ -38,13 +49,20 @@ class FrameTable(Table):
             self._fields = nested | self._fields
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        selected = self._frame.select(
-            **{cell: self._fields[name] for cell, name in selection.items()}
-        )
+        size = BATCH_ROWS
+        if class_cell(0) in selection:
+            is_list = selection[class_cell(0)] in self.nested_columns
+            size = _ROWS_OF_LISTS if is_list else max(BATCH_PROBABILITIES // len(selection), 1)
         line = 1
-        for batch in selected.collect_batches(chunk_size=BATCH_ROWS):
+        for batch in self._selected(selection).collect_batches(chunk_size=size):
             yield batch_of(batch.to_dict(), line_numbers(line, len(batch)))
             line += len(batch)
+
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        yield self._selected(selection).head(FIRST_ROWS).collect()
+
+    def _selected(self, selection: Selection) -> pl.LazyFrame:
+        return self._frame.select(**{cell: self._fields[name] for cell, name in selection.items()})
 
 
 class ScannedTable(FrameTable):
@@ -77,6 +95,12 @@ class ScannedTable(FrameTable):
             fingerprinted.result()
         if self._version() != before:
             raise self._source.changed()
+
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        try:
+            yield from super()._first_batches(selection)
+        except _READ_ERRORS:
+            raise self._damaged() from None
 
     def _version(self) -> tuple[int, int]:
         status = self._source.path.stat()

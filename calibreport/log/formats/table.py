@@ -8,8 +8,12 @@ from typing import Any
 import polars as pl
 
 from calibreport.log.columns.header import Header
+from calibreport.log.columns.layout import class_cell
 
 BATCH_ROWS = 300_000
+# A batch of class probabilities has about this many of them, however many classes there are.
+BATCH_PROBABILITIES = 1_000_000
+FIRST_ROWS = 200
 # Beside the selected cells, every batch has each row's line, and its `Fault` or null.
 LINE = "line"
 ROW_FAULT = "row_fault"
@@ -43,7 +47,7 @@ class Table(ABC):
     columns: list[str]
     outer_columns: tuple[str, ...] = ()  # As in `Header`.
     inherited_columns: frozenset[str] = frozenset()  # As in `Header`.
-    nested_columns: tuple[str, ...] = ()  # Further columns, which only `with_values` reads.
+    nested_columns: tuple[str, ...] = ()  # Further columns, for paths and class probabilities.
     # Consecutive tables of one dialect and with the same columns may be joined into one batch.
     dialect: object = None
 
@@ -72,6 +76,18 @@ class Table(ABC):
                     {name: part[cell].to_list() for cell, name in cells.items()},
                 )
 
+    def first_rows(self, columns: Sequence[str]) -> list[pl.Series]:
+        """The first cells of these columns, to see whether they hold class probabilities."""
+        selection = {class_cell(at): column for at, column in enumerate(columns)}
+        rows = next(filter(len, self._first_batches(selection)), None)
+        if rows is None:
+            return [pl.Series(dtype=pl.String) for _ in columns]
+        return rows.head(FIRST_ROWS).select(*selection).get_columns()
+
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        """As `batches`. A table that can give a few rows for less work does that here."""
+        return self.batches(selection)
+
 
 class PartitionTable(Table):
     """A table with the keys of its partition as further columns."""
@@ -83,11 +99,16 @@ class PartitionTable(Table):
         self.columns = [*table.columns, *self.keys]
         self.outer_columns = (*table.outer_columns, *self.keys)
         self.inherited_columns = table.inherited_columns
+        self.nested_columns = table.nested_columns
         self.dialect = table.dialect
 
     @property
     def regular_columns(self) -> list[str]:
         return self.table.regular_columns
+
+    def first_rows(self, columns: Sequence[str]) -> list[pl.Series]:
+        has_keys = any(column in self.keys for column in columns)
+        return super().first_rows(columns) if has_keys else self.table.first_rows(columns)
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         own = {cell: name for cell, name in selection.items() if name not in self.keys}

@@ -23,6 +23,7 @@ class PathTable(Table):
         self.name = table.name
         self.columns = list(dict.fromkeys([*table.columns, *routes]))
         self.outer_columns = table.outer_columns
+        self.nested_columns = table.nested_columns
         inherited = table.inherited_columns
         self.inherited_columns = inherited | {
             name for name, route in routes.items() if route and route.root in inherited

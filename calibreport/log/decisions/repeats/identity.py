@@ -63,6 +63,7 @@ class Identity:
         known = {
             KIND_FIELD,
             *layout.id_columns,
+            *(layout.classes.columns if layout.classes else ()),
             *(layout.selection.get(cell_of(part)) for part in parts),
         }
         return [

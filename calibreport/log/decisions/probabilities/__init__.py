@@ -1,0 +1,1 @@
+"""From a probability for each class to a decision: its predicted class and its confidence."""
