@@ -31,7 +31,7 @@ from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
 from calibreport.log.responses.protocol import Form, ResponseFormat, is_alias
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
-from calibreport.tally import BY_DAY, BY_STATED, Segmentation, Tally, Unplaced
+from calibreport.tally import BY_DAY, BY_STATED, NO_CLUSTER, Segmentation, Tally, Unplaced
 
 
 def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
@@ -80,9 +80,17 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     if dates_ambiguous:
         tables[BY_DAY] = tables[BY_DAY][:0]
     rows = _rows(account)
+    clusters = totals.by_cluster.clusters()
+    for named_cluster in (one for one in clusters if one.is_named):
+        if (named_cluster.cluster == NO_CLUSTER).all():
+            raise InputError(
+                f"--cluster {named_cluster.column} is blank for every decision in "
+                f"{plan.log_name}. Name another column, or leave the option out."
+            )
     segmentations = totals.segmentations(rows.in_extract)
     classes = totals.by_class.tables(spellings, segmentations)
     segmentations = [_respelt(one, spellings) for one in segmentations]
+    until = plan.settled_until
     origin = Origin(
         mode=plan.format.name if plan.format else layout.mode.value,
         columns={role: shortened(column) for role, column in layout.roles.items()},
@@ -95,9 +103,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         undated=round(account.of(Status.USED).total("undated")) if layout.has(Role.TIME) else 0,
         dates_ambiguous=dates_ambiguous,
         files_left_out=list(plan.opened.left_out),
-        settled_until=None
-        if plan.settled_until is None
-        else day_of(plan.settled_until).isoformat(),
+        settled_until=None if until is None else day_of(until).isoformat(),
         near_misses=labels.near_misses if labels else None,
         normalised=totals.by_class.normalised(),
         overruled=totals.by_class.overruled(),
@@ -107,10 +113,11 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         plan.counting,
         tables,
         segmentations,
-        totals.by_cluster.clusters(),
+        clusters,
         _unplaced(account, labels),
         rows,
         origin,
+        evidence.delays,
         service,
         classes,
     )

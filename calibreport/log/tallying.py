@@ -1,5 +1,6 @@
 """The steps of a pass that follow conversion, and so are the same on every engine."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import narwhals as nw
@@ -12,7 +13,7 @@ from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
 from calibreport.log.counting.totals import Counted
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
-from calibreport.log.decisions.settling import settled
+from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
 from calibreport.origin import Role
@@ -24,7 +25,9 @@ def count_decisions(
 ) -> tuple[Counted, Evidence]:
     """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
     layout = plan.layout
+    delays: Counter[int] = Counter()
     if plan.parameters.settled_after is not None:
+        delays = count_delays(decisions, layout)
         decisions = settled(decisions, layout)
     account = account_of(decisions, layout, plan.reading.scale)
     has_actual = layout.has(Role.PREDICTED) and plan.compares_classes
@@ -35,9 +38,8 @@ def count_decisions(
     tables = {}
     for table_id in table_ids(layout):
         is_empty = table_id.table.scope is Scope.REJECTED and not has_rejected
-        tables[table_id] = count_table(
-            rows.head(0) if is_empty else rows, table_id, layout, is_exact=is_exact
-        )
+        counted_rows = rows.head(0) if is_empty else rows
+        tables[table_id] = count_table(counted_rows, table_id, layout, is_exact=is_exact)
 
     classes = ClassCounts()
     if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):
@@ -46,7 +48,7 @@ def count_decisions(
         )
     by_class = count_class_tables(rows, layout, plan.counting.bins, has_actual=has_actual)
     counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep), by_class)
-    return counted, Evidence(account=account, classes=classes)
+    return counted, Evidence(account=account, classes=classes, delays=delays)
 
 
 def _count_clusters(
