@@ -172,6 +172,11 @@ SHAPES = {
         "reply.created",
     ),
     "batch": (batch_line("a", BODY) | {"label": "billing"}, "custom_id", "response.body.created"),
+    "wrapped batch": (
+        {"result": batch_line("a", BODY), "label": "billing"},
+        "result.custom_id",
+        "result.response.body.created",
+    ),
 }
 
 

@@ -9,7 +9,7 @@ import msgspec
 from calibreport.errors import InputError, did_you_mean, quoted
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail
-from calibreport.log.columns.names import STATED_NAMES
+from calibreport.log.columns.names import STATED_NAMES, leaf_name
 from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.chat.choices import TOKEN_LIMIT, Choice, ChoiceReader
 from calibreport.log.responses.chat.format import BATCH_CHOICES, BATCH_ID
@@ -55,12 +55,17 @@ def chat_reader(
         predicted = name
 
     completions = [path[:-1] for path in paths]
-    is_batch = BATCH_CHOICES in paths and BATCH_ID in records.fields
+    # A Batch job's line may itself lie inside a record of the user's.
+    line = paths[0][: -len(BATCH_CHOICES)]
+    custom_id = (*line, BATCH_ID)
+    has_custom_id = ".".join(custom_id) in records.fields
+    is_batch = has_custom_id and paths[0] == (*line, *BATCH_CHOICES)
+    success = {(*line, *path): sound for path, sound in _BATCH_SUCCESS.items() if is_batch}
     ids = [(*completion, "id") for completion in completions]
     unread: list[FieldPath] = [("messages",)]
-    if BATCH_ID in records.fields and set(parameters.id) <= {BATCH_ID}:
-        unread += [*ids, *(_BATCH_IDS if is_batch else ())]
-        ids = [(BATCH_ID,)]
+    if has_custom_id and set(map(leaf_name, parameters.id)) <= {BATCH_ID}:
+        unread += ids + [(*line, *path) for path in _BATCH_IDS if is_batch]
+        ids = [custom_id]
     bookkeeping = [(*completion, own) for completion in completions for own in _BOOKKEEPING]
     choice_reader = ChoiceReader(
         field,
@@ -75,8 +80,8 @@ def chat_reader(
         roles={Role.PROBABILITY: "probability", Role.PREDICTED: predicted},
         fallbacks={Role.ID: ids, Role.TIME: [(*one, "created") for one in completions]},
         is_unread=lambda path: any(path[: len(one)] == one for one in unread),
-        bookkeeping=[*bookkeeping, *(_BATCH_SUCCESS if is_batch else ())],
-        success=_BATCH_SUCCESS if is_batch else {},
+        bookkeeping=[*bookkeeping, *success],
+        success=success,
     )
 
 
