@@ -1,6 +1,7 @@
 """Logs in a real PostgreSQL server and a real S3-compatible one, both on loopback."""
 
 import os
+import re
 from hashlib import md5
 from pathlib import Path
 from uuid import UUID
@@ -69,6 +70,12 @@ def test_postgres_types_read_as_the_dataframe_does(database):
     assert part == whole
 
 
+def test_a_path_reaches_into_jsonb(database):
+    query = "SELECT to_jsonb(decisions) AS result FROM decisions"
+    result = audit(database, query=query, confidence="result.confidence", correct="result.correct")
+    assert result.ece == pytest.approx(audit(LOG).ece)
+
+
 def test_postgres_uuids_join_labels_from_a_file(database):
     ids = [str(UUID(md5(id.encode()).hexdigest())) for id in LOG["id"]]
     pl.DataFrame({"id": ids, "correct": LOG["correct"]}).write_csv("labels.csv")
@@ -101,12 +108,25 @@ def test_a_lost_connection_is_no_shorter_log(database, postgres_port):
 
 
 def test_a_postgres_audit_is_repeated_and_keeps_no_password(database):
-    first = audited("audit", database, "--query", PERIOD, "--month", "2026-12")
+    query = f"{PERIOD} AND queue::text != 'private-word'"
+    first = audited("audit", database, "--query", query, "--month", "2026-12")
     again = audited("rerun", first.folder)
     assert (first.json["name"], first.json["ece"]) == ("shop", again.json["ece"])
     assert "The input files are unchanged" in again.text
-    assert "auditor" not in first.html and HOST not in first.html
+    changed = audited("rerun", first.folder, "--query", f"{query} AND confidence > 0.5")
+    assert '"what_if"' in (changed.folder / "parameters.json").read_text()
+    shared = [first.html, changed.html, *changed.pdf_pages, Path("reports/index.html").read_text()]
+    shared.append((changed.folder / "summary.md").read_text())
+    assert not re.search(f"private-word|auditor|{re.escape(HOST)}", " ".join(shared))
     assert_holds_no(PASSWORD, first.folder)
+
+
+def test_a_month_is_history_only_for_its_own_query(database):
+    query = "SELECT * FROM decisions WHERE ts >= :until - 34"
+    audit(database, query=query, month="2026-06").save()
+    for other, has_june in ((query, True), (f"{query} AND true", False)):
+        months = audit(database, query=other, month="2026-08").periods
+        assert ("2026-06" in [month.period for month in months]) == has_june
 
 
 def test_a_wrong_password_is_explained_and_not_repeated(database, monkeypatch):

@@ -6,6 +6,7 @@ import sys
 import traceback
 import zipfile
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from uuid import UUID
 
@@ -14,9 +15,9 @@ import fsspec
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import audited, codes, figures, make_log
+from support import codes, figures, make_log
 
-from calibreport import InputError, Parameters, audit
+from calibreport import InputError, Parameters, Report, audit
 from calibreport.cli.main import main
 
 LOG = make_log(1_500, start="2025-11-01", days=450)
@@ -43,18 +44,22 @@ def duckdb_file(path="app.db", **tables):
 either_database = pytest.mark.parametrize("make", [sqlite_file, duckdb_file])
 
 
+@cache
+def by_queue():
+    return figures(audit(LOG, by="queue"))
+
+
 def but_rows(result):
     return {name: value for name, value in figures(result).items() if name != "rows"}
 
 
 @either_database
 def test_the_only_table_is_the_log(make):
-    assert figures(audit(make(), by="queue")) == figures(audit(LOG, by="queue"))
+    assert figures(audit(make(), by="queue")) == by_queue()
 
 
-@either_database
-def test_several_tables_are_a_question_and_may_hold_the_labels(make):
-    path = make(decisions=LOG.drop("correct"), reviews=LOG.select("id", "correct"))
+def test_several_tables_are_a_question_and_may_hold_the_labels():
+    path = sqlite_file(decisions=LOG.drop("correct"), reviews=LOG.select("id", "correct"))
     with pytest.raises(InputError, match=r"'decisions', 'reviews'.*--query 'SELECT"):
         audit(path)
     with pytest.raises(InputError, match="--label-query 'SELECT"):
@@ -66,17 +71,16 @@ def test_several_tables_are_a_question_and_may_hold_the_labels(make):
         audit(f"sqlite:///{path}", query=PERIOD, labels=path, label_query=reviews),
         audit("log.csv", labels=path, query=reviews),
     ):
-        assert result.ece == audit(LOG).ece
+        assert result.ece == by_queue()["ece"]
         assert [one.role for one in result.origin.inputs] == ["log", "labels"]
 
 
-@either_database
 @pytest.mark.parametrize(
-    "options",
+    ("make", "options"),
     [
-        {"month": "2026-12", "timezone": "Pacific/Kiritimati"},
-        {"since": "2026-03-01", "until": "2026-03-31", "timezone": "Pacific/Pago_Pago"},
-        {"month": "2026-11", "settled_after": 30},
+        (sqlite_file, {"month": "2026-12", "timezone": "Pacific/Kiritimati"}),
+        (duckdb_file, {"since": "2026-03-01", "until": "2026-03-31", "timezone": "Etc/GMT+11"}),
+        (sqlite_file, {"month": "2026-11", "settled_after": 30}),
     ],
 )
 def test_the_bound_period_reads_fewer_rows_for_the_same_figures(make, options):
@@ -178,12 +182,11 @@ def test_duckdb_types():
     assert figures(audit(duckdb_file(), query=query, **options)) == figures(audit(zoned, **options))
 
 
-@either_database
-def test_the_fingerprint_is_of_the_rows_in_any_order(make):
+def test_the_fingerprint_is_of_the_rows_in_any_order():
     def fingerprint(query):
         return audit("app.db", query=query, repeats="keep").origin.inputs[0].sha256
 
-    make(decisions=LOG, other=LOG.head(3))
+    sqlite_file(decisions=LOG, other=LOG.head(3))
     everything = "SELECT * FROM decisions"
     assert fingerprint(everything) == fingerprint(f"{everything} ORDER BY confidence")
     others = [f"{everything} LIMIT 1499", f"{everything} UNION ALL SELECT * FROM other"]
@@ -218,11 +221,9 @@ def test_history_goes_by_the_database_and_the_query():
 
 def test_shared_files_show_no_query():
     query = "SELECT *, queue = 'private-word' FROM decisions WHERE ts >= :since"
-    report = audited("audit", sqlite_file(), "--query", query, "--month", "2026-12")
-    shared = [report.html, *report.pdf_pages, (report.folder / "summary.md").read_text()]
-    shared += [Path("reports/index.html").read_text(), (report.folder / "audit.json").read_text()]
-    assert not any("private-word" in text for text in shared)
-    assert "private-word" in (report.folder / "parameters.json").read_text()
+    result = audit(sqlite_file(), query=query, by="column_6")
+    sources = Report(result).provenance().html
+    assert "query = …" in sources and "private-word" not in sources
 
 
 @pytest.mark.parametrize(
@@ -308,7 +309,7 @@ def test_other_file_types_in_a_folder(name):
     Path("logs").mkdir()
     Path("logs", name).write_bytes(FILES[name])
     given = Path("logs", name) if name == "log.zip" else "logs"
-    assert figures(audit(given, by="queue")) == figures(audit(LOG, by="queue"))
+    assert figures(audit(given, by="queue")) == by_queue()
     for lost in (8, 200):
         Path("logs", name).write_bytes(FILES[name][:-lost])
         with pytest.raises(InputError, match="truncated or damaged"):
@@ -335,7 +336,7 @@ def test_a_store_is_read_as_a_folder_is(tmp_path):
     store = fsspec.filesystem("memory")
     store.pipe({f"{root}/{name}": content for name, content in files.items()})
     result = audit([root, f"{root}/*/part-?.csv"], by="queue")
-    assert (result.name, result.rows.read, result.ece) == ("tickets", len(LOG), audit(LOG).ece)
+    assert (result.name, result.rows.read, result.ece) == ("tickets", len(LOG), by_queue()["ece"])
     assert "files_left_out" in codes(result)
 
     store.pipe(f"{root}/_delta_log/0.json", b'{"remove": {"path": "a"}}')

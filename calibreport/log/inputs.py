@@ -92,7 +92,10 @@ def _files(
 
 
 def _apart(logs: list[FoundFile], labels: list[FoundFile]) -> list[FoundFile]:
-    """A folder or a pattern may take in the labels files too. One workbook may also hold both."""
+    """A folder or a pattern may take in the labels files too. One workbook may also hold both.
+
+    A database stays, since another of its tables may be part of the log.
+    """
     taken = {file.identity for file in labels}
     return [file for file in logs if file.identity not in taken or _is_database(file)] or logs
 

@@ -81,7 +81,8 @@ def refuse_secrets(value: object, option: str, *, is_path: bool) -> None:
             refuse_secrets(item, option, is_path=is_path)
     elif isinstance(value, str | os.PathLike | dict):
         text = os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
-        if _holds_password(text) or (is_path and _may_hold_secret(text)):
+        is_address = is_path and ":/" in text
+        if _holds_password(text) or (is_address and _may_hold_secret(text)):
             raise InputError(
                 f"{option} has an address that may hold a password or a token. {_REMEDY}"
             )

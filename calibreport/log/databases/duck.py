@@ -19,7 +19,7 @@ _SETTINGS = {
     "memory_limit": "512MB",
 }
 _TABLES = """
-    SELECT table_schema, table_name FROM information_schema.tables
+    SELECT table_catalog, table_schema, table_name FROM information_schema.tables
     WHERE table_catalog = current_database() ORDER BY ALL
 """
 # Polars cannot take these types, or would misread them.
@@ -51,10 +51,9 @@ class Duck(Database):
             raise
 
     def tables(self) -> list[str]:
-        return [
-            _quoted(table) if schema == "main" else f"{_quoted(schema)}.{_quoted(table)}"
-            for schema, table in self._connection.execute(_TABLES).fetchall()
-        ]
+        names = self._connection.execute(_TABLES).fetchall()
+        # A schema may have the database's own name, and then only the whole path is clear.
+        return [".".join(map(_quoted, name[2:] if name[1] == "main" else name)) for name in names]
 
     def run(self, query: Query) -> tuple[Sequence[str], Iterator[pl.DataFrame]]:
         # Bound to the query itself, the values would make DuckDB hold the whole result.

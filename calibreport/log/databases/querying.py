@@ -104,10 +104,12 @@ def _whole(
     try:
         yield from batches
     except database.errors as error:
+        remedy = "Correct the query or the data."
+        if found.kind is DatabaseKind.POSTGRES:
+            remedy = "If the connection was lost, run again; otherwise correct the query."
         raise InputError(
             f"Reading {found.title} stopped before the last row: {_reason(error)}. Nothing was "
-            "audited. If the connection was lost, run again; otherwise correct the query or the "
-            "data."
+            f"audited. {remedy}"
         ) from None
 
 

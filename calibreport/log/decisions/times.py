@@ -32,6 +32,8 @@ _ISO = (
     "%Y-%m-%d %H:%M:%S",
     "%Y-%m-%d",
     "%Y-%m-%dT%H:%M:%S%.f%#z",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.f",
 )
 _CLOCKS = (
     " %H:%M:%S%.f",

@@ -17,4 +17,4 @@ def missing_extra(what: str, extra: str) -> InputError:
 def reason_of(error: BaseException) -> str:
     """A library's message, on one line and safe to show."""
     message = without_secrets(str(error) or type(error).__name__)
-    return " ".join(message.split())[:_LONGEST_REASON].rstrip(".")
+    return " ".join(message.split())[:_LONGEST_REASON].rstrip(".?")
