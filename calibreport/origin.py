@@ -207,6 +207,12 @@ class Origin:
     settled_until: str | None = None  # With --settled-after, the last day that is old enough.
     normalised: Normalised | None = None
     overruled: Overruled | None = None
+    # Where no column has a name for the outcomes: flags under which the values would give some.
+    suggestions: list[str] = field(default_factory=list)
+
+    @property
+    def has_truth(self) -> bool:
+        return any(role in self.columns for role in TRUTH_ROLES)
 
     @property
     def has_routing_axis(self) -> bool:

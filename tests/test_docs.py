@@ -14,7 +14,7 @@ from support import ROOT, figures, make_log, report_folders, visible_text
 
 from calibreport import audit
 from calibreport.dates import shift_month, today
-from calibreport.log.columns.names import USUAL_NAMES, normalised
+from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, normalised
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -79,7 +79,8 @@ def test_the_warehouse_query_gives_the_row_level_figures():
 
 def test_the_manual_lists_every_usual_name():
     words = {normalised(word).replace("_", "") for word in re.findall(r"\w+", text("logs"))}
-    assert {name.replace("_", "") for names in USUAL_NAMES.values() for name in names} <= words
+    known = [*USUAL_NAMES.values(), *FURTHER_NAMES.values()]
+    assert {name.replace("_", "") for names in known for name in names} <= words
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

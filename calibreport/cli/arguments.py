@@ -1,7 +1,6 @@
 """The grammar of the command line. The flags for the options come from their one definition."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -24,10 +23,10 @@ _READING = (Group.LOG, Group.COLUMNS, Group.FILES, Group.LABELS, Group.EXTRACT)
 _EVERYTHING = (Group.LOG, *FLAG_GROUPS)
 
 
-def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """The result has an attribute for an option only if it was given, or if it is the log."""
     # argparse repeats a word that it cannot place.
-    refuse_secrets(sys.argv[1:] if argv is None else list(argv), "The command", is_path=False)
+    refuse_secrets(list(argv), "The command", is_path=False)
     parser = build_parser()
     arguments, unknown = parser.parse_known_args(argv)
     for word in unknown:
@@ -37,6 +36,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         else:
             flags = [option.flag for option in OPTIONS.values() if option.group in FLAG_GROUPS]
             parser.error(f"unknown argument {word}.{did_you_mean(word, flags)}")
+    arguments.argv = argv
     return arguments
 
 

@@ -10,6 +10,7 @@ from calibreport.grades import Severity, Verdict
 from calibreport.options.config import CONFIG_FILE, read_config
 from calibreport.options.naming import is_pipe
 from calibreport.options.parameters import DEMO, GATE_LEVELS, NO_LOG, OPTIONS, Parameters
+from calibreport.options.pasting import with_whole_commands
 
 
 def audit(arguments: Namespace) -> ExitStatus:
@@ -110,7 +111,7 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
 
 def _show(figures: dict[str, Any], summary: str, arguments: Namespace) -> None:
     if not arguments.json:
-        print(summary)
+        print(with_whole_commands(summary, arguments.argv))
         return
     from calibreport.archive.folders import as_json
 

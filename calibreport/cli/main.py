@@ -10,6 +10,7 @@ from typing import NoReturn
 from calibreport.cli.arguments import parse_arguments
 from calibreport.cli.streams import guard_streams
 from calibreport.errors import PREFIX, ExitStatus, InputError, RunError
+from calibreport.options.pasting import with_whole_commands
 
 # A shell reports a process that a signal ended as this plus the signal's number.
 _SIGNALLED = 128
@@ -17,6 +18,7 @@ _SIGNALLED = 128
 
 def main(argv: Sequence[str] | None = None) -> int:
     guard_streams()
+    argv = sys.argv[1:] if argv is None else list(argv)
     try:
         arguments = parse_arguments(argv)
         _prepare_process()
@@ -25,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: ExitStatus = getattr(commands, arguments.command)(arguments)
         return status
     except InputError as error:
-        return _fail(ExitStatus.BAD_INPUT, str(error))
+        return _fail(ExitStatus.BAD_INPUT, with_whole_commands(str(error), argv))
     except RunError as error:
         return _fail(ExitStatus.RUN_FAILED, str(error))
     except KeyboardInterrupt:

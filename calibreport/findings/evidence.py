@@ -4,7 +4,7 @@ from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
-from calibreport.origin import TRUTH_ROLES, Role
+from calibreport.origin import Role
 from calibreport.wording import Wording
 
 # A smaller share of traffic without labels would not show in a whole percentage.
@@ -32,8 +32,7 @@ def no_labels(results: Results, _: Wording) -> Observation | None:
     if results.rows.labelled:
         return None
     advice = _how_to_get_labels(results, _)
-    has_outcome_column = any(role in results.origin.columns for role in TRUTH_ROLES)
-    if not results.origin.labels and not has_outcome_column:
+    if not results.origin.labels and not results.origin.has_truth:
         advice += " " + _("If outcomes exist, point to them with --correct or --labels.")
     text = _("No decision has been checked against its outcome yet.")
     return Observation(Severity.INFO, text, Action("get_labels", advice))

@@ -6,17 +6,20 @@ wrong, a revised plan gets another pass.
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
+from calibreport.errors import InputError
 from calibreport.log.counting.totals import Totals
 from calibreport.log.evidence import Evidence
 from calibreport.log.finish import finish
 from calibreport.log.nesting import with_nested_columns
-from calibreport.log.opening import open_inputs
+from calibreport.log.opening import Opened, open_inputs
 from calibreport.log.plan import Plan, plan_for_tables, revised
 from calibreport.log.polars_pass import run_pass
 from calibreport.log.synthetic import demo_log
 from calibreport.options.parameters import Parameters
+from calibreport.options.pasting import suggestion_lines
 from calibreport.tally import Tally
 
 
@@ -28,7 +31,16 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
         plan = spark_pass.plan_for(data, parameters)
         return read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
     with planned(parameters, data, labels) as plan:
-        return read(plan)[0]
+        tally = read(plan)[0]
+        if (
+            tally.origin.has_truth
+            or parameters.has_labels
+            or parameters.labels_only
+            or tally.rows.labelled
+        ):
+            return tally
+        suggestions = _suggestions(plan.opened, parameters, failed=False)
+        return replace(tally, origin=replace(tally.origin, suggestions=suggestions))
 
 
 def is_spark(data: Any) -> bool:
@@ -42,7 +54,16 @@ def planned(parameters: Parameters, data: Any = None, labels: Any = None) -> Ite
         opened = open_inputs(
             parameters, demo_log() if parameters.synthetic else data, cleanup, labels
         )
-        yield plan_for_tables(with_nested_columns(opened, parameters), parameters)
+        try:
+            opened = with_nested_columns(opened, parameters)
+            yield plan_for_tables(opened, parameters)
+        except InputError as error:
+            suggestions = _suggestions(opened, parameters, failed=True)
+            if not suggestions:
+                raise
+            which = "this" if len(suggestions) == 1 else "one of these"
+            lines = [str(error), f"Going by the values, {which} would work:"]
+            raise InputError("\n".join([*lines, *suggestion_lines(suggestions)])) from None
 
 
 def read(
@@ -56,3 +77,17 @@ def read(
             return finish(plan, totals, evidence), plan
         plan = better
         del totals, evidence  # The hashes of a long log should not last through the next pass.
+
+
+def _suggestions(opened: Opened, parameters: Parameters, *, failed: bool) -> list[str]:
+    from calibreport.log.suggestions.trial import suggested_flags
+
+    def read_sample(options: Parameters, sample: Any) -> None:
+        with ExitStack() as cleanup:
+            trial = with_nested_columns(open_inputs(options, sample, cleanup), options)
+            read(plan_for_tables(trial, options))
+
+    log = opened.logs[0]
+    if log.responses or opened.has_recorded_labels:  # These say what their fields are.
+        return []
+    return suggested_flags(log.table, parameters, read_sample, failed=failed)

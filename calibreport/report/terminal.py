@@ -5,6 +5,7 @@ import re
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
 from calibreport.findings.grouping import grouped
+from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
 from calibreport.report.classes import commonest_confusion
 from calibreport.report.sentences import Sentences, places
@@ -42,6 +43,9 @@ def terminal_summary(results: Results) -> str:
     if results.origin.files_left_out:
         names = quoted([file.name for file in results.origin.files_left_out], _FILES_NAMED)
         lines.append(_("Files and folders not read: {names}.", names=names))
+    if results.origin.suggestions:
+        lines.append(_("Going by the values, the log does hold outcomes. Try:"))
+        lines += suggestion_lines(results.origin.suggestions)
     # Users' text must not drive the terminal.
     return "\n".join(_CONTROL_CHARACTERS.sub(" ", line) for line in lines)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from calibreport.errors import InputError, did_you_mean, quoted
-from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, leaf_name, normalised
 from calibreport.options.parameters import flag
 
 
@@ -56,6 +56,10 @@ class Header:
     def usual(self, role: str, option: str | None = None) -> str | None:
         """The one column with a usual name for the role, if there is one."""
         return self._one_of(self.matching(USUAL_NAMES[role]), option or role)
+
+    def further(self, role: str, option: str | None = None) -> str | None:
+        """The same, for the rarer names that count only where no usual one does."""
+        return self._one_of(self.matching(FURTHER_NAMES[role]), option or role)
 
     def lacks(self, what: str, remedy: str) -> InputError:
         return InputError(

@@ -23,7 +23,24 @@ _USUAL = {
     "model": "model model_name llm modelo",
     "choice_index": "choice_index",
 }
+# These count only where no column has one of the names above, so they never make a rival for it.
+_FURTHER = {
+    "confidence": "confidence_level confidence_value pred_confidence prediction_confidence "
+    "predicted_confidence model_confidence certainty max_prob max_proba max_probability top_prob "
+    "top_probability top1_prob p_top",
+    "probability": "y_pred_proba y_pred_prob y_proba y_probability pred_prob pred_proba "
+    "pred_probability predicted_prob predicted_proba predicted_probability prediction_probability "
+    "predict_proba probability_score probabilidad_predicha",
+    "correct": "is_right correctness exact_match prediction_correct",
+    "predicted": "predictions y_hat y_predicted pred_class prediction_label predicted_answer "
+    "predicted_category model_answer model_prediction clase_predicha",
+    "actual": "gold gold_label gold_answer gold_class correct_answer correct_label true_answer "
+    "expected_answer expected_label actual_class observed_class target_label y_test y_actual gt "
+    "gt_label human_label clase_real",
+    "outcome": "actual_outcome observed_outcome occurred",
+}
 USUAL_NAMES = {role: frozenset(names.split()) for role, names in _USUAL.items()}
+FURTHER_NAMES = {role: frozenset(names.split()) for role, names in _FURTHER.items()}
 STATED_NAMES = USUAL_NAMES["confidence"] | USUAL_NAMES["probability"]
 TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outcome"]
 # Beside class probabilities, these also name the true class.

@@ -1,13 +1,14 @@
 """Decides which column plays which role, from the user's flags and the usual names."""
 
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, product
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.classes import ClassColumns
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import (
+    FURTHER_NAMES,
     ITEM_KEY,
     TRUE_CLASS_NAMES,
     USUAL_NAMES,
@@ -62,7 +63,8 @@ def names_that_matter(parameters: Parameters) -> frozenset[str]:
     """Every normalised name that the audit may look for. A path may start at any of its dots."""
     given = [*log_names(parameters), *label_names(parameters), parameters.each or ""]
     starts = [start for name in given for start in accumulate(name.split("."), "{}.{}".format)]
-    return frozenset(normalised(name) for name in starts if name).union(*USUAL_NAMES.values())
+    usual = *USUAL_NAMES.values(), *FURTHER_NAMES.values()
+    return frozenset(normalised(name) for name in starts if name).union(*usual)
 
 
 def find_layout(
@@ -83,7 +85,7 @@ def find_layout(
         unnamed = unnamed.without(set(classes.columns))
 
     if Role.TIME not in roles:
-        _add_usual(roles, unnamed, Role.TIME)
+        roles |= _found(Role.TIME, unnamed.usual(Role.TIME))
     if derived:
         roles = {**derived, **roles}
         mode = Mode.CONFIDENCE
@@ -139,8 +141,8 @@ def truth_column(
         choices.insert(1 if classes_first else 0, (Role.CORRECT, Role.CORRECT))
     else:
         choices = [(Role.CORRECT, Role.CORRECT), (Role.CORRECT, Role.OUTCOME)]
-    for role, names in choices:
-        column = header.usual(names, role)
+    for find, (role, names) in product((header.usual, header.further), choices):
+        column = find(names, role)
         if column:
             return {role: column}
     return {}
@@ -156,10 +158,8 @@ def _named_columns(header: Header, given: Roles, parameters: Parameters) -> Role
     return roles
 
 
-def _add_usual(roles: Roles, header: Header, role: Role) -> None:
-    column = header.usual(role)
-    if column:
-        roles[role] = column
+def _found(role: Role, column: str | None) -> Roles:
+    return {role: column} if column else {}
 
 
 def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Parameters) -> Mode:
@@ -178,6 +178,10 @@ def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Para
 def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Roles:
     confidence = unnamed.usual(Role.CONFIDENCE)
     probability = unnamed.usual(Role.PROBABILITY)
+    is_rare = not confidence and not probability
+    if is_rare:
+        confidence = unnamed.further(Role.CONFIDENCE)
+        probability = unnamed.further(Role.PROBABILITY)
     column = probability or confidence
     if column is None:
         remedy = "Name it with --confidence, or with --probability for an event."
@@ -190,9 +194,10 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
             f"{quoted([confidence, probability])}. Choose one with --confidence or --probability."
         )
     names_a_decision = parameters.correct or parameters.predicted or parameters.actual
-    if confidence or names_a_decision or unnamed.matching(USUAL_NAMES[Role.CORRECT]):
+    verdict_names = USUAL_NAMES[Role.CORRECT] | (FURTHER_NAMES[Role.CORRECT] if is_rare else set())
+    if confidence or names_a_decision or unnamed.matching(verdict_names):
         return {Role.CONFIDENCE: column}
-    if unnamed.usual(Role.PREDICTED):
+    if unnamed.usual(Role.PREDICTED) or (is_rare and unnamed.further(Role.PREDICTED)):
         raise InputError(
             f"{header.file}: {column!r} may be the probability of the predicted class or that of "
             f"an event. Say which: --confidence {column} or --probability {column}."
@@ -219,7 +224,13 @@ def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None
         is_needed = Role.ACTUAL in given or not has_verdicts
         # Where it only serves labels and review sheets, two candidates are not worth a question.
         if is_needed or len(unnamed.matching(USUAL_NAMES[Role.PREDICTED])) == 1:
-            _add_usual(roles, unnamed, Role.PREDICTED)
+            roles |= _found(Role.PREDICTED, unnamed.usual(Role.PREDICTED))
+        has_classes = unnamed.matching(USUAL_NAMES[Role.ACTUAL] | FURTHER_NAMES[Role.ACTUAL])
+        is_lacking = is_needed and Role.PREDICTED not in roles
+        if is_lacking and (
+            Role.ACTUAL in given or (has_classes and not unnamed.usual(Role.OUTCOME))
+        ):
+            roles |= _found(Role.PREDICTED, unnamed.further(Role.PREDICTED))
     if Role.ACTUAL in given and Role.PREDICTED not in roles:
         what = "column with the predicted class, which --actual needs"
         raise unnamed.lacks(what, "Name it with --predicted.")
