@@ -45,7 +45,8 @@ def postgres():
         if user:
             shutil.chown(folder, user)
         setup = ["-N", "-U", "auditor", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8"]
-        subprocess.run([initdb, *setup, "data"], user=user, cwd=folder, check=True)
+        command = [initdb, *setup, "data"]
+        subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         address = ["-h", HOST, "-p", str(port)]
 
         def is_ready():
