@@ -222,6 +222,42 @@ def structured_completions(work, calls, log, _):
     return [*_completions(path, calls, around), "--predicted", "queue"]
 
 
+def paths(work, rows, log, _):
+    if not (path := work / f"paths-{rows}.jsonl").exists():
+        exact = pl.struct(name=pl.lit("exact"), value="correct")
+        pl.scan_parquet(log(rows, "parquet")).select(
+            "id",
+            "segment",
+            steps=pl.concat_list(pl.struct(reply=pl.struct("confidence").struct.json_encode())),
+            scores=pl.concat_list(exact.struct.with_fields(name=pl.lit("tone")), exact),
+        ).sink_ndjson(path)
+    names = ["--confidence", "steps.0.reply.confidence", "--correct", "scores.exact"]
+    return ["audit", path, *names, *AUDIT]
+
+
+def _records_of_ten(log):
+    return (
+        pl.read_parquet(log)
+        .group_by(pl.int_range(pl.len()).alias("record") // 10, maintain_order=True)
+        .agg(pl.col("id", "segment").first(), fields=pl.struct("confidence", "correct"))
+        .drop("record")
+    )
+
+
+def items(work, rows, log, _):
+    if not (path := work / f"items-{rows}.jsonl").exists():
+        _records_of_ten(log(rows, "parquet")).write_ndjson(path)
+    return ["audit", path, "--each", "fields", *AUDIT]
+
+
+def documents(work, files, log, _):
+    if not (folder := work / f"documents-{files}").exists():
+        folder.mkdir()
+        for number, record in enumerate(_records_of_ten(log(files * 10, "parquet")).to_dicts()):
+            (folder / f"{number:06}.json").write_text(json.dumps(record, indent=1))
+    return ["audit", folder, "--each", "fields", *AUDIT]
+
+
 def daily_files(work, files, log, _):
     if not (folder := work / f"daily-{files}").exists():
         folder.mkdir()
@@ -298,6 +334,9 @@ CASES = {
     "Raw Jev responses (three answers each)": (1_000_000, jev),
     "Chat completions": (1_000_000, completions),
     "Chat completions with structured output": (100_000, structured_completions),
+    "Paths into lists and JSON text, rows": (1_000_000, paths),
+    "`--each`, items (ten a record)": (1_000_000, items),
+    "`--each`, documents (a file each)": (1_000, documents),
     "Daily files of 2,000 rows": (365, daily_files),
     "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
     "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),

@@ -118,6 +118,12 @@ def test_an_object_that_some_records_hold_as_text():
     assert audit(records, confidence="out.p").rows.labelled == 2
 
 
+def test_an_outcome_in_damaged_text_is_not_pending():
+    log = pl.DataFrame({"confidence": 0.5, "review": ['{"ok": true}', "{}", "", '{"ok": fal']})
+    rows = audit(log, correct="review.ok").rows
+    assert (rows.labelled, rows.pending, rows.rejected) == (1, 2, 1)
+
+
 def test_outcomes_that_start_late_and_a_file_without_any():
     early = [{"confidence": 0.5, "checks": []}] * 6_000
     late = json_lines("late.jsonl", [*early, {"confidence": 0.5, "checks": [{"ok": 1}]}])

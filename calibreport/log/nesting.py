@@ -14,6 +14,7 @@ from calibreport.log.paths.item_table import ItemTable
 from calibreport.log.paths.path_table import reach
 from calibreport.log.paths.routes import route_to
 from calibreport.options.parameters import Parameters
+from calibreport.origin import TRUTH_ROLES
 
 # A document often has no id but the name of its file.
 FILE_COLUMN = "file"
@@ -35,7 +36,8 @@ def with_nested_columns(opened: Opened, parameters: Parameters) -> Opened:
         logs = [*items]
         labels = _items_of_labels(labels, parameters.each, names[1])
 
-    in_logs, in_labels = reach(logs, names[0]), reach(labels, names[1])
+    truths = [getattr(parameters, role) for role in TRUTH_ROLES]
+    in_logs, in_labels = reach(logs, names[0], truths), reach(labels, names[1], truths)
     found = in_logs.found | in_labels.found
     # In a service's responses, a name may also be that of a field of the answer.
     if any(log.responses for log in opened.logs):

@@ -27,6 +27,14 @@ _RECORD_PREFIX = "record"
 # Past this many, an entry is looked into only if it has a field that none before it had.
 _ENTRIES_SAMPLED = 1000
 
+# A longer text is content, and no name of a group.
+LONGEST_NAME = 1000
+
+
+def is_bulky(value: Any) -> bool:
+    """Whether a field is of no use to group items by, and too costly to repeat for each."""
+    return isinstance(value, list) or (isinstance(value, str) and len(value) > LONGEST_NAME)
+
 
 class Place(NamedTuple):
     """Where a column's values are. Without a spelling, they are the keys of the entries."""
@@ -40,7 +48,7 @@ class _Level:
     sampled: int = 0
     keys: set[Any] = field(default_factory=set)
     occurrences: Counter[FieldPath] = field(default_factory=Counter)
-    lists: set[FieldPath] = field(default_factory=set)
+    bulky: set[FieldPath] = field(default_factory=set)  # Lists and long texts.
 
     def see(self, fields: dict[Any, Any]) -> None:
         if self.sampled >= _ENTRIES_SAMPLED and fields.keys() <= self.keys:
@@ -49,8 +57,8 @@ class _Level:
         self.keys.update(fields)
         for path in field_paths(fields, ()):
             self.occurrences[path] += 1
-            if isinstance(value_at(fields, path), list):
-                self.lists.add(path)
+            if is_bulky(value_at(fields, path)):
+                self.bulky.add(path)
 
 
 @dataclass(frozen=True)
@@ -125,7 +133,7 @@ class Survey:
             if normalised(name.partition(".")[0]) not in onward
         }
         regular = regular_fields(fields, seen.occurrences, seen.sampled)
-        plain = [prefix + name for name in regular if not seen.lists.intersection(fields[name])]
+        plain = [prefix + name for name in regular if not seen.bulky.intersection(fields[name])]
         places = {prefix + name: Place(level, paths) for name, paths in fields.items()}
         places.setdefault(prefix + ITEM_KEY, Place(level, ()))
         return places, plain

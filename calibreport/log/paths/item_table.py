@@ -13,7 +13,14 @@ from calibreport.log.formats.json_records import FieldPath
 from calibreport.log.formats.json_table import JsonTable
 from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values
 from calibreport.log.paths.cells import cells_of
-from calibreport.log.paths.item_columns import RECORD_LEVEL, ItemColumns, Place, Survey
+from calibreport.log.paths.item_columns import (
+    LONGEST_NAME,
+    RECORD_LEVEL,
+    ItemColumns,
+    Place,
+    Survey,
+    is_bulky,
+)
 from calibreport.log.paths.items import Entries, Entry, item_level, items_of
 from calibreport.log.paths.messages import dead_end
 from calibreport.log.paths.routes import route_to
@@ -21,9 +28,6 @@ from calibreport.origin import TRUTH_ROLES, Fault, Role
 
 # In these cells, an object of the record has a value for each item, under the item's key.
 _CELLS_BY_KEY = {cell_of(role) for role in (*TRUTH_ROLES, Role.PREDICTED)}
-# A longer text of the record can only serve to group by, for which its hash does as well. Repeated
-# whole for each item, it would take time by the square of the record's size.
-_LONGEST_INHERITED = 1000
 _NO_ENTRY = Entry(None, {})
 
 
@@ -129,8 +133,7 @@ class ItemTable(Table):
         plain = [
             column
             for column in columns
-            if column in regular
-            and not any(isinstance(value, list) for value in map(path_of(column).follow, sample))
+            if column in regular and not any(map(is_bulky, map(path_of(column).follow, sample)))
         ]
         self.survey.see_record(columns, plain)
 
@@ -195,10 +198,11 @@ def _field(entries: list[Entry], path: FieldPath) -> list[Any]:
 
 
 def _shortened(records: pl.DataFrame) -> pl.DataFrame:
+    """Long texts as hashes. Repeated whole, they would cost the square of a record's size."""
     hashed = []
     for cells in records.iter_columns():
         if cells.dtype == pl.String:
-            is_long = (cells.str.len_bytes() > _LONGEST_INHERITED).fill_null(False)
+            is_long = (cells.str.len_bytes() > LONGEST_NAME).fill_null(False)
             if is_long.any():
                 hashed.append(cells.hash().cast(pl.String).zip_with(is_long, cells))
     return records.with_columns(hashed)

@@ -1,23 +1,27 @@
 """A table with a further column for each path that the user named."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.columns.paths import EVERY, AmbiguousNameError, path_of
+from calibreport.log.columns.paths import EVERY, AmbiguousNameError, is_broken_json, opened, path_of
 from calibreport.log.formats.json_table import JsonTable
-from calibreport.log.formats.table import LINE, Selection, Table
+from calibreport.log.formats.table import LINE, ROW_FAULT, Selection, Table
 from calibreport.log.paths.cells import cells_of
 from calibreport.log.paths.messages import ambiguous, dead_end
 from calibreport.log.paths.routes import Route, route_to
+from calibreport.origin import Fault
 
 
 class PathTable(Table):
-    def __init__(self, table: Table, routes: Mapping[str, Route | None]) -> None:
-        """A path without a route is an empty column."""
+    def __init__(
+        self, table: Table, routes: Mapping[str, Route | None], truths: Collection[str]
+    ) -> None:
+        """A path without a route is an empty column. `truths` are the names of outcomes."""
+        self._truths = truths
         self._table = table
         self._routes = routes
         self.name = table.name
@@ -45,9 +49,12 @@ class PathTable(Table):
             columns = {
                 name: cells_of([*_found(self._table, name, route, batch, values)])
                 if route
-                else pl.lit(None, pl.String)
+                else cells_of([None] * len(batch))
                 for name, route in routes.items()
             }
+            for name, route in routes.items():
+                if route and name in self._truths:
+                    batch = _with_damage(batch, columns[name], values[route.root])
             yield batch.with_columns(
                 columns[name].alias(cell) for cell, name in selection.items() if name in routes
             )
@@ -62,7 +69,7 @@ class Reached:
     dead_ends: dict[str, InputError] = field(default_factory=dict)
 
 
-def reach(tables: Sequence[Table], names: Sequence[str]) -> Reached:
+def reach(tables: Sequence[Table], names: Sequence[str], truths: Collection[str]) -> Reached:
     reached = Reached([])
     routes: list[dict[str, Route | None]] = [{} for _ in tables]
     for name in names:
@@ -81,9 +88,16 @@ def reach(tables: Sequence[Table], names: Sequence[str]) -> Reached:
             if at in walks or (walks and at not in starts and isinstance(table, JsonTable)):
                 routes[at][name] = walks.get(at)
     reached.tables = [
-        PathTable(table, own) if own else table for table, own in zip(tables, routes, strict=True)
+        PathTable(table, own, truths) if own else table
+        for table, own in zip(tables, routes, strict=True)
     ]
     return reached
+
+
+def _with_damage(batch: pl.DataFrame, cells: pl.Series, roots: list[Any]) -> pl.DataFrame:
+    """An outcome in JSON that was cut short is lost, and must not pass for a pending one."""
+    rows = [row for row in cells.is_null().arg_true() if is_broken_json(opened(roots[row]))]
+    return batch.with_columns(batch[ROW_FAULT].scatter(rows, int(Fault.BAD_LINE)))
 
 
 def _starts(name: str, tables: Sequence[Table]) -> dict[int, Route]:
@@ -121,8 +135,11 @@ def _found(
     table: Table, name: str, route: Route, batch: pl.DataFrame, values: Mapping[str, list[Any]]
 ) -> Iterator[Any]:
     path = path_of(name)
+    last = found = None
     for row, value in enumerate(values[route.root]):
         try:
-            yield path.follow(value, route.at)
+            if value is not last:  # All the items of a record inherit the same value.
+                last, found = value, path.follow(value, route.at)
         except AmbiguousNameError as error:
             raise ambiguous(f"{table.name}, line {batch[LINE][row]}", path, error) from None
+        yield found
