@@ -42,7 +42,7 @@ class JsonRecords:
             self._document: Iterable[bytes] | None = self._read_document(hints)
         else:
             self._document = content
-        sample = list(self._survey(hints))
+        sample = self._only_record() if self.is_one_record else list(self._survey(hints))
         self._occurrences = Counter(path for one in sample for path in field_paths(one, ()))
         # Each field by its dotted name, objects included, with the spellings of its path.
         self.fields = by_name(self._occurrences)
@@ -54,9 +54,10 @@ class JsonRecords:
 
     @property
     def sample(self) -> list[dict[str, Any]]:
-        if self._sample is None:
-            return [record for record in map(self.parse, self.blocks()) if record]
-        return self._sample
+        return self._only_record() if self._sample is None else self._sample
+
+    def _only_record(self) -> list[dict[str, Any]]:
+        return [record for record in map(self.parse, self.blocks()) if record]
 
     def regular_fields(self) -> list[str]:
         """The fields that many records have, without the objects around them."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from calibreport.log.columns.paths import path_of
 from calibreport.log.formats.json_records import (
     UNREADABLE,
     FieldPath,
@@ -14,20 +13,12 @@ from calibreport.log.formats.json_records import (
     as_line,
     value_at,
 )
-from calibreport.log.formats.table import (
-    LINE,
-    VALUE_ROWS,
-    Selection,
-    Table,
-    Values,
-    batch_of,
-    line_numbers,
-)
-from calibreport.log.sources.opening import BLOCK_BYTES
+from calibreport.log.formats.python_values import cells_of, field_values
+from calibreport.log.formats.table import Selection, Table, Values, batch_of, line_numbers
 from calibreport.origin import Fault
 
-# As Python's objects, records take about ten times the room of their text.
-_VALUE_BLOCK_BYTES = 2**20
+# Python collects garbage far faster when few parsed records are alive at once.
+_VALUE_BLOCK_BYTES = 2**18
 
 
 class JsonTable(Table):
@@ -41,17 +32,33 @@ class JsonTable(Table):
         return self.records.regular_fields()
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        return (batch for batch, _, _ in self._blocks(selection, BLOCK_BYTES))
+        paths = {cell: self.records.fields[name] for cell, name in selection.items()}
+        wanted = {path for spellings in paths.values() for path in spellings}
+        schema = _schema(wanted) | {UNREADABLE: pl.String}
+        fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
+        first_line = 1
+        for block in self.records.blocks():
+            lines = line_numbers(first_line, block.count(b"\n"))
+            first_line += len(lines)
+            fields, lines = self._parse(block, schema, lines)
+            cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
+            yield batch_of(cells, lines, fields.select(fault).to_series())
 
     def with_values(
         self, selection: Selection, names: Sequence[str]
     ) -> Iterator[tuple[pl.DataFrame, Values]]:
-        # Polars gives a nested value as text, but does not escape all that JSON needs escaped.
-        for batch, block, first_line in self._blocks(selection, _VALUE_BLOCK_BYTES):
-            lines = block.split(b"\n")
-            for part in batch.iter_slices(VALUE_ROWS):
-                records = [self.records.parse(lines[line - first_line]) for line in part[LINE]]
-                yield part, {name: [*map(path_of(name).follow, records)] for name in names}
+        # Polars would give a nested value as text, but does not escape all that JSON must.
+        for numbers, lines in self._some_lines():
+            parsed = map(self.records.parse, lines)
+            records = [{UNREADABLE: True} if record is None else record for record in parsed]
+            faults = [Fault.BAD_LINE if UNREADABLE in record else None for record in records]
+            fields = self.records.fields
+            cells = {
+                cell: cells_of(field_values(records, fields[name]))
+                for cell, name in selection.items()
+            }
+            batch = batch_of(cells, pl.Series(numbers), pl.Series(faults, dtype=pl.Int8))
+            yield batch, {name: field_values(records, fields[name]) for name in names}
 
     def is_sometimes_in_text(self, column: str) -> bool:
         """Whether some records have a string where others have an object around the column."""
@@ -60,20 +67,17 @@ class JsonTable(Table):
         sample = self.records.sample if around else []
         return any(type(value_at(record, outer)) is str for outer in around for record in sample)
 
-    def _blocks(self, selection: Selection, size: int) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
-        """Each batch, with its text and the number of the first line of that."""
-        paths = {cell: self.records.fields[name] for cell, name in selection.items()}
-        wanted = {path for spellings in paths.values() for path in spellings}
-        schema = _schema(wanted) | {UNREADABLE: pl.String}
-        fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
-        first_line = 1
-        for block in self.records.blocks(size):
-            lines = line_numbers(first_line, block.count(b"\n"))
-            next_line = first_line + len(lines)
-            fields, lines = self._parse(block, schema, lines)
-            cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
-            yield batch_of(cells, lines, fields.select(fault).to_series()), block, first_line
-            first_line = next_line
+    def _some_lines(self) -> Iterator[tuple[Sequence[int], Sequence[bytes]]]:
+        """The lines that are not empty, with their numbers, few enough at a time to be parsed."""
+        first = 1
+        for block in self.records.blocks(_VALUE_BLOCK_BYTES):
+            lines = block.split(b"\n")[:-1]
+            numbered = [pair for pair in enumerate(lines, first) if pair[1].strip()]
+            first += len(lines)
+            step = max(len(lines) * _VALUE_BLOCK_BYTES // len(block), 1)
+            for start in range(0, len(numbered), step):
+                numbers, texts = zip(*numbered[start : start + step], strict=True)
+                yield numbers, texts
 
     def _parse(
         self, block: bytes, schema: dict[str, Any], lines: pl.Series

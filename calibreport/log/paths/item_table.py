@@ -9,10 +9,9 @@ import polars as pl
 from calibreport.errors import InputError, did_you_mean
 from calibreport.log.columns.layout import cell_of
 from calibreport.log.columns.paths import opened, path_of
-from calibreport.log.formats.json_records import FieldPath
 from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.python_values import cells_of, field_values
 from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values
-from calibreport.log.paths.cells import cells_of
 from calibreport.log.paths.item_columns import (
     LONGEST_NAME,
     RECORD_LEVEL,
@@ -161,8 +160,11 @@ class ItemTable(Table):
                 rows.append(entries)
                 faults.append(fault)
         batch = _shortened(records)[pl.Series(record_of, dtype=pl.UInt32)]
-        fault_cells = batch[ROW_FAULT].fill_null(pl.Series(faults, dtype=pl.Int8))
-        return batch.with_columns(fault_cells), record_of, rows
+        if any(faults):
+            batch = batch.with_columns(
+                pl.col(ROW_FAULT).fill_null(pl.Series(faults, dtype=pl.Int8))
+            )
+        return batch, record_of, rows
 
     def _by_key(self, values: list[Any], rows: list[Entries]) -> list[Any]:
         level = item_level(self.survey.path)
@@ -180,29 +182,15 @@ def _values_at(place: Place, rows: list[Entries]) -> list[Any]:
     entries = [row.get(place.level, _NO_ENTRY) for row in rows]
     if not place.spellings:
         return [entry.key for entry in entries]
-    first, *others = place.spellings
-    values = _field(entries, first)
-    for path in others:
-        pairs = zip(values, _field(entries, path), strict=True)
-        values = [other if value is None else value for value, other in pairs]
-    return values
-
-
-def _field(entries: list[Entry], path: FieldPath) -> list[Any]:
-    first, *inner = path
-    values = [entry.fields.get(first) for entry in entries]
-    for key in inner:
-        objects = (one if type(one) is dict or one is None else opened(one) for one in values)
-        values = [one.get(key) if type(one) is dict else None for one in objects]
-    return values
+    return field_values([entry.fields for entry in entries], place.spellings)
 
 
 def _shortened(records: pl.DataFrame) -> pl.DataFrame:
     """Long texts as hashes. Repeated whole, they would cost the square of a record's size."""
     hashed = []
     for cells in records.iter_columns():
-        if cells.dtype == pl.String:
+        if cells.dtype == pl.String and cells.estimated_size() > LONGEST_NAME:
             is_long = (cells.str.len_bytes() > LONGEST_NAME).fill_null(False)
             if is_long.any():
                 hashed.append(cells.hash().cast(pl.String).zip_with(is_long, cells))
-    return records.with_columns(hashed)
+    return records.with_columns(hashed) if hashed else records
