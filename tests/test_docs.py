@@ -36,12 +36,15 @@ def execute(language, code, **variables):
     command = [sys.executable, "-c", code] if language == "python" else ["bash", "-euc", code]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh", "python")))
 def test_examples_run(page):
     for language, code in blocks(page, "sh", "python"):
-        execute(language, code)
+        printed = execute(language, code)
+        if page == "recipes":  # In each of them, two of three decisions are right.
+            assert re.search(r"accuracy 66\.7%.* 3 labelled", printed)
     if page == "customising":
         assert "Can we trust the stated confidence?" in visible_text(
             Path("executed.html").read_text(encoding="utf-8")

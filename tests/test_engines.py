@@ -234,6 +234,15 @@ def test_an_events_probability(holder, request):
 
 
 @pytest.mark.spark
+def test_spark_refuses_paths_and_items_with_a_remedy(request):
+    log = in_spark(base_log().with_columns(scores=pl.concat_list("confidence")), request)
+    with pytest.raises(InputError, match=r"explode\(\)"):
+        audit(log, each="scores")
+    with pytest.raises(InputError, match=r"Select 'scores\.0' as a column"):
+        audit(log, confidence="scores.0")
+
+
+@pytest.mark.spark
 def test_text_in_spark_and_a_saved_report(request):
     log = base_log().with_columns(
         confidence=pl.format("{}%", (pl.col("confidence") * 100).round(2))

@@ -135,6 +135,11 @@ def test_ways_to_items(value, options):
     assert (result.rows.read, result.ece) == (2, 0.5)
 
 
+def test_the_records_confidence_is_not_guessed_for_items_with_a_score():
+    records = [{"confidence": 1, "fields": [{"score": 0.5, "correct": 1}]}]
+    assert asks(question(records, each="fields"), "--confidence score", "--confidence confidence")
+
+
 def shaken(records, size, shared):
     random = np.random.default_rng(0)
     for _ in range(records):

@@ -113,6 +113,14 @@ def test_ways_into_a_value(value, path):
     assert audit(log, confidence=f"x.{path}").ece == 0.5
 
 
+def test_class_probabilities_from_every_item_of_a_list():
+    choices = [[["-1", "False"]] * 2, [["-2", "False"]] * 4]
+    records = [{"resps": one, "p": {"a_pct": 0.5, "b_pct": 0.5}, "acc": 1} for one in choices]
+    result = audit(records, probabilities="resps.*.0", scale="log", correct="acc")
+    assert result.mean_confidence == pytest.approx((1 / 2 + 1 / 4) / 2)
+    assert audit(records, probabilities="p.*_pct", correct="acc").mean_confidence == 0.5
+
+
 def test_an_object_that_some_records_hold_as_text():
     records = [{"out": {"p": 0.5}, "correct": 1}, {"out": '{"p": 0.5}', "correct": 0}]
     assert audit(records, confidence="out.p").rows.labelled == 2

@@ -68,6 +68,11 @@ def test_classes_as_arrays():
     assert (result.accuracy, result.ece) == (0.5, 0)
 
 
+def test_a_matrix_of_one_column_is_an_array():
+    result = audit(probability=np.full((2, 1), 0.5), outcome=pd.DataFrame({"y": [1, 0]}))
+    assert (result.rows.labelled, result.ece) == (2, 0)
+
+
 def test_an_array_leaves_the_frames_column_of_its_name_free():
     result = audit(LOG.to_dicts(), confidence=P / 2, route_on="confidence")
     expected = audit(LOG.with_columns(half=P / 2), confidence="half", route_on="confidence")
@@ -102,6 +107,7 @@ def test_arrays_that_do_not_pair_are_refused():
         ([P], {}, "by their roles"),
         ([pa.chunked_array([[0.5]])], {}, "by their roles"),
         ([LOG], {"labels": Y.to_list()}, "as the labels"),
+        ([LOG], {"labels": [LOG.to_pandas()]}, "as the labels"),
         ([LOG], {"correct": {"a": 1}}, "must be an array"),
         ([[{"confidence": 2**70}]], {}, "as text"),
     ],

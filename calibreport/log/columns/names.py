@@ -77,6 +77,10 @@ def tells_of_the_result(column: str) -> bool:
     return bool(_RESULT_WORDS.intersection(_words(column))) and not looks_like_id(column)
 
 
+def may_be_stated(column: str) -> bool:
+    return bool((STATED_NAMES | {"p", "score", "logprob"}).intersection(_words(column)))
+
+
 def _words(column: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", column)
     return normalised(spaced).split("_")

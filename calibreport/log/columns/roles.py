@@ -12,6 +12,7 @@ from calibreport.log.columns.names import (
     TRUE_CLASS_NAMES,
     USUAL_NAMES,
     leaf_name,
+    may_be_stated,
     normalised,
 )
 from calibreport.log.columns.sides import check_sides
@@ -182,6 +183,7 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
     if column is None:
         remedy = "Name it with --confidence, or with --probability for an event."
         raise header.lacks("confidence column", remedy)
+    _refuse_inherited_guess(unnamed, column)
     if parameters.outcome or parameters.top_label:
         return {Role.PROBABILITY: column}
     if confidence and probability:
@@ -198,6 +200,19 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
             f"an event. Say which: --confidence {column} or --probability {column}."
         )
     return {Role.PROBABILITY: column}
+
+
+def _refuse_inherited_guess(unnamed: Header, column: str) -> None:
+    """A document's confidence must not be taken for that of fields which state their own."""
+    if column not in unnamed.inherited_columns:
+        return
+    rivals = [name for name in unnamed.columns if unnamed.is_own(name) and may_be_stated(name)]
+    if rivals:
+        raise InputError(
+            f"{unnamed.file}: {column!r} is the same for all the items of a record, and they have "
+            f"{quoted(rivals, 4)} of their own. Say which to audit: --confidence {rivals[0]} or "
+            f"--confidence {column}."
+        )
 
 
 def _usual_id(unnamed: Header, roles: Roles) -> tuple[str, ...]:

@@ -166,6 +166,8 @@ def _series(name: str, values: Any) -> pl.Series:
         array = np.asarray(values)
     except ValueError:  # Its items are lists of different lengths.
         array = np.empty((0, 0))
+    if array.shape[1:] == (1,):  # As a network with one output gives it, or frame[["y"]].
+        array = array[:, 0]
     if array.ndim != 1:
         raise InputError(
             f"{name} must be a flat array, one value a decision. "

@@ -124,7 +124,7 @@ class _WithArrays(Table):
 
 def as_dict(record: Any) -> dict[Any, Any]:
     """The fields of a mapping, a database's row, a named tuple or an object; else none."""
-    if hasattr(record, "keys"):
+    if hasattr(record, "keys") and not hasattr(type(record), "columns"):
         return record if isinstance(record, dict) else dict(record)
     if hasattr(record, "_asdict"):
         return dict(record._asdict())

@@ -115,10 +115,10 @@ def _starts(name: str, tables: Sequence[Table]) -> dict[int, Route]:
 
 def _needs_walk(name: str, route: Route, table: Table) -> bool:
     if route.at < len(path_of(name).steps):
-        # Such a name may also be a pattern for several columns.
-        return not name.endswith(EVERY) or not any(
-            column.startswith(name.removesuffix(EVERY)) for column in table.columns
-        )
+        # --probabilities also takes a pattern for several columns, such as proba.* or p.*_pct.
+        start, star, rest = name.partition(EVERY)
+        is_pattern = star and "." not in rest
+        return not (is_pattern and any(column.startswith(start) for column in table.columns))
     return isinstance(table, JsonTable) and table.is_sometimes_in_text(route.root)
 
 
