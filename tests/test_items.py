@@ -159,6 +159,13 @@ def test_the_record_is_the_cluster():
     assert dependence([{"docs": [*shaken(100, 8, shared=True)]}], "docs.fields").column == "docs"
 
 
+@pytest.mark.parametrize("write", [list, json.dumps])
+def test_a_field_that_only_a_few_items_have(write):
+    unlabelled = [{"fields": write([{"confidence": 0.5}] * 4)}] * 300
+    records = [*unlabelled, {"fields": write([{"confidence": 0.5, "correct": 1}])}, *unlabelled]
+    assert audit(json_lines("log.jsonl", records), each="fields").rows.labelled == 1
+
+
 def test_a_wrong_path_to_items():
     records = [{"result": {"docs": [{"fields": [{"confidence": 1}], "pages": 2}]}}]
     assert "Did you mean 'result'" in question(records, each="results")

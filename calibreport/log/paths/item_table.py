@@ -112,8 +112,10 @@ class ItemTable(Table):
         if not self._route:
             return
         root = self._route.root
-        if sample is not None:
-            yield from map(path_of(root).follow, sample)
+        sampled = list(map(path_of(root).follow, sample or []))
+        # That sample goes by the keys on each line, and cannot see those inside a string.
+        if sampled and not any(isinstance(holder, str) for holder in sampled):
+            yield from sampled
         else:
             for _, values in self._table.with_values({}, [root]):
                 yield from values[root]
