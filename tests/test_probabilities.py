@@ -289,5 +289,5 @@ def test_classes_without_probabilities_are_private_until_named():
     assert "--predicted pred" in terminal_summary(unnamed)
     assert "fraud" not in page(audit(log, predicted="pred"))
     named = Report(audit(log, predicted="pred", actual="label"))
-    assert "“refund” for “fraud”" in named.classes().html
+    assert "answers “refund” when the truth is “fraud”" in named.classes().html
     assert "secret" not in named.classes().html + json.dumps(named.page_data())

@@ -11,8 +11,9 @@ from calibreport.shareable import SMALLEST_GROUP
 from calibreport.wording import WITHHELD, Wording
 
 # With these, the three tables fit on one page.
-_CLASS_ROWS = 8
-_CONFUSION_ROWS = 6
+_CLASS_ROWS, _CONFUSION_ROWS = 8, 5
+# A longer name takes a second line, and then there is room for only this many in each table.
+_LONGEST_ON_A_LINE, _TALL_ROWS = 20, 4
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ def class_page(results: Results) -> ClassPage | None:
         for one in named_segments(segments)
         if one.ece is not None and one.n >= FEWEST_SEGMENT_LABELS
     ]
-    predicted = sorted(measured[:_CLASS_ROWS], key=lambda one: (not one.flagged, -_gap(one)))
     flagged = [one for one in segments if one.flagged]
 
     own = results.classes.own if results.classes else []
     if results.rows.labelled < SMALLEST_GROUP:
         own = []
     commonest = results.classes.confusions[:_CONFUSION_ROWS] if results.classes else []
+    names = [one.value for one in measured[:_CLASS_ROWS]] + [one.name for one in own[:_CLASS_ROWS]]
+    rows = _TALL_ROWS if max(map(len, names), default=0) > _LONGEST_ON_A_LINE else _CLASS_ROWS
+    predicted = sorted(measured[:rows], key=lambda one: (not one.flagged, -_gap(one)))
     confusions = [one for one in commonest if _is_named(one)]
     if not (predicted or own or confusions):
         return None
@@ -53,7 +56,7 @@ def class_page(results: Results) -> ClassPage | None:
         overconfident=sum(one.leaning is Leaning.OVERCONFIDENT for one in flagged),
         underconfident=sum(one.leaning is Leaning.UNDERCONFIDENT for one in flagged),
         flagged=len(flagged),
-        own=own[:_CLASS_ROWS],
+        own=own[:rows],
         own_flagged=sum(one.flagged for one in own),
         confusions=confusions,
         has_unnamed_confusions=len(confusions) < len(commonest),
