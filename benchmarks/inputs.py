@@ -289,6 +289,27 @@ def segment_values(work, values, log, _):
     return ["audit", path, *AUDIT]
 
 
+def class_probabilities(classes, suffix):
+    """A column for each class or, in JSON Lines, an object."""
+
+    def prepare(work, rows, log, _):
+        if not (path := work / f"classes-{classes}-{rows}.{suffix}").exists():
+            random = np.random.default_rng(1)
+            stated = random.dirichlet(np.full(classes, 1 / classes), rows)
+            true = (stated.cumsum(1) < random.random((rows, 1))).sum(1).clip(max=classes - 1)
+            frame = pl.DataFrame(stated.round(6), [f"proba_{at}" for at in range(classes)])
+            if suffix == "jsonl":
+                fields = pl.all().name.map(lambda name: name.removeprefix("proba_"))
+                frame.select(probs=pl.struct(fields), label=true).write_ndjson(path)
+            elif suffix == "csv":
+                frame.with_columns(label=true).write_csv(path)
+            else:
+                frame.with_columns(label=true).write_parquet(path, row_group_size=5_000)
+        return ["audit", path, "--out", "out"]
+
+    return prepare
+
+
 def sample(work, rows, log, _):
     decisions, labels = _unlabelled(work, rows, log)
     return ["sample", decisions, "--labels", labels, "--size", "500", "--out", "out/sheet.csv"]
@@ -341,6 +362,9 @@ CASES = {
     "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
     "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),
     "Segment values (100 rows each)": (10_000, segment_values),
+    "Class probabilities, 10 CSV columns, rows": (100_000, class_probabilities(10, "csv")),
+    "Class probabilities, objects of 10, rows": (100_000, class_probabilities(10, "jsonl")),
+    "Class probabilities, 1,000 in Parquet, rows": (10_000, class_probabilities(1000, "parquet")),
     "`sample`, decisions": (1_000_000, sample),
     "`rerun`, rows": (1_000_000, rerun),
     "`index`, audits": (500, index),

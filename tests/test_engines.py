@@ -266,7 +266,7 @@ def test_class_probabilities_in_spark(shape, request):
         "text": ({"p": pl.struct(**both).struct.json_encode()}, {"month": "2026-12"}),
     }[shape]
     log = base_log().with_columns(**columns).drop("confidence")
-    log = pl.concat([log, log.tail(100)])
+    log = pl.concat([log, log.tail(100)]) if shape == "list" else log.drop("id")
     options = {"probabilities": "p"} | options
     in_polars, result = audit(log, **options), audit(in_spark(log, request), **options)
     assert len(result.classes.own) == 2

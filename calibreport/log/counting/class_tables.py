@@ -135,7 +135,7 @@ def _oddities(rows: Frame, *, has_actual: bool) -> pl.DataFrame:
 def _summed(rows: Frame, group: nw.Expr, keys: list[str], sums: Sequence[str]) -> pl.DataFrame:
     totals = {"count": nw.len()} | {name: nw.col(name).sum() for name in sums}
     grouped = rows.with_columns(group.alias(_GROUP)).group_by(*keys, _GROUP, TRAITS)
-    return collected(grouped.agg(**totals)).cast({"count": pl.Float64})
+    return collected(grouped.agg(**totals)).cast({"count": pl.Float64, _CLASS: pl.String})
 
 
 def _own_probabilities(rows: Frame, group: nw.Expr, amounts: list[str], bins: int) -> pl.DataFrame:
@@ -149,7 +149,10 @@ def _own_probabilities(rows: Frame, group: nw.Expr, amounts: list[str], bins: in
     rows = rows.select(ClassField.ENTRIES.value, _ACTUAL, _GROUP, TRAITS, *amounts)
 
     entry = nw.col(ClassField.ENTRIES).struct
-    entries = rows.explode(ClassField.ENTRIES.value).with_columns(
+    # In Polars the names are categorical, which compares and groups in half the time of text.
+    name_type = rows.explode(ClassField.ENTRIES.value).select(entry.field(NAME)).collect_schema()
+    entries = rows.with_columns(nw.col(_ACTUAL).cast(name_type.dtypes()[0]))
+    entries = entries.explode(ClassField.ENTRIES.value).with_columns(
         entry.field(NAME).alias(_CLASS), entry.field(PROBABILITY).alias(PROBABILITY)
     )
     is_hit = (nw.col(_CLASS) == nw.col(_ACTUAL)).fill_null(False).cast(nw.Int32)

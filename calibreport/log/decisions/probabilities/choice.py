@@ -52,7 +52,8 @@ def decide(
     """The fields of a decision that follow from its class probabilities."""
     classes = layout.classes
     assert classes is not None
-    columns = [cells[class_cell(at)] for at in range(len(classes.columns))]
+    by_name = cells.to_dict()
+    columns = [by_name[class_cell(at)] for at in range(len(classes.columns))]
     entries = _with_one_entry_a_class(
         entries_of(columns, classes.shape, classes.names(affixes)), scale
     )
@@ -173,7 +174,7 @@ def _lists(entries: Entries, keys: list[str], shares: Floats) -> pl.Series:
     flat = pl.DataFrame(
         {
             "row": entries.rows,
-            NAME: pl.Series(keys, dtype=pl.String).gather(entries.codes),
+            NAME: pl.Series(keys, dtype=pl.Categorical).gather(entries.codes),
             PROBABILITY: shares,
         }
     )
