@@ -127,6 +127,7 @@ WAYS = {
     "named as the classes": lambda: audit(saved("log.csv", wide(margin=P.max(1) - P.min(1)))),
     "a usual prefix": lambda: audit(saved("log.parquet", wide("proba_{}"))),
     "a usual suffix": lambda: audit(wide("{}_prob").to_pandas()),
+    "beside the prediction": lambda: audit(wide(".pred_{}", **{".pred_class": P.argmax(1)})),
     "a pattern": lambda: audit(wide("model[{}]"), probabilities="mod*"),
     "a list of columns": lambda: audit(wide("x_{}"), probabilities="x_Cat, x_Dog, x_Fox"),
     "renamed": lambda: audit(wide("{}s"), probabilities=["Cats", "Dogs", "Foxs"], classes=NAMES),
@@ -178,10 +179,20 @@ def test_objects_with_differing_keys():
     assert (tokens.accuracy, tokens.mean_confidence) == (1, 0.6)
 
 
+def test_awkward_keys_and_values():
+    records = [{'12" pipe, a: 3': 0.7, "ñ": 0.3}] * 2 + [{"a": {"b": 1.0}}]
+    records += [[{"label": "ñ", "score": 1.0, "rank": 0}]]
+    lines = [json.dumps({"p": one, "label": '12" pipe, a: 3'}) for one in records]
+    Path("log.jsonl").write_text("\n".join(lines))
+    result = audit("log.jsonl", probabilities="p")
+    assert (result.rows.labelled, result.rows.rejected, result.accuracy) == (2, 2, 1)
+
+
 def test_classes_that_do_not_fit_are_a_question():
     assert "classes=model.classes_" in question(P, TRUE)
     assert "'3'" in question(P, Y + 1)
     assert "--classes" in question(wide().with_columns(label=Y), probabilities=NAMES)
+    assert "--correct" in question(P, P.argmax(1) == Y)
     assert "have 3 entries" in question(P, TRUE, classes=["Cat", "Dog"])
     assert "would count as one" in question(P, TRUE, classes=["a", "A", "b"])
     assert "--probability Cat" in question(wide(), probabilities="Cat")

@@ -50,6 +50,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     spellings = evidence.cells.classes.by_key() if layout.classes else {}
     if layout.classes:
         check_true_classes(layout.classes, spellings, evidence.classes, plan.log_name)
+        check_classes(evidence.classes)
         if not parameters.probabilities:
             check_own_prediction(totals.by_class.overruled(), layout.classes, plan.log_name)
         # The probabilities show which classes there are, even those that are never the likeliest.

@@ -19,6 +19,8 @@ from calibreport.origin import Fault, Overruled
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
 # An object may list only its likeliest classes, so a few true ones can all be missing by chance.
 _ENOUGH_FOR_OBJECTS = 20
+# A class that is predicted this often would also be true now and then.
+_MANY_OTHERS = 10
 
 
 def better_affixes(layout: Layout, counts: ClassCounts, account: Account) -> Affixes | None:
@@ -53,6 +55,8 @@ def check_true_classes(
     is_recoded = is_telling and are_many
     is_shifted = not classes.given_names and _are_shifted(true, spellings)
     if not strangers or not (is_by_position or is_recoded or is_shifted):
+        if not classes.given_names and classes.shape is not Shape.OBJECT and true <= {"0", "1"}:
+            _check_not_verdicts(counts, log_name)
         return
     names = quoted(sorted(spellings.values(), key=lambda name: (len(name), name)), 6)
     what = f"are for the classes {names}"
@@ -90,6 +94,19 @@ def check_own_prediction(overruled: Overruled | None, classes: ClassColumns, log
             f"class with the highest probability. Give --predicted {overruled.column} if that is "
             f"what the system decided, or --probabilities '{classes.title}' to audit the most "
             "probable class."
+        )
+
+
+def _check_not_verdicts(counts: ClassCounts, log_name: str) -> None:
+    """True classes of only 0 and 1 may say right or wrong, if others are often predicted."""
+    assert counts.predicted is not None
+    compared = counts.predicted["compared"]
+    others = compared.filter(~comparable(counts.predicted["name"]).is_in(["0", "1"])).sum()
+    if others >= _MANY_OTHERS:
+        raise InputError(
+            f"{log_name}: the true classes are all 0 or 1, but {others:,} of the decisions are for "
+            "other classes. If that column says right or wrong, give it to --correct. If it is the "
+            "true class, list all the classes with --classes."
         )
 
 

@@ -9,13 +9,16 @@ import orjson
 import polars as pl
 
 from calibreport.log.columns.classes import Shape
-from calibreport.log.decisions.values import as_shares, as_text
+from calibreport.log.decisions.values import as_shares, as_text, nulls
 from calibreport.statistics.arrays import Floats, Integers
 
 # Text is JSON, or what Python, numpy and PostgreSQL print.
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
-_PAIR = rf"""(?:{_QUOTED}|[^\s,:{{}}\[\]"']+)\s*:\s*[^,{{}}\[\]]+"""
+# A key ends where a value follows, since Polars gives an inner object's keys without escapes.
+_PAIR = r"""(?s)(?:".*?"|'.*?'|[^\s,:{}\[\]"']+)\s*:\s*[^,{}\[\]]+"""
+# Text that was cut short may have lost the likeliest class, and deeper values are no probabilities.
+_UNREADABLE = r"""[^}\]]$|["']\s*:\s*[{\[]|^\[\s*\{|\}\s*[,\]]\s*(\{|$)"""
 _NUMBER = r"[-+.\deE]+"
 # An item such as {"label": "cat", "score": 0.9}, with its two fields in either order.
 _NAME_FIRST = rf"\{{\s*{_QUOTED}\s*:\s*({_QUOTED})\s*,\s*{_QUOTED}\s*:\s*({_NUMBER})\s*\}}"
@@ -112,8 +115,7 @@ def _of_objects(cells: pl.Series) -> Entries:
         if text.str.starts_with("[").any():
             text = text.str.replace_all(_NAME_FIRST, "$1: $2")
             text = text.str.replace_all(_NUMBER_FIRST, "$2: $1")
-        # Text that was cut short may have lost the likeliest class.
-        text = text.set(~text.str.contains(r"[}\]]$").fill_null(True), None)
+        text = text.set(text.str.contains(_UNREADABLE).fill_null(False), None)
         lengths, pairs = _end_to_end(text.str.extract_all(_PAIR))
         values = pairs.str.extract(r"([^:]*)$")
         keys = pairs.str.head(pairs.str.len_chars() - values.str.len_chars() - 1)
@@ -126,10 +128,12 @@ def _of_objects(cells: pl.Series) -> Entries:
 
 
 def _key_and_value(items: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Of a map's entries, or of items such as {label, score}. The last fraction is the value."""
+    """Of a map's entries, or of items such as {label, score}. Others are unreadable."""
     fields = items.struct.unnest().get_columns()
-    *others, values = sorted(fields, key=lambda field: field.dtype.is_float())
-    return (others or [values])[0], values
+    if len(fields) != 2:
+        return nulls(len(items), pl.String), nulls(len(items), pl.Float64)
+    keys, values = sorted(fields, key=lambda field: field.dtype.is_float())
+    return keys, values
 
 
 def _plain_text(cells: pl.Series) -> pl.Series:

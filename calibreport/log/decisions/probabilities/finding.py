@@ -22,7 +22,7 @@ from calibreport.log.columns.names import STATED_NAMES, TRUE_CLASS_NAMES, USUAL_
 from calibreport.log.columns.roles import given_roles
 from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE, class_keys, summing_to_one
 from calibreport.log.decisions.probabilities.entries import entries_of, shape_of
-from calibreport.log.decisions.values import as_text
+from calibreport.log.decisions.values import MISSING_WORDS, as_shares, as_text
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
@@ -82,7 +82,14 @@ def find_classes(
 def _named(header: Header, parameters: Parameters, first_rows: FirstRows) -> ClassColumns:
     found = named_columns(header, parameters.probabilities)
     if isinstance(found, ClassColumns):
-        return found
+        kept = _without_other_columns(found, first_rows)
+        if kept.width == found.width or (kept.width > 1 and "*" in found.title):
+            return kept
+        others = [name for name in found.columns if name not in kept.columns]
+        raise InputError(
+            f"{header.file} has no probabilities in {quoted(others, 5)}. Give --probabilities the "
+            "classes' columns only."
+        )
     (cells,) = first_rows([found])
     shape = shape_of(cells)
     if shape is None and cells.count():
@@ -128,7 +135,7 @@ def _recognised(
         is_top_only = has_prediction and candidates and candidates[0].shape is Shape.OBJECT
         candidates = [] if is_top_only else candidates
     elif not candidates:
-        candidates = list(_by_affix(header))
+        candidates = list(_by_affix(header, first_rows))
 
     found = [one for one in candidates if _sums_to_one(one, first_rows(one.columns), parameters)]
     if not found and not stated:
@@ -164,7 +171,7 @@ def _whole(
             yield from filter(None, [fields_of(header, parent)])
 
 
-def _by_affix(header: Header) -> Iterator[ClassColumns]:
+def _by_affix(header: Header, first_rows: FirstRows) -> Iterator[ClassColumns]:
     """The sets of columns such as proba_* and *_prob."""
     groups: dict[Affixes, list[str]] = {}
     for column in header.columns:
@@ -173,18 +180,39 @@ def _by_affix(header: Header) -> Iterator[ClassColumns]:
             groups.setdefault(Affixes(prefix=prefix[0]), []).append(column)
         if suffix:
             groups.setdefault(Affixes(suffix=suffix[0]), []).append(column)
-    for affixes, members in groups.items():
-        # As in pred_label beside pred_cat and pred_dog.
-        columns = [name for name in members if normalised(name) not in USUAL_NAMES[Role.PREDICTED]]
+    for affixes, columns in groups.items():
         # Two teams' chances are prob1 and prob2, and classes are numbered from 0.
         is_two_sides = affixes.prefix.isalpha() and affixes.removed_from(columns) == ["1", "2"]
-        if len(columns) > 1 and not is_two_sides:
-            pattern = f"{affixes.prefix}*{affixes.suffix}"
-            fitting = [name for name in header.columns if affixes.removed_from([name]) != [name]]
-            title = pattern if fitting == columns else ",".join(columns)
-            if affixes.prefix.endswith(("(", "[")):
-                affixes = common_affixes(columns)[-1]
-            yield ClassColumns(title, tuple(columns), Shape.COLUMNS, len(columns), affixes)
+        if len(columns) < 2 or is_two_sides:
+            continue
+        if affixes.prefix.endswith(("(", "[")):
+            affixes = common_affixes(columns)[-1]
+        fitting = [name for name in header.columns if affixes.removed_from([name]) != [name]]
+        title = "*".join(affixes) if fitting == columns else ",".join(columns)
+        found = ClassColumns(title, tuple(columns), Shape.COLUMNS, len(columns), affixes)
+        found = _without_other_columns(found, first_rows)
+        if found.width > 1:
+            yield found
+
+
+def _without_other_columns(classes: ClassColumns, first_rows: FirstRows) -> ClassColumns:
+    """A pattern may take in the prediction too, as .pred_* does .pred_class."""
+    predictions = Header("", classes.columns).matching(USUAL_NAMES[Role.PREDICTED] | {"pred_class"})
+    cells = dict(zip(classes.columns, first_rows(classes.columns), strict=True))
+    others = [name for name in cells if name in predictions or _holds_no_number(cells[name])]
+    columns = tuple(name for name in classes.columns if name not in others)
+    own = predictions[0] if len(predictions) == 1 else None
+    return replace(classes, columns=columns, width=len(columns), own_prediction=own)
+
+
+def _holds_no_number(cells: pl.Series) -> bool:
+    if cells.dtype.is_numeric():
+        return False
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        return True
+    written = as_text(cells).drop_nulls()
+    written = written.filter(~written.str.to_lowercase().is_in(MISSING_WORDS))
+    return len(written) > 0 and not as_shares(written, 1).values.count()
 
 
 def _named_as_classes(
@@ -234,8 +262,6 @@ def _holds_numbers_up_to(top: float, cells: pl.Series) -> bool:
 
 
 def _sums_to_one(classes: ClassColumns, cells: list[pl.Series], parameters: Parameters) -> bool:
-    if classes.has_a_column_each and any(column.dtype.is_nested() for column in cells):
-        return False
     entries = entries_of(cells, classes.shape, classes.names())
     if not len(entries.lengths):
         return False
