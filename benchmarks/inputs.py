@@ -222,6 +222,42 @@ def structured_completions(work, calls, log, _):
     return [*_completions(path, calls, around), "--predicted", "queue"]
 
 
+def paths(work, rows, log, _):
+    if not (path := work / f"paths-{rows}.jsonl").exists():
+        exact = pl.struct(name=pl.lit("exact"), value="correct")
+        pl.scan_parquet(log(rows, "parquet")).select(
+            "id",
+            "segment",
+            steps=pl.concat_list(pl.struct(reply=pl.struct("confidence").struct.json_encode())),
+            scores=pl.concat_list(exact.struct.with_fields(name=pl.lit("tone")), exact),
+        ).sink_ndjson(path)
+    names = ["--confidence", "steps.0.reply.confidence", "--correct", "scores.exact"]
+    return ["audit", path, *names, *AUDIT]
+
+
+def _records_of_ten(log):
+    return (
+        pl.read_parquet(log)
+        .group_by(pl.int_range(pl.len()).alias("record") // 10, maintain_order=True)
+        .agg(pl.col("id", "segment").first(), fields=pl.struct("confidence", "correct"))
+        .drop("record")
+    )
+
+
+def items(work, rows, log, _):
+    if not (path := work / f"items-{rows}.jsonl").exists():
+        _records_of_ten(log(rows, "parquet")).write_ndjson(path)
+    return ["audit", path, "--each", "fields", *AUDIT]
+
+
+def documents(work, files, log, _):
+    if not (folder := work / f"documents-{files}").exists():
+        folder.mkdir()
+        for number, record in enumerate(_records_of_ten(log(files * 10, "parquet")).to_dicts()):
+            (folder / f"{number:06}.json").write_text(json.dumps(record, indent=1))
+    return ["audit", folder, "--each", "fields", *AUDIT]
+
+
 def daily_files(work, files, log, _):
     if not (folder := work / f"daily-{files}").exists():
         folder.mkdir()
@@ -251,6 +287,27 @@ def segment_values(work, values, log, _):
             segment=pl.format("shop-{}", pl.col("id").hash() % values)
         ).sink_csv(path)
     return ["audit", path, *AUDIT]
+
+
+def class_probabilities(classes, suffix):
+    """A column for each class or, in JSON Lines, an object."""
+
+    def prepare(work, rows, log, _):
+        if not (path := work / f"classes-{classes}-{rows}.{suffix}").exists():
+            random = np.random.default_rng(1)
+            stated = random.dirichlet(np.full(classes, 1 / classes), rows)
+            true = (stated.cumsum(1) < random.random((rows, 1))).sum(1).clip(max=classes - 1)
+            frame = pl.DataFrame(stated.round(6), [f"proba_{at}" for at in range(classes)])
+            if suffix == "jsonl":
+                fields = pl.all().name.map(lambda name: name.removeprefix("proba_"))
+                frame.select(probs=pl.struct(fields), label=true).write_ndjson(path)
+            elif suffix == "csv":
+                frame.with_columns(label=true).write_csv(path)
+            else:
+                frame.with_columns(label=true).write_parquet(path, row_group_size=5_000)
+        return ["audit", path, "--out", "out"]
+
+    return prepare
 
 
 def sample(work, rows, log, _):
@@ -298,10 +355,16 @@ CASES = {
     "Raw Jev responses (three answers each)": (1_000_000, jev),
     "Chat completions": (1_000_000, completions),
     "Chat completions with structured output": (100_000, structured_completions),
+    "Paths into lists and JSON text, rows": (1_000_000, paths),
+    "`--each`, items (ten a record)": (1_000_000, items),
+    "`--each`, documents (a file each)": (1_000, documents),
     "Daily files of 2,000 rows": (365, daily_files),
     "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
     "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),
     "Segment values (100 rows each)": (10_000, segment_values),
+    "Class probabilities, 10 CSV columns, rows": (100_000, class_probabilities(10, "csv")),
+    "Class probabilities, objects of 10, rows": (100_000, class_probabilities(10, "jsonl")),
+    "Class probabilities, 1,000 in Parquet, rows": (10_000, class_probabilities(1000, "parquet")),
     "`sample`, decisions": (1_000_000, sample),
     "`rerun`, rows": (1_000_000, rerun),
     "`index`, audits": (500, index),

@@ -135,6 +135,11 @@ def test_ways_to_items(value, options):
     assert (result.rows.read, result.ece) == (2, 0.5)
 
 
+def test_the_records_confidence_is_not_guessed_for_items_with_a_score():
+    records = [{"confidence": 1, "fields": [{"score": 0.5, "correct": 1}]}]
+    assert asks(question(records, each="fields"), "--confidence score", "--confidence confidence")
+
+
 def shaken(records, size, shared):
     random = np.random.default_rng(0)
     for _ in range(records):
@@ -152,6 +157,13 @@ def test_the_record_is_the_cluster():
     assert dependence([*shaken(4, 50, shared=False)]).design_effect == 50
     assert dependence([*shaken(1, 200, shared=False)]) is None
     assert dependence([{"docs": [*shaken(100, 8, shared=True)]}], "docs.fields").column == "docs"
+
+
+@pytest.mark.parametrize("write", [list, json.dumps])
+def test_a_field_that_only_a_few_items_have(write):
+    unlabelled = [{"fields": write([{"confidence": 0.5}] * 4)}] * 300
+    records = [*unlabelled, {"fields": write([{"confidence": 0.5, "correct": 1}])}, *unlabelled]
+    assert audit(json_lines("log.jsonl", records), each="fields").rows.labelled == 1
 
 
 def test_a_wrong_path_to_items():

@@ -113,9 +113,23 @@ def test_ways_into_a_value(value, path):
     assert audit(log, confidence=f"x.{path}").ece == 0.5
 
 
+def test_class_probabilities_from_every_item_of_a_list():
+    choices = [[["-1", "False"]] * 2, [["-2", "False"]] * 4]
+    records = [{"resps": one, "p": {"a_pct": 0.5, "b_pct": 0.5}, "acc": 1} for one in choices]
+    result = audit(records, probabilities="resps.*.0", scale="log", correct="acc")
+    assert result.mean_confidence == pytest.approx((1 / 2 + 1 / 4) / 2)
+    assert audit(records, probabilities="p.*_pct", correct="acc").mean_confidence == 0.5
+
+
 def test_an_object_that_some_records_hold_as_text():
     records = [{"out": {"p": 0.5}, "correct": 1}, {"out": '{"p": 0.5}', "correct": 0}]
     assert audit(records, confidence="out.p").rows.labelled == 2
+
+
+def test_an_outcome_in_damaged_text_is_not_pending():
+    log = pl.DataFrame({"confidence": 0.5, "review": ['{"ok": true}', "{}", "", '{"ok": fal']})
+    rows = audit(log, correct="review.ok").rows
+    assert (rows.labelled, rows.pending, rows.rejected) == (1, 2, 1)
 
 
 def test_outcomes_that_start_late_and_a_file_without_any():

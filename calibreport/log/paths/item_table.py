@@ -9,11 +9,17 @@ import polars as pl
 from calibreport.errors import InputError, did_you_mean
 from calibreport.log.columns.layout import cell_of
 from calibreport.log.columns.paths import opened, path_of
-from calibreport.log.formats.json_records import FieldPath
 from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.python_values import cells_of, field_values
 from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values
-from calibreport.log.paths.cells import cells_of
-from calibreport.log.paths.item_columns import RECORD_LEVEL, ItemColumns, Place, Survey
+from calibreport.log.paths.item_columns import (
+    LONGEST_NAME,
+    RECORD_LEVEL,
+    ItemColumns,
+    Place,
+    Survey,
+    is_bulky,
+)
 from calibreport.log.paths.items import Entries, Entry, item_level, items_of
 from calibreport.log.paths.messages import dead_end
 from calibreport.log.paths.routes import route_to
@@ -21,9 +27,6 @@ from calibreport.origin import TRUTH_ROLES, Fault, Role
 
 # In these cells, an object of the record has a value for each item, under the item's key.
 _CELLS_BY_KEY = {cell_of(role) for role in (*TRUTH_ROLES, Role.PREDICTED)}
-# A longer text of the record can only serve to group by, for which its hash does as well. Repeated
-# whole for each item, it would take time by the square of the record's size.
-_LONGEST_INHERITED = 1000
 _NO_ENTRY = Entry(None, {})
 
 
@@ -109,8 +112,10 @@ class ItemTable(Table):
         if not self._route:
             return
         root = self._route.root
-        if sample is not None:
-            yield from map(path_of(root).follow, sample)
+        sampled = list(map(path_of(root).follow, sample or []))
+        # That sample goes by the keys on each line, and cannot see those inside a string.
+        if sampled and not any(isinstance(holder, str) for holder in sampled):
+            yield from sampled
         else:
             for _, values in self._table.with_values({}, [root]):
                 yield from values[root]
@@ -129,8 +134,7 @@ class ItemTable(Table):
         plain = [
             column
             for column in columns
-            if column in regular
-            and not any(isinstance(value, list) for value in map(path_of(column).follow, sample))
+            if column in regular and not any(map(is_bulky, map(path_of(column).follow, sample)))
         ]
         self.survey.see_record(columns, plain)
 
@@ -158,8 +162,11 @@ class ItemTable(Table):
                 rows.append(entries)
                 faults.append(fault)
         batch = _shortened(records)[pl.Series(record_of, dtype=pl.UInt32)]
-        fault_cells = batch[ROW_FAULT].fill_null(pl.Series(faults, dtype=pl.Int8))
-        return batch.with_columns(fault_cells), record_of, rows
+        if any(faults):
+            batch = batch.with_columns(
+                pl.col(ROW_FAULT).fill_null(pl.Series(faults, dtype=pl.Int8))
+            )
+        return batch, record_of, rows
 
     def _by_key(self, values: list[Any], rows: list[Entries]) -> list[Any]:
         level = item_level(self.survey.path)
@@ -177,28 +184,15 @@ def _values_at(place: Place, rows: list[Entries]) -> list[Any]:
     entries = [row.get(place.level, _NO_ENTRY) for row in rows]
     if not place.spellings:
         return [entry.key for entry in entries]
-    first, *others = place.spellings
-    values = _field(entries, first)
-    for path in others:
-        pairs = zip(values, _field(entries, path), strict=True)
-        values = [other if value is None else value for value, other in pairs]
-    return values
-
-
-def _field(entries: list[Entry], path: FieldPath) -> list[Any]:
-    first, *inner = path
-    values = [entry.fields.get(first) for entry in entries]
-    for key in inner:
-        objects = (one if type(one) is dict or one is None else opened(one) for one in values)
-        values = [one.get(key) if type(one) is dict else None for one in objects]
-    return values
+    return field_values([entry.fields for entry in entries], place.spellings)
 
 
 def _shortened(records: pl.DataFrame) -> pl.DataFrame:
+    """Long texts as hashes. Repeated whole, they would cost the square of a record's size."""
     hashed = []
     for cells in records.iter_columns():
-        if cells.dtype == pl.String:
-            is_long = (cells.str.len_bytes() > _LONGEST_INHERITED).fill_null(False)
+        if cells.dtype == pl.String and cells.estimated_size() > LONGEST_NAME:
+            is_long = (cells.str.len_bytes() > LONGEST_NAME).fill_null(False)
             if is_long.any():
                 hashed.append(cells.hash().cast(pl.String).zip_with(is_long, cells))
-    return records.with_columns(hashed)
+    return records.with_columns(hashed) if hashed else records
