@@ -220,8 +220,10 @@ class Wording:
 
     def class_name(self, name: str) -> str:
         """Shorter than a segment's value, so that a page has room for all the tables of classes."""
-        is_short = len(name) <= _LONGEST_CLASS
-        return self.segment_value(name if is_short else name[: _LONGEST_CLASS - 1] + "…")
+        if len(name) <= _LONGEST_CLASS:
+            return self.segment_value(name)
+        # Long names are often paths through a taxonomy, which differ at the end.
+        return name[: _LONGEST_CLASS // 3] + "…" + name[-(_LONGEST_CLASS * 2 // 3) :]
 
     def _percent(self, share: float | None, decimals: int) -> str:
         if share is None:
