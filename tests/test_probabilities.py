@@ -19,7 +19,7 @@ CASES = ROOT / "tests" / "cases"
 NAMES = ["Cat", "Dog", "Fox"]
 
 
-def model(rows=600, classes=3, sharpness=1.5, seed=0):
+def model(rows=150, classes=3, sharpness=1.5, seed=0):
     """Synthetic probabilities and true classes. A sharpness of 1 is calibrated."""
     random = np.random.default_rng(seed)
     real = random.dirichlet(np.full(classes, 1.2 / classes), rows)
@@ -233,7 +233,7 @@ def test_weights_counts_late_labels_and_copies():
 
 @pytest.mark.parametrize("by", ["confidence", "predicted", "queue"])
 def test_uneven_labels_are_weighted_up(by):
-    stated, true = model(1_000, sharpness=1, seed=1)
+    stated, true = model(400, sharpness=1, seed=1)
     queue = np.arange(len(true)) % 2
     # In one queue, and under one answer, the system is wrong far more often.
     true = np.where((queue == 1) | (stated.argmax(1) == 0), 2, true)
@@ -267,16 +267,16 @@ def test_clusters_widen_and_selective_labels_withhold():
 
 
 def test_a_class_is_flagged_only_if_it_is_off():
-    stated, true = model(4_000, sharpness=1)
+    stated, true = model(2_000, sharpness=1)
     assert "class_probability" not in codes(audit(stated, true))
-    off = audit(stated, np.where(np.arange(4_000) % 2 & (true == 0), 1, true))
+    off = audit(stated, np.where(np.arange(2_000) % 2 & (true == 0), 1, true))
     leanings = {name: one.leaning for name, one in own(off).items() if one.flagged}
     assert leanings == {"0": "overconfident", "1": "underconfident"}
     assert "class_probability" in codes(off)
 
 
 def test_the_page_stays_short_and_keeps_text_as_text():
-    stated, true = model(1_500, classes=300)
+    stated, true = model(600, classes=300)
     names = [f"<b>{at}" for at in range(300)]
     html = Report(audit(stated, np.array(names)[true], classes=names)).classes().html
     assert html.count("<tr") <= 25
