@@ -91,15 +91,16 @@ def _own_probabilities(
     tables: ClassTables, weighting: Weighting, bins: int, limits: Limits
 ) -> tuple[list[OwnProbability], float | None]:
     """Also gives the Brier score. There is neither where the labels would mislead."""
-    table = weighting.like_extract(tables.own)
-    if table is None or tables.classless_share > _MOST_CLASSLESS:
+    weighted = weighting.by_class(tables.own)
+    if weighted is None or tables.classless_share > _MOST_CLASSLESS:
         return [], None
-    whole = weighting.extract.sums()
+    table, extract = weighted
+    whole = extract.sums()
     accuracy = rate(whole, TAIL)
     if not accuracy.unknown <= MOST_UNKNOWN or not accuracy.doubtful <= MOST_DOUBTFUL:
         return [], None
 
-    strata = weighting.extract.stratum_count
+    strata = extract.stratum_count
     # Half of the budget for classes is theirs, and half is for the predicted classes.
     tail = FALSE_ALARMS.classes / 2 / tables.stated
     batch_size = max(_SUMS_AT_A_TIME // (bins * strata), 1)
@@ -182,12 +183,11 @@ def _brier(table: WeightedTable, whole: Sums) -> float | None:
 
 def _confusions(tables: ClassTables, weighting: Weighting) -> tuple[list[Confusion], int]:
     """The commonest, and how many kinds there are."""
-    table = weighting.like_extract(tables.confusions)
+    table, extract = weighting.by_class(tables.confusions) or (None, weighting.extract)
     is_weighted = table is not None
     cells = table.cells if table else tables.confusions.get(None)
     if cells is None or not len(cells):
         return [], 0
-    extract = weighting.extract
     approved = extract.sums(Axis(extract.cells.approved, 2))[1]
     errors = rate(approved, TAIL).complement()
     is_classless = np.array([not name for name in tables.names])[cells.keys[Key.ACTUAL]]

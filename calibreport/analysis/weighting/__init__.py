@@ -34,6 +34,11 @@ class _Finer(NamedTuple):
     group: Integers  # Of each cell.
 
 
+class ByClass(NamedTuple):
+    table: WeightedTable
+    extract: WeightedTable  # The whole extract under the same strata.
+
+
 class Weighting:
     """The strata of one audit, and each of the Tally's tables with the strata that apply to it.
 
@@ -118,11 +123,25 @@ class Weighting:
         others = [one for one in self._dependences if is_named or one.column != segmentation.column]
         return self._table(segmentation.cells, dependences=others)
 
-    def like_extract(self, versions: Mapping[str | None, Cells]) -> WeightedTable | None:
-        """A table of `ClassTables` with the strata of the `extract`, if a version can take them."""
-        if self._chosen is None:
-            return self._table(versions[None]) if None in versions else None
-        column, finer, group = self._chosen
+    def by_class(self, versions: Mapping[str | None, Cells]) -> ByClass | None:
+        """A table of `ClassTables`, unless no version of it can take the strata that it needs.
+
+        Uneven labels may change the mix of classes and leave the accuracy as it is. So finer
+        strata are taken here even where the `extract` has no need of them.
+        """
+        ranked = sorted(self._finer, key=lambda finer: -disagreement(self._plain, finer.table))
+        for finer in [self._chosen] if self._chosen else ranked:
+            table = self._with_strata_of(finer, versions)
+            if table:
+                return ByClass(table, finer.table)
+        if self._chosen or None not in versions:
+            return None
+        return ByClass(self._table(versions[None]), self._plain)
+
+    def _with_strata_of(
+        self, chosen: _Finer, versions: Mapping[str | None, Cells]
+    ) -> WeightedTable | None:
+        column, finer, group = chosen
         if column == self._tally.origin.columns.get(Role.WEIGHT) and None in versions:
             cells, own_group = versions[None], versions[None].weight_class
         elif column in versions:
