@@ -3,13 +3,25 @@
 Each function prepares one, and returns the arguments.
 """
 
+import atexit
 import gzip
 import json
+import math
+import os
+import runpy
 import shutil
+import sqlite3
 import subprocess
+import zipfile
+from contextlib import ExitStack, closing
+from functools import cache
+from pathlib import Path
 
+import duckdb
 import numpy as np
+import orjson
 import polars as pl
+import pyarrow.parquet
 
 AUDIT = ["--by", "segment", "--out", "out"]
 
@@ -29,6 +41,78 @@ def workbook(work, rows, log, _):
     if not (path := work / f"log-{rows}.xlsx").exists():
         pl.read_csv(log(rows)).write_excel(path)
     return ["audit", path, *AUDIT]
+
+
+def zstd_csv(work, rows, log, _):
+    if not (path := work / f"log-{rows}.csv.zst").exists():
+        with log(rows).open("rb") as plain, pyarrow.output_stream(path, "zstd") as packed:
+            shutil.copyfileobj(plain, packed)
+    return ["audit", path, *AUDIT]
+
+
+def zipped(work, rows, log, _):
+    if not (path := work / f"log-{rows}.zip").exists():
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+            archive.write(log(rows), "log.csv")
+    return ["audit", path, *AUDIT]
+
+
+def arrow_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.arrow").exists():
+        pl.scan_parquet(log(rows, "parquet")).sink_ipc(path)
+    return ["audit", path, *AUDIT]
+
+
+def arrow_stream(work, rows, log, _):
+    if not (path := work / f"log-{rows}.arrows").exists():
+        pl.read_parquet(log(rows, "parquet")).write_ipc_stream(path)
+    return ["audit", path, *AUDIT]
+
+
+def sqlite_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.sqlite").exists():
+        source = pl.read_csv(log(rows))
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(f"CREATE TABLE decisions ({', '.join(source.columns)})")
+            marks = ", ".join("?" * source.width)
+            database.executemany(f"INSERT INTO decisions VALUES ({marks})", source.iter_rows())
+    return ["audit", path, *AUDIT]
+
+
+def duckdb_file(work, rows, log, _):
+    if not (path := work / f"log-{rows}.duckdb").exists():
+        with duckdb.connect(path, config={"autoinstall_known_extensions": False}) as database:
+            database.read_parquet(str(log(rows, "parquet"))).to_table("decisions")
+    return ["audit", path, *AUDIT]
+
+
+@cache
+def _servers(work):
+    """Starts the tests' servers, which last as long as this process. Returns PostgreSQL's URL."""
+    servers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "servers.py"))
+    running = ExitStack()
+    atexit.register(running.close)
+    (work / "s3" / "logs").mkdir(parents=True, exist_ok=True)
+    os.environ.update(servers["s3_variables"](running.enter_context(servers["s3"](work / "s3"))))
+    os.environ["PGPASSWORD"] = servers["PASSWORD"]
+    port = running.enter_context(servers["postgres"]())
+    return f"postgresql://auditor@{servers['HOST']}:{port}/postgres"
+
+
+def postgres(work, rows, log, _):
+    import adbc_driver_postgresql.dbapi as adbc
+
+    url = _servers(work)
+    with adbc.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        table = pyarrow.parquet.read_table(log(rows, "parquet"))
+        cursor.adbc_ingest(f"log_{rows}", table, mode="replace")
+    return ["audit", url, "--query", f"SELECT * FROM log_{rows}", *AUDIT]
+
+
+def s3(work, rows, log, _):
+    _servers(work)
+    shutil.copy(log(rows), work / "s3" / "logs" / f"log-{rows}.csv")
+    return ["audit", f"s3://logs/log-{rows}.csv", *AUDIT]
 
 
 def _unlabelled(work, rows, log):
@@ -90,6 +174,90 @@ def jev(work, responses, log, _):
     return ["audit", path, "--out", "out"]
 
 
+def _completion(number, pieces, logprob):
+    """Each token comes with two alternatives, as with top_logprobs=2."""
+    tokens = []
+    for piece in pieces:
+        token = {"token": piece, "logprob": logprob, "bytes": list(piece.encode())}
+        tokens.append(token | {"top_logprobs": [token, token]})
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": "".join(pieces), "refusal": None},
+        "logprobs": {"content": tokens, "refusal": None},
+        "finish_reason": "stop",
+    }
+    return {
+        "id": f"chatcmpl-{number}",
+        "object": "chat.completion",
+        "created": 1767225600 + number,
+        "model": "synthetic-1",
+        "choices": [choice],
+        "usage": {"prompt_tokens": 90, "completion_tokens": len(tokens)},
+    }
+
+
+def _completions(path, calls, around):
+    if not path.exists():
+        random = np.random.default_rng(1)
+        stated, draws = random.beta(6, 1, calls).tolist(), random.random(calls).tolist()
+        with path.open("wb") as file:
+            for number, (p, draw) in enumerate(zip(stated, draws, strict=True)):
+                answer = ["bill", "ing"] if number % 2 else ["ship", "ping"]
+                response = _completion(number, around(answer, number), math.log(p) / 2)
+                label = "".join(answer) if draw < p else "other"
+                file.write(orjson.dumps({"response": response, "label": label}) + b"\n")
+    return ["audit", path, "--out", "out"]
+
+
+def completions(work, calls, log, _):
+    return _completions(work / f"completions-{calls}.jsonl", calls, lambda answer, _: answer)
+
+
+def structured_completions(work, calls, log, _):
+    def around(answer, number):
+        """No two replies are the same, which is the slowest case."""
+        return ['{"', "order", '":', str(number), ',"', "queue", '":"', *answer, '"}']
+
+    path = work / f"structured-{calls}.jsonl"
+    return [*_completions(path, calls, around), "--predicted", "queue"]
+
+
+def paths(work, rows, log, _):
+    if not (path := work / f"paths-{rows}.jsonl").exists():
+        exact = pl.struct(name=pl.lit("exact"), value="correct")
+        pl.scan_parquet(log(rows, "parquet")).select(
+            "id",
+            "segment",
+            steps=pl.concat_list(pl.struct(reply=pl.struct("confidence").struct.json_encode())),
+            scores=pl.concat_list(exact.struct.with_fields(name=pl.lit("tone")), exact),
+        ).sink_ndjson(path)
+    names = ["--confidence", "steps.0.reply.confidence", "--correct", "scores.exact"]
+    return ["audit", path, *names, *AUDIT]
+
+
+def _records_of_ten(log):
+    return (
+        pl.read_parquet(log)
+        .group_by(pl.int_range(pl.len()).alias("record") // 10, maintain_order=True)
+        .agg(pl.col("id", "segment").first(), fields=pl.struct("confidence", "correct"))
+        .drop("record")
+    )
+
+
+def items(work, rows, log, _):
+    if not (path := work / f"items-{rows}.jsonl").exists():
+        _records_of_ten(log(rows, "parquet")).write_ndjson(path)
+    return ["audit", path, "--each", "fields", *AUDIT]
+
+
+def documents(work, files, log, _):
+    if not (folder := work / f"documents-{files}").exists():
+        folder.mkdir()
+        for number, record in enumerate(_records_of_ten(log(files * 10, "parquet")).to_dicts()):
+            (folder / f"{number:06}.json").write_text(json.dumps(record, indent=1))
+    return ["audit", folder, "--each", "fields", *AUDIT]
+
+
 def daily_files(work, files, log, _):
     if not (folder := work / f"daily-{files}").exists():
         folder.mkdir()
@@ -119,6 +287,27 @@ def segment_values(work, values, log, _):
             segment=pl.format("shop-{}", pl.col("id").hash() % values)
         ).sink_csv(path)
     return ["audit", path, *AUDIT]
+
+
+def class_probabilities(classes, suffix):
+    """A column for each class or, in JSON Lines, an object."""
+
+    def prepare(work, rows, log, _):
+        if not (path := work / f"classes-{classes}-{rows}.{suffix}").exists():
+            random = np.random.default_rng(1)
+            stated = random.dirichlet(np.full(classes, 1 / classes), rows)
+            true = (stated.cumsum(1) < random.random((rows, 1))).sum(1).clip(max=classes - 1)
+            frame = pl.DataFrame(stated.round(6), [f"proba_{at}" for at in range(classes)])
+            if suffix == "jsonl":
+                fields = pl.all().name.map(lambda name: name.removeprefix("proba_"))
+                frame.select(probs=pl.struct(fields), label=true).write_ndjson(path)
+            elif suffix == "csv":
+                frame.with_columns(label=true).write_csv(path)
+            else:
+                frame.with_columns(label=true).write_parquet(path, row_group_size=5_000)
+        return ["audit", path, "--out", "out"]
+
+    return prepare
 
 
 def sample(work, rows, log, _):
@@ -153,13 +342,29 @@ def index(work, audits, log, calibreport):
 CASES = {
     "JSON Lines, rows": (1_000_000, json_lines),
     "gzip CSV, rows": (1_000_000, gzipped),
+    "zstd CSV, rows": (1_000_000, zstd_csv),
+    "Zipped CSV, rows": (1_000_000, zipped),
+    "Arrow file, rows": (1_000_000, arrow_file),
+    "Arrow stream, rows": (1_000_000, arrow_stream),
+    "SQLite, rows": (1_000_000, sqlite_file),
+    "DuckDB, rows": (1_000_000, duckdb_file),
+    "PostgreSQL on loopback, rows": (1_000_000, postgres),
+    "CSV in S3 on loopback, rows": (1_000_000, s3),
     "xlsx, rows": (100_000, workbook),
     "Labels join, decisions (a tenth labelled)": (10_000_000, labels_join),
     "Raw Jev responses (three answers each)": (1_000_000, jev),
+    "Chat completions": (1_000_000, completions),
+    "Chat completions with structured output": (100_000, structured_completions),
+    "Paths into lists and JSON text, rows": (1_000_000, paths),
+    "`--each`, items (ten a record)": (1_000_000, items),
+    "`--each`, documents (a file each)": (1_000, documents),
     "Daily files of 2,000 rows": (365, daily_files),
     "Semicolons, decimal commas and day-first times, rows": (1_000_000, semicolons),
     "Overlapping exports (a tenth repeated), rows": (1_000_000, overlapping),
     "Segment values (100 rows each)": (10_000, segment_values),
+    "Class probabilities, 10 CSV columns, rows": (100_000, class_probabilities(10, "csv")),
+    "Class probabilities, objects of 10, rows": (100_000, class_probabilities(10, "jsonl")),
+    "Class probabilities, 1,000 in Parquet, rows": (10_000, class_probabilities(1000, "parquet")),
     "`sample`, decisions": (1_000_000, sample),
     "`rerun`, rows": (1_000_000, rerun),
     "`index`, audits": (500, index),

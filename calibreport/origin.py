@@ -1,7 +1,7 @@
 """How a log was read: what its number means, which columns it has, and where every row went."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum, StrEnum
+from enum import IntEnum, StrEnum, auto, unique
 
 
 class Mode(StrEnum):
@@ -21,6 +21,7 @@ class Role(StrEnum):
 
     CONFIDENCE = "confidence"
     PROBABILITY = "probability"
+    PROBABILITIES = "probabilities"
     CORRECT = "correct"
     PREDICTED = "predicted"
     ACTUAL = "actual"
@@ -36,28 +37,38 @@ class Role(StrEnum):
 TRUTH_ROLES = (Role.CORRECT, Role.ACTUAL, Role.OUTCOME)
 
 
+@unique
 class Fault(IntEnum):
     """Why a row is left out. Its name in lower case is the `reason` in audit.json."""
 
     # A service's response that holds nothing to audit is skipped.
-    FAILED_CALL = 1
-    NO_VERDICT = 2
-    NO_PROBABILITY = 3
+    FAILED_CALL = auto()
+    NO_VERDICT = auto()
+    NO_PROBABILITY = auto()
+    REFUSAL = auto()
+    CUT_OFF = auto()
+    FILTERED = auto()
+    NO_ANSWER = auto()
+    OTHER_TOKENS = auto()
+    UNLIKELY_TOKEN = auto()
+    NO_ITEMS = auto()  # So is a record in which --each finds nothing.
     # Any other fault rejects the row.
-    BAD_LINE = 4
-    EXTRA_FIELDS = 5
-    BAD_TIME = 6
-    BAD_CONFIDENCE = 7
-    OUT_OF_RANGE = 8
-    BAD_ROUTE = 9
-    BAD_WEIGHT = 10
-    BAD_COUNT = 11
-    BAD_OUTCOME = 12
-    NO_PREDICTION = 13
-    UNKNOWN_LEVEL = 14
-    CONTRADICTION = 15
-    SHARED_LABEL = 16
-    BAD_SUM = 17
+    BAD_LINE = auto()
+    EXTRA_FIELDS = auto()
+    BAD_TIME = auto()
+    BAD_CONFIDENCE = auto()
+    OUT_OF_RANGE = auto()
+    BAD_ROUTE = auto()
+    BAD_WEIGHT = auto()
+    BAD_COUNT = auto()
+    BAD_OUTCOME = auto()
+    NO_PREDICTION = auto()
+    UNKNOWN_LEVEL = auto()
+    CONTRADICTION = auto()
+    SHARED_LABEL = auto()
+    BAD_SUM = auto()
+    BAD_PROBABILITIES = auto()
+    UNKNOWN_CLASS = auto()
 
     @property
     def is_rejected(self) -> bool:
@@ -157,6 +168,23 @@ class Service:
 
 
 @dataclass(frozen=True)
+class Normalised:
+    """The decisions whose class probabilities were divided by their sum, and the range of that."""
+
+    n: int
+    lowest_sum: float
+    highest_sum: float
+
+
+@dataclass(frozen=True)
+class Overruled:
+    """The decisions for which the log's own prediction is not the most probable class."""
+
+    column: str
+    n: int
+
+
+@dataclass(frozen=True)
 class Origin:
     """The account of the reading that audit.json gives."""
 
@@ -177,6 +205,14 @@ class Origin:
     files_left_out: list[FileLeftOut] = field(default_factory=list)
     near_misses: NearMisses | None = None
     settled_until: str | None = None  # With --settled-after, the last day that is old enough.
+    normalised: Normalised | None = None
+    overruled: Overruled | None = None
+    # Where no column has a name for the outcomes: flags under which the values would give some.
+    suggestions: list[str] = field(default_factory=list)
+
+    @property
+    def has_truth(self) -> bool:
+        return any(role in self.columns for role in TRUTH_ROLES)
 
     @property
     def has_routing_axis(self) -> bool:

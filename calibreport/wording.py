@@ -25,6 +25,7 @@ _NARROW_IF_TINY, _TINY = 0.003, 0.01
 _MOST_PERCENT_DECIMALS = 4
 # A longer value would crowd the figures out of a table's row.
 _LONGEST_VALUE = 120
+_LONGEST_CLASS = 40
 
 
 class _Withheld(str):
@@ -68,6 +69,10 @@ class Wording:
         pattern = "#,##0." + "0" * digits if digits else "#,##0"
         rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
         return format_decimal(rounded, pattern, self._locale)
+
+    def significant(self, number: float) -> str:
+        """A number of any size, to three significant digits."""
+        return format_decimal(number, "@##", self._locale)
 
     def threshold(self, number: float | None) -> str:
         return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
@@ -176,6 +181,13 @@ class Wording:
             Fault.FAILED_CALL: _("Failed call, with no answers"),
             Fault.NO_VERDICT: _("Answer that is neither right nor wrong"),
             Fault.NO_PROBABILITY: _("Answer without probabilities"),
+            Fault.REFUSAL: _("Refusal to answer"),
+            Fault.CUT_OFF: _("Answer that was cut off"),
+            Fault.FILTERED: _("Answer stopped by a content filter"),
+            Fault.NO_ANSWER: _("Reply without the expected answer"),
+            Fault.OTHER_TOKENS: _("Probabilities that belong to another text"),
+            Fault.UNLIKELY_TOKEN: _("Answer too unlikely for the service to give its probability"),
+            Fault.NO_ITEMS: _("Record without items, or empty item"),
             Fault.BAD_LINE: _("Unreadable line"),
             Fault.EXTRA_FIELDS: _("More fields than the header"),
             Fault.BAD_TIME: _("Missing or unreadable time"),
@@ -190,6 +202,8 @@ class Wording:
             Fault.CONTRADICTION: _("Contradictory outcomes"),
             Fault.SHARED_LABEL: _("One label for several decisions"),
             Fault.BAD_SUM: _("Class probabilities that do not sum to 1"),
+            Fault.BAD_PROBABILITIES: _("Missing or unusable class probabilities"),
+            Fault.UNKNOWN_CLASS: _("Predicted class without a probability"),
         }[Fault[reason.upper()]]
 
     def segment(self, column: str, value: str) -> str:
@@ -203,6 +217,13 @@ class Wording:
         if not value:
             return _("(blank)")
         return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
+
+    def class_name(self, name: str) -> str:
+        """Shorter than a segment's value, so that a page has room for all the tables of classes."""
+        if len(name) <= _LONGEST_CLASS:
+            return self.segment_value(name)
+        # Long names are often paths through a taxonomy, which differ at the end.
+        return name[: _LONGEST_CLASS // 3] + "…" + name[-(_LONGEST_CLASS * 2 // 3) :]
 
     def _percent(self, share: float | None, decimals: int) -> str:
         if share is None:

@@ -14,7 +14,7 @@ from support import ROOT, figures, make_log, report_folders, visible_text
 
 from calibreport import audit
 from calibreport.dates import shift_month, today
-from calibreport.log.columns.names import USUAL_NAMES, normalised
+from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, normalised
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -36,12 +36,15 @@ def execute(language, code, **variables):
     command = [sys.executable, "-c", code] if language == "python" else ["bash", "-euc", code]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh", "python")))
 def test_examples_run(page):
     for language, code in blocks(page, "sh", "python"):
-        execute(language, code)
+        printed = execute(language, code)
+        if page == "recipes":  # In each of them, two of three decisions are right.
+            assert re.search(r"accuracy 66\.7%.* 3 labelled", printed)
     if page == "customising":
         assert "Can we trust the stated confidence?" in visible_text(
             Path("executed.html").read_text(encoding="utf-8")
@@ -79,7 +82,8 @@ def test_the_warehouse_query_gives_the_row_level_figures():
 
 def test_the_manual_lists_every_usual_name():
     words = {normalised(word).replace("_", "") for word in re.findall(r"\w+", text("logs"))}
-    assert {name.replace("_", "") for names in USUAL_NAMES.values() for name in names} <= words
+    known = [*USUAL_NAMES.values(), *FURTHER_NAMES.values()]
+    assert {name.replace("_", "") for names in known for name in names} <= words
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -234,6 +234,15 @@ def test_an_events_probability(holder, request):
 
 
 @pytest.mark.spark
+def test_spark_refuses_paths_and_items_with_a_remedy(request):
+    log = in_spark(base_log().with_columns(scores=pl.concat_list("confidence")), request)
+    with pytest.raises(InputError, match=r"explode\(\)"):
+        audit(log, each="scores")
+    with pytest.raises(InputError, match=r"Select 'scores\.0' as a column"):
+        audit(log, confidence="scores.0")
+
+
+@pytest.mark.spark
 def test_text_in_spark_and_a_saved_report(request):
     log = base_log().with_columns(
         confidence=pl.format("{}%", (pl.col("confidence") * 100).round(2))
@@ -242,3 +251,24 @@ def test_text_in_spark_and_a_saved_report(request):
     result = audit(as_text_in_spark(log, request), **options)
     assert_same(figures(result), figures(audit(log, **options)))
     assert result.save().pdf.exists()
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("shape", ["columns", "list", "object", "text"])
+def test_class_probabilities_in_spark(shape, request):
+    is_cat = pl.col("predicted") == "cat"
+    cat = pl.when(is_cat).then("confidence").otherwise(1 - pl.col("confidence"))
+    both = {"Cat": where_row(ROW % 200 == 0, -1, cat), "Dog": (1 - cat) * (1 + ROW % 9 // 8)}
+    columns, options = {
+        "columns": (both, {"probabilities": "Cat,Dog", "weight": "amount"}),
+        "list": ({"p": pl.concat_list(both.values())}, {"classes": "Cat,Dog", "by": "queue"}),
+        "object": ({"p": pl.struct(**both)}, {"predicted": "predicted", "count": "amount"}),
+        "text": ({"p": pl.struct(**both).struct.json_encode()}, {"month": "2026-12"}),
+    }[shape]
+    log = base_log().with_columns(**columns).drop("confidence")
+    log = pl.concat([log, log.tail(100)]) if shape == "list" else log.drop("id")
+    options = {"probabilities": "p"} | options
+    in_polars, result = audit(log, **options), audit(in_spark(log, request), **options)
+    assert len(result.classes.own) == 2
+    assert_same(figures(result), figures(in_polars))
+    assert result.origin.normalised == in_polars.origin.normalised

@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from calibreport.errors import InputError, did_you_mean
+from calibreport.options.addresses import refuse_secrets, without_secrets
 from calibreport.options.declaration import FLAG_GROUPS, Group, Option
 from calibreport.options.parameters import OPTIONS
 from calibreport.version import __version__
@@ -22,8 +23,10 @@ _READING = (Group.LOG, Group.COLUMNS, Group.FILES, Group.LABELS, Group.EXTRACT)
 _EVERYTHING = (Group.LOG, *FLAG_GROUPS)
 
 
-def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """The result has an attribute for an option only if it was given, or if it is the log."""
+    # argparse repeats a word that it cannot place.
+    refuse_secrets(list(argv), "The command", is_path=False)
     parser = build_parser()
     arguments, unknown = parser.parse_known_args(argv)
     for word in unknown:
@@ -33,6 +36,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         else:
             flags = [option.flag for option in OPTIONS.values() if option.group in FLAG_GROUPS]
             parser.error(f"unknown argument {word}.{did_you_mean(word, flags)}")
+    arguments.argv = argv
     return arguments
 
 
@@ -104,6 +108,9 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(formatter_class=formatter, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
     def add_value(self, flag: str, placeholder: str, help: str, **settings: Any) -> None:
         self.add_argument(flag, metavar=placeholder, help=help, action=_OneValue, **settings)

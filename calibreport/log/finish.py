@@ -1,11 +1,17 @@
 """Turns the last pass's totals and evidence into the Tally, unless they raise a question."""
 
 from collections import Counter
+from dataclasses import replace
 
 from calibreport.dates import day_of
-from calibreport.errors import InputError
+from calibreport.errors import InputError, shortened
 from calibreport.log.checks.classes import check_classes, check_levels
 from calibreport.log.checks.labels import LabelAccount, check_labels
+from calibreport.log.checks.probabilities import (
+    check_own_prediction,
+    check_true_classes,
+    class_without_probability,
+)
 from calibreport.log.checks.rows import (
     check_outcomes,
     check_rows,
@@ -16,13 +22,14 @@ from calibreport.log.checks.stated import check_not_an_event, check_not_verdicts
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.aggregation import PLACEABLE_FAULTS
 from calibreport.log.counting.totals import Totals
+from calibreport.log.decisions.probabilities.choice import class_keys
 from calibreport.log.decisions.repeats.overlap import overlapping_tables
 from calibreport.log.decisions.schema import LINES_PER_TABLE, Status
 from calibreport.log.decisions.screening import GARBLED
 from calibreport.log.decisions.times import date_question
 from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
-from calibreport.log.responses.protocol import Form, ResponseFormat
+from calibreport.log.responses.protocol import Form, ResponseFormat, is_alias
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
 from calibreport.tally import BY_DAY, BY_STATED, NO_CLUSTER, Segmentation, Tally, Unplaced
 
@@ -40,8 +47,17 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         must_match = not plan.opened.has_recorded_labels
         labels = check_labels(plan.labels, evidence.join, layout, parameters, must_match=must_match)
     check_levels(evidence.cells.level_labels, plan.reading.classes.level_names)
-    unpredicted_class = check_classes(evidence.classes)
-    check_scale(account, layout, parameters.scale)
+    spellings = evidence.cells.classes.by_key() if layout.classes else {}
+    if layout.classes:
+        check_true_classes(layout.classes, spellings, evidence.classes, plan.log_name)
+        check_classes(evidence.classes)
+        if not parameters.probabilities:
+            check_own_prediction(totals.by_class.overruled(), layout.classes, plan.log_name)
+        # The probabilities show which classes there are, even those that are never the likeliest.
+        unpredicted_class = class_without_probability(spellings, evidence.classes)
+    else:
+        unpredicted_class = check_classes(evidence.classes)
+        check_scale(account, layout, parameters.scale)
     if layout.mode is not Mode.CONFIDENCE and not parameters.probability:
         check_not_verdicts(evidence.cells.outcome_words, layout)
     if plan.format and plan.compares_classes:
@@ -55,7 +71,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
     }
     check_rows(account, named, evidence.filter_values, layout, parameters, plan.log_name)
     check_times(account, layout, parameters, plan.log_name)
-    if layout.mode is Mode.CONFIDENCE and not plan.format:
+    if layout.mode is Mode.CONFIDENCE and not plan.format and not layout.classes:
         check_not_an_event(evidence.classes, layout)
     _check_overlap(plan, evidence)
 
@@ -73,10 +89,12 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
                 f"{plan.log_name}. Name another column, or leave the option out."
             )
     segmentations = totals.segmentations(rows.in_extract)
+    classes = totals.by_class.tables(spellings, segmentations)
+    segmentations = [_respelt(one, spellings) for one in segmentations]
     until = plan.settled_until
     origin = Origin(
         mode=plan.format.name if plan.format else layout.mode.value,
-        columns=dict(layout.roles),
+        columns={role: shortened(column) for role, column in layout.roles.items()},
         inputs=[source.fingerprint(role) for source, role in plan.opened.sources.items()],
         left_out=_left_out(account, places, plan),
         labels=labels.join if labels else None,
@@ -88,6 +106,8 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         files_left_out=list(plan.opened.left_out),
         settled_until=None if until is None else day_of(until).isoformat(),
         near_misses=labels.near_misses if labels else None,
+        normalised=totals.by_class.normalised(),
+        overruled=totals.by_class.overruled(),
     )
     service = _service(plan.format, evidence.answers, segmentations, plan) if plan.format else None
     return Tally(
@@ -100,7 +120,17 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         origin,
         evidence.delays,
         service,
+        classes,
     )
+
+
+def _respelt(segmentation: Segmentation, spellings: dict[str, str]) -> Segmentation:
+    """Predicted classes are counted in lower case, and shown as their probabilities spell them."""
+    if not (segmentation.is_of_classes and spellings):
+        return segmentation
+    pairs = zip(class_keys(segmentation.values), segmentation.values, strict=True)
+    values = [spellings.get(key, value) for key, value in pairs]
+    return replace(segmentation, values=values) if len(set(values)) == len(values) else segmentation
 
 
 def _check_dates(plan: Plan, evidence: Evidence) -> bool:
@@ -118,7 +148,11 @@ def _check_dates(plan: Plan, evidence: Evidence) -> bool:
 def _check_overlap(plan: Plan, evidence: Evidence) -> None:
     if not evidence.fingerprints:
         return
-    pair = _identical_files(plan) or overlapping_tables(evidence.fingerprints)
+    # Two documents of one sender have many items in common, and yet neither holds the other.
+    are_documents = all(log.items and log.items.is_one_record for log in plan.opened.logs)
+    pair = _identical_files(plan)
+    if pair is None and not are_documents:
+        pair = overlapping_tables(evidence.fingerprints)
     if pair:
         first, second = (plan.tables[at].header.file for at in pair)
         raise InputError(
@@ -133,7 +167,8 @@ def _check_overlap(plan: Plan, evidence: Evidence) -> None:
 def _identical_files(plan: Plan) -> tuple[int, int] | None:
     seen: dict[object, int] = {}
     for at, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
-        if log.source and not planned.layout.has(Role.ID):
+        is_empty = log.items is not None and not log.items.has_items
+        if log.source and not planned.layout.has(Role.ID) and not is_empty:
             content = (log.source.fingerprint("log").sha256, *log.keys.items())
             first = seen.setdefault(content, at)
             if plan.opened.logs[first].source is not log.source:
@@ -151,7 +186,7 @@ def _outcomes_by_file(plan: Plan, evidence: Evidence) -> dict[str, list[int | st
 def _places(evidence: Evidence) -> dict[Fault, list[tuple[int, int]]]:
     """For each fault, the table and the line of the first rows that have it."""
     places: dict[Fault, list[tuple[int, int]]] = {}
-    for fault, place in sorted(evidence.places):
+    for fault, place in sorted(set(evidence.places)):
         own = places.setdefault(fault, [])
         if len(own) < PLACES_SHOWN:
             own.append(divmod(place, LINES_PER_TABLE))
@@ -193,8 +228,9 @@ def _rows(account: Account) -> Rows:
 
 
 def _unplaced(account: Account, labels: LabelAccount | None) -> Unplaced:
-    # A failed call, or an answer that is neither right nor wrong, is no decision that was lost.
-    ignored = [*PLACEABLE_FAULTS, *GARBLED, Fault.FAILED_CALL, Fault.NO_VERDICT]
+    # A failed or refused call, or an answer that is neither right nor wrong, is no lost decision.
+    ignored = [*PLACEABLE_FAULTS, *GARBLED, Fault.FAILED_CALL, Fault.REFUSAL, Fault.NO_VERDICT]
+    ignored.append(Fault.NO_ITEMS)
     rows = account.left_out(*(fault for fault in Fault if fault not in ignored))
     ones, zeros, unreadable = (rows.total(amount) for amount in ("ones", "zeros", "unreadable"))
     garbled = account.left_out(*map(Fault, GARBLED)).total()
@@ -242,7 +278,7 @@ def _service(
                 max(threshold, 0.5) if shapes[0].form == Form.YES_OR_NO else threshold
             )
     by_model = [one for one in segmentations if plan.layout.segments[one.column] == "model"]
-    has_alias = any(format.is_alias(model) for one in by_model for model in one.values)
+    has_alias = any(is_alias(model) for one in by_model for model in one.values)
     is_field_used = any(shape.is_routed for shape in answers) and not plan.parameters.route_on
     return Service(
         format.title, format.routing_field if is_field_used else None, probabilities, has_alias

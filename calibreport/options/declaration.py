@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from calibreport.errors import InputError, quoted
+from calibreport.options.addresses import refuse_secrets
 from calibreport.options.parsers import Parser, as_text
 
 
@@ -38,7 +39,7 @@ class Option:
     is_repeatable: bool  # Its flag may be given several times.
     is_path: bool  # It names files, so it is made absolute, and a report shows only their names.
     is_limit: bool  # It can stop a run or trip the gate, but it moves no figure.
-    may_be_array: bool  # Beside two arrays, Python may pass the column's values in its place.
+    may_be_array: bool  # Python may pass the column's values in its place.
 
     @property
     def flag(self) -> str:
@@ -52,6 +53,9 @@ class Option:
         return str(self.default or "")
 
     def parse(self, value: Any) -> Any:
+        refuse_secrets(
+            value, "The log" if self.group is Group.LOG else self.flag, is_path=self.is_path
+        )
         try:
             return self.parser(value)
         except ValueError as expected:

@@ -16,6 +16,7 @@ from calibreport.dates import shift_month, today
 from calibreport.errors import InputError, did_you_mean
 from calibreport.grades import Verdict
 from calibreport.options import parsers
+from calibreport.options.addresses import is_url
 from calibreport.options.declaration import Group, Option, option
 from calibreport.options.declaration import flag as flag
 from calibreport.options.naming import STANDARD_INPUT as STANDARD_INPUT
@@ -26,6 +27,8 @@ EXAMPLE_THRESHOLD = 0.85
 EXAMPLE_TARGET_ERROR = 0.05
 MAX_BINS = 1000
 NO_LOG = "No log given. Name one, or set `log` in calibreport.toml (see calibreport init)."
+# Stands among the paths for labels that Python handed over, so that no re-run goes without them.
+IN_MEMORY = "(in memory)"
 # Each level also trips on those before it.
 GATE_LEVELS = (Verdict.MISLEADING, Verdict.NEEDS_ATTENTION, Verdict.INCONCLUSIVE)
 # Beyond any real cost in any currency, and far from overflowing a sum.
@@ -54,22 +57,49 @@ class Parameters:
     log: tuple[str, ...] = option(
         Group.LOG,
         "LOG",
-        "the log's files, folders or patterns; - for standard input",
-        parsers.many(parsers.as_path),
+        "the log's files, folders, patterns or URLs; - for standard input",
+        parsers.many(parsers.as_location),
         (),
         is_path=True,
     )
 
-    confidence: str | None = option(Group.COLUMNS, "COL", "confidence that the decision is right")
-    correct: str | None = option(Group.COLUMNS, "COL", "whether the decision was right")
+    each: str | None = option(
+        Group.COLUMNS, "PATH", "one decision for each item of this list, or entry of this object"
+    )
+    confidence: str | None = option(
+        Group.COLUMNS, "COL", "confidence that the decision is right", may_be_array=True
+    )
+    correct: str | None = option(
+        Group.COLUMNS, "COL", "whether the decision was right", may_be_array=True
+    )
     predicted: str | None = option(
-        Group.COLUMNS, "COL", "the class decided; with --actual, in place of --correct"
+        Group.COLUMNS,
+        "COL",
+        "the class decided; with --actual, in place of --correct",
+        may_be_array=True,
     )
-    actual: str | None = option(Group.COLUMNS, "COL", "the true class")
+    actual: str | None = option(Group.COLUMNS, "COL", "the true class", may_be_array=True)
     probability: str | None = option(
-        Group.COLUMNS, "COL", "probability of an event, in place of --confidence"
+        Group.COLUMNS, "COL", "probability of an event, in place of --confidence", may_be_array=True
     )
-    outcome: str | None = option(Group.COLUMNS, "COL", "whether the event happened")
+    outcome: str | None = option(
+        Group.COLUMNS, "COL", "whether the event happened", may_be_array=True
+    )
+    probabilities: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "COLS",
+        "a probability for each class: columns (a,b,c or proba_*), a list or an object",
+        parsers.as_listed,
+        (),
+        may_be_array=True,
+    )
+    classes: tuple[str, ...] = option(
+        Group.COLUMNS,
+        "A,B,C",
+        "the classes of --probabilities, in order; if unset, a list's are 0, 1, 2 and so on",
+        parsers.as_listed,
+        (),
+    )
     positive: str | None = option(
         Group.COLUMNS,
         "VALUE",
@@ -145,6 +175,12 @@ class Parameters:
         (),
         is_repeatable=True,
     )
+    query: str | None = option(
+        Group.FILES,
+        "SQL",
+        "the log's rows in a database; it may use :since and :until",
+        parsers.as_query,
+    )
     max_rejected: float = option(
         Group.FILES,
         "SHARE",
@@ -158,7 +194,7 @@ class Parameters:
         Group.LABELS,
         "FILE",
         "outcomes that came later, joined by id",
-        parsers.many(parsers.as_path),
+        parsers.many(parsers.as_location),
         (),
         is_repeatable=True,
         is_path=True,
@@ -178,6 +214,12 @@ class Parameters:
         parsers.as_names,
         (),
         is_repeatable=True,
+    )
+    label_query: str | None = option(
+        Group.LABELS,
+        "SQL",
+        "the labels' rows in the database of --labels, or else in the log's",
+        parsers.as_query,
     )
     label_time: str | None = option(Group.LABELS, "COL", "when a label was given; the latest wins")
     labels_only: bool = option(
@@ -430,6 +472,15 @@ class Parameters:
         return f"Parameters.of({self.chosen()!r})"
 
     @property
+    def has_labels(self) -> bool:
+        return bool(self.labels or self.label_query)
+
+    @property
+    def names_stated(self) -> bool:
+        """Whether the user said which column holds what the system stated."""
+        return bool(self.confidence or self.probability or self.probabilities)
+
+    @property
     def has_cut_offs(self) -> bool:
         return self.pass_below is not None or self.flag_above is not None
 
@@ -463,7 +514,7 @@ class Parameters:
     @property
     def series(self) -> Series | None:
         """The monthly audits that share a history with this one. Unnamed data has none."""
-        return find_series(self.name, self.log, self.month, self.out)
+        return find_series(self.name, self.log, self.month, self.out, self.query)
 
     @property
     def audit_name(self) -> str:
@@ -480,10 +531,12 @@ DEMO = {
     "target_error": 0.05,
     "by": "queue",
 }
+_CLASS_OPTIONS = {"probabilities", "classes"}
 # Two ways to say one thing. A layer may use only one, which displaces the other from those before.
 _ALTERNATIVES = [
     ({"month"}, {"since", "until"}),
     ({"confidence", "correct", "predicted", "actual"}, {"probability", "outcome"}),
+    (_CLASS_OPTIONS, {"confidence", "probability", "outcome"}),
     ({"correct"}, {"actual"}),
     ({"threshold"}, {"pass_below", "flag_above"}),
     ({"log"}, {"synthetic"}),
@@ -494,7 +547,7 @@ def anchored(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make every path among the options absolute, taking relative ones from `folder`."""
 
     def anchor(path: str) -> str:
-        if path == STANDARD_INPUT:
+        if path in (STANDARD_INPUT, IN_MEMORY) or is_url(path):
             return path
         # Unlike pathlib's, this leaves a name such as ~draft.csv alone.
         return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
@@ -530,7 +583,8 @@ def _parsed(layer: Mapping[str, Any]) -> dict[str, Any]:
         is_empty_source = name in ("log", "synthetic") and not value
         if value is not None and not is_empty_source:
             given[name] = OPTIONS[name].parse(value)
-    return given
+    # It sets these too, and when they are empty they exclude no other option.
+    return {name: value for name, value in given.items() if value or name not in _CLASS_OPTIONS}
 
 
 def _displaced_by(given: set[str]) -> set[str]:

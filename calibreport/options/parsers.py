@@ -5,13 +5,14 @@ Where a value is wrong, a parser raises a ValueError that says what it expected 
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from functools import cache, partial
 from typing import Any, Literal
 
+from calibreport.options import addresses
 from calibreport.resources import LOCALES
 
 Pairs = tuple[tuple[str, str], ...]
@@ -46,9 +47,24 @@ def as_text(value: Any) -> str:
 
 @accepting("str | PathLike[str]")
 def as_path(value: Any) -> str:
+    path: str = as_location(value)
+    if addresses.is_url(path):
+        raise ValueError("a path on this machine")
+    return path
+
+
+@accepting("str | PathLike[str]")
+def as_location(value: Any) -> str:
+    """A path, or the URL of a database or of a store."""
     if not isinstance(value, str | os.PathLike):
         raise ValueError("a path")
-    return os.fsdecode(value)
+    return addresses.usual_spelling(os.fsdecode(value))
+
+
+@accepting("str")
+def as_query(value: Any) -> str | None:
+    """An empty one is none, so `--query ''` undoes a setting."""
+    return as_text(value).strip() or None
 
 
 @accepting("bool")
@@ -105,6 +121,17 @@ as_texts = many(as_text)
 def as_names(value: Any) -> tuple[str, ...]:
     """Names of columns or sheets. An empty one names nothing, so `--id ''` undoes a setting."""
     return tuple(name for name in as_texts(value) if name)
+
+
+@accepting("str | Collection[object]")
+def as_listed(value: Any) -> tuple[str, ...]:
+    """Names in order: as a list or an array, or in one text with commas between them."""
+    if isinstance(value, str):
+        return tuple(as_text(name).strip() for name in value.split(",") if value)
+    names = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(names, Mapping | Set) or not isinstance(names, Iterable):
+        raise ValueError("names in order, such as a,b,c")
+    return tuple(as_text(name) for name in names)
 
 
 @accepting("str | Sequence[str] | Mapping[str, object]")

@@ -9,10 +9,11 @@ from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.reruns import standing_of_new_run
 from calibreport.archive.site import stored_filters_text
-from calibreport.errors import InputError
+from calibreport.errors import InputError, shortened
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of
-from calibreport.shareable import filters_text, shareable_path
+from calibreport.shareable import QUERY_OPTIONS, filters_text, shareable_path
+from calibreport.wording import WITHHELD
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
 MAX_LOGO_BYTES = 400_000
@@ -99,8 +100,11 @@ def _as_shown(options: dict[str, Any]) -> dict[str, str]:
 
 
 def _option_text(name: str, value: Any) -> str:
+    if name in QUERY_OPTIONS:
+        return WITHHELD
     # A dict gives its names only: the values of extra parameters may be paths or secrets.
     parts = list(value) if isinstance(value, list | dict) else [value]
     if OPTIONS[name].is_path:
         return ", ".join(map(shareable_path, parts))
-    return ", ".join(map(str, parts))
+    text = ", ".join(map(str, parts))
+    return shortened(text) if name in ("probabilities", "classes") else text

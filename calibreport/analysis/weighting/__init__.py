@@ -1,5 +1,6 @@
 """How the labelled decisions stand for all decisions. Every statistic gets its table from here."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import date
@@ -19,8 +20,9 @@ from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.analysis.weighting.timeline import read_timeline
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
 from calibreport.dates import day_number
+from calibreport.origin import Role
 from calibreport.statistics.arrays import Integers
-from calibreport.tally import Cells, Segmentation, Tally
+from calibreport.tally import Cells, Key, Segmentation, Tally
 
 # A cell's mean that is this close to its key, in proportion, differs only by the noise of adding.
 _SUM_NOISE = 1e-9
@@ -29,6 +31,12 @@ _SUM_NOISE = 1e-9
 class _Finer(NamedTuple):
     column: str
     table: WeightedTable
+    group: Integers  # Of each cell.
+
+
+class ByClass(NamedTuple):
+    table: WeightedTable
+    extract: WeightedTable  # The whole extract under the same strata.
 
 
 class Weighting:
@@ -115,6 +123,38 @@ class Weighting:
         others = [one for one in self._dependences if is_named or one.column != segmentation.column]
         return self._table(segmentation.cells, dependences=others)
 
+    def by_class(self, versions: Mapping[str | None, Cells]) -> ByClass | None:
+        """A table of `ClassTables`, unless no version of it can take the strata that it needs.
+
+        Uneven labels may change the mix of classes and leave the accuracy as it is. So finer
+        strata are taken here even where the `extract` has no need of them.
+        """
+        ranked = sorted(self._finer, key=lambda finer: -disagreement(self._plain, finer.table))
+        for finer in [self._chosen] if self._chosen else ranked:
+            table = self._with_strata_of(finer, versions)
+            if table:
+                return ByClass(table, finer.table)
+        if self._chosen or None not in versions:
+            return None
+        return ByClass(self._table(versions[None]), self._plain)
+
+    def _with_strata_of(
+        self, chosen: _Finer, versions: Mapping[str | None, Cells]
+    ) -> WeightedTable | None:
+        column, finer, group = chosen
+        if column == self._tally.origin.columns.get(Role.WEIGHT) and None in versions:
+            cells, own_group = versions[None], versions[None].weight_class
+        elif column in versions:
+            cells, own_group = versions[column], versions[column].keys[Key.GROUP]
+        else:
+            return None
+        # A cell's stratum follows from its group and its position.
+        known, first = np.unique(group * len(self.strata) + finer.cells.position, return_index=True)
+        wanted = own_group * len(self.strata) + cells.position
+        at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        is_kept = known[at] == wanted  # The extract may be without the days that have no labels.
+        return self._table(cells[is_kept], finer.stratum[first[at[is_kept]]])
+
     @cached_property
     def months(self) -> dict[str, WeightedTable]:
         """Each month of the extract and its history, as an audit of it alone would see it."""
@@ -181,7 +221,9 @@ class Weighting:
         for grouping in groupings(self._tally, self._kept_days or self._days):
             stratum = finer_strata(grouping, self._table(grouping.cells))
             if stratum is not None:
-                found.append(_Finer(grouping.column, self._table(grouping.cells, stratum)))
+                found.append(
+                    _Finer(grouping.column, self._table(grouping.cells, stratum), grouping.group)
+                )
         return found
 
     @cached_property

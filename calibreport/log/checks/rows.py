@@ -20,16 +20,30 @@ _ALWAYS_TOLERATED = 3
 _REMEDIES = {
     Fault.FAILED_CALL: "the call has no answers",
     Fault.NO_VERDICT: "the answer is of a type that is neither right nor wrong",
-    Fault.NO_PROBABILITY: "the answer has no probabilities",
-    Fault.BAD_LINE: "the line is not a JSON record",
+    Fault.NO_PROBABILITY: "the answer has no probabilities (a language model sends them if it is "
+    "called with logprobs=true; for a confidence that it states, see --confidence)",
+    Fault.REFUSAL: "the model refused to answer",
+    Fault.CUT_OFF: "the answer was cut off (raise the call's limit on tokens)",
+    Fault.FILTERED: "a content filter stopped the answer",
+    Fault.NO_ANSWER: "the answer is empty, calls a tool, or is not JSON with a single value in "
+    "the field that --predicted names",
+    Fault.OTHER_TOKENS: "the tokens do not spell the answer (save the response as it came)",
+    Fault.UNLIKELY_TOKEN: "a token of the answer has -9999 in place of its log-probability",
+    Fault.NO_ITEMS: "the record has no items at the path of --each, or the item is empty",
+    Fault.BAD_LINE: "the line is not a JSON record, or its response is malformed",
     Fault.EXTRA_FIELDS: (
         "the row has more fields than the header (quote values that hold the separator)"
     ),
     Fault.BAD_TIME: "the time is missing or unreadable (see --time and --date-format)",
-    Fault.BAD_CONFIDENCE: "the confidence is missing or not a number (see --confidence)",
+    Fault.BAD_CONFIDENCE: "the confidence is missing or not a number (see --confidence; for a "
+    "list, --probabilities)",
     Fault.OUT_OF_RANGE: "the confidence is not between 0 and 1",
-    Fault.BAD_SUM: "the class probabilities do not sum to 1 (divide them by their sum or, if they "
-    "are only the top few, export the top one in a column of its own)",
+    Fault.BAD_SUM: "the class probabilities do not sum to 1 (--probabilities divides them by "
+    "their sum; if they are only the top few, export the top one in a column of its own)",
+    Fault.BAD_PROBABILITIES: "the class probabilities are missing, negative, all 0, or not as many "
+    "as --classes (for logarithms or logits, add --scale log)",
+    Fault.UNKNOWN_CLASS: "the predicted class is missing, or is none of those that have a "
+    "probability (name a list's entries with --classes, or leave out --predicted)",
     Fault.BAD_ROUTE: "the --route-on value is not a number on the same scale as the confidence",
     Fault.BAD_WEIGHT: "the weight is missing, negative or not a number",
     Fault.BAD_COUNT: "the count is not a whole number of 0 or more",

@@ -1,11 +1,16 @@
 """Chooses, by their names, the columns by which decisions may stand or fall together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import is_bookkeeping, looks_like_id, tells_of_the_result
+from calibreport.log.columns.names import (
+    ITEM_KEY,
+    is_bookkeeping,
+    looks_like_id,
+    tells_of_the_result,
+)
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.recorder import KIND_FIELD
@@ -13,13 +18,16 @@ from calibreport.recorder import KIND_FIELD
 # Each of them is read and grouped by, so a very wide log is searched only so far.
 _MOST_SEARCHED = 100
 RESPONSE = "response"
+RECORD = "record"
 
 
 @dataclass(frozen=True)
 class ClusterColumn:
     name: str  # As the report gives it.
-    columns: tuple[str, ...]  # Rows that agree on these are a cluster. None: those on one line.
+    columns: tuple[str, ...]  # Rows that agree on these are a cluster.
     is_named: bool = False
+    is_by_line: bool = False  # They must also come from the same line.
+    is_record: bool = False  # As in `Clusters`.
 
 
 def cluster_columns(
@@ -38,6 +46,7 @@ def cluster_columns(
 
     taken = {KIND_FIELD, *layout.roles.values(), *layout.segments.values()}
     taken.add(layout.details.get(Detail.LABEL_TIME, ""))
+    taken.update(layout.classes.columns if layout.classes else ())
     # One id may carry several questions or models. Other repeats show only in a first pass.
     ids_are_shared = (
         has_answers or Detail.QUESTION in layout.details or Detail.MODEL in layout.details
@@ -49,10 +58,21 @@ def cluster_columns(
         for column in dict.fromkeys(regular)
         if column not in taken and not is_bookkeeping(column) and not tells_of_the_result(column)
     ]
+    if layout.classes:  # JSON also lists the fields of an object as columns.
+        others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
     others.sort(key=lambda column: not looks_like_id(column))
     found = [ClusterColumn(column, (column,)) for column in others[:_MOST_SEARCHED]]
     if has_answers and not layout.has(Role.ID):
-        found.append(ClusterColumn(RESPONSE, ()))
+        found.append(ClusterColumn(RESPONSE, (), is_by_line=True))
+    return found
+
+
+def record_clusters(outer_lists: Iterable[str]) -> list[ClusterColumn]:
+    """With --each: the record, and each entry between it and the items, such as a document."""
+    found = [ClusterColumn(RECORD, (), is_by_line=True, is_record=True)]
+    for name in outer_lists:
+        keys = (*found[-1].columns, f"{name}.{ITEM_KEY}")
+        found.append(ClusterColumn(name, keys, is_by_line=True))
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from calibreport.errors import InputError, did_you_mean, quoted
-from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, leaf_name, normalised
 from calibreport.options.parameters import flag
 
 
@@ -14,6 +14,11 @@ class Header:
     columns: Sequence[str]
     # Those of the columns that stand outside the rows: partition keys, or a dataframe's index.
     outer_columns: Collection[str] = ()
+    # With --each, those that an item has from the record or the lists around it.
+    inherited_columns: Collection[str] = ()
+
+    def is_own(self, column: str) -> bool:
+        return column not in self.outer_columns and column not in self.inherited_columns
 
     def only(self, columns: Sequence[str]) -> "Header":
         return replace(self, columns=columns)
@@ -29,7 +34,7 @@ class Header:
             for column in self.columns
             if _squeezed(normalised(column)) in wanted or _squeezed(leaf_name(column)) in wanted
         ]
-        found = [column for column in found if column not in self.outer_columns] or found
+        found = [column for column in found if self.is_own(column)] or found
         if names is USUAL_NAMES["correct"]:  # Passing over a deeper one would drop its outcomes.
             return found
         depth = min((column.count(".") for column in found), default=0)
@@ -51,6 +56,10 @@ class Header:
     def usual(self, role: str, option: str | None = None) -> str | None:
         """The one column with a usual name for the role, if there is one."""
         return self._one_of(self.matching(USUAL_NAMES[role]), option or role)
+
+    def further(self, role: str, option: str | None = None) -> str | None:
+        """The same, for the rarer names that count only where no usual one does."""
+        return self._one_of(self.matching(FURTHER_NAMES[role]), option or role)
 
     def lacks(self, what: str, remedy: str) -> InputError:
         return InputError(

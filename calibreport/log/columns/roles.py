@@ -1,13 +1,23 @@
 """Decides which column plays which role, from the user's flags and the usual names."""
 
 from collections.abc import Mapping
+from itertools import accumulate, product
 
 from calibreport.errors import InputError, quoted
+from calibreport.log.columns.classes import ClassColumns
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import USUAL_NAMES, leaf_name, normalised
+from calibreport.log.columns.names import (
+    FURTHER_NAMES,
+    ITEM_KEY,
+    TRUE_CLASS_NAMES,
+    USUAL_NAMES,
+    leaf_name,
+    may_be_stated,
+    normalised,
+)
 from calibreport.log.columns.sides import check_sides
-from calibreport.options.parameters import Parameters
+from calibreport.options.parameters import Parameters, Repeats
 from calibreport.origin import TRUTH_ROLES, Mode, Role
 
 # An id nested under any other name, such as user.id, is that thing's and not the decision's.
@@ -29,20 +39,41 @@ Roles = dict[Role, str]
 
 
 def given_roles(parameters: Parameters) -> Roles:
-    """The names that the user gave, apart from the id's."""
-    names = {role: getattr(parameters, role) for role in Role if role is not Role.ID}
+    """The names that the user gave, apart from the roles that take several columns."""
+    several = (Role.ID, Role.PROBABILITIES)
+    names = {role: getattr(parameters, role) for role in Role if role not in several}
     return {role: name for role, name in names.items() if name}
 
 
-def names_that_matter(parameters: Parameters) -> frozenset[str]:
-    """Every normalised name that the audit may look for."""
-    given = [*given_roles(parameters).values(), *parameters.id, *parameters.label_id]
+def log_names(parameters: Parameters) -> list[str]:
+    """Every name that the user gave to a column of the log."""
+    given = [*given_roles(parameters).values(), *parameters.id, *parameters.probabilities]
     given += [parameters.label_time or "", *parameters.by, *parameters.cluster]
     given += [column for column, _ in parameters.where]
-    return frozenset(normalised(name) for name in given if name).union(*USUAL_NAMES.values())
+    return [name for name in dict.fromkeys(given) if name]
 
 
-def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, str]) -> Layout:
+def label_names(parameters: Parameters) -> list[str]:
+    """Every name that the user gave to what may be a column of the labels."""
+    given = [getattr(parameters, role) for role in TRUTH_ROLES]
+    given += [*(parameters.label_id or parameters.id), parameters.label_time, *parameters.by]
+    return [name for name in dict.fromkeys(given) if name]
+
+
+def names_that_matter(parameters: Parameters) -> frozenset[str]:
+    """Every normalised name that the audit may look for. A path may start at any of its dots."""
+    given = [*log_names(parameters), *label_names(parameters), parameters.each or ""]
+    starts = [start for name in given for start in accumulate(name.split("."), "{}.{}".format)]
+    usual = *USUAL_NAMES.values(), *FURTHER_NAMES.values()
+    return frozenset(normalised(name) for name in starts if name).union(*usual)
+
+
+def find_layout(
+    header: Header,
+    parameters: Parameters,
+    derived: Mapping[Role, str],
+    classes: ClassColumns | None = None,
+) -> Layout:
     """`derived` holds the roles that a table of a service's answers fills by itself."""
     given = given_roles(parameters)
     roles = _named_columns(header, given, parameters)
@@ -50,9 +81,12 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
     if id_columns:
         roles[Role.ID] = ", ".join(id_columns)
     unnamed = header.without(list(roles.values()))  # A part of an id may have a role as well.
+    if classes:
+        roles = {Role.PROBABILITIES: classes.title, **roles}
+        unnamed = unnamed.without(set(classes.columns))
 
     if Role.TIME not in roles:
-        _add_usual(roles, unnamed, Role.TIME)
+        roles |= _found(Role.TIME, unnamed.usual(Role.TIME))
     if derived:
         roles = {**derived, **roles}
         mode = Mode.CONFIDENCE
@@ -63,7 +97,10 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         id_columns = _usual_id(unnamed, roles)
         if id_columns:
             roles[Role.ID] = id_columns[0]
-    _find_truth(unnamed, roles, given, mode)
+    if not classes:
+        _find_truth(unnamed, roles, given, mode)
+    elif not given.keys() & TRUTH_ROLES:
+        roles |= _truth_beside_classes(unnamed)
     if parameters.labels_only:
         roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
 
@@ -72,14 +109,24 @@ def find_layout(header: Header, parameters: Parameters, derived: Mapping[Role, s
         raise header.lacks("time column to tell a decision's age by", remedy)
     if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
         raise header.lacks("time column to pick the period by", "Name it with --time.")
-    segments = _find_segments(header, parameters, id_columns, has_answers=bool(derived))
+    segments = _find_segments(header, parameters, id_columns)
+    details = _find_details(header, parameters) if id_columns or derived else {}
+    own_ids = [column for column in id_columns if header.is_own(column)]
+    if parameters.each and id_columns and not own_ids:
+        # The id is the record's, and its items are to it as a response's questions are.
+        details.setdefault(Detail.QUESTION, header.require(ITEM_KEY, "each"))
+    is_named_to_merge = bool(own_ids) and parameters.repeats is Repeats.MERGE
     return Layout(
         mode=mode,
         roles=roles,
         id_columns=id_columns,
-        details=_find_details(header, parameters) if id_columns or derived else {},
+        details=details,
         segments=segments,
         filters={name: header.require(name, "where") for name, _ in parameters.where},
+        numbers_items=bool(parameters.each)
+        and len(own_ids) < len(id_columns)
+        and not is_named_to_merge,
+        classes=classes,
     )
 
 
@@ -95,8 +142,8 @@ def truth_column(
         choices.insert(1 if classes_first else 0, (Role.CORRECT, Role.CORRECT))
     else:
         choices = [(Role.CORRECT, Role.CORRECT), (Role.CORRECT, Role.OUTCOME)]
-    for role, names in choices:
-        column = header.usual(names, role)
+    for find, (role, names) in product((header.usual, header.further), choices):
+        column = find(names, role)
         if column:
             return {role: column}
     return {}
@@ -105,24 +152,22 @@ def truth_column(
 def _named_columns(header: Header, given: Roles, parameters: Parameters) -> Roles:
     roles = {}
     for role, name in given.items():
-        may_be_in_labels = role in TRUTH_ROLES and bool(parameters.labels)
+        may_be_in_labels = role in TRUTH_ROLES and parameters.has_labels
         column = header.lookup(name, role) if may_be_in_labels else header.require(name, role)
         if column:
             roles[role] = column
     return roles
 
 
-def _add_usual(roles: Roles, header: Header, role: Role) -> None:
-    column = header.usual(role)
-    if column:
-        roles[role] = column
+def _found(role: Role, column: str | None) -> Roles:
+    return {role: column} if column else {}
 
 
 def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Parameters) -> Mode:
     """Add the column of the stated value to `roles`, and return the mode."""
-    if Role.CONFIDENCE not in roles and Role.PROBABILITY not in roles:
+    if not roles.keys() & {Role.CONFIDENCE, Role.PROBABILITY, Role.PROBABILITIES}:
         roles |= _guess_stated(header, unnamed, parameters)
-    if Role.CONFIDENCE not in roles:
+    if Role.PROBABILITY in roles:
         return Mode.TOP_LABEL if parameters.top_label else Mode.EVENT
     if parameters.top_label:
         raise InputError(
@@ -134,10 +179,15 @@ def _find_stated(header: Header, unnamed: Header, roles: Roles, parameters: Para
 def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Roles:
     confidence = unnamed.usual(Role.CONFIDENCE)
     probability = unnamed.usual(Role.PROBABILITY)
+    is_rare = not confidence and not probability
+    if is_rare:
+        confidence = unnamed.further(Role.CONFIDENCE)
+        probability = unnamed.further(Role.PROBABILITY)
     column = probability or confidence
     if column is None:
         remedy = "Name it with --confidence, or with --probability for an event."
         raise header.lacks("confidence column", remedy)
+    _refuse_inherited_guess(unnamed, column)
     if parameters.outcome or parameters.top_label:
         return {Role.PROBABILITY: column}
     if confidence and probability:
@@ -146,9 +196,10 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
             f"{quoted([confidence, probability])}. Choose one with --confidence or --probability."
         )
     names_a_decision = parameters.correct or parameters.predicted or parameters.actual
-    if confidence or names_a_decision or unnamed.matching(USUAL_NAMES[Role.CORRECT]):
+    verdict_names = USUAL_NAMES[Role.CORRECT] | (FURTHER_NAMES[Role.CORRECT] if is_rare else set())
+    if confidence or names_a_decision or unnamed.matching(verdict_names):
         return {Role.CONFIDENCE: column}
-    if unnamed.usual(Role.PREDICTED):
+    if unnamed.usual(Role.PREDICTED) or (is_rare and unnamed.further(Role.PREDICTED)):
         raise InputError(
             f"{header.file}: {column!r} may be the probability of the predicted class or that of "
             f"an event. Say which: --confidence {column} or --probability {column}."
@@ -156,8 +207,21 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
     return {Role.PROBABILITY: column}
 
 
+def _refuse_inherited_guess(unnamed: Header, column: str) -> None:
+    """A document's confidence must not be taken for that of fields which state their own."""
+    if column not in unnamed.inherited_columns:
+        return
+    rivals = [name for name in unnamed.columns if unnamed.is_own(name) and may_be_stated(name)]
+    if rivals:
+        raise InputError(
+            f"{unnamed.file}: {column!r} is the same for all the items of a record, and they have "
+            f"{quoted(rivals, 4)} of their own. Say which to audit: --confidence {rivals[0]} or "
+            f"--confidence {column}."
+        )
+
+
 def _usual_id(unnamed: Header, roles: Roles) -> tuple[str, ...]:
-    stated = roles.get(Role.CONFIDENCE) or roles[Role.PROBABILITY]
+    stated = roles.get(Role.CONFIDENCE) or roles.get(Role.PROBABILITY) or roles[Role.PROBABILITIES]
 
     def is_the_decisions_own(column: str) -> bool:
         parent = column.rpartition(".")[0]
@@ -175,7 +239,13 @@ def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None
         is_needed = Role.ACTUAL in given or not has_verdicts
         # Where it only serves labels and review sheets, two candidates are not worth a question.
         if is_needed or len(unnamed.matching(USUAL_NAMES[Role.PREDICTED])) == 1:
-            _add_usual(roles, unnamed, Role.PREDICTED)
+            roles |= _found(Role.PREDICTED, unnamed.usual(Role.PREDICTED))
+        has_classes = unnamed.matching(USUAL_NAMES[Role.ACTUAL] | FURTHER_NAMES[Role.ACTUAL])
+        is_lacking = is_needed and Role.PREDICTED not in roles
+        if is_lacking and (
+            Role.ACTUAL in given or (has_classes and not unnamed.usual(Role.OUTCOME))
+        ):
+            roles |= _found(Role.PREDICTED, unnamed.further(Role.PREDICTED))
     if Role.ACTUAL in given and Role.PREDICTED not in roles:
         what = "column with the predicted class, which --actual needs"
         raise unnamed.lacks(what, "Name it with --predicted.")
@@ -186,6 +256,12 @@ def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None
             has_prediction=Role.PREDICTED in roles,
             classes_first=Role.PREDICTED in given,
         )
+
+
+def _truth_beside_classes(unnamed: Header) -> Roles:
+    found = truth_column(unnamed, Mode.CONFIDENCE, has_prediction=True, classes_first=True)
+    others = unnamed.matching(TRUE_CLASS_NAMES)
+    return {Role.ACTUAL: others[0]} if Role.ACTUAL not in found and len(others) == 1 else found
 
 
 def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:
@@ -204,7 +280,7 @@ def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:
 
 
 def _find_segments(
-    header: Header, parameters: Parameters, id_columns: tuple[str, ...], *, has_answers: bool
+    header: Header, parameters: Parameters, id_columns: tuple[str, ...]
 ) -> dict[str, str]:
     segments = {name: header.require(name, "by") for name in parameters.by}
     if len(id_columns) == 1 and id_columns[0] in segments.values():
@@ -212,8 +288,4 @@ def _find_segments(
             f"--by {id_columns[0]} would put ids in a report that gets passed around. "
             "Choose another column."
         )
-    if has_answers:  # A service's answers are always audited by question and by model.
-        for name in (Detail.QUESTION.value, Detail.MODEL.value):
-            if name not in segments.values():
-                segments[name] = name
     return segments

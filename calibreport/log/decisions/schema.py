@@ -37,8 +37,10 @@ class Field(StrEnum):
     ID = auto()
     QUESTION = auto()
     MODEL = auto()
+    CHOICE = auto()
     PARTITION = auto()
-    KEY = auto()  # A hash of those four; null without an id.
+    ITEM = auto()  # How many earlier items of its record agree with it on those.
+    KEY = auto()  # A hash of those six; null without an id.
     OWN_REST = auto()  # A hash of the row's other columns.
     COMMON_REST = auto()  # The same, of the columns that all the files have.
     SURPLUS = auto()  # How many decisions were dropped as copies of this one.
@@ -67,6 +69,14 @@ class Field(StrEnum):
     STATUS = auto()
 
 
+class ClassField(StrEnum):
+    """The further fields of a decision that has a probability for each class."""
+
+    ENTRIES = "class_entries"  # A list of each class's name and probability.
+    ODD_SUM = "class_odd_sum"  # What they summed to, if they had to be normalised.
+    IS_OVERRULED = "class_is_overruled"  # Whether the log itself predicts a less probable class.
+
+
 class Status(IntEnum):
     """What becomes of a row."""
 
@@ -77,7 +87,11 @@ class Status(IntEnum):
 
 
 # The details of a layout that help the id to name a decision, and their fields.
-NAMING_FIELDS = {Detail.QUESTION: Field.QUESTION, Detail.MODEL: Field.MODEL}
+NAMING_FIELDS = {
+    Detail.QUESTION: Field.QUESTION,
+    Detail.MODEL: Field.MODEL,
+    Detail.CHOICE: Field.CHOICE,
+}
 WRITTEN_FIELDS = tuple(field for field in Field if field.startswith("written_"))
 _TYPES: dict[Any, tuple[Field, ...]] = {
     nw.Float64: (Field.STATED, Field.ROUTE, Field.WEIGHT, Field.COUNT, Field.SURPLUS),
@@ -89,7 +103,7 @@ _TYPES: dict[Any, tuple[Field, ...]] = {
         Field.OWN_REST,
         Field.COMMON_REST,
     ),
-    nw.Int32: (Field.DAY, Field.LABEL),
+    nw.Int32: (Field.DAY, Field.LABEL, Field.ITEM),
     nw.Int8: (Field.OUTCOME, Field.READ_FAULT, Field.OUTCOME_FAULT, Field.FAULT, Field.STATUS),
     nw.Boolean: (Field.WANTED, Field.LABEL_IS_SINGLE, Field.LABEL_IS_REVISED, Field.LABEL_AGREES),
     nw.String: (
@@ -98,6 +112,7 @@ _TYPES: dict[Any, tuple[Field, ...]] = {
         Field.ID,
         Field.QUESTION,
         Field.MODEL,
+        Field.CHOICE,
         Field.PARTITION,
         *WRITTEN_FIELDS,
     ),

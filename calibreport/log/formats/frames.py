@@ -2,19 +2,32 @@
 
 import json
 import os
+from abc import abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.formats.table import BATCH_ROWS, Selection, Table, batch_of, line_numbers
+from calibreport.log.columns.layout import class_cell
+from calibreport.log.formats.table import (
+    BATCH_PROBABILITIES,
+    BATCH_ROWS,
+    FIRST_ROWS,
+    Selection,
+    Table,
+    batch_of,
+    line_numbers,
+)
 from calibreport.log.sources.opening import Source
 
 _READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # pandas stores an index without a name under this one.
 _PANDAS_INDEX = "__index_level_0__"
+# Lists of class probabilities may be thousands long. Short ones are joined into larger batches.
+_ROWS_OF_LISTS = 4096
 
 
 class FrameTable(Table):
@@ -30,28 +43,45 @@ class FrameTable(Table):
             self.outer_columns = ("time",)
         self.columns = list(self._fields)
         self.dialect = tuple(schema.dtypes())
+        for position, (column, dtype) in enumerate(schema.items()):
+            nested = dict(_nested_columns(column, pl.nth(position), dtype))
+            self.nested_columns += tuple(nested)
+            self._fields = nested | self._fields
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        selected = self._frame.select(
-            **{cell: self._fields[name] for cell, name in selection.items()}
-        )
+        size = BATCH_ROWS
+        if class_cell(0) in selection:
+            is_list = selection[class_cell(0)] in self.nested_columns
+            size = _ROWS_OF_LISTS if is_list else max(BATCH_PROBABILITIES // len(selection), 1)
         line = 1
-        for batch in selected.collect_batches(chunk_size=BATCH_ROWS):
+        for batch in self._selected(selection).collect_batches(chunk_size=size):
             yield batch_of(batch.to_dict(), line_numbers(line, len(batch)))
             line += len(batch)
 
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        yield self._selected(selection).head(FIRST_ROWS).collect()
 
-class ParquetTable(FrameTable):
+    def _selected(self, selection: Selection) -> pl.LazyFrame:
+        return self._frame.select(**{cell: self._fields[name] for cell, name in selection.items()})
+
+
+class ScannedTable(FrameTable):
+    """A file that Polars reads by itself."""
+
+    kind: str  # The format's name, for messages.
+
     def __init__(self, source: Source) -> None:
         # Without this, Polars panics on a zone such as +05:30. Only the instant is read anyway.
         os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         self._source = source
-        content = b"".join(source.pieces()) if source.is_gzipped else source.path
+        content = b"".join(source.pieces()) if source.is_compressed else source.path
         try:
-            frame = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-            super().__init__(frame, source.name)
+            super().__init__(self._scan(content), source.name)
         except _READ_ERRORS:
             raise self._damaged() from None
+
+    @abstractmethod
+    def _scan(self, content: bytes | Path) -> pl.LazyFrame: ...
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         # Polars reads the file by itself, so the fingerprint needs a reading of its own.
@@ -66,14 +96,28 @@ class ParquetTable(FrameTable):
         if self._version() != before:
             raise self._source.changed()
 
+    def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
+        try:
+            yield from super()._first_batches(selection)
+        except _READ_ERRORS:
+            raise self._damaged() from None
+
     def _version(self) -> tuple[int, int]:
         status = self._source.path.stat()
         return status.st_size, status.st_mtime_ns
 
     def _damaged(self) -> InputError:
         return InputError(
-            f"{self._source.name} is a truncated or damaged Parquet file. Copy or export it again."
+            f"{self._source.name} is a truncated or damaged {self.kind} file. "
+            "Copy or export it again."
         )
+
+
+class ParquetTable(ScannedTable):
+    kind = "Parquet"
+
+    def _scan(self, content: bytes | Path) -> pl.LazyFrame:
+        return pl.scan_parquet(content, glob=False, hive_partitioning=False)
 
 
 def _plain_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
@@ -93,6 +137,14 @@ def _plain_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str,
         yield name, value.to_physical()
     elif not dtype.is_nested() and dtype != pl.Object:
         yield name, value
+
+
+def _nested_columns(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
+    if dtype.is_nested() or dtype == pl.Object:
+        yield name, value
+    if isinstance(dtype, pl.Struct):
+        for position, field in enumerate(dtype.fields):
+            yield from _nested_columns(f"{name}.{field.name}", value.struct[position], field.dtype)
 
 
 def _period_text(ordinal: pl.Expr, frequency: str) -> pl.Expr:

@@ -1,14 +1,24 @@
 """JSON records as a table, with nested fields under dotted names."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
-from calibreport.log.formats.json_records import UNREADABLE, FieldPath, JsonRecords, as_line
-from calibreport.log.formats.table import Selection, Table, batch_of, line_numbers
+from calibreport.log.formats.json_records import (
+    UNREADABLE,
+    FieldPath,
+    JsonRecords,
+    as_line,
+    value_at,
+)
+from calibreport.log.formats.python_values import cells_of, field_values
+from calibreport.log.formats.table import Selection, Table, Values, batch_of, line_numbers
 from calibreport.origin import Fault
+
+# Python collects garbage far faster when few parsed records are alive at once.
+_VALUE_BLOCK_BYTES = 2**18
 
 
 class JsonTable(Table):
@@ -33,6 +43,41 @@ class JsonTable(Table):
             fields, lines = self._parse(block, schema, lines)
             cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
             yield batch_of(cells, lines, fields.select(fault).to_series())
+
+    def with_values(
+        self, selection: Selection, names: Sequence[str]
+    ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        # Polars would give a nested value as text, but does not escape all that JSON must.
+        for numbers, lines in self._some_lines():
+            parsed = map(self.records.parse, lines)
+            records = [{UNREADABLE: True} if record is None else record for record in parsed]
+            faults = [Fault.BAD_LINE if UNREADABLE in record else None for record in records]
+            fields = self.records.fields
+            cells = {
+                cell: cells_of(field_values(records, fields[name]))
+                for cell, name in selection.items()
+            }
+            batch = batch_of(cells, pl.Series(numbers), pl.Series(faults, dtype=pl.Int8))
+            yield batch, {name: field_values(records, fields[name]) for name in names}
+
+    def is_sometimes_in_text(self, column: str) -> bool:
+        """Whether some records have a string where others have an object around the column."""
+        path = self.records.fields[column][0]
+        around = [path[:end] for end in range(1, len(path))]
+        sample = self.records.sample if around else []
+        return any(type(value_at(record, outer)) is str for outer in around for record in sample)
+
+    def _some_lines(self) -> Iterator[tuple[Sequence[int], Sequence[bytes]]]:
+        """The lines that are not empty, with their numbers, few enough at a time to be parsed."""
+        first = 1
+        for block in self.records.blocks(_VALUE_BLOCK_BYTES):
+            lines = block.split(b"\n")[:-1]
+            numbered = [pair for pair in enumerate(lines, first) if pair[1].strip()]
+            first += len(lines)
+            step = max(len(lines) * _VALUE_BLOCK_BYTES // len(block), 1)
+            for start in range(0, len(numbered), step):
+                numbers, texts = zip(*numbered[start : start + step], strict=True)
+                yield numbers, texts
 
     def _parse(
         self, block: bytes, schema: dict[str, Any], lines: pl.Series
