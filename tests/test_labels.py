@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from logs import question, table
+from logs import question
 from support import codes, figures, make_log, refusal, run
 
 from calibreport import InputError, Recorder, audit

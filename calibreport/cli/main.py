@@ -53,6 +53,8 @@ def _fail(status: int, message: str) -> int:
 
 def _prepare_process() -> None:
     signal.signal(signal.SIGTERM, _unwind)
+    # Loading Jupyter makes many objects and no garbage. Python's default is 700.
+    gc.set_threshold(200_000)
     # Our matrices are tiny, and idle BLAS threads would spin on the other process's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -1,63 +1,47 @@
 """A private Jupyter kernel on this very interpreter. Nothing is registered, or left behind."""
 
-import os
+import math
 import signal
 import sys
-import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import Empty
+from subprocess import Popen
 from typing import Any
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from calibreport.errors import RunError
-from calibreport.pipeline import kernel_main
-from calibreport.resources import SCRATCH_VARIABLE
+from calibreport.pipeline.kernel_process import CONNECTION_FILE, OUTPUT_FILE, Launch
 
-_OUTPUT_FILE = "kernel.log"
-# A Unix socket's whole path must fit in about a hundred bytes.
-_LONGEST_TEMPORARY_PATH = 60
-# These let glibc's allocator, and Polars's jemalloc, reuse each batch's memory for the next. Fresh
-# pages cost a large log a tenth of its time.
-_KEEP_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",
-}
+# How long to wait for the kernel's answers before asking again.
+_REPLY_SECONDS, _OUTPUT_SECONDS = 1, 0.05
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A folder that only this user can enter."""
-    is_too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_PATH
-    parent = "/tmp" if is_too_long and sys.platform != "win32" else None
-    with tempfile.TemporaryDirectory(prefix="calibreport-", dir=parent) as folder:
-        yield Path(folder)
-
-
-@contextmanager
-def running_kernel(scratch: Path, *, runs_users_cells: bool) -> Iterator[KernelManager]:
+def running_kernel(launch: Launch) -> Iterator[KernelManager]:
     """Returns at once, so that the kernel boots while the caller does other work."""
     # Sockets in the private folder keep other users out, and two runs off each other's ports.
-    channel: dict[str, Any] = {"transport": "ipc", "ip": str(scratch / "channel")}
+    channel: dict[str, Any] = {"transport": "ipc", "ip": str(launch.scratch / "channel")}
     if sys.platform == "win32":
         channel = {"transport_encryption": "required"}
-    switches = [kernel_main.USERS_CELLS] if runs_users_cells else []
     kernel = KernelManager(
-        kernel_spec_manager=_ThisInterpreter(switches),
-        connection_file=str(scratch / "kernel.json"),
+        kernel_spec_manager=_ThisInterpreter(launch.command),
+        connection_file=str(launch.scratch / CONNECTION_FILE),
         **channel,
     )
-    kernel.client_factory = _ExplainingClient
-    # With a profile of its own, the user's IPython start-up files cannot change the numbers.
-    private = {"IPYTHONDIR": str(scratch), SCRATCH_VARIABLE: str(scratch)}
-    environment = {**_KEEP_MEMORY, **os.environ, **private}
+    kernel.client_factory = _PromptClient
+    if launch.process:
+        kernel.provisioner = _AlreadyStarted(launch.process, kernel)
     try:
-        with (scratch / _OUTPUT_FILE).open("wb") as output:
-            kernel.start_kernel(env=environment, stdout=output, stderr=output)
+        with (launch.scratch / OUTPUT_FILE).open("ab") as output:
+            kernel.start_kernel(env=launch.environment, stdout=output, stderr=output)
         yield kernel
     finally:
         if kernel.has_kernel:
@@ -76,26 +60,43 @@ def dismiss(kernel: KernelManager) -> None:
 class _ThisInterpreter(KernelSpecManager):
     """Whatever kernel a notebook asks for, it gets kernel_main.py."""
 
-    def __init__(self, switches: list[str]) -> None:
+    def __init__(self, command: list[str]) -> None:
         super().__init__()
-        self._switches = switches
+        self._command = command
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        # Without -P, the modules beside the program would hide packages of the same name.
-        program = [sys.executable, "-P", kernel_main.__file__]
-        return KernelSpec(
-            argv=[*program, *self._switches, "{connection_file}", str(os.getpid())],
-            language="python",
-            metadata={"supported_encryption": "curve"},
-        )
+        metadata = {"supported_encryption": "curve"}
+        return KernelSpec(argv=self._command, language="python", metadata=metadata)
 
 
-class _ExplainingClient(AsyncKernelClient):
+class _AlreadyStarted(LocalProvisioner):
+    def __init__(self, process: Popen[bytes], kernel: KernelManager) -> None:
+        super().__init__(kernel_spec=kernel.kernel_spec, parent=kernel)
+        self._started = process
+
+    async def launch_kernel(self, cmd: list[str], **_: Any) -> KernelConnectionInfo:
+        """The connection file is written by now, which is what the process waits for."""
+        self.process = self._started
+        self.pid = self.pgid = self._started.pid
+        assert self._started.stdin
+        self._started.stdin.close()
+        return self.connection_info
+
+
+class _PromptClient(AsyncKernelClient):
     async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """If the kernel does not start, the last line of its output usually says why."""
-        try:
-            await super().wait_for_ready(timeout)
-        except RuntimeError:
-            output = Path(self.connection_file).with_name(_OUTPUT_FILE).read_text(errors="replace")
-            last_line = output.strip().rpartition("\n")[2]
-            raise RunError(f"The notebook's kernel did not start. {last_line}".strip()) from None
+        """Return once a reply and some output have come, which shows that both channels work.
+
+        Jupyter's own method then idles for 0.2 s, to drain messages that nbclient ignores anyway.
+        """
+        deadline = time.monotonic() + (timeout or math.inf)
+        while time.monotonic() < deadline and await self.is_alive():
+            self.kernel_info()
+            with suppress(Empty):
+                await self.shell_channel.get_msg(timeout=_REPLY_SECONDS)
+                await self.iopub_channel.get_msg(timeout=_OUTPUT_SECONDS)
+                return
+        # The last line of the kernel's output usually says why.
+        output = Path(self.connection_file).with_name(OUTPUT_FILE).read_text(errors="replace")
+        last_line = output.strip().rpartition("\n")[2]
+        raise RunError(f"The notebook's kernel did not start. {last_line}".strip())

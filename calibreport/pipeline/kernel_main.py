@@ -27,6 +27,8 @@ def main(arguments: list[str]) -> None:
         threading.Thread(target=_die_with, args=(int(parent), scratch), daemon=True).start()
     # Imports make many objects and no garbage. The loader turns collection on again.
     gc.disable()
+    # It is slow to load, and nobody can attach a debugger to this kernel.
+    sys.modules["debugpy"] = None  # type: ignore[assignment]
     # This finds the parent's calibreport, even if that is not installed.
     sys.path.append(str(Path(__file__).parents[2]))
     # This makes the figures of users' own cells show.
@@ -36,6 +38,7 @@ def main(arguments: list[str]) -> None:
     # that our first cell imports is loaded before the loader starts, and our later cells ask only
     # for the loader's own modules. A user's cell may import anything, so it waits for the loader.
     import_module("calibreport.log.reading")
+    sys.stdin.read()  # The parent closes it once the connection file is written.
     app = _kernel_app(connection_file)
     loader = threading.Thread(target=_load_analysis_and_report, daemon=True)
     loader.start()

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import orjson
 from calibreport.archive.writing import add_folder, file_name, writing_to
 from calibreport.errors import PREFIX, InputError
 from calibreport.options.parameters import Parameters, anchored
-from calibreport.pipeline.kernel import dismiss, running_kernel, scratch_folder
+from calibreport.pipeline.kernel_process import launched, scratch_folder
 
 if TYPE_CHECKING:
     from calibreport.pipeline.pdf import Printer
@@ -43,20 +44,24 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     reports = Path(parameters.out)
     if reports.is_file():
         raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
-    with (
-        scratch_folder() as scratch,
-        running_kernel(scratch, runs_users_cells=bool(parameters.notebook)) as kernel,
-        ThreadPoolExecutor(1) as background,
-    ):
-        # These are slow to load, and the kernel is booting on another core meanwhile.
+    with ExitStack() as run:
+        scratch = run.enter_context(scratch_folder())
+        launch = run.enter_context(launched(scratch, runs_users_cells=bool(parameters.notebook)))
+        # The imports below are slow, and the kernel is booting on another core meanwhile.
+        from calibreport.pipeline.kernel import dismiss, running_kernel
+
+        kernel = run.enter_context(running_kernel(launch))
+        background = run.enter_context(ThreadPoolExecutor(1))
         import nbformat
 
         from calibreport.archive.recording import record_files
         from calibreport.pipeline import notebook, own_notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index
+        from calibreport.report.rendering import compile_for_kernel
 
         page = Page(parameters.template)
+        background.submit(compile_for_kernel, scratch)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, parameters.lang)
         saved_tally = None

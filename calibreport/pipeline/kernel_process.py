@@ -1,0 +1,69 @@
+"""Starts the kernel's process, before Jupyter's client has loaded: a run waits on the kernel."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from calibreport.pipeline import kernel_main
+from calibreport.resources import SCRATCH_VARIABLE
+
+CONNECTION_FILE, OUTPUT_FILE = "kernel.json", "kernel.log"
+# A Unix socket's whole path must fit in about a hundred bytes.
+_LONGEST_TEMPORARY_PATH = 60
+# These let glibc's allocator, and Polars's jemalloc, reuse each batch's memory for the next.
+_KEEP_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",
+}
+
+
+@dataclass(frozen=True)
+class Launch:
+    scratch: Path
+    command: list[str]
+    environment: dict[str, str]
+    process: "subprocess.Popen[bytes] | None" = None  # On Windows, Jupyter starts it.
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder that only this user can enter."""
+    is_too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_PATH
+    parent = "/tmp" if is_too_long and sys.platform != "win32" else None
+    with tempfile.TemporaryDirectory(prefix="calibreport-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def launched(scratch: Path, *, runs_users_cells: bool) -> Iterator[Launch]:
+    """The process loads its libraries, and then waits until its standard input is closed."""
+    switches = [kernel_main.USERS_CELLS] if runs_users_cells else []
+    arguments = [*switches, str(scratch / CONNECTION_FILE), str(os.getpid())]
+    # Without -P, the modules beside the program would hide packages of the same name.
+    command = [sys.executable, "-P", kernel_main.__file__, *arguments]
+    # With a profile of its own, the user's IPython start-up files cannot change the numbers.
+    private = {"IPYTHONDIR": str(scratch), SCRATCH_VARIABLE: str(scratch)}
+    launch = Launch(scratch, command, {**_KEEP_MEMORY, **os.environ, **private})
+    if sys.platform == "win32":
+        yield launch
+        return
+    with (scratch / OUTPUT_FILE).open("ab") as output:
+        process = subprocess.Popen(
+            command,
+            env=launch.environment,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    with process:
+        try:
+            yield replace(launch, process=process)
+        finally:
+            process.kill()
