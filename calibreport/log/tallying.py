@@ -35,11 +35,11 @@ def count_decisions(
     rows = keep(with_traits(decisions, layout, plan.counting, kept))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)
-    tables = {}
-    for table_id in table_ids(layout):
-        is_empty = table_id.table.scope is Scope.REJECTED and not has_rejected
-        counted_rows = rows.head(0) if is_empty else rows
-        tables[table_id] = count_table(counted_rows, table_id, layout, is_exact=is_exact)
+    tables = {
+        table_id: count_table(rows, table_id, layout, is_exact=is_exact)
+        for table_id in table_ids(layout)
+        if has_rejected or table_id.table.scope is not Scope.REJECTED
+    }
 
     classes = ClassCounts()
     if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):

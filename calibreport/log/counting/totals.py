@@ -1,7 +1,7 @@
 """Adds up the tables of a log's parts, on one thread, into those of the Tally."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import narwhals as nw
 import polars as pl
@@ -20,7 +20,7 @@ from calibreport.log.counting.aggregation import (
 from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
 from calibreport.log.decisions.values import as_key, by_distinct
-from calibreport.tally import BY_SEGMENT, BY_STATED, Cells, Key, Segmentation, Table
+from calibreport.tally import BY_SEGMENT, BY_STATED, REJECTED, Cells, Key, Segmentation, Table
 
 MAX_SEGMENT_VALUES = 100_000
 # Past ten values, a column with this many for each decision would show single rows.
@@ -76,11 +76,13 @@ class Totals:
         by_stated = pl.concat(part[_STATED] for part in self._parts[TableId(BY_STATED, None)])
         if self._is_exact and by_stated.n_unique() > MAX_EXACT_VALUES:
             self._move_to_grid()
-        return {
+        tables = {
             table_id.table: as_cells(merged(parts), table_id.table)
             for table_id, parts in self._parts.items()
             if table_id.segment is None
         }
+        # Parts without rejected rows do not count that table.
+        return {REJECTED: replace(tables[BY_STATED][:0], keys={})} | tables
 
     def segmentations(self, decisions: int) -> list[Segmentation]:
         found = [self._segmentation(at, decisions) for at in range(len(self._segment_names))]

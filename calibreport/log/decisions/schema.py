@@ -6,6 +6,7 @@ one value. So no step needs to ask which columns are there.
 
 from collections.abc import Mapping
 from enum import IntEnum, StrEnum, auto
+from functools import cache
 from typing import Any
 
 import narwhals as nw
@@ -148,7 +149,15 @@ def completed(rows: Frame) -> Frame:
 
 
 def decisions_of(fields: Mapping[str, pl.Series]) -> pl.DataFrame:
-    return collected(completed(lazy(pl.DataFrame(fields))))
+    """As `completed`, but for every batch of a pass, so the defaults are worked out only once."""
+    defaults = _polars_constants()
+    return pl.DataFrame(fields).with_columns(defaults[name] for name in Field if name not in fields)
+
+
+@cache
+def _polars_constants() -> dict[str, pl.Expr]:
+    row = collected(completed(lazy(pl.DataFrame({Field.PLACE.value: [0]}))))
+    return {one.name: pl.lit(one.item(), one.dtype).alias(one.name) for one in row}
 
 
 def lazy(rows: pl.DataFrame) -> Frame:

@@ -14,12 +14,13 @@ from calibreport.log.columns.layout import cell_of
 from calibreport.log.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header
 from calibreport.log.formats.table import Hints, Selection, Table, line_numbers
 from calibreport.log.sources.decoding import MAX_LINE_BYTES, Text
-from calibreport.log.sources.opening import BLOCK_BYTES
 from calibreport.origin import Fault, Role
 
 MAX_COLUMNS = 10_000
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**16
+# Each batch has a fixed cost. Past 32 MB, though, the allocator gives each block fresh pages.
+_BLOCK_BYTES = 24 * 2**20
 _MAX_LINES_IN_FIELD = 10_000
 
 
@@ -53,7 +54,7 @@ class DelimitedTable(Table):
         self.dialect = self._separator
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        return self._batches(selection, BLOCK_BYTES)
+        return self._batches(selection, _BLOCK_BYTES)
 
     def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         return self._batches(selection, _HEAD_BYTES)
