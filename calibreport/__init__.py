@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from calibreport.options.parameters import Parameters as Parameters
     from calibreport.recorder import Recorder as Recorder
     from calibreport.report.sections import Report as Report
-    from calibreport.statistics.maps import recalibrate as recalibrate
+    from calibreport.statistics.curves.maps import recalibrate as recalibrate
     from calibreport.tally import Tally as Tally
 
 # Names load on first use, so that `--help` and the recorder never pay for the reporting stack.

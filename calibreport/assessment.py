@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from calibreport.analysis.changes import compare_latest
 from calibreport.analysis.classes import audit_classes
 from calibreport.analysis.finding import UNANSWERED
-from calibreport.analysis.headline import audit_headline
-from calibreport.analysis.measures import audit_measures
-from calibreport.analysis.missing_labels import missing_labels
-from calibreport.analysis.onset import audit_onset, with_later_advice
-from calibreport.analysis.periods import (
+from calibreport.analysis.honesty.headline import audit_headline
+from calibreport.analysis.honesty.measures import audit_measures
+from calibreport.analysis.honesty.remedy import NO_REMEDY, find_remedy
+from calibreport.analysis.honesty.risks import audit_risks
+from calibreport.analysis.omissions.missing_labels import missing_labels
+from calibreport.analysis.omissions.silence import check_silence
+from calibreport.analysis.omissions.withholding import check_left_out
+from calibreport.analysis.over_time.changes import compare_latest
+from calibreport.analysis.over_time.onset import audit_onset, with_later_advice
+from calibreport.analysis.over_time.periods import (
     Period,
     Span,
     audit_months,
@@ -19,15 +23,11 @@ from calibreport.analysis.periods import (
     find_span,
     with_history,
 )
-from calibreport.analysis.remedy import NO_REMEDY, find_remedy
 from calibreport.analysis.results import SCHEMA_VERSION, Results
-from calibreport.analysis.risks import audit_risks
 from calibreport.analysis.routing import audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
-from calibreport.analysis.silence import check_silence
 from calibreport.analysis.weighting import Weighting
-from calibreport.analysis.withholding import check_left_out
 from calibreport.errors import InputError
 from calibreport.findings import concluded
 from calibreport.options.parameters import Parameters

@@ -16,12 +16,12 @@ from functools import cache
 from types import NoneType
 from typing import Any, get_args
 
-from calibreport.analysis.changes import Comparison
 from calibreport.analysis.classes import Classes, Confusion, OwnProbability
-from calibreport.analysis.missing_labels import Days
-from calibreport.analysis.onset import Onset
-from calibreport.analysis.periods import Period, Span, Week
-from calibreport.analysis.remedy import Remedy
+from calibreport.analysis.honesty.remedy import Remedy
+from calibreport.analysis.omissions.missing_labels import Days
+from calibreport.analysis.over_time.changes import Comparison
+from calibreport.analysis.over_time.onset import Onset
+from calibreport.analysis.over_time.periods import Period, Span, Week
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment

@@ -14,7 +14,7 @@ from support import codes, figures, real_log
 from benchmarks.real_logs import CONVERSATIONS, month
 from calibreport import audit
 from calibreport.analysis.weighting.outcomes import ALL_BANDS, outcomes_by_cluster
-from calibreport.statistics.dependence import sandwich
+from calibreport.statistics.clusters.dependence import sandwich
 
 GAMES = {"probability": "prob1", "outcome": "prob1_outcome", "threshold": 0.86}
 

@@ -8,13 +8,13 @@ from pytest import approx
 from scipy import optimize, special, stats
 from sklearn import linear_model, metrics
 
-from calibreport.statistics import measures
 from calibreport.statistics.arrays import ratio, sums_to_end
 from calibreport.statistics.calibration import calibrate, distance, noise_floor, noise_quantile
 from calibreport.statistics.certification import Obstacle, certify, error_bound
 from calibreport.statistics.crossing import find_crossing
-from calibreport.statistics.curve import Curve
-from calibreport.statistics.fits import isotonic, logistic
+from calibreport.statistics.curves import measures
+from calibreport.statistics.curves.curve import Curve
+from calibreport.statistics.curves.fits import isotonic, logistic
 from calibreport.statistics.rates import estimated_misses, rate, upper_bound
 from calibreport.statistics.strata import allocate, find_strata
 from calibreport.statistics.sums import Sums

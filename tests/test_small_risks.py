@@ -14,7 +14,7 @@ from calibreport.analysis.weighting import Weighting
 from calibreport.findings.answer import answer
 from calibreport.report.first_page import split_findings
 from calibreport.report.terminal import terminal_summary
-from calibreport.statistics import measures
+from calibreport.statistics.curves import measures
 from calibreport.wording import Wording
 
 ENGLISH = Wording("en")

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, make_log
 
 from calibreport import InputError, audit
-from calibreport.analysis.periods import Period
+from calibreport.analysis.over_time.periods import Period
 from calibreport.archive import months
 from calibreport.grades import Verdict
 

@@ -5,24 +5,24 @@ from datetime import date
 from enum import Enum
 from typing import Any
 
-from calibreport.analysis.changes import Comparison
 from calibreport.analysis.classes import Classes
 from calibreport.analysis.finding import Answer, Finding
-from calibreport.analysis.headline import Headline
-from calibreport.analysis.measures import Measures
-from calibreport.analysis.missing_labels import MissingLabels
-from calibreport.analysis.onset import Onset
-from calibreport.analysis.periods import Period, Span, Week
-from calibreport.analysis.remedy import Remedy
-from calibreport.analysis.risks import Risks
+from calibreport.analysis.honesty.headline import Headline
+from calibreport.analysis.honesty.measures import Measures
+from calibreport.analysis.honesty.remedy import Remedy
+from calibreport.analysis.honesty.risks import Risks
+from calibreport.analysis.omissions.missing_labels import MissingLabels
+from calibreport.analysis.omissions.silence import Silence
+from calibreport.analysis.omissions.withholding import LeftOutCheck
+from calibreport.analysis.over_time.changes import Comparison
+from calibreport.analysis.over_time.onset import Onset
+from calibreport.analysis.over_time.periods import Period, Span, Week
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.routing.axis import RoutingAxis
 from calibreport.analysis.segments import Segment
-from calibreport.analysis.silence import Silence
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.analysis.weighting.strata import Stratum
-from calibreport.analysis.withholding import LeftOutCheck
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.tally import Counting

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, Gap
 from calibreport.analysis.groups import Group, Groups
-from calibreport.analysis.headline import Bucket, audit_headline
+from calibreport.analysis.honesty.headline import Bucket, audit_headline
 from calibreport.analysis.records import rounded
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.verdict import Limits

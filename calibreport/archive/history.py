@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from calibreport.analysis.periods import Period
+from calibreport.analysis.over_time.periods import Period
 from calibreport.archive.folders import StoredAudit, stored_audits
 from calibreport.archive.months import DamagedAuditError, StoredApproval, StoredMonth, read_month
 from calibreport.archive.reruns import series_of, series_of_new_run, standing_of, without_renamed

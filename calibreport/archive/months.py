@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from calibreport.analysis.periods import Period, Source
+from calibreport.analysis.over_time.periods import Period, Source
 from calibreport.analysis.records import Interval
 from calibreport.archive.folders import AUDIT_FILE, StoredAudit
 from calibreport.errors import InputError

@@ -2,7 +2,7 @@
 
 from calibreport.analysis.budget import SMALLEST_SHARE
 from calibreport.analysis.finding import Action, Doubt
-from calibreport.analysis.headline import Bucket
+from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.findings.evidence import has_unknown_traffic

@@ -1,9 +1,9 @@
 """Findings on labels that are late or one-sided."""
 
 from calibreport.analysis.finding import Action, Placement
-from calibreport.analysis.missing_labels import Days
+from calibreport.analysis.omissions.missing_labels import Days
+from calibreport.analysis.omissions.silence import Lack, Silence
 from calibreport.analysis.results import Results
-from calibreport.analysis.silence import Lack, Silence
 from calibreport.analysis.weighting.one_sided import Selection
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.rule import Observation, rule

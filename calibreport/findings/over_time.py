@@ -3,8 +3,8 @@
 from datetime import date
 
 from calibreport.analysis.budget import WARNING_GAP
-from calibreport.analysis.changes import Change, Comparison, Direction, Measure
 from calibreport.analysis.finding import Action, Doubt, Placement
+from calibreport.analysis.over_time.changes import Change, Comparison, Direction, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.rule import Observation, rule

@@ -1,8 +1,8 @@
 """Findings on how the log was read."""
 
 from calibreport.analysis.finding import Action, Placement
+from calibreport.analysis.omissions.withholding import LeftOutCheck
 from calibreport.analysis.results import Results
-from calibreport.analysis.withholding import LeftOutCheck
 from calibreport.errors import quoted
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity

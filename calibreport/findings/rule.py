@@ -7,8 +7,8 @@ from types import ModuleType
 
 from calibreport.analysis.budget import Gap
 from calibreport.analysis.finding import Action, Doubt, Finding, Placement
+from calibreport.analysis.honesty.risks import Risk
 from calibreport.analysis.results import Results
-from calibreport.analysis.risks import Risk
 from calibreport.grades import Severity
 from calibreport.wording import Wording
 

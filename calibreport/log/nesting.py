@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from calibreport.log.columns.paths import path_of
 from calibreport.log.columns.roles import label_names, log_names
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import PartitionTable, Table
 from calibreport.log.opening import Opened
 from calibreport.log.paths.item_columns import Survey

@@ -26,7 +26,7 @@ from calibreport.tally import Tally
 def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Tally:
     """Reduce the log that the parameters name, or else a dataframe, to a Tally."""
     if is_spark(data):
-        from calibreport.log import spark_pass
+        from calibreport.log.spark import spark_pass
 
         plan = spark_pass.plan_for(data, parameters)
         return read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]

@@ -11,7 +11,7 @@ import orjson
 from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
 
-from calibreport.analysis.periods import Period
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.analysis.verdict import grade

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibreport.analysis.changes import Measure
+from calibreport.analysis.over_time.changes import Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
 from calibreport.analysis.routing.sides import Sides

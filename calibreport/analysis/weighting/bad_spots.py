@@ -13,8 +13,8 @@ from calibreport.analysis.budget import (
 )
 from calibreport.analysis.records import Record, rounded
 from calibreport.statistics.arrays import Integers, Mask
-from calibreport.statistics.outliers import low_outliers, probit_shifts
-from calibreport.statistics.residuals import Outcomes
+from calibreport.statistics.clusters.outliers import low_outliers, probit_shifts
+from calibreport.statistics.clusters.residuals import Outcomes
 from calibreport.statistics.sums import kish_size
 
 

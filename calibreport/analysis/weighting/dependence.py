@@ -20,9 +20,9 @@ from calibreport.analysis.weighting.timeline import Timeline
 from calibreport.dates import day_of
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Floats, ratio
-from calibreport.statistics.dependence import chance_if_independent, design_effect
-from calibreport.statistics.residuals import Outcomes, Strays
-from calibreport.statistics.trends import FEWEST_DAYS
+from calibreport.statistics.clusters.dependence import chance_if_independent, design_effect
+from calibreport.statistics.clusters.residuals import Outcomes, Strays
+from calibreport.statistics.clusters.trends import FEWEST_DAYS
 from calibreport.tally import Tally
 
 # The chance of widening the intervals of an independent log, shared by all the columns.

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibreport.analysis.weighting.outcomes import AS_EVENTS
 from calibreport.statistics.arrays import Floats, ratio
-from calibreport.statistics.residuals import Outcomes
+from calibreport.statistics.clusters.residuals import Outcomes
 from calibreport.tally import NO_CLUSTER, PENDING_BAND, Clusters
 
 _NEARLY_ALL = 0.95

@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 
 from calibreport.statistics.arrays import Floats, Integers, ratio
-from calibreport.statistics.residuals import Outcomes
+from calibreport.statistics.clusters.residuals import Outcomes
 from calibreport.tally import BAND_STARTS, LADDER, NO_CLUSTER, PENDING_BAND, Cells, Clusters
 
 _BAND_START = np.tile(BAND_STARTS, 2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_to_end
-from calibreport.statistics.curve import Curve
+from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.strata import stratum_factors
 from calibreport.statistics.sums import Sums
 from calibreport.tally import LADDER, Cells

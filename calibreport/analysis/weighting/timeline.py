@@ -16,9 +16,9 @@ from calibreport.analysis.weighting.outcomes import (
     pending_by_key,
 )
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
-from calibreport.statistics.fits import isotonic
-from calibreport.statistics.residuals import Outcomes, Strays
-from calibreport.statistics.trends import FEWEST_DAYS, clear_slope, largest_step
+from calibreport.statistics.clusters.residuals import Outcomes, Strays
+from calibreport.statistics.clusters.trends import FEWEST_DAYS, clear_slope, largest_step
+from calibreport.statistics.curves.fits import isotonic
 from calibreport.tally import Cells
 
 # A day is unlabelled if it has at most this share of the usual labels. Chance would hardly leave a

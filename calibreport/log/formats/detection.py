@@ -6,8 +6,8 @@ from calibreport.errors import InputError
 from calibreport.log.formats.arrow import ArrowFileTable, ArrowStreamTable
 from calibreport.log.formats.delimited import DelimitedTable
 from calibreport.log.formats.frames import ParquetTable
-from calibreport.log.formats.json_records import UNREADABLE, JsonRecords
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.records import UNREADABLE, JsonRecords
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import Hints, Table
 from calibreport.log.sources.decoding import Text
 from calibreport.log.sources.opening import Source

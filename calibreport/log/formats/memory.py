@@ -10,8 +10,8 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log.formats.arrays import ArrayTable, check_alignment
 from calibreport.log.formats.frames import FrameTable
-from calibreport.log.formats.json_records import JsonRecords, as_blocks
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.records import JsonRecords, as_blocks
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import LINE, Hints, Selection, Table, Values
 
 

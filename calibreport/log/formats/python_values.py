@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 
 from calibreport.log.columns.paths import opened
-from calibreport.log.formats.json_records import FieldPath
+from calibreport.log.formats.json.records import FieldPath
 
 _LARGEST_WHOLE = 2**53  # Past this, a float no longer holds every whole number.
 _PLAIN = {str, int, float, bool, type(None)}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.paths import EVERY, Path
-from calibreport.log.formats.json_records import (
+from calibreport.log.formats.json.records import (
     FieldPath,
     by_name,
     field_paths,

@@ -9,7 +9,7 @@ import polars as pl
 from calibreport.errors import InputError, did_you_mean
 from calibreport.log.columns.layout import cell_of
 from calibreport.log.columns.paths import opened, path_of
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.python_values import cells_of, field_values
 from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values
 from calibreport.log.paths.item_columns import (

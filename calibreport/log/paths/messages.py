@@ -15,7 +15,7 @@ from calibreport.log.columns.paths import (
     opened,
     spelt,
 )
-from calibreport.log.formats.json_records import field_paths, value_at
+from calibreport.log.formats.json.records import field_paths, value_at
 from calibreport.log.formats.table import Table
 from calibreport.log.paths.routes import Route
 

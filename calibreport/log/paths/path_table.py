@@ -8,7 +8,7 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.paths import EVERY, AmbiguousNameError, is_broken_json, opened, path_of
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.python_values import cells_of
 from calibreport.log.formats.table import LINE, ROW_FAULT, Selection, Table
 from calibreport.log.paths.messages import ambiguous, dead_end

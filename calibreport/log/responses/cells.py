@@ -6,7 +6,7 @@ from typing import Any
 
 from calibreport.log.columns.names import STATED_NAMES
 from calibreport.log.columns.paths import is_broken_json, opened
-from calibreport.log.formats.json_records import JsonRecords
+from calibreport.log.formats.json.records import JsonRecords
 from calibreport.log.formats.memory import as_dict, record_as_line
 from calibreport.log.formats.table import LINE, ROW_FAULT, Hints, Table
 

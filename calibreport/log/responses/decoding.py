@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from calibreport.log.formats.json_records import FieldPath, JsonRecords
+from calibreport.log.formats.json.records import FieldPath, JsonRecords
 from calibreport.log.responses.protocol import EMPTY_LINE
 
 Record = dict[str, Any]

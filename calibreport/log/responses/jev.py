@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.protocol import Answer, Form, Reader, number_of, text_of
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Question, Role

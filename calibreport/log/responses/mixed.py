@@ -2,7 +2,7 @@
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import STATED_NAMES, leaf_name
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.protocol import ResponseFormat
 from calibreport.recorder import KIND_FIELD
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Question, Role
 

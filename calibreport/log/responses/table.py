@@ -20,8 +20,8 @@ from calibreport.log.columns.names import (
     normalised,
 )
 from calibreport.log.columns.roles import find_layout
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
-from calibreport.log.formats.json_table import JsonTable
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import Hints, Selection, Table, batch_of
 from calibreport.log.responses.cells import records_in_cells
 from calibreport.log.responses.chat.format import ChatCompletions

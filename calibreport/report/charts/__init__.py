@@ -5,8 +5,8 @@ from functools import partial
 
 from markupsafe import Markup
 
-from calibreport.analysis.changes import Measure
-from calibreport.analysis.periods import Period
+from calibreport.analysis.over_time.changes import Measure
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Segment
 from calibreport.report.charts import figures, sides

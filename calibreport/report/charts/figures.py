@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from calibreport.analysis.changes import Measure, sampling_margin
 from calibreport.analysis.groups import Group
-from calibreport.analysis.headline import Bucket
-from calibreport.analysis.periods import Period
+from calibreport.analysis.honesty.headline import Bucket
+from calibreport.analysis.honesty.risks import Risk
+from calibreport.analysis.over_time.changes import Measure, sampling_margin
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
-from calibreport.analysis.risks import Risk
 from calibreport.analysis.routing import Routing
 from calibreport.report.charts.canvas import (
     FAINT,

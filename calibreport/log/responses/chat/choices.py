@@ -5,7 +5,7 @@ from math import exp
 
 from msgspec import Struct
 
-from calibreport.log.formats.json_records import FieldPath
+from calibreport.log.formats.json.records import FieldPath
 from calibreport.log.responses.chat.spans import field_answer, tokens_of, whole_answer
 from calibreport.log.responses.protocol import Answer, Form
 from calibreport.origin import Fault

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.protocol import Reader
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Question

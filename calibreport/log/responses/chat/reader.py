@@ -10,7 +10,7 @@ from calibreport.errors import InputError, did_you_mean, quoted
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail
 from calibreport.log.columns.names import STATED_NAMES, leaf_name
-from calibreport.log.formats.json_records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.chat.choices import TOKEN_LIMIT, Choice, ChoiceReader
 from calibreport.log.responses.chat.format import BATCH_CHOICES, BATCH_ID
 from calibreport.log.responses.chat.spans import json_in, whole_answer

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from calibreport.log.formats.json_records import FieldPath
+from calibreport.log.formats.json.records import FieldPath
 from calibreport.log.responses.protocol import FULL_STOPS
 
 # Servers such as vLLM list the token that ends a turn, and some leave it in the text as well.

@@ -12,7 +12,7 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
 from calibreport.log.columns.paths import path_of
-from calibreport.log.formats.json_documents import records_of
+from calibreport.log.formats.json.documents import records_of
 from calibreport.log.formats.table import BATCH_ROWS, Hints
 from calibreport.log.sources.decoding import Text
 from calibreport.log.sources.opening import BLOCK_BYTES

@@ -51,7 +51,7 @@ from calibreport.log.decisions.vocabulary import Words, as_words
 from calibreport.log.decisions.zones import offsets
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, Evidence
 from calibreport.log.plan import Plan, plan_for_engine
-from calibreport.log.spark_probabilities import column_of, decide, first_rows
+from calibreport.log.spark.probabilities import column_of, decide, first_rows
 from calibreport.log.tallying import count_decisions, count_sharing_ids
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from calibreport.log.formats.json_records import (
+from calibreport.log.formats.json.records import (
     UNREADABLE,
     FieldPath,
     JsonRecords,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibreport.statistics.arrays import Floats, Mask, ratio
-from calibreport.statistics.dependence import serial_inflation, t_score
-from calibreport.statistics.residuals import Strays
+from calibreport.statistics.clusters.dependence import serial_inflation, t_score
+from calibreport.statistics.clusters.residuals import Strays
 
 # Fewer days cannot show both a pattern and the scatter around it.
 FEWEST_DAYS = 5

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from calibreport.statistics.arrays import Floats, Mask
-from calibreport.statistics.dependence import t_score
+from calibreport.statistics.clusters.dependence import t_score
 
 # Past this share of the clusters, the bad ones are no exception.
 _MOST_OUTLIERS = 1 / 3

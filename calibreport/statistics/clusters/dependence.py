@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import gammaincc, stdtrit
 
 from calibreport.statistics.arrays import Floats, ratio
+from calibreport.statistics.clusters.residuals import Strays
 from calibreport.statistics.rates import z_score
-from calibreport.statistics.residuals import Strays
 
 # A variance that rests on few clusters is widened as Student's t is against the normal, at this
 # tail. It lies between that of the intervals and those of the tests.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from calibreport.analysis.budget import FALSE_ALARMS, is_known
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.statistics import measures
+from calibreport.statistics.curves import measures
 from calibreport.statistics.rates import TAIL, rate, z_score
 from calibreport.statistics.sums import kish_size
 

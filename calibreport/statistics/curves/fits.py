@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from calibreport.statistics.arrays import Floats
-from calibreport.statistics.curve import Curve, squared_errors
+from calibreport.statistics.curves.curve import Curve, squared_errors
 
 # Log-odds are infinite at 0 and 1, so they are taken this far from there.
 LOGIT_MARGIN = 1e-6

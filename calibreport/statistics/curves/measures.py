@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
-from calibreport.statistics.curve import Curve
-from calibreport.statistics.fits import isotonic
+from calibreport.statistics.curves.curve import Curve
+from calibreport.statistics.curves.fits import isotonic
 from calibreport.statistics.rates import TAIL, calibrated_rates
 
 # The smooth ECE is taken on this many steps from 0 to 1, far finer than its kernel.

@@ -10,8 +10,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from calibreport.analysis.headline import Headline
-from calibreport.analysis.periods import Period
+from calibreport.analysis.honesty.headline import Headline
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.one_sided import bad_news

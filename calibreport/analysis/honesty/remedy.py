@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from calibreport.analysis.budget import MOST_UNKNOWN
-from calibreport.analysis.measures import FIT_DECIMALS
+from calibreport.analysis.honesty.measures import FIT_DECIMALS
+from calibreport.analysis.honesty.risks import RISK_OF_CERTAINTY, is_crowded
 from calibreport.analysis.records import Interval, Record, rounded
-from calibreport.analysis.risks import RISK_OF_CERTAINTY, is_crowded
 from calibreport.analysis.weighting import Weighting
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
-from calibreport.statistics.curve import Curve
-from calibreport.statistics.fits import LOGIT_MARGIN, isotonic, logistic
-from calibreport.statistics.maps import MAP_FORMAT, MapKind, recalibrate
-from calibreport.statistics.measures import log_loss
+from calibreport.statistics.curves.curve import Curve
+from calibreport.statistics.curves.fits import LOGIT_MARGIN, isotonic, logistic
+from calibreport.statistics.curves.maps import MAP_FORMAT, MapKind, recalibrate
+from calibreport.statistics.curves.measures import log_loss
 from calibreport.statistics.rates import TAIL, z_score
 from calibreport.tally import MILLION
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from calibreport.analysis.headline import Headline, audit_headline
-from calibreport.analysis.periods import Period
+from calibreport.analysis.honesty.headline import Headline, audit_headline
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Record
 from calibreport.analysis.routing import Routing, most_cautious
 from calibreport.analysis.verdict import Limits

@@ -18,7 +18,7 @@ from calibreport.analysis.budget import (
     SMALLEST_SHARE,
     WARNING_RATIO,
 )
-from calibreport.analysis.ranking import Ranking, audit_ranking
+from calibreport.analysis.honesty.ranking import Ranking, audit_ranking
 from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import decided

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, Gap, known_rate, over_target
-from calibreport.analysis.periods import Period
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.dates import shift_month

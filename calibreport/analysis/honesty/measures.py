@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from calibreport.analysis.budget import MOST_DOUBTFUL
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.statistics import measures
-from calibreport.statistics.curve import Curve
-from calibreport.statistics.fits import logistic
+from calibreport.statistics.curves import measures
+from calibreport.statistics.curves.curve import Curve
+from calibreport.statistics.curves.fits import logistic
 from calibreport.statistics.rates import TAIL, rate, z_score
 
 # Fits and ratios of small differences magnify the noise in the sums, so they keep fewer decimals.

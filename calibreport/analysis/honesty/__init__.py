@@ -1,0 +1,1 @@
+"""Whether the stated values are honest overall, and what would correct them."""

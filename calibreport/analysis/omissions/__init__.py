@@ -1,0 +1,1 @@
+"""What the audit lacks, and the claims that it must therefore withhold."""

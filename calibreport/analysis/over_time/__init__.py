@@ -1,0 +1,1 @@
+"""Months and weeks, and what changed between them or within them."""

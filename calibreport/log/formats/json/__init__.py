@@ -1,0 +1,1 @@
+"""JSON Lines and whole JSON documents."""

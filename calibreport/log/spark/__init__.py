@@ -1,0 +1,1 @@
+"""A pass over a Spark dataframe. Only the typing of its columns is its own."""

@@ -1,0 +1,1 @@
+"""Estimators for decisions that come in groups, such as days or customers."""

@@ -1,0 +1,1 @@
+"""Estimators on the curve of outcomes by stated probability."""
