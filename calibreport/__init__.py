@@ -30,7 +30,7 @@ _MODULES = {
     "assess": "api",
     "audit": "api",
     "read_log": "log.reading",
-    "recalibrate": "statistics.maps",
+    "recalibrate": "statistics.curves.maps",
 }
 __all__ = [*_MODULES]
 

@@ -31,7 +31,7 @@ _FURTHER = {
     "probability": "y_pred_proba y_pred_prob y_proba y_probability pred_prob pred_proba "
     "pred_probability predicted_prob predicted_proba predicted_probability prediction_probability "
     "predict_proba probability_score probabilidad_predicha",
-    "correct": "is_right correctness exact_match prediction_correct",
+    "correct": "correctness exact_match prediction_correct",
     "predicted": "predictions y_hat y_predicted pred_class prediction_label predicted_answer "
     "predicted_category model_answer model_prediction clase_predicha",
     "actual": "gold gold_label gold_answer gold_class correct_answer correct_label true_answer "
