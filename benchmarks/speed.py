@@ -3,7 +3,7 @@
     python benchmarks/speed.py BASELINE_FOLDER BASELINE_ENVIRONMENT WORK_FOLDER [targets] [inputs]
 
 BASELINE_FOLDER holds by_hand.sh and make_log.py. BASELINE_ENVIRONMENT is a virtual environment with
-what by_hand.sh needs. Logs are generated into WORK_FOLDER (about 17 GB) and kept. Compile both
+what by_hand.sh needs. Logs are generated into WORK_FOLDER (about 12 GB) and kept. Compile both
 environments' bytecode first.
 """
 
@@ -133,7 +133,7 @@ def inputs():
             commands = [
                 [CALIBREPORT, *prepare(WORK, n, log, CALIBREPORT)] for n in (size, size * 10)
             ]
-            (small, small_peak), (large, large_peak) = alternate(commands, 1)
+            (small, small_peak), (large, large_peak) = (run(one, True) for one in commands)
             print(
                 f"| {name} | {size:,} | {small:.1f} s, {small_peak:,.0f} MB "
                 f"| {large:.1f} s, {large_peak:,.0f} MB |",
