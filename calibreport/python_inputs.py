@@ -11,12 +11,12 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import normalised
-from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE
+from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE, class_keys
 from calibreport.log.formats.memory import InMemory, readable
 from calibreport.log.formats.table import FIRST_ROWS
 from calibreport.log.reading import is_spark
 from calibreport.options.declaration import Option
-from calibreport.options.parameters import IN_MEMORY, OPTIONS
+from calibreport.options.parameters import IN_MEMORY, OPTIONS, Parameters
 from calibreport.origin import Role
 
 # Without a dataframe, one of these must be among the arrays.
@@ -32,7 +32,15 @@ class Inputs:
 
 def sort_inputs(data: Any, truth: Any, options: dict[str, Any]) -> Inputs:
     has_truth = any(_is_array(options.get(role)) for role in (Role.ACTUAL, Role.CORRECT))
-    if (truth is not None or has_truth) and _is_matrix(data) and not options.get("top_label"):
+    may_be_classes = (truth is not None or has_truth) and not options.get("top_label")
+    if may_be_classes and _is_arrow_table(data):
+        data = readable(data, "log")
+    row: Any = _first_row(data) if may_be_classes else None
+    is_object = truth is not None and isinstance(row, Mapping)
+    if is_object and not all(isinstance(value, Real | None) for value in row.values()):
+        # These are records, such as a pipeline's answers, and the array has their true classes.
+        data, options = list(data), _with_given({Role.ACTUAL.value: truth}, options)
+    elif may_be_classes and (is_object or _is_matrix(data)):
         roles = {Role.PROBABILITIES.value: data}
         roles |= {} if truth is None else {Role.ACTUAL.value: truth}
         data, options = None, _with_given(roles, options)
@@ -41,6 +49,7 @@ def sort_inputs(data: Any, truth: Any, options: dict[str, Any]) -> Inputs:
     elif data is not None and _names_files(data):
         data, options = None, options | {"log": data}
 
+    options = _with_true_classes(options)
     labels = None
     if options.get("labels") is not None and not _names_files(options["labels"]):
         if is_spark(options["labels"]):
@@ -116,12 +125,79 @@ def _arrays(options: dict[str, Any], log: Any) -> tuple[dict[str, Any], dict[str
     return arrays, names
 
 
+def _with_true_classes(options: dict[str, Any]) -> dict[str, Any]:
+    """Beside class probabilities, the truth may be one-hot rows, or positions in `classes`."""
+    for role in (Role.CONFIDENCE, Role.PROBABILITY):
+        if _is_matrix(options.get(role)):
+            raise InputError(
+                f"{role} takes one number a decision, and this has one for each class. Give it "
+                "as `probabilities`, with the true classes as `actual`."
+            )
+    stated = options.get(Role.PROBABILITIES)
+    truth: Any = options.get(Role.ACTUAL)
+    if stated is None or not _is_array(truth) or isinstance(truth, Mapping):
+        return options
+    given = options.get("classes")
+    names = () if given is None else Parameters.of({"classes": given}).classes
+    is_wide = len(getattr(truth, "shape", ())) == 2 and truth.shape[1] > 1
+    if is_wide or _is_list_of_classes(_first_row(truth)):
+        positions = _hot_positions(truth)
+        own = [*_columns_by_class(truth)]
+        is_named = not all(name.removeprefix("column_").isdigit() for name in own)
+        names = tuple(own if is_named else names or _columns_by_class(stated))
+        width = truth.shape[1] if is_wide else len(_first_row(truth))
+        if names and len(names) != width:
+            raise InputError(f"actual has {width:,} columns, but there are {len(names):,} classes.")
+    elif names and not any(key.lstrip("-").isdigit() for key in class_keys(names)):
+        positions = np.asarray(truth)
+        # Unless both ends occur, the numbers may count from 1, or say right or wrong.
+        is_whole = positions.dtype.kind in "iu" and positions.size and not np.ma.is_masked(truth)
+        if not is_whole or (positions.min(), positions.max()) != (0, len(names) - 1):
+            return options
+    else:
+        return options
+    classes = np.array(names)[positions.ravel()] if names else positions
+    if hasattr(truth, "iloc"):  # Its index is still to be checked against the others.
+        classes = truth.index.to_series().astype(object).where(np.zeros(len(truth), bool), classes)
+    return options | {Role.ACTUAL.value: classes}
+
+
+def _hot_positions(truth: Any) -> Any:
+    rows = np.array(list(truth) if getattr(truth, "ndim", 2) == 1 else truth, dtype=object)
+    if rows.ndim != 2 or not (((rows == 0) | (rows == 1)).all() and (rows.sum(1) == 1).all()):
+        raise InputError(
+            "actual has several values for each decision, and they are not one 1 among zeros. "
+            "Give one true class a decision. The probabilities come first: audit(P, y)."
+        )
+    return rows.argmax(1)
+
+
+def _is_arrow_table(data: Any) -> bool:
+    """Such as pyarrow's or DuckDB's. Those of pandas and Polars are used as they are."""
+    kind = type(data)
+    is_table = hasattr(kind, "columns") or hasattr(kind, "schema")
+    is_known = hasattr(kind, "iloc") or isinstance(data, pl.DataFrame) or is_spark(data)
+    return is_table and hasattr(kind, "__arrow_c_stream__") and not is_known
+
+
+def _first_row(data: Any) -> Any:
+    """Of a list or a series. None for anything else."""
+    is_flat = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
+    return next(iter(data), None) if is_flat else None
+
+
+def _is_list_of_classes(row: Any) -> bool:
+    """Whether it has a number for each class, or items such as {"label": "cat", "score": 0.9}."""
+    if not isinstance(row, list | tuple | np.ndarray | pl.Series) or hasattr(row, "_fields"):
+        return False
+    are_items = len(row) > 0 and all(isinstance(value, Mapping) for value in row)
+    return are_items or (len(row) > 1 and all(isinstance(value, Real) for value in row))
+
+
 def _is_matrix(data: Any) -> bool:
     """Whether it has a row of several numbers for each decision, as `predict_proba` gives."""
-    if isinstance(data, list | tuple):
-        row = data[0] if data else ()
-        is_row = isinstance(row, list | tuple | np.ndarray) and not hasattr(row, "_fields")
-        return is_row and len(row) > 1 and all(isinstance(value, Real) for value in row)
+    if _is_list_of_classes(_first_row(data)):
+        return True
     if getattr(data, "ndim", len(getattr(data, "shape", ()))) != 2 or data.shape[1] < 2:
         return False
     if not hasattr(data, "columns"):

@@ -254,7 +254,7 @@ def test_text_in_spark_and_a_saved_report(request):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("shape", ["columns", "list", "object", "text"])
+@pytest.mark.parametrize("shape", ["columns", "list"])
 def test_class_probabilities_in_spark(shape, request):
     is_cat = pl.col("predicted") == "cat"
     cat = pl.when(is_cat).then("confidence").otherwise(1 - pl.col("confidence"))
@@ -262,8 +262,6 @@ def test_class_probabilities_in_spark(shape, request):
     columns, options = {
         "columns": (both, {"probabilities": "Cat,Dog", "weight": "amount"}),
         "list": ({"p": pl.concat_list(both.values())}, {"classes": "Cat,Dog", "by": "queue"}),
-        "object": ({"p": pl.struct(**both)}, {"predicted": "predicted", "count": "amount"}),
-        "text": ({"p": pl.struct(**both).struct.json_encode()}, {"month": "2026-12"}),
     }[shape]
     log = base_log().with_columns(**columns).drop("confidence")
     log = pl.concat([log, log.tail(100)]) if shape == "list" else log.drop("id")

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,6 +14,7 @@ from sklearn.metrics import brier_score_loss, confusion_matrix
 from support import ROOT, codes, direct_ece, figures, real_log, visible_text
 
 from calibreport import InputError, Report, audit
+from calibreport.report.classes import class_page
 from calibreport.report.terminal import terminal_summary
 
 CASES = ROOT / "tests" / "cases"
@@ -302,3 +304,75 @@ def test_classes_without_probabilities_are_private_until_named():
     named = Report(audit(log, predicted="pred", actual="label"))
     assert "answers “refund” when the truth is “fraud”" in named.classes().html
     assert "secret" not in named.classes().html + json.dumps(named.page_data())
+
+
+def test_a_label_that_may_be_the_answer_is_a_question():
+    answer = np.array(NAMES)[P.argmax(1)]
+    log = wide("p_{}", species=TRUE).with_columns(label=answer)
+    assert "give --actual species" in question(log)
+    assert_is_the_model(audit(log, actual="species"))
+    assert_is_the_model(audit(wide("p_{}", other_model=answer)))
+    event = {"label": P[:, 0] > 0.5, "probability": P[:, 0], "survived": Y == 0}
+    assert "give --outcome survived" in question(event)
+    top = {"label": P[:, 0] > 0.5, "probability": abs(P[:, 0] - 0.5) + 0.5, "gold": Y == 0}
+    assert "--predicted label --actual gold" in question(top)
+    unrelated = {"label": Y == 0, "probability": P[:, 0], "target": np.arange(len(Y)) % 2}
+    assert audit(unrelated).origin.columns["outcome"] == "label"
+
+
+def test_classes_never_move_a_name_to_another_column():
+    assert_is_the_model(audit(wide("prob_{}"), classes=NAMES[::-1]))
+    assert_is_the_model(audit(pd.DataFrame(P, columns=NAMES)[NAMES[::-1]], TRUE, classes=NAMES))
+    assert "another column" in question(wide("prob_{}"), classes="Dog,Cat,Wolf")
+    assert audit(pd.DataFrame(P), Y + 1, classes=[1, 2, 3]).accuracy == audit(P, Y).accuracy
+
+
+def test_lists_that_are_sorted_in_each_row():
+    ranked = {"labels": np.array(NAMES)[np.argsort(-P)].tolist(), "scores": (-np.sort(-P)).tolist()}
+    log = pl.DataFrame(ranked | {"gold": TRUE})
+    assert_is_the_model(audit(log))
+    assert_is_the_model(audit(pd.DataFrame(ranked), actual=TRUE))
+    assert_is_the_model(audit(log.drop("gold").to_dicts(), TRUE, classes=NAMES))
+    assert "a rank" in question(log.drop("labels"), classes=NAMES)
+
+
+def test_other_numbers_are_not_passed_off_as_probabilities():
+    assert "without 'p_max'" in question(wide("p_{}", p_max=P.max(1)), probabilities="p_*")
+    assert "Leave out --scale log" in question(P, Y, scale="log")
+    assert "add --scale log" in question(np.log(P) + 50, Y)
+    assert audit([[7, 2], [1, 3]], [0, 1]).accuracy == 1
+
+
+def test_what_python_gives_by_position():
+    table = pl.DataFrame(P, NAMES).to_arrow()
+    for stated in (table, duckdb.from_arrow(table), OBJECTS, [*map(as_items, OBJECTS)]):
+        assert_is_the_model(audit(stated, TRUE))
+    assert_is_the_model(audit(pd.Series(list(P)), pd.Series(Y), classes=dict(enumerate(NAMES))))
+    assert_is_the_model(audit(P, np.eye(3)[Y], classes=NAMES))
+    assert_is_the_model(audit(P, pd.get_dummies(TRUE)[NAMES[::-1]], classes=NAMES))
+    assert "as `probabilities`" in question(confidence=P, actual=Y)
+
+
+def test_late_labels_under_a_name_of_the_true_class():
+    ids = np.arange(len(P))
+    log = wide("p_{}", id=ids).drop("label")
+    assert_is_the_model(audit(log, labels={"id": ids, "target": TRUE}))
+
+
+def test_decimal_commas_under_unfamiliar_names():
+    Path("log.csv").write_text("score;y\n0,722;1\n0,988;1\n")
+    assert "Its columns are 'score', 'y'." in question("log.csv")
+
+
+def test_the_page_picks_what_is_telling():
+    # Class 0 is the commonest and honest, and every mistake is of another kind.
+    predicted = np.repeat(np.arange(12), [100] + [20] * 11)
+    true = predicted.copy()
+    true[:10], true[-5:] = np.arange(1, 11), np.arange(5)
+    stated = np.where(np.eye(12)[predicted], 0.9, 0.1 / 11)
+    shown = class_page(audit(stated, true))
+    assert shown.predicted[0].value == "11"
+    assert "0" not in [one.value for one in shown.predicted]
+    assert "15 wrong decisions there, of 15 different kinds" in page(audit(stated, true))
+    names = ["a name that takes a second line", *"bcde"]
+    assert "the worst" not in page(audit(*model(classes=5), classes=names))

@@ -91,3 +91,29 @@ def test_rarer_names_need_no_flag_and_make_no_rival():
     assert audit({"predicted_probability": RISK, "gold": HAPPENED}).is_event
     usual = {"confidence": RISK, "outcome": HAPPENED}
     assert audit(rare | usual).origin.columns == audit(usual).origin.columns
+
+
+def test_both_ways_round_where_the_names_do_not_tell():
+    log = {"score": SURENESS, "label": ANSWER}
+    assert suggested(log | {"gold": TRUE}) == ["--confidence score --predicted label --actual gold"]
+    assert suggested(log | {"kind": TRUE}) == [
+        "--confidence score --predicted label --actual kind",
+        "--confidence score --predicted kind --actual label",
+    ]
+
+
+def test_class_probabilities_are_suggested():
+    stated = np.random.default_rng(1).dirichlet([0.5] * 3, 300)
+    true = np.array(list("ADH"))[(stated.cumsum(1) < DECOYS["ratio"][:300, None]).sum(1)]
+
+    def flags(pattern, values, **others):
+        columns = {pattern.format(name): values[:, at] for at, name in enumerate("ADH")}
+        (only,) = suggested(columns | others | {"result": true})
+        return only.removeprefix("--probabilities ")
+
+    assert flags("odds{}", stated * 100) == "'odds*' --actual result --scale 100"
+    assert flags("logit_{}", np.log(stated) + 3) == "'logit_*' --actual result --scale log"
+    assert flags("p_{}", stated, p_max=stated.max(1)) == "p_A,p_D,p_H --actual result"
+    assert suggested({"out": [*map(str, stated)], "result": true}) == [
+        "--probabilities out --classes A,D,H --actual result"
+    ]

@@ -9,7 +9,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from calibreport.errors import InputError
+from calibreport.log.checks.truth import check_label_is_truth
 from calibreport.log.counting.totals import Totals
 from calibreport.log.evidence import Evidence
 from calibreport.log.finish import finish
@@ -29,9 +32,12 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
         from calibreport.log.spark import spark_pass
 
         plan = spark_pass.plan_for(data, parameters)
-        return read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
+        tally = read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
+        _check_truth(plan, tally, lambda: spark_pass.sample(data))
+        return tally
     with planned(parameters, data, labels) as plan:
         tally = read(plan)[0]
+        _check_truth(plan, tally, plan.opened.logs[0].table.sample)
         if (
             tally.origin.has_truth
             or parameters.has_labels
@@ -41,6 +47,12 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
             return tally
         suggestions = _suggestions(plan.opened, parameters, failed=False)
         return replace(tally, origin=replace(tally.origin, suggestions=suggestions))
+
+
+def _check_truth(plan: Plan, tally: Tally, sample: Callable[[], dict[str, pl.Series]]) -> None:
+    if not plan.format:
+        first = plan.tables[0]
+        check_label_is_truth(first.header, first.layout, plan.parameters, tally, sample)
 
 
 def is_spark(data: Any) -> bool:

@@ -129,6 +129,12 @@ def as_listed(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         return tuple(as_text(name).strip() for name in value.split(",") if value)
     names = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(names, Mapping):  # From position to name, as id2label is, or the other way.
+        positions = [str(at) for at in range(len(names))]
+        for pairs in (names.items(), zip(names.values(), names, strict=True)):
+            by_position = {str(at): name for at, name in pairs}
+            if by_position.keys() == set(positions):
+                return tuple(as_text(by_position[at]) for at in positions)
     if isinstance(names, Mapping | Set) or not isinstance(names, Iterable):
         raise ValueError("names in order, such as a,b,c")
     return tuple(as_text(name) for name in names)

@@ -1,6 +1,8 @@
 """What the section on classes shows: a page at most, however many classes there are."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 from calibreport.analysis.classes import Confusion, OwnProbability
 from calibreport.analysis.results import Results
@@ -11,9 +13,11 @@ from calibreport.shareable import SMALLEST_GROUP
 from calibreport.wording import WITHHELD, Wording
 
 # With these, the three tables fit on one page.
-_CLASS_ROWS, _CONFUSION_ROWS = 8, 5
-# A longer name takes a second line, and then there is room for only this many in each table.
-_LONGEST_ON_A_LINE, _TALL_ROWS = 20, 4
+_CLASS_LINES, _CONFUSION_ROWS = 8, 5
+# A longer name takes a second line.
+_LONGEST_ON_A_LINE = 20
+# Among more kinds of mistake than are shown, one that was found less often is no pattern.
+_FEWEST_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class ClassPage:
     own: list[OwnProbability]
     own_flagged: int
     confusions: list[Confusion]
+    are_mistakes_scattered: bool  # Whether they are of many kinds, and none is common.
     has_unnamed_confusions: bool  # Whether one that would be listed may not be named.
 
 
@@ -43,9 +48,14 @@ def class_page(results: Results) -> ClassPage | None:
     own = results.classes.own if results.classes else []
     if results.rows.labelled < SMALLEST_GROUP:
         own = []
-    commonest = results.classes.confusions[:_CONFUSION_ROWS] if results.classes else []
-    names = [one.value for one in measured[:_CLASS_ROWS]] + [one.name for one in own[:_CLASS_ROWS]]
-    rows = _TALL_ROWS if max(map(len, names), default=0) > _LONGEST_ON_A_LINE else _CLASS_ROWS
+    commonest = results.classes.confusions if results.classes else []
+    has_many_kinds = bool(results.classes and results.classes.kinds_of_confusion > _CONFUSION_ROWS)
+    if has_many_kinds:
+        commonest = [one for one in commonest if one.n >= _FEWEST_REPEATS]
+    commonest = commonest[:_CONFUSION_ROWS]
+    # The flagged keep their order, which is by what is proven.
+    measured.sort(key=lambda one: (not one.flagged, 0 if one.flagged else -_surprise(one)))
+    rows = _fitting(one.value for one in measured)
     predicted = sorted(measured[:rows], key=lambda one: (not one.flagged, -_gap(one)))
     confusions = [one for one in commonest if _is_named(one)]
     if not (predicted or own or confusions):
@@ -56,9 +66,10 @@ def class_page(results: Results) -> ClassPage | None:
         overconfident=sum(one.leaning is Leaning.OVERCONFIDENT for one in flagged),
         underconfident=sum(one.leaning is Leaning.UNDERCONFIDENT for one in flagged),
         flagged=len(flagged),
-        own=own[:rows],
+        own=own[: _fitting(one.name for one in own)],
         own_flagged=sum(one.flagged for one in own),
         confusions=confusions,
+        are_mistakes_scattered=has_many_kinds and not commonest,
         has_unnamed_confusions=len(confusions) < len(commonest),
     )
 
@@ -83,6 +94,20 @@ def commonest_confusion(results: Results, _: Wording) -> str | None:
 
 def _is_named(confusion: Confusion) -> bool:
     return confusion.predicted is not WITHHELD and confusion.actual is not WITHHELD
+
+
+def _fitting(names: Iterable[str]) -> int:
+    """How many of the first rows a table has room for."""
+    lines = accumulate(1 + (len(name) > _LONGEST_ON_A_LINE) for name in names)
+    return sum(line <= _CLASS_LINES for line in lines)
+
+
+def _surprise(segment: Segment) -> float:
+    """The gap as a multiple of what chance allows, so that neither size nor luck ranks a class."""
+    low, high = segment.accuracy_interval or (0, 1)
+    real = segment.accuracy or 0
+    room = high - real if (segment.mean_confidence or 0) > real else real - low
+    return _gap(segment) / room if room > 0 else 0
 
 
 def _gap(segment: Segment) -> float:

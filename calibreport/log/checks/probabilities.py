@@ -43,6 +43,8 @@ def check_true_classes(
     """`spellings` has the name of each class with a probability, by the form that is compared."""
     if counts.actual is None:
         return
+    if classes.is_sorted:
+        _check_not_ranked(classes, counts, log_name)
     compared = counts.actual.filter(pl.col("compared") > 0)
     true = set(class_keys(compared["name"].to_list()))
     strangers = true - spellings.keys()
@@ -94,6 +96,18 @@ def check_own_prediction(overruled: Overruled | None, classes: ClassColumns, log
             f"class with the highest probability. Give --predicted {overruled.column} if that is "
             f"what the system decided, or --probabilities '{classes.title}' to audit the most "
             "probable class."
+        )
+
+
+def _check_not_ranked(classes: ClassColumns, counts: ClassCounts, log_name: str) -> None:
+    """One class may always be the likeliest, but then it is also the true one in most rows."""
+    assert counts.predicted is not None
+    predicted = counts.predicted.filter(pl.col("name") != "")
+    if len(predicted) == 1 and 2 * predicted["right"][0] < predicted["labelled"][0]:
+        raise InputError(
+            f"{log_name}: the lists in {classes.title!r} are sorted from the highest down, so a "
+            "position seems to be a rank and not a class. Put each row's classes beside them in a "
+            "list named 'labels'. If a position is a class, export a column for each."
         )
 
 

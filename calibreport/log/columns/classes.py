@@ -21,7 +21,7 @@ class Shape(Enum):
     COLUMNS = auto()  # One for each class.
     FIELDS = auto()  # The same, made from an object, so that an absent class is blank.
     LIST = auto()
-    OBJECT = auto()
+    OBJECT = auto()  # Or two lists: the probabilities, and then their classes.
 
 
 class Affixes(NamedTuple):
@@ -44,6 +44,7 @@ class ClassColumns:
     given_names: tuple[str, ...] = ()  # From --classes.
     # A column that looks like the system's own prediction, and that the user did not name.
     own_prediction: str | None = None
+    is_sorted: bool = False  # Whether the first rows' lists all fall from the first item on.
 
     @property
     def has_a_column_each(self) -> bool:

@@ -47,6 +47,9 @@ TRUTH_NAMES = USUAL_NAMES["correct"] | USUAL_NAMES["actual"] | USUAL_NAMES["outc
 TRUE_CLASS_NAMES = frozenset(
     ["obs", "gold", "gold_label", "target", "true", "y", "y_test", "reference", "actual_class"]
 )
+# These may as well name the system's answer, as in the output of a Hugging Face pipeline.
+EITHER_SIDE_NAMES = frozenset(["label", "labels", "etiqueta"])
+PREDICTED_WORDS = re.compile("pred|hat|model|output|guess|chosen|response|extracted|top")
 
 # With --each, the column that holds an entry's name, or an item's position in its list.
 ITEM_KEY = "key"

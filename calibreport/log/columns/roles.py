@@ -100,7 +100,7 @@ def find_layout(
     if not classes:
         _find_truth(unnamed, roles, given, mode)
     elif not given.keys() & TRUTH_ROLES:
-        roles |= _truth_beside_classes(unnamed)
+        roles |= truth_beside_classes(unnamed)
     if parameters.labels_only:
         roles = {role: column for role, column in roles.items() if role not in TRUTH_ROLES}
 
@@ -185,7 +185,10 @@ def _guess_stated(header: Header, unnamed: Header, parameters: Parameters) -> Ro
         probability = unnamed.further(Role.PROBABILITY)
     column = probability or confidence
     if column is None:
-        remedy = "Name it with --confidence, or with --probability for an event."
+        remedy = (
+            "Name it with --confidence, with --probability for an event, or with --probabilities "
+            "if each class has one."
+        )
         raise header.lacks("confidence column", remedy)
     _refuse_inherited_guess(unnamed, column)
     if parameters.outcome or parameters.top_label:
@@ -258,7 +261,7 @@ def _find_truth(unnamed: Header, roles: Roles, given: Roles, mode: Mode) -> None
         )
 
 
-def _truth_beside_classes(unnamed: Header) -> Roles:
+def truth_beside_classes(unnamed: Header) -> Roles:
     found = truth_column(unnamed, Mode.CONFIDENCE, has_prediction=True, classes_first=True)
     others = unnamed.matching(TRUE_CLASS_NAMES)
     return {Role.ACTUAL: others[0]} if Role.ACTUAL not in found and len(others) == 1 else found

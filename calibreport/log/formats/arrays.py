@@ -136,7 +136,7 @@ def _series_or_lists(name: str, values: Any) -> pl.Series:
     first = None if is_numeric else next((row for row in values if np.ndim(row) > 0), None)
     if first is None or not len(first):
         return _series(name, values)
-    if isinstance(first[0], Mapping):  # Lists of objects are read as text, as objects are.
+    if isinstance(first[0], Mapping | str):  # Such lists are read as text, as objects are.
         return pl.Series([str(list(row)) if np.ndim(row) else None for row in values])
     rows = [_floats(name, row) if np.ndim(row) == 1 else np.empty(0) for row in values]
     return pl.Series(rows, dtype=pl.List(pl.Float64))

@@ -1,5 +1,6 @@
 """What delimited text and a workbook's sheets share: a header row above a grid of text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from calibreport.log.formats.table import Hints, Selection, batch_of
 HEADER_SEARCH_ROWS = 100
 # A row with this many known names is the header, so the rows below it need no look.
 _SURELY_THE_HEADER = 3
+_NUMBER_START = re.compile(r"[-+]?[.,]?\d")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ def find_header(rows: Iterable[Sequence[str | None]], hints: Hints) -> HeaderRow
         names = [(cell or "").strip() for cell in row]
         known = {normalised(name) for name in names} & hints.names
         candidate = HeaderRow(index, names, len(known))
-        if candidate.score > best.score:
+        # Cut at its decimal commas, a row of numbers may be wider than the header above it.
+        numbers = sum(bool(_NUMBER_START.match(name)) for name in names)
+        is_data = best.columns and not known and 2 * numbers >= sum(map(bool, names))
+        if candidate.score > best.score and not is_data:
             best = candidate
         if len(known) >= _SURELY_THE_HEADER:
             break

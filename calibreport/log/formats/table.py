@@ -14,6 +14,7 @@ BATCH_ROWS = 300_000
 # A batch of class probabilities has about this many of them, however many classes there are.
 BATCH_PROBABILITIES = 1_000_000
 FIRST_ROWS = 200
+_SAMPLE_COLUMNS, _SAMPLE_ROWS = 200, 5_000
 # Beside the selected cells, every batch has each row's line, and its `Fault` or null.
 LINE = "line"
 ROW_FAULT = "row_fault"
@@ -83,6 +84,18 @@ class Table(ABC):
         if rows is None:
             return [pl.Series(dtype=pl.String) for _ in columns]
         return rows.head(FIRST_ROWS).select(*selection).get_columns()
+
+    def sample(self) -> dict[str, pl.Series]:
+        """Rows from all over the first batch, since a log may be sorted by its outcome."""
+        columns = self.regular_columns[:_SAMPLE_COLUMNS]
+        selection = {f"cell_{at}": name for at, name in enumerate(columns)}
+        batch = next(filter(len, self.batches(selection)), None) if selection else None
+        if batch is None:
+            return {}
+        rows = batch.gather_every(len(batch) // _SAMPLE_ROWS + 1)
+        return {
+            name: rows[cell] for cell, name in selection.items() if not rows[cell].dtype.is_nested()
+        }
 
     def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         """As `batches`. A table that can give a few rows for less work does that here."""

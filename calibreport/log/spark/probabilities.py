@@ -101,6 +101,11 @@ def _entries(rows: Any, classes: ClassColumns, reading: Reading) -> tuple[Any, A
         cells = [sql.col(class_cell(at)).try_cast("double") for at in range(len(names))]
         return sql.lit(names), sql.array(*cells), names
 
+    if len(classes.columns) > 1:
+        raise InputError(
+            f"In Spark, join {classes.columns[1]!r} and {classes.title!r} into a map from class "
+            "to probability, as map_from_arrays does."
+        )
     cell, dtype = _without_vector(sql.col(class_cell(0)), rows.schema[class_cell(0)].dataType)
     if classes.shape is Shape.LIST and isinstance(dtype, types.StringType | types.ArrayType):
         is_text = isinstance(dtype, types.StringType)

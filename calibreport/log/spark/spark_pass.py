@@ -85,6 +85,10 @@ def plan_for(frame: Any, parameters: Parameters) -> Plan:
     return plan_for_engine(header, parameters, classes)
 
 
+def sample(frame: Any) -> dict[str, pl.Series]:
+    return dict(zip(frame.columns, first_rows(frame, frame.columns), strict=True))
+
+
 def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
     with ExitStack() as cleanup:
 

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import polars as pl
 
-from calibreport.log.columns.names import is_bookkeeping, looks_like_id, normalised
+from calibreport.log.columns.names import PREDICTED_WORDS, is_bookkeeping, looks_like_id, normalised
 from calibreport.log.decisions.values import Scale, as_shares
 from calibreport.log.decisions.vocabulary import PENDING_WORDS, USUAL, as_words
 
@@ -18,8 +18,7 @@ _SCALES: tuple[Scale, ...] = (1, "log", 10, 100)
 _LEAST_AGREEMENT = 0.15
 # Pairs grow with the square of the columns.
 _MOST_CLASS_COLUMNS = 30
-_PREDICTED_WORDS = re.compile("pred|hat|model|output|guess|chosen|response|extracted|top")
-_ACTUAL_WORDS = re.compile("true|truth|gold|actual|correct|target|real|obs|expect|ref|human|label")
+_ACTUAL_WORDS = re.compile("true|truth|gold|actual|correct|target|real|obs|expect|ref|human")
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ def truth_candidates(sample: Mapping[str, pl.Series]) -> Iterator[Truth]:
         agree = (words[predicted] == words[actual]).cast(pl.Float64)
         if agree.count() and _LEAST_AGREEMENT * agree.count() <= agree.sum() < agree.count():
             yield Truth(actual, agree, predicted)
+            if _likeness_to_truth(predicted) == _likeness_to_truth(actual):
+                yield Truth(predicted, agree, actual)
 
 
 def _words(cells: pl.Series) -> pl.Series:
@@ -92,6 +93,6 @@ def _may_be_classes(words: pl.Series) -> bool:
 
 
 def _likeness_to_truth(column: str) -> int:
-    """The values cannot tell which of two is the prediction, and the main figures are the same."""
+    """Only the names can tell which of two is the prediction. A label may be either."""
     name = normalised(column)
-    return bool(_ACTUAL_WORDS.search(name)) - 2 * bool(_PREDICTED_WORDS.search(name))
+    return bool(_ACTUAL_WORDS.search(name)) - 2 * bool(PREDICTED_WORDS.search(name))

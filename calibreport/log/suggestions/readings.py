@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.columns.header import Header
-from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
+from calibreport.log.columns.names import EITHER_SIDE_NAMES, STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.suggestions.candidates import (
     Stated,
     Truth,
@@ -57,11 +57,19 @@ def likely_readings(sample: Mapping[str, pl.Series], parameters: Parameters) -> 
         for one in all_stated
         if not truth.predicted and _is_a_cut(*_known(one, truth))
     }
-    possible = own_truth or sample.keys() - {column for column, _ in cuts}
+    decided = {column for column, _ in cuts}
+    labels = set() if any(named_truth) else set(header.matching(EITHER_SIDE_NAMES))
+    possible = set(own_truth) - (labels & decided) or sample.keys() - decided
+    truths = [
+        truth
+        for truth in truths
+        if truth.column in possible or (truth.predicted in labels and labels >= set(own_truth))
+        if truth.column != parameters.predicted
+    ]
     readings = [
         reading
         for one, truth in product(stated, truths)
-        if truth.column in possible and (truth.predicted, one.column) not in cuts
+        if (truth.predicted, one.column) not in cuts
         for reading in _paired(one, truth)
     ]
     return sorted(readings, key=lambda reading: -reading.skill)
@@ -123,6 +131,15 @@ def _skill(p: Floats, y: Floats) -> float | None:
     if len(y) < _FEW_ROWS:
         return skill if correlation >= 0 else None
     return skill if correlation * len(y) ** 0.5 > _STANDARD_ERRORS else None
+
+
+def beats_chance(predicted: Any, true: Any) -> bool:
+    """Whether classes agree as a prediction and its truth do: beyond chance, but not always."""
+    rows, agreeing = len(true), (predicted == true).sum()
+    if rows < _FEW_ROWS:
+        return bool(agreeing)
+    by_chance = sum((predicted == name).sum() * (true == name).mean() for name in set(predicted))
+    return bool(by_chance + _STANDARD_ERRORS * by_chance**0.5 < agreeing < rows)
 
 
 def _goes_low(stated: Stated) -> bool:

@@ -8,11 +8,11 @@ import polars as pl
 
 from calibreport.errors import InputError
 from calibreport.log.formats.table import Table
+from calibreport.log.suggestions.classes import class_readings
 from calibreport.log.suggestions.readings import Reading, likely_readings
 from calibreport.options.parameters import Parameters, flag
 from calibreport.options.pasting import ROLE_OPTIONS
 
-_MOST_COLUMNS, _MOST_ROWS = 200, 5_000
 _MOST_TRIED, _MOST_SUGGESTED = 6, 2
 # A second reading is offered if its skill is at most this far behind.
 _CLOSE_SKILL = 0.05
@@ -23,7 +23,7 @@ Read = Callable[[Parameters, pl.DataFrame], None]
 def suggested_flags(table: Table, parameters: Parameters, read: Read, *, failed: bool) -> list[str]:
     """For a log whose reading `failed`, or else found no outcomes."""
     try:
-        sample = _sample(table)
+        sample = table.sample()
     except InputError:
         return []
     own = {name: value for name, value in parameters.chosen().items() if name in ROLE_OPTIONS}
@@ -31,7 +31,7 @@ def suggested_flags(table: Table, parameters: Parameters, read: Read, *, failed:
     if not sample or (failed and _works(own, sample, parameters, read)):
         return []
     found: list[Reading] = []
-    for reading in likely_readings(sample, parameters)[:_MOST_TRIED]:
+    for reading in _best_first(sample, parameters)[:_MOST_TRIED]:
         is_behind = found and reading.skill < found[0].skill - _CLOSE_SKILL
         if is_behind or len(found) == _MOST_SUGGESTED:
             break
@@ -41,18 +41,14 @@ def suggested_flags(table: Table, parameters: Parameters, read: Read, *, failed:
     return [line for line in lines if line.isprintable()]
 
 
-def _sample(table: Table) -> dict[str, pl.Series]:
-    """Rows from all over the first batch, since a log may be sorted by its outcome."""
-    selection = {
-        f"cell_{at}": name for at, name in enumerate(table.regular_columns[:_MOST_COLUMNS])
-    }
-    batch = next(filter(len, table.batches(selection)), None) if selection else None
-    if batch is None:
-        return {}
-    rows = batch.gather_every(len(batch) // _MOST_ROWS + 1)
-    return {
-        name: rows[cell] for cell, name in selection.items() if not rows[cell].dtype.is_nested()
-    }
+def _best_first(sample: Mapping[str, pl.Series], parameters: Parameters) -> list[Reading]:
+    """Two classes are also an event, so they stand beside the best reading of one column."""
+    single = likely_readings(sample, parameters)
+    best = single[0].skill if single else 0.0
+    by_class = [
+        Reading(one.options, max(one.skill, best)) for one in class_readings(sample, parameters)
+    ]
+    return sorted([*single[:1], *by_class, *single[1:]], key=lambda reading: -reading.skill)
 
 
 def _works(

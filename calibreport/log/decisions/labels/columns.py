@@ -14,7 +14,7 @@ from calibreport.log.columns.names import (
     looks_like_id,
     normalised,
 )
-from calibreport.log.columns.roles import truth_column
+from calibreport.log.columns.roles import truth_beside_classes, truth_column
 from calibreport.log.decisions.schema import NAMING_FIELDS, Field, segment_field
 from calibreport.log.formats.table import Table
 from calibreport.options.parameters import Parameters
@@ -161,6 +161,8 @@ def _truth_columns(header: Header, log: LogSide, parameters: Parameters) -> dict
             found[role] = column
     has_prediction = log.layout.has(Role.PREDICTED)
     found = found or truth_column(header, log.layout.mode, has_prediction=has_prediction)
+    if log.layout.classes and not found:
+        found = truth_beside_classes(header)
     if log.field is None:
         return found
     # The true value of a field may stand alone under its name, or in a whole true answer.

@@ -65,7 +65,7 @@ def entries_of(columns: Sequence[pl.Series], shape: Shape, names: Sequence[str])
     if shape is Shape.LIST:
         return _of_lists(columns[0], names)
     if shape is Shape.OBJECT:
-        return _of_objects(columns[0])
+        return _of_objects(columns[0]) if len(columns) == 1 else _of_two_lists(*columns)
     if len({column.dtype for column in columns}) > 1:
         columns = [as_text(column) for column in columns]
     cells = pl.concat(columns, rechunk=True)
@@ -99,6 +99,33 @@ def _of_lists(cells: pl.Series, names: Sequence[str]) -> Entries:
     return Entries(lengths, _numbers(items), codes, names or positions)
 
 
+def name_lists(cells: pl.Series) -> pl.Series:
+    """Each row's list of names, as text."""
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        return cells.cast(pl.List(pl.String))
+    items = _plain_text(cells).str.extract_all(rf"""{_QUOTED}|[^\s,;\[\]{{}}()"']+""")
+    plain = {item: _unquoted(item) for item in _end_to_end(items)[1].drop_nulls().unique()}
+    return items.list.eval(pl.element().replace(plain))
+
+
+def _of_two_lists(numbers: pl.Series, names: pl.Series) -> Entries:
+    """The second list names the items of the first. If their lengths differ, it is unreadable."""
+    entries, lists = _of_lists(numbers, ()), name_lists(names)
+    is_matched = (lists.list.len() == pl.Series(entries.lengths)).fill_null(False).to_numpy()
+    lengths, keys = _end_to_end(lists)
+    values = np.full(len(keys), np.nan)
+    values[np.repeat(is_matched, lengths)] = entries.values[is_matched[entries.rows]]
+    codes, written = _coded(keys)
+    return Entries(lengths, values, codes, written.to_list())
+
+
+def _coded(keys: pl.Series) -> tuple[Integers, pl.Series]:
+    """Each key as an index into the distinct ones, and those."""
+    keys = as_text(keys).fill_null("")
+    written = keys.unique(maintain_order=True)
+    return keys.cast(pl.Enum(written)).to_physical().to_numpy().astype(np.int64), written
+
+
 def _of_objects(cells: pl.Series) -> Entries:
     if isinstance(cells.dtype, pl.Struct):
         fields = cells.struct.unnest()
@@ -120,9 +147,7 @@ def _of_objects(cells: pl.Series) -> Entries:
         values = pairs.str.extract(r"([^:]*)$")
         keys = pairs.str.head(pairs.str.len_chars() - values.str.len_chars() - 1)
         values = values.str.strip_chars(" \n\t\"'").replace(_NULLS, "0")
-    keys = as_text(keys).fill_null("")
-    written = keys.unique(maintain_order=True)
-    codes = keys.cast(pl.Enum(written)).to_physical().to_numpy().astype(np.int64)
+    codes, written = _coded(keys)
     names = written.to_list() if isinstance(cells.dtype, pl.List) else [*map(_unquoted, written)]
     return Entries(lengths, _numbers(values), codes, names)
 

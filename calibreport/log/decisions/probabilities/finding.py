@@ -21,7 +21,8 @@ from calibreport.log.columns.header import Header
 from calibreport.log.columns.names import STATED_NAMES, TRUE_CLASS_NAMES, USUAL_NAMES, normalised
 from calibreport.log.columns.roles import given_roles
 from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE, class_keys, summing_to_one
-from calibreport.log.decisions.probabilities.entries import entries_of, shape_of
+from calibreport.log.decisions.probabilities.doubts import NEARLY_ALL, check_values, in_column_order
+from calibreport.log.decisions.probabilities.entries import entries_of, name_lists, shape_of
 from calibreport.log.decisions.values import MISSING_WORDS, as_shares, as_text
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
@@ -42,8 +43,9 @@ _WORD = (
 )
 _PREFIX = re.compile(rf"\.?{_WORD}(?:[_ .:(\[-]|(?=\d+$))", re.IGNORECASE)
 _SUFFIX = re.compile(rf"[_ .-]{_WORD}$", re.IGNORECASE)
-# Without a flag, this share of the first rows must sum to 1. The rest may be damaged.
-_NEARLY_ALL = 0.9
+_NAMES_OF_CLASSES = re.compile("label|class|categor|name|intent|token|ind(ex|ices)")
+# Fewer different rows than this may all be in falling order by chance.
+_ENOUGH_TO_BE_SORTED = 30
 # This many other columns of fractions may stand at either end of the classes' own.
 _MOST_NEIGHBOURS = 2
 
@@ -60,6 +62,7 @@ def find_classes(
     if parameters.probabilities:
         is_pattern = "*" in "".join(parameters.probabilities)
         found = _named(free if is_pattern else header, parameters, first_rows)
+        check_values(found, first_rows(found.columns), parameters.scale, header.file)
     elif parameters.top_label or parameters.has_cut_offs:
         return None
     else:
@@ -71,7 +74,9 @@ def find_classes(
             )
         return None
 
-    found = replace(found, given_names=parameters.classes)
+    found = replace(found, given_names=in_column_order(found, parameters.classes, header.file))
+    if found.shape is Shape.LIST:
+        found = _with_names_beside(found, free, first_rows)
     _check_names(found, header.file)
     predictions = free.without(found.columns).matching(USUAL_NAMES[Role.PREDICTED])
     if len(predictions) == 1 and not parameters.predicted:
@@ -115,6 +120,35 @@ def _in_one_column(
             f"{len(names):,} names. Give a name for each entry, in order."
         )
     return ClassColumns(column, (column,), shape, int(lengths.max(initial=1)))
+
+
+def _with_names_beside(found: ClassColumns, free: Header, first_rows: FirstRows) -> ClassColumns:
+    """A second list may name each row's classes, as a zero-shot classifier's `labels` does."""
+    (numbers,) = first_rows(found.columns)
+    entries = entries_of([numbers], Shape.LIST, ())
+    rises = (np.diff(entries.values) > 0) & (np.diff(entries.rows) == 0)
+    is_varied = len(np.unique(entries.values[entries.starts])) >= _ENOUGH_TO_BE_SORTED
+    is_sorted = is_varied and not rises.any()
+    for column in free.without(found.columns).columns:
+        if not _NAMES_OF_CLASSES.search(normalised(column)):
+            continue
+        (cells,) = first_rows([column])
+        if shape_of(cells) is not Shape.LIST or len(cells) != len(numbers):
+            continue
+        lists = name_lists(cells)
+        names = entries_of([numbers, cells], Shape.OBJECT, ()).names
+        is_matched = lists.list.n_unique().to_numpy() == entries.lengths
+        # A list of zeros and ones may spell out the true class.
+        may_be_truth = set(class_keys(names)) <= {"0", "1", ""} and not is_sorted
+        is_fixed = lists.drop_nulls().n_unique() == 1
+        if is_matched.mean() < NEARLY_ALL or may_be_truth or (is_fixed and found.given_names):
+            continue
+        is_redundant = set(class_keys(names)) - {""} <= set(class_keys(found.given_names))
+        given = () if is_redundant else found.given_names
+        return replace(
+            found, columns=(*found.columns, column), shape=Shape.OBJECT, given_names=given
+        )
+    return replace(found, is_sorted=is_sorted and found.width > 2)
 
 
 def _recognised(
@@ -270,14 +304,14 @@ def _sums_to_one(classes: ClassColumns, cells: list[pl.Series], parameters: Para
     # Columns of zeros and ones spell out a class, and state no probability.
     has_fractions = classes.shape is not Shape.COLUMNS or ((shares > 0) & (shares < 1)).any()
     sound = (is_usable & np.isnan(odd_sum)).sum()
-    return bool(has_fractions and sound and sound >= _NEARLY_ALL * is_filled.sum())
+    return bool(has_fractions and sound and sound >= NEARLY_ALL * is_filled.sum())
 
 
 def _check_names(classes: ClassColumns, file: str) -> None:
     given = classes.given_names
     if given and classes.shape is Shape.OBJECT:
         raise InputError(
-            f"{file}: the objects in {classes.title!r} name their classes. Leave out --classes."
+            f"{file}: the rows name the classes of {classes.title!r}. Leave out --classes."
         )
     if given and classes.has_a_column_each and len(given) != len(classes.columns):
         raise InputError(
