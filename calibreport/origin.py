@@ -43,6 +43,7 @@ class Fault(IntEnum):
 
     # A service's response that holds nothing to audit is skipped.
     FAILED_CALL = auto()
+    NO_RESPONSE = auto()
     NO_VERDICT = auto()
     NO_PROBABILITY = auto()
     REFUSAL = auto()

@@ -179,6 +179,7 @@ class Wording:
         _ = self
         return {
             Fault.FAILED_CALL: _("Failed call, with no answers"),
+            Fault.NO_RESPONSE: _("Record with no response that could be read"),
             Fault.NO_VERDICT: _("Answer that is neither right nor wrong"),
             Fault.NO_PROBABILITY: _("Answer without probabilities"),
             Fault.REFUSAL: _("Refusal to answer"),

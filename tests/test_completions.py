@@ -422,3 +422,74 @@ def test_the_recorder_takes_a_completion_as_it_comes():
     recorder.outcome(decision, actual="billing")
     result = audit("log.jsonl")
     assert (result.rows.read, result.mean_confidence, result.accuracy) == (1, 0.25, 1)
+
+
+def test_completions_as_text_beside_others_as_objects():
+    records = [{"label": "billing", "response": completion(BILLING, id=f"c{n}")} for n in range(4)]
+    records.append({"label": "other", "response": json.dumps(completion(BILLING, id="text"))})
+    result = audit(lines(*records), month="2026-12")
+    assert (result.rows.labelled, result.accuracy) == (5, 0.8)
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        ({"response": None}, "failed_call"),
+        ({"response": {"status_code": 503}}, "failed_call"),
+        ({"response": '{"error": "timeout"}'}, "failed_call"),
+        ({"exception": "Timeout"}, "failed_call"),
+        ({"response": "other", "error": None}, "no_response"),
+        ({"response": {"output": [{"text": "other"}]}}, "no_response"),
+        ({"response": {"choices": [{"text": "other"}]}}, "no_response"),
+        ({"reply": json.dumps(BODY)}, "no_response"),
+        ({"response": json.dumps(BODY)[:50]}, "bad_line"),
+    ],
+)
+def test_only_a_call_that_shows_it_has_failed(record, reason):
+    log = lines({"label": "billing", "response": BODY}, {"label": "billing", **record})
+    assert left_out(audit(log)) == {reason: 1}
+
+
+def test_a_few_one_token_calls_may_end_by_themselves():
+    log = labelled(*[choice("A", finish="length")] * 3, choice("B"), choice(), label="a")
+    result = audit(log)
+    assert (result.rows.labelled, result.accuracy, left_out(result)) == (4, 0.75, {"no_answer": 1})
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [["▁S", "<0xC3>", "<0xAD>▁no"], ["S", "Ã", "ŃĠno"], ["S", "bytes:\\xc3", "bytes:\\xad no"]],
+)
+def test_tokens_as_a_vocabulary_lists_them(tokens):
+    listed = choice(*tokens, "</s>", content="Sí no")
+    result = audit(labelled(listed, label="sí no"))
+    assert (result.mean_confidence, result.accuracy) == (0.125, 1)
+
+
+def test_a_tool_calls_arguments_may_be_spaced_anew():
+    function = {"name": "route", "arguments": '{"q": "s\\u00ed"}'}
+    calls = {"content": None, "tool_calls": [{"id": "t", "type": "function", "function": function}]}
+    call = choice('{"name":"route","arguments":{"q":"', "s", "í", '"}}', **calls)
+    result = audit(labelled(call, label="sí"), predicted="q")
+    assert (result.mean_confidence, result.accuracy) == (0.25, 1)
+
+
+@pytest.mark.parametrize("path", ["f.t.value", "f.name:t.value", "f.-1.value"])
+def test_an_item_of_the_answer_by_its_name(path):
+    start = '{"f":[{"name":"a","value":"x"},{"name":"b","value":"y"},{"name":"t","value":"'
+    result = audit(labelled(choice(start, "bill", "ing", '"}]}')), predicted=path)
+    assert (result.mean_confidence, result.accuracy) == (0.25, 1)
+
+
+@pytest.mark.parametrize("thought", ["", '<think>{"q":"</think>'])
+def test_the_end_of_thoughts_inside_a_string_is_text(thought):
+    reply = choice(thought + '{"why":"</think>","q":"', "billing", '"}')
+    result = audit(labelled(reply), predicted="q")
+    assert (result.mean_confidence, result.accuracy) == (0.5, 1)
+
+
+@pytest.mark.parametrize("each", ["calls", "items"])
+def test_each_says_that_it_cannot_use_the_tokens(each):
+    log = lines({"calls": [{"label": "billing", "response": BODY}]})
+    with pytest.raises(InputError, match="--each cannot be used with the probabilities"):
+        audit(log, each=each)

@@ -177,3 +177,14 @@ def test_items_in_damaged_text_are_rejected_and_not_skipped():
     texts = ['[{"confidence": 1, "correct": 1}]', '[{"confidence": 1, "corr']
     rows = audit(pl.DataFrame({"fields": texts}), each="fields").rows
     assert (rows.labelled, rows.rejected) == (1, 1)
+
+
+def test_files_with_one_name_do_not_share_a_label():
+    for batch in ("nov", "dec"):
+        document = {"fields": {"total": {"text": batch, "confidence": 0.9}}}
+        saved(f"forms/batch={batch}/inv.json", json.dumps(document))
+    labels = saved("typed.csv", "batch,file,total\nnov,inv,nov\ndec,inv,dec\n")
+    options = {"each": "fields", "predicted": "text", "labels": labels}
+    assert asks(question("forms", id="file", **options), "the same id", "'inv'", "--id batch")
+    result = audit("forms", id=["batch", "file"], **options)
+    assert (result.rows.labelled, result.accuracy) == (2, 1)

@@ -233,6 +233,8 @@ def test_shared_files_show_no_query():
         "postgresql+psycopg://ana:12/hush-hush#@x@127.0.0.1:1/shop",
         "postgresql://127.0.0.1:1/shop?sslmode=require&password=hush-hush",
         "postgresql://127.0.0.1:1/shop?%70assword=hush-hush",
+        "ana:hush-hush@127.0.0.1:1/shop",
+        "ana:1/hush-hush@tcp(127.0.0.1:1)/shop",
         "host=127.0.0.1 dbname=shop password=hush-hush",
         "memory://key:a/hush-hush@bucket/log.csv",
         "memory://bucket/log.csv?X-Amz-Signature=hush-hush",
@@ -344,3 +346,17 @@ def test_a_store_is_read_as_a_folder_is(tmp_path):
         audit(root)
     with pytest.raises(InputError, match="SQLite, DuckDB and PostgreSQL"):
         audit("mysql://127.0.0.1:1/shop")
+
+
+def test_arrow_streams_that_follow_one_another_are_all_read():
+    def stream(**columns):
+        return pl.DataFrame({"confidence": [0.9, 0.8], **columns}).write_ipc_stream(None).getvalue()
+
+    right, wrong = stream(correct=[1, 1]), stream(correct=[0, 0])
+    Path("log.arrows").write_bytes(right + wrong)
+    result = audit("log.arrows")
+    assert (result.rows.labelled, result.accuracy) == (4, 0.5)
+    for rest, message in ((wrong[:-8], "truncated"), (stream(ok=[0, 0]), "columns differ")):
+        Path("log.arrows").write_bytes(right + rest)
+        with pytest.raises(InputError, match=message):
+            audit("log.arrows")

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
+from calibreport.errors import InputError
+from calibreport.log.columns.names import STATED_NAMES
 from calibreport.log.columns.paths import path_of
 from calibreport.log.columns.roles import label_names, log_names
 from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import PartitionTable, Table
-from calibreport.log.opening import Opened
+from calibreport.log.opening import LogTable, Opened
 from calibreport.log.paths.item_columns import Survey
 from calibreport.log.paths.item_table import ItemTable
 from calibreport.log.paths.path_table import reach
 from calibreport.log.paths.routes import route_to
+from calibreport.log.responses.finding import refuse_items_of_completions
 from calibreport.options.parameters import Parameters
 from calibreport.origin import TRUTH_ROLES
 
@@ -33,6 +36,8 @@ def with_nested_columns(opened: Opened, parameters: Parameters) -> Opened:
     label_files = [_file_of_labels(table) for table in labels]
     if parameters.each:
         log_items = items = _items_of_log(logs, parameters.each, names[0])
+        if not parameters.names_stated and not items[0].header.matching(STATED_NAMES):
+            refuse_items_of_completions(logs[0])
         logs = [*items]
         labels = _items_of_labels(labels, parameters.each, names[1])
 
@@ -50,6 +55,8 @@ def with_nested_columns(opened: Opened, parameters: Parameters) -> Opened:
     for log, table, own_items in zip(opened.logs, in_logs.tables, log_items, strict=True):
         file = log.source.file_name if log.source and FILE_COLUMN in names[0] else None
         new_logs.append(replace(log, table=_keyed(table, log.table, file), items=own_items))
+    if FILE_COLUMN in parameters.id:
+        _refuse_namesakes(new_logs, parameters.id)
     new_labels = [
         _keyed(table, original, file if FILE_COLUMN in names[1] else None)
         for table, original, file in zip(in_labels.tables, opened.labels, label_files, strict=True)
@@ -60,6 +67,8 @@ def with_nested_columns(opened: Opened, parameters: Parameters) -> Opened:
 def _items_of_log(tables: Sequence[Table], each: str, names: Sequence[str]) -> list[ItemTable]:
     items = _surveyed(tables, each, names)
     if not any(table.has_items for table in items):
+        if not any(table.steps_found for table in items):
+            refuse_items_of_completions(tables[0])
         raise max(items, key=lambda table: table.steps_found).refusal()
     for table, own in zip(tables, items, strict=True):
         # Only in JSON may a file lack a column just because its records do.
@@ -88,6 +97,22 @@ def _surveyed(
     for table in items:
         table.name_columns(columns)
     return items
+
+
+def _refuse_namesakes(logs: Sequence[LogTable], id_columns: Sequence[str]) -> None:
+    """Two documents with one name would share their labels."""
+    first_with: dict[tuple[str | None, ...], LogTable] = {}
+    for log in logs:
+        table = log.table
+        if isinstance(table, PartitionTable) and FILE_COLUMN in table.keys:
+            first = first_with.setdefault(tuple(map(table.keys.get, id_columns)), log)
+            if first.source is not log.source:  # The sheets of a workbook are one file.
+                raise InputError(
+                    f"{first.table.name} and {table.name} would have the same id, since --id "
+                    f"file is {table.keys[FILE_COLUMN]!r} for both. Rename the files, or "
+                    "audit each folder by itself. Or name the folders like batch=nov, give the "
+                    "labels that column, and add --id batch."
+                )
 
 
 def _file_of_labels(table: Table) -> str | None:

@@ -12,7 +12,8 @@ from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
 from calibreport.log.inputs import Fingerprinted, Input, read_inputs
 from calibreport.log.paths.item_table import ItemTable
-from calibreport.log.responses.table import FORMATS, ResponseTable, find_responses, is_response
+from calibreport.log.responses.finding import FORMATS, find_responses, is_response
+from calibreport.log.responses.table import ResponseTable
 from calibreport.options.parameters import IN_MEMORY, NO_LOG, Parameters
 from calibreport.origin import FileLeftOut
 from calibreport.recorder import KIND_FIELD

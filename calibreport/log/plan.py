@@ -36,8 +36,8 @@ from calibreport.log.decisions.values import as_key
 from calibreport.log.decisions.vocabulary import first_guess, vocabulary_of
 from calibreport.log.evidence import Evidence
 from calibreport.log.opening import LogTable, Opened
+from calibreport.log.responses.finding import refuse_flattened_responses
 from calibreport.log.responses.protocol import ResponseFormat
-from calibreport.log.responses.table import refuse_flattened_responses
 from calibreport.options.parameters import Parameters, Repeats
 from calibreport.origin import Role
 from calibreport.tally import Counting

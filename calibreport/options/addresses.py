@@ -19,6 +19,10 @@ _DATABASE_FILE = re.compile(r"(?i)(sqlite3?|duckdb)(\+\w+)?:///?")
 _PASSWORD = re.compile(
     r"(?i)(?P<start>postgres[\w+]*:/+[^/:\s]*:|[a-z][a-z0-9+.-]+://?[^/:\s]*:(?!\d+/)).*@"
 )
+# The same without a scheme, as in me:secret@host/shop. C:\ and C:/ start a path.
+_BARE_PASSWORD = re.compile(
+    r"(?i)(?P<start>(?<![^\s='\"])(//)?(?![a-z]:[/\\])[^/\\:\s]*:(?!//)).+@"
+)
 _PASSWORD_KEYWORD = re.compile(r"(?i)(?P<start>\b(password|pwd)\s*=\s*)('[^']*'|[^\s&;]+)")
 _CONNECTION_KEYWORD = re.compile(r"(?i)\b(host|hostaddr|dbname|server)=")
 # Elsewhere a question mark is a wildcard, unless a setting follows it.
@@ -82,7 +86,8 @@ def refuse_secrets(value: object, option: str, *, is_path: bool) -> None:
     elif isinstance(value, str | os.PathLike | dict):
         text = os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
         is_address = is_path and ":/" in text
-        if _holds_password(text) or (is_address and _may_hold_secret(text)):
+        is_bare = is_path and _BARE_PASSWORD.match(text) and not os.path.exists(text)  # noqa: PTH110
+        if is_bare or _holds_password(text) or (is_address and _may_hold_secret(text)):
             raise InputError(
                 f"{option} has an address that may hold a password or a token. {_REMEDY}"
             )
@@ -95,7 +100,7 @@ def without_secrets(message: str) -> str:
             message = message.replace(value.strip(), "…")
     for pattern in (_PASSWORD, _WEB_TOKEN, _PASSWORD_KEYWORD, _QUERY_STRING):
         message = pattern.sub(r"\g<start>…", message)
-    return message
+    return " ".join(_BARE_PASSWORD.sub(r"\g<start>…", word) for word in message.split(" "))
 
 
 def _holds_password(text: str) -> bool:

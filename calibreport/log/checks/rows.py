@@ -19,6 +19,7 @@ from calibreport.statistics.proportions import differ
 _ALWAYS_TOLERATED = 3
 _REMEDIES = {
     Fault.FAILED_CALL: "the call has no answers",
+    Fault.NO_RESPONSE: "the record has neither an error nor a response like those of the others",
     Fault.NO_VERDICT: "the answer is of a type that is neither right nor wrong",
     Fault.NO_PROBABILITY: "the answer has no probabilities (a language model sends them if it is "
     "called with logprobs=true; for a confidence that it states, see --confidence)",
@@ -27,7 +28,8 @@ _REMEDIES = {
     Fault.FILTERED: "a content filter stopped the answer",
     Fault.NO_ANSWER: "the answer is empty, calls a tool, or is not JSON with a single value in "
     "the field that --predicted names",
-    Fault.OTHER_TOKENS: "the tokens do not spell the answer (save the response as it came)",
+    Fault.OTHER_TOKENS: "the tokens do not spell the answer (keep the text as it came, and the "
+    "bytes of each token)",
     Fault.UNLIKELY_TOKEN: "a token of the answer has -9999 in place of its log-probability",
     Fault.NO_ITEMS: "the record has no items at the path of --each, or the item is empty",
     Fault.BAD_LINE: "the line is not a JSON record, or its response is malformed",

@@ -30,13 +30,14 @@ class RecordDecoder:
             try:
                 decoded.append(decode(line))
             except (ValueError, RecursionError):
-                decoded.append(self._leniently(line) if line.strip() else EMPTY_LINE)
+                decoded.append(self.typed(self.whole(line)) if line.strip() else EMPTY_LINE)
         return decoded
 
-    def _leniently(self, line: bytes) -> Record | None:
+    def whole(self, line: bytes) -> Record | None:
+        """Every field of a line, by the more lenient parser."""
         # Text that was cut in the middle of an emoji ends in half a character.
-        whole = _SURROGATES.sub(lambda found: found[1] or b"?", line)
-        return self.typed(self._records.parse(whole))
+        mended = _SURROGATES.sub(lambda found: found[1] or b"?", line)
+        return self._records.parse(mended)
 
     def typed(self, record: Record | None) -> Record | None:
         """The wanted fields of a record that the more lenient parser read."""

@@ -55,7 +55,7 @@ class Reader:
 
 
 class ResponseFormat(Protocol):
-    """To add a service, write one of these and list it in `responses.table.FORMATS`."""
+    """To add a service, write one of these and list it in `responses.finding.FORMATS`."""
 
     name: str  # For `origin.mode` in audit.json.
     title: str
@@ -100,6 +100,13 @@ def answer_in(label: dict[str, Any], question: str | None) -> Any:
     if question is None:
         return None
     return label[question] if question in label else value_at(label, tuple(question.split(".")))
+
+
+def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
+    """`value_at` for each record, without a call for each."""
+    for key in path:
+        records = [one.get(key) if type(one) is dict else None for one in records]
+    return records
 
 
 def text_of(value: Any) -> str | None:

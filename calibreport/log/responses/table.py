@@ -1,6 +1,6 @@
 """Raw responses, bare or in the user's own wrapper, as a table with one row for each answer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from types import NoneType
@@ -9,41 +9,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from calibreport.errors import InputError, quoted
+from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout, cell_of, filter_cell
 from calibreport.log.columns.names import (
-    STATED_NAMES,
     TRUTH_NAMES,
     USUAL_NAMES,
     leaf_name,
-    normalised,
 )
 from calibreport.log.columns.roles import find_layout
-from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
-from calibreport.log.formats.json.table import JsonTable
-from calibreport.log.formats.table import Hints, Selection, Table, batch_of
-from calibreport.log.responses.cells import records_in_cells
-from calibreport.log.responses.chat.format import ChatCompletions
-from calibreport.log.responses.jev import Jev
-from calibreport.log.responses.mixed import refuse_other_decisions
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line, value_at
+from calibreport.log.formats.table import Selection, Table, batch_of
 from calibreport.log.responses.protocol import (
-    EMPTY_LINE,
     Answer,
     Reader,
     ResponseFormat,
     answer_in,
-    number_of,
+    field_of_each,
     text_of,
 )
 from calibreport.options.parameters import Parameters
-from calibreport.origin import Fault, Role
-from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
+from calibreport.origin import Role
 
 if TYPE_CHECKING:
-    from calibreport.log.responses.decoding import RecordDecoder
+    from calibreport.log.responses.calls import CallReader
 
-FORMATS: tuple[ResponseFormat, ...] = (Jev(), ChatCompletions())
 # Every batch of answers has these cells beside the selected ones.
 KIND, FORM, OPTIONS, LEVELS, IS_ROUTED = "kind", "form", "options", "levels", "is_routed"
 
@@ -66,76 +56,12 @@ _ANSWER_TYPES = pl.Schema(
 _BLOCK_BYTES = 2**19
 _LINES_AT_ONCE = 64
 _LINES_IN_PART = 2**14  # Enough to be worth the calls to Polars.
-_FAILED = Answer(fault=Fault.FAILED_CALL)
-_RECORDED_FIELDS = (KIND_FIELD, "question", "predicted", "confidence")
 _SEVERAL_ANSWERS = {
     Detail.QUESTION: "several questions. Write it as an object with a value for each question, or "
     "choose the one that it is for with --where question=NAME.",
     Detail.CHOICE: "several choices. Give the true answer with --actual, or choose the one that "
     "it is for with --where choice_index=0.",
 }
-
-
-def find_responses(table: Table, parameters: Parameters, hints: Hints) -> "ResponseTable | None":
-    """The table as one of answers, if it holds a known service's responses."""
-    if isinstance(table, JsonTable):
-        responses = _response_table(table.records, parameters, FORMATS)
-        if responses:
-            return responses
-    # A dataframe gives every response the questions of all, so those that have any need JSON.
-    formats = [format for format in FORMATS if not format.has_questions]
-    records = records_in_cells(table, hints, lambda value: is_response(value, formats))
-    return _response_table(records, parameters, formats) if records else None
-
-
-def _response_table(
-    records: JsonRecords, parameters: Parameters, formats: Sequence[ResponseFormat]
-) -> "ResponseTable | None":
-    for format in formats:
-        paths = [
-            path
-            for spellings in records.fields.values()
-            for path in spellings
-            if path[-1] == format.content_field
-            and any(format.recognises(value_at(record, path)) for record in records.sample)
-        ]
-        if not paths and records.sample:
-            paths = list(filter(None, [format.path_in_failure(records.sample[0])]))
-        reader = format.reader(records, paths, parameters) if paths else None
-        if reader:
-            _refuse_several(records, format, paths)
-            if not parameters.where:
-                refuse_other_decisions(records, format, paths)
-            return ResponseTable(records, format, reader, paths)
-    return None
-
-
-def is_response(value: dict[str, Any], formats: Sequence[ResponseFormat] = FORMATS) -> bool:
-    """Whether an object is a response, and not a table with a column of the same name."""
-    return any(format.recognises(value.get(format.content_field)) for format in formats)
-
-
-def _refuse_several(records: JsonRecords, format: ResponseFormat, paths: list[FieldPath]) -> None:
-    for record in records.sample:
-        held = [".".join(path) for path in paths if format.recognises(value_at(record, path))]
-        if len(held) > 1:
-            raise InputError(
-                f"{records.name} has several responses on one line: {quoted(held)}. Save the "
-                "ones to audit one to a line."
-            )
-
-
-def refuse_flattened_responses(header: Header) -> None:
-    """A dataframe or a CSV file spreads responses over columns, where they cannot be read."""
-    if STATED_NAMES & {normalised(column) for column in header.columns}:
-        return
-    names = {name for column in header.columns for name in column.split(".")}
-    for format in FORMATS:
-        if format.is_flattened(names):
-            raise InputError(
-                f"{header.file} seems to hold raw {format.title} responses, which are read from "
-                "JSON. Save one response a line, as JSON Lines."
-            )
 
 
 class ResponseTable(Table):
@@ -215,29 +141,24 @@ class ResponseTable(Table):
             first_line += len(part.sizes)
 
     def _parts(self, wrapped: Mapping[str, list[FieldPath]]) -> Iterator["_Part"]:
-        decoder = self._decoder([path for spellings in wrapped.values() for path in spellings])
+        calls = self._call_reader([path for spellings in wrapped.values() for path in spellings])
         part = _Part(wrapped)
         for block in self._records.blocks(_BLOCK_BYTES):
             lines = block.split(b"\n")[:-1]
             for start in range(0, len(lines), _LINES_AT_ONCE):
-                records = decoder.decode(lines[start : start + _LINES_AT_ONCE])
-                part.add(records, self._calls(records))
+                part.add(*calls.read(lines[start : start + _LINES_AT_ONCE]))
                 if len(part.sizes) >= _LINES_IN_PART:
                     yield part
                     part = _Part(wrapped)
         yield part
 
-    def _decoder(self, paths: list[FieldPath]) -> "RecordDecoder":
-        from calibreport.log.responses.decoding import RecordDecoder
+    def _call_reader(self, wanted: list[FieldPath]) -> "CallReader":
+        from calibreport.log.responses.calls import CallReader
 
-        if KIND_FIELD in self._records.fields:
-            paths = [*paths, *((name,) for name in _RECORDED_FIELDS)]
-        types = dict.fromkeys([*paths, *self._reader.success], Any)
-        types |= dict.fromkeys(self._content_paths, self._reader.content_type)
-        return RecordDecoder(self._records, types)
+        return CallReader(self._records, self._reader, self._content_paths, wanted)
 
     def _sampled_calls(self) -> list[list[Answer]]:
-        return self._calls(list(map(self._decoder([]).typed, self._records.sample)))
+        return self._call_reader([]).read(list(map(as_line, self._records.sample)))[1]
 
     def _refuse_one_label_for_all(self, selection: Selection) -> None:
         label = selection.get(cell_of(Role.CORRECT))
@@ -261,38 +182,6 @@ class ResponseTable(Table):
         )
         is_unread = self.format.content_field in path or self._reader.is_unread(path)
         return not is_inside_label and not is_unread
-
-    def _calls(self, records: list[Any]) -> list[list[Answer]]:
-        """The answers of each record."""
-        read = self._reader.answers
-        calls = list(map(read, _column(records, self._content_paths[0])))
-        for path, sound in self._reader.success.items():
-            for at, value in enumerate(_column(records, path)):
-                if value not in sound:
-                    calls[at] = [_FAILED]
-        if not all(calls):
-            calls = [call or self._other(one) for call, one in zip(calls, records, strict=True)]
-        return calls
-
-    def _other(self, record: dict[str, Any] | None) -> list[Answer]:
-        """The answers of a record that has none in the usual place."""
-        if record is None:
-            return [Answer(fault=Fault.BAD_LINE)]
-        for path in self._content_paths[1:]:
-            answers = self._reader.answers(value_at(record, path))
-            if answers:
-                return answers
-        if record is EMPTY_LINE or record.get(KIND_FIELD) == OUTCOME:
-            return []
-        if record.get(KIND_FIELD) == DECISION and "confidence" in record:
-            # The recorder wrote a plain decision beside the responses.
-            answer = Answer(
-                question=text_of(record.get("question")),
-                predicted=text_of(record.get("predicted")),
-                probability=number_of(record["confidence"]),
-            )
-            return [answer]
-        return [_FAILED]
 
 
 class _Part:
@@ -323,16 +212,9 @@ def _as_frame(columns: list[list[Any]]) -> pl.DataFrame:
     )
 
 
-def _column(records: list[Any], path: FieldPath) -> list[Any]:
-    """`value_at` for each record, without a call for each."""
-    for key in path:
-        records = [one.get(key) if type(one) is dict else None for one in records]
-    return records
-
-
 def _values(records: list[Any], spellings: list[FieldPath]) -> list[Any]:
     """A field of each record, under the first of its spellings that the record has."""
-    values = _column(records, spellings[0])
+    values = field_of_each(records, spellings[0])
     for path in spellings[1:]:
         if None in values:
             values = [

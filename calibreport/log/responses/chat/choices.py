@@ -6,7 +6,8 @@ from math import exp
 from msgspec import Struct
 
 from calibreport.log.formats.json.records import FieldPath
-from calibreport.log.responses.chat.spans import field_answer, tokens_of, whole_answer
+from calibreport.log.responses.chat.spans import as_generated, field_answer, tokens_of, whole_answer
+from calibreport.log.responses.chat.vocabularies import readings
 from calibreport.log.responses.protocol import Answer, Form
 from calibreport.origin import Fault
 
@@ -90,7 +91,8 @@ class ChoiceReader:
     def _answer(self, choice: Choice, at: int) -> Answer:
         message = choice.message
         if message is None:
-            return self._without_probability(at, Fault.FAILED_CALL)
+            fault = _UNFINISHED.get(choice.finish_reason or "", Fault.NO_RESPONSE)
+            return self._without_probability(at, fault)
         if message.refusal:
             return self._without_probability(at, Fault.REFUSAL)
         tokens = choice.tokens()
@@ -114,6 +116,9 @@ class ChoiceReader:
             predicted, spelling = self._locate(text, *map(_bytes_of, tokens))
         if predicted is None:
             return self._without_probability(at, Fault.NO_ANSWER)
+        if spelling is None:
+            listed = readings([token.token for token in tokens])
+            spelling = next(filter(None, (self._locate(text, *one)[1] for one in listed)), None)
         if spelling is None:
             fault = Fault.OTHER_TOKENS if tokens else Fault.NO_PROBABILITY
             return self._without_probability(at, fault, predicted)
@@ -145,7 +150,12 @@ class ChoiceReader:
         pieces = [
             one if isinstance(one, bytes) else one.encode("utf-8", "replace") for one in tokens
         ]
-        return span.answer, tokens_of(span, text, pieces)
+        spelling = tokens_of(span, text, pieces)
+        if spelling is None and self._field:
+            generated = as_generated(text, pieces, is_list=self._is_list)
+            own = field_answer(generated, self._field, is_list=self._is_list)
+            spelling = tokens_of(own, generated, pieces) if own else None
+        return span.answer, spelling
 
     def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:
         return Answer(self._name, None, self._form, predicted, fault=fault, position=at)

@@ -1,7 +1,9 @@
 """Settles how one file's completions are read: where the answer, the id and the time are."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -13,7 +15,7 @@ from calibreport.log.columns.names import STATED_NAMES, leaf_name
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.responses.chat.choices import TOKEN_LIMIT, Choice, ChoiceReader
 from calibreport.log.responses.chat.format import BATCH_CHOICES, BATCH_ID
-from calibreport.log.responses.chat.spans import json_in, whole_answer
+from calibreport.log.responses.chat.spans import field_answer, json_in, whole_answer
 from calibreport.log.responses.protocol import Form, Reader
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
@@ -21,7 +23,7 @@ from calibreport.recorder import KIND_FIELD
 
 # --predicted may give the whole path to the answer, or to a field of it.
 _PATH_TO_TEXT = re.compile(r"(.*\.)?choices\.\d+\.message\.content(\.|$)")
-_FINISHED = re.compile(rb'"finish_reason"\s*:\s*"stop"')
+_FINISH = re.compile(rb'finish_reason\\*"\s*:\s*\\*"(stop|length)')
 # These fields of a completion tell of the call, and never of the case.
 _BOOKKEEPING = ("id", "object", "created", "model", "usage", "error", "timings")
 # A Batch job's own ids, which no label has.
@@ -101,6 +103,11 @@ def _field(
     texts = [text for choice in choices for text in _texts(choice)]
     documents = [document for document in map(_document, texts) if document]
     paths = {".".join(path): path for one in documents for path in _leaves(one, ())}
+    if name and name not in paths:  # It may pick an item by its name, or count from the end.
+        steps = tuple(name.split("."))
+        for is_list in {isinstance(document, list) for document in documents}:
+            if any(field_answer(text, steps, is_list=is_list) for text in texts):
+                return steps, is_list
     fields = Header(file, list(paths))
     found = name and fields.lookup(name, Role.PREDICTED)
     if found:
@@ -152,6 +159,8 @@ def _leaves(value: Any, path: FieldPath) -> Iterator[FieldPath]:
 
 
 def _asks_for_one_token(records: JsonRecords, choices: list[Choice]) -> bool:
-    """Classifiers often set max_tokens=1. No call then ends by itself, yet none is cut short."""
-    is_likely = all(len(choice.tokens()) <= 1 for choice in choices)
-    return is_likely and not any(map(_FINISHED.search, records.blocks()))
+    """Classifiers often set max_tokens=1. Few calls then end by themselves, yet none is cut."""
+    if any(len(choice.tokens()) > 1 for choice in choices):
+        return False
+    ends = Counter(chain.from_iterable(map(_FINISH.findall, records.blocks())))
+    return ends[TOKEN_LIMIT.encode()] > ends[b"stop"]

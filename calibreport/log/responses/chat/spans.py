@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from calibreport.log.columns.paths import path_of
 from calibreport.log.formats.json.records import FieldPath
 from calibreport.log.responses.protocol import FULL_STOPS
 
@@ -18,6 +19,7 @@ _FENCED = re.compile(r"```(?:\w*[ \t\r]*\n)?(.*)```", re.DOTALL)
 _CLOSING_SIGNS = {'"': '"', "'": "'", "`": "`", "*": "*", "“": "”"}
 # In valid JSON, this leads from a key or a value to the next, if there is one.
 _NEXT_VALUE = re.compile(r"[\s,:]*+(?![\]}])")
+_OPENING = re.compile(r"[{\[]")
 _CONTAINERS = (dict, list)
 _JSON = json.JSONDecoder(strict=False)
 
@@ -56,11 +58,8 @@ def json_in(text: str, *, is_list: bool = False) -> tuple[Any, int] | None:
     first = text.find(opening, _said(text)[0])
     if first < 0:
         return None
-    try:
-        value, end = _JSON.raw_decode(text, first)
-    except (ValueError, RecursionError):
-        return None
-    return None if closing in text[end:] else (value, first)
+    value, end = _json_at(text, first)
+    return None if value is None or closing in text[end:] else (value, first)
 
 
 def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
@@ -70,7 +69,8 @@ def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
         return None
     value, start = found
     end = len(text)
-    for key in path:
+    for step in path:
+        key = _position(value, step) if type(value) is list else step
         member = _member(text, start, key) if type(value) in _CONTAINERS else None
         if member is None:
             return None
@@ -83,6 +83,17 @@ def field_answer(text: str, path: FieldPath, *, is_list: bool) -> Span | None:
         return Span(value, end - 1, end)
     # An escape may stand for half a character, which no table can hold.
     return Span(value.encode(errors="replace").decode(), start + 1, end - 1)
+
+
+def as_generated(text: str, tokens: Sequence[bytes], *, is_list: bool) -> str:
+    """The text's JSON as the tokens spell it, or "". Servers respace a tool call's arguments."""
+    found = json_in(text, is_list=is_list)
+    spelt = b"".join(tokens).decode(errors="replace")
+    for opening in _OPENING.finditer(spelt, _said(spelt)[0]):
+        value, end = _json_at(spelt, opening.start())
+        if found and value == found[0]:
+            return spelt[opening.start() : end]
+    return ""
 
 
 def tokens_of(span: Span, text: str, tokens: Sequence[bytes]) -> slice | None:
@@ -122,14 +133,44 @@ def _offset(said: bytes, spelt: bytes) -> int | None:
 
 def _said(text: str) -> tuple[int, int]:
     """The part after any thoughts and before the end of the turn."""
-    thought, mark, _ = text.rpartition(_END_OF_THOUGHT)
-    start, end = _stripped(text, len(thought) + len(mark), len(text))
+    start, end = _stripped(text, _after_thoughts(text), len(text))
     while text.endswith(">", start, end):
         last = _END_OF_TURN.fullmatch(text, max(text.rfind("<", start, end), start), end)
         if last is None:
             break
         start, end = _stripped(text, start, last.start())
     return start, end
+
+
+def _after_thoughts(text: str) -> int:
+    """The mark that ends them is mere text where it stands in a string of valid JSON."""
+    start = at = 0
+    while (mark := text.find(_END_OF_THOUGHT, at)) >= 0:
+        opening = _OPENING.search(text, at, mark)
+        at = _json_at(text, opening.start())[1] if opening else at
+        if at <= mark:
+            start = at = mark + len(_END_OF_THOUGHT)
+    return start
+
+
+def _json_at(text: str, start: int) -> tuple[Any, int]:
+    """The object or the list that starts there, and its end. None if it is not valid."""
+    try:
+        return _JSON.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return None, start
+
+
+def _position(items: list[Any], step: str) -> str:
+    """That of the one item that a step picks, by its number or its name; or else ""."""
+    path = path_of(step)
+    if not path.steps:
+        return ""
+    index = path.indexes[0]
+    if index is not None:
+        return str(index + len(items) if index < 0 else index)
+    picked, _ = next(path.picks(items, 0), ([], 0))
+    return str(items.index(picked[0])) if len(picked) == 1 else ""
 
 
 def _stripped(text: str, start: int, end: int) -> tuple[int, int]:

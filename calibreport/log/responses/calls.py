@@ -1,0 +1,122 @@
+"""Gives the answers of each line, and tells a call that failed from one that cannot be read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from calibreport.log.columns.paths import is_broken_json, opened
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
+from calibreport.log.responses.decoding import RecordDecoder
+from calibreport.log.responses.protocol import (
+    EMPTY_LINE,
+    Answer,
+    Reader,
+    field_of_each,
+    number_of,
+    text_of,
+)
+from calibreport.origin import Fault
+from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
+
+_FAILED = Answer(fault=Fault.FAILED_CALL)
+_ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
+_STATUS_FIELD = re.compile(r"(?i)status|^(code|object|type)$")
+_FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|failure|timeout|expired|cancell?ed")
+_NOTHING: tuple[object, ...] = (None, "", [], {})
+
+
+class CallReader:
+    def __init__(
+        self,
+        records: JsonRecords,
+        reader: Reader,
+        content_paths: Sequence[FieldPath],
+        wanted: Sequence[FieldPath],
+    ) -> None:
+        """`wanted` are the fields that the records must have beside the answers."""
+        self._records = records
+        self._reader = reader
+        self._paths = content_paths
+        types = dict.fromkeys([*wanted, *reader.success], Any)
+        types |= dict.fromkeys(content_paths, reader.content_type)
+        self._decoder = RecordDecoder(records, types)
+
+    def read(self, lines: list[bytes]) -> tuple[list[Any], list[list[Answer]]]:
+        """The record and the answers of each line."""
+        records = self._decoder.decode(lines)
+        calls = self._answers(records, self._paths[0])
+        if not all(calls):
+            for at, line in enumerate(lines):
+                if not calls[at]:
+                    records[at], calls[at] = self._unusual(records[at], line)
+        return records, calls
+
+    def _answers(self, records: list[Any], path: FieldPath) -> list[list[Answer]]:
+        calls = list(map(self._reader.answers, field_of_each(records, path)))
+        for field, sound in self._reader.success.items():
+            for at, value in enumerate(field_of_each(records, field)):
+                if value not in sound:
+                    calls[at] = [_FAILED]
+        return calls
+
+    def _unusual(self, record: Any, line: bytes) -> tuple[Any, list[Answer]]:
+        """For a record with no answers in the usual place. They may be in another, or in text."""
+        if record is EMPTY_LINE:
+            return record, []
+        if record is None:
+            return record, [Answer(fault=Fault.BAD_LINE)]
+        whole = self._decoder.whole(line) or {}
+        for path in self._paths:
+            _open_along(whole, path)
+        record = self._decoder.typed(whole)
+        if record is None:
+            return record, [Answer(fault=Fault.BAD_LINE)]
+        for path in self._paths:
+            (answers,) = self._answers([record], path)
+            if answers:
+                return record, answers
+        if whole.get(KIND_FIELD) == OUTCOME:
+            return record, []
+        if whole.get(KIND_FIELD) == DECISION and "confidence" in whole:
+            # The recorder wrote a plain decision beside the responses.
+            answer = Answer(
+                question=text_of(whole.get("question")),
+                predicted=text_of(whole.get("predicted")),
+                probability=number_of(whole["confidence"]),
+            )
+            return record, [answer]
+        return record, [Answer(fault=self._fault(whole))]
+
+    def _fault(self, record: dict[str, Any]) -> Fault:
+        """A failed call is not put back as an error, so it must show an error or an empty reply."""
+        ways = [list(_along(record, path)) for path in self._paths]
+        if any(_tells_of_error(value) for way in ways for value in way):
+            return Fault.FAILED_CALL
+        ends = [way[-1] for way in ways if len(way) > 1] or [record]
+        if any(map(is_broken_json, ends)):
+            return Fault.BAD_LINE
+        return Fault.FAILED_CALL if all(end in _NOTHING for end in ends) else Fault.NO_RESPONSE
+
+
+def _open_along(record: dict[str, Any], path: FieldPath) -> None:
+    """Put objects in place of any JSON text on the way."""
+    for at, key in enumerate(path):
+        holder = value_at(record, path[:at])
+        if type(holder) is dict and type(holder.get(key)) is str:
+            holder[key] = opened(holder[key])
+
+
+def _along(value: Any, path: FieldPath) -> Iterator[Any]:
+    """The value, and those on the path as far as that leads."""
+    yield value
+    if path and type(value) is dict and path[0] in value:
+        yield from _along(value[path[0]], path[1:])
+
+
+def _tells_of_error(value: Any) -> bool:
+    return type(value) is dict and any(
+        (_ERROR_FIELD.search(key) and inner)
+        or (_STATUS_FIELD.search(key) and _FAILED_STATUS.fullmatch(str(inner)))
+        for key, inner in value.items()
+        if type(key) is str
+    )
