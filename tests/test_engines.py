@@ -270,3 +270,8 @@ def test_class_probabilities_in_spark(shape, request):
     assert len(result.classes.own) == 2
     assert_same(figures(result), figures(in_polars))
     assert result.origin.normalised == in_polars.origin.normalised
+
+
+def test_a_decimal_in_spark_is_a_number(spark):
+    log = spark.sql("SELECT 0.9D AS confidence, 12.5D AS predicted, 12.50BD AS actual")
+    assert audit(log).accuracy == 1

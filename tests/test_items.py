@@ -188,3 +188,7 @@ def test_files_with_one_name_do_not_share_a_label():
     assert asks(question("forms", id="file", **options), "the same id", "'inv'", "--id batch")
     result = audit("forms", id=["batch", "file"], **options)
     assert (result.rows.labelled, result.accuracy) == (2, 1)
+
+
+def test_a_confidence_for_each_field_suggests_each():
+    assert asks(question(json_lines("log.jsonl", documents())), "give --each fields.")

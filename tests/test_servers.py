@@ -195,3 +195,8 @@ def test_an_object_cut_short_is_no_shorter_log(bucket, s3_server, monkeypatch):
             assert "Cannot read s3://lake" in str(error)
         else:  # s3fs takes up a download where it broke off.
             assert read == len(LOG)
+
+
+def test_a_postgres_numeric_is_a_number(database):
+    query = "SELECT 0.9 AS confidence, '12.5' AS predicted, 12.50::numeric(10, 2) AS actual"
+    assert audit(database, query=query).accuracy == 1

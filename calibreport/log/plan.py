@@ -231,6 +231,11 @@ def _first_plan(
     accepted: dict[str, list[str]] = {}
     for name, value in parameters.where:
         accepted.setdefault(name, []).append(as_key(pl.Series([value]))[0])
+    class_columns = [
+        (log.table, own.roles.get(role))
+        for log, own in zip(opened.logs, layouts, strict=False)  # Spark's log is not among them.
+        for role in (Role.PREDICTED, Role.ACTUAL)
+    ]
     reading = Reading(
         scale=parameters.scale,
         clock=clock,
@@ -238,7 +243,7 @@ def _first_plan(
         vocabulary=first_guess(parameters.positive),
         classes=ClassRules(
             level_names={name: names.split(",") for name, names in parameters.levels}
-        ),
+        ).for_columns(class_columns, layout),
         accepted=accepted,
         has_answers=format is not None,
     )
@@ -303,7 +308,8 @@ def _with_labels(plan: Plan) -> Plan:
         log = LogSide(header, plan.layout, list(dict.fromkeys(questions)))
     else:
         log = LogSide(header, plan.layout, [], field=next(iter(questions), None))
-    return replace(plan, labels=read_labels(plan.opened.labels, log, plan.reading, plan.parameters))
+    labels = read_labels(plan.opened.labels, log, plan.reading, plan.parameters)
+    return replace(plan, labels=labels, reading=replace(plan.reading, classes=labels.class_rules))
 
 
 def _check_positive_is_used(plan: Plan) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from calibreport.errors import InputError, did_you_mean, quoted
 from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, leaf_name, normalised
 from calibreport.options.parameters import flag
+from calibreport.origin import Role
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,17 @@ class Header:
         if len(candidates) > 1:
             raise InputError(
                 f"{self.file} has several columns that fit {flag(option)}: {quoted(candidates)}. "
-                f"Choose one with {flag(option)}."
+                f"Choose one with {flag(option)}.{_each_hint(candidates, option)}"
             )
         return candidates[0] if candidates else None
+
+
+def _each_hint(candidates: list[str], option: str) -> str:
+    """Columns like fields.total.confidence and fields.city.confidence are those of items."""
+    holders = {".".join(column.split(".")[:-2]) for column in candidates}
+    if option not in (Role.CONFIDENCE, Role.PROBABILITY) or len(holders) > 1 or "" in holders:
+        return ""
+    return f" To audit them all, give --each {holders.pop()}."
 
 
 def _squeezed(name: str) -> str:

@@ -53,6 +53,9 @@ class Postgres(Database):
             self._set(f"calibreport.{name}", day.isoformat())
         text = query.spelt("(current_setting('calibreport.{}')::date)")
         schema = self._cursor.adbc_execute_schema(text)
+        self.number_columns = frozenset(
+            at for at, field in enumerate(schema) if field.metadata[_TYPE_NAME] == b"numeric"
+        )
         aliases = [f"c{at}" for at in range(len(schema))]
         cells = [
             f"{_cell(alias, field.metadata[_TYPE_NAME].decode())} AS {alias}"

@@ -12,6 +12,8 @@ class Database(ABC):
     """An open connection that cannot write."""
 
     errors: tuple[type[Exception], ...]  # What its library raises.
+    # The positions of the columns that came as text but hold numbers, once the rows are read.
+    number_columns: frozenset[int] = frozenset()
 
     @abstractmethod
     def tables(self) -> list[str]:

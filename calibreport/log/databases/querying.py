@@ -47,7 +47,9 @@ def run_query(
             raise _refusal(found, request, error) from None
         columns = column_names(names, query.literals, request.flag)
         try:
-            result = keep_rows(found.name, columns, _whole(batches, database, found), folder)
+            result = keep_rows(
+                found.name, columns, _whole(batches, database, found), folder, database
+            )
         except OSError as error:
             raise cannot_copy(found.name, error) from None
     if not result.rows and not request.is_for_labels:

@@ -11,6 +11,7 @@ import orjson
 import polars as pl
 
 from calibreport.errors import InputError, quoted
+from calibreport.log.databases.protocol import Database
 from calibreport.log.formats.frames import FrameTable
 from calibreport.log.progress import Progress
 from calibreport.origin import InputFile
@@ -34,7 +35,11 @@ class QueryResult:
 
 
 def keep_rows(
-    name: str, columns: Sequence[str], batches: Iterable[pl.DataFrame], folder: Path
+    name: str,
+    columns: Sequence[str],
+    batches: Iterable[pl.DataFrame],
+    folder: Path,
+    database: Database,
 ) -> QueryResult:
     """The fingerprint is that of the columns' names and of the sum of the rows' hashes.
 
@@ -60,7 +65,8 @@ def keep_rows(
     if parts:
         frame = pl.scan_ipc(parts, glob=False, hive_partitioning=False)
     digest = hashlib.sha256(orjson.dumps([list(columns), rows, total.tolist()]))
-    return QueryResult(name, FrameTable(frame, name), rows, size, digest.hexdigest())
+    numbers = [columns[at] for at in database.number_columns]
+    return QueryResult(name, FrameTable(frame, name, numbers), rows, size, digest.hexdigest())
 
 
 def column_names(names: Sequence[str], literals: Sequence[str], flag: str) -> list[str]:

@@ -11,6 +11,7 @@ import polars as pl
 from calibreport.log.databases.protocol import Database
 from calibreport.log.databases.query import Query
 from calibreport.log.decisions.values import as_text
+from calibreport.log.formats.table import FIRST_ROWS, are_numbers
 
 # Python's objects take many times the room of a column, so batches are small.
 _BATCH_CELLS = 200_000
@@ -38,16 +39,18 @@ class Sqlite(Database):
         days = {name: day.isoformat() for name, day in query.period.items()}
         cursor = self._connection.execute(query.spelt(":{}"), days)
         names = [column[0] for column in cursor.description]
-        return names, _batches(cursor, _BATCH_CELLS // len(names))
+        return names, self._batches(cursor, _BATCH_CELLS // len(names))
 
     def close(self) -> None:
         self._connection.close()
 
-
-def _batches(cursor: sqlite3.Cursor, size: int) -> Iterator[pl.DataFrame]:
-    while rows := cursor.fetchmany(size):
-        columns = zip(*rows, strict=True)
-        yield pl.DataFrame({str(at): _text(cells) for at, cells in enumerate(columns)})
+    def _batches(self, cursor: sqlite3.Cursor, size: int) -> Iterator[pl.DataFrame]:
+        while rows := cursor.fetchmany(size):
+            columns = dict(enumerate(zip(*rows, strict=True)))
+            self.number_columns |= {
+                at for at, cells in columns.items() if are_numbers(cells[:FIRST_ROWS])
+            }
+            yield pl.DataFrame({str(at): _text(cells) for at, cells in columns.items()})
 
 
 def _text(cells: Sequence[Any]) -> pl.Series:

@@ -39,7 +39,6 @@ from calibreport.log.decisions.values import (
     Scale,
     Shares,
     as_amount,
-    as_class,
     as_id,
     as_key,
     as_shares,
@@ -132,7 +131,7 @@ def convert(
     if cells[ROW_FAULT].count():  # What a garbled row holds here is no evidence on the outcomes.
         truth = truth.set(cells[ROW_FAULT].is_in(GARBLED).fill_null(False), None)
     if layout.truth_role is Role.ACTUAL:
-        actual = by_distinct(truth, as_class)
+        actual = by_distinct(truth, reading.classes.as_class)
         judged, fields[Field.ACTUAL] = judge_actual(decisions_of(fields), cells, actual, reading)
     else:
         judged = judge_words(truth, reading.vocabulary)
@@ -217,7 +216,9 @@ def _stated(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
         Field.READ_FAULT: fault,
     }
     if layout.has(Role.PREDICTED):
-        fields[Field.PREDICTED] = by_distinct(cells[cell_of(Role.PREDICTED)], as_class)
+        fields[Field.PREDICTED] = by_distinct(
+            cells[cell_of(Role.PREDICTED)], reading.classes.as_class
+        )
     return fields
 
 

@@ -2,15 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import narwhals as nw
 import orjson
 import polars as pl
 
+from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.schema import Field
-from calibreport.log.decisions.values import Distinct, as_class, as_text, by_distinct, nulls
+from calibreport.log.decisions.values import (
+    Distinct,
+    as_class,
+    as_number_class,
+    as_text,
+    by_distinct,
+    nulls,
+)
 from calibreport.log.decisions.vocabulary import (
     PENDING_WORDS,
     USUAL,
@@ -19,9 +27,10 @@ from calibreport.log.decisions.vocabulary import (
     Words,
     as_words,
 )
+from calibreport.log.formats.table import Table
 from calibreport.log.responses.protocol import Form
 from calibreport.log.responses.table import FORM, LEVELS
-from calibreport.origin import Fault
+from calibreport.origin import Fault, Role
 
 # As classes, these are one answer. Single letters are left alone, since they also name options.
 _SYNONYMS = {
@@ -31,6 +40,7 @@ _SYNONYMS = {
 }
 # As a true class these are pending, unless the system predicts them too. "none" is always a class.
 PENDING_CLASSES = frozenset(PENDING_WORDS) - {"none"}
+_COLUMNS_LOOKED_AT = 100  # A folder may hold thousands of documents, and each look reads one.
 
 
 class LevelLabel(NamedTuple):
@@ -46,6 +56,21 @@ class LevelLabel(NamedTuple):
 class ClassRules:
     pending: frozenset[str] = PENDING_CLASSES
     level_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # From --levels.
+    # Whether either side is typed as numbers. As text, 1.10 and 1.1 may be different classes.
+    are_numbers: bool = False
+
+    def for_columns(
+        self, columns: Sequence[tuple[Table, str | None]], layout: Layout
+    ) -> "ClassRules":
+        """The rules, given the types of some columns of predicted or true classes."""
+        # Class probabilities name their classes as text, and the truth must match those names.
+        if self.are_numbers or layout.classes or not layout.has(Role.PREDICTED):
+            return self
+        named = [(table, name) for table, name in columns if name][:_COLUMNS_LOOKED_AT]
+        return replace(self, are_numbers=any(table.holds_numbers(name) for table, name in named))
+
+    def as_class(self, cells: pl.Series) -> pl.Series:
+        return as_number_class(cells) if self.are_numbers else as_class(cells)
 
 
 @dataclass(frozen=True)

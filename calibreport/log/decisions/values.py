@@ -1,6 +1,7 @@
 """Turns cells, as people type them, into text to compare and numbers."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -34,6 +35,7 @@ _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 # numpy.savetxt writes 1 as 1.000000000000000000e+00.
 _SCIENTIFIC = r"^-?\d\.\d+e\+\d+$"
+_EXPONENT = r"^-?\d+(\.\d+)?e[-+]?\d{1,3}$"
 # Up to this many different values, comparing with each beats hashing every cell.
 _FEW = 4
 # Rounding to two decimals moves a sum of class probabilities by up to this much for each class.
@@ -112,6 +114,14 @@ def as_class(cells: pl.Series) -> pl.Series:
     name = _without_exponent(key.str.to_lowercase()).str.replace(r"^(-?\d+)[.,]0+$", "$1")
     # Python's None may be a missing value. Spelt any other way, it is a class.
     return name.set(key == "None", "None")
+
+
+def as_number_class(cells: pl.Series) -> pl.Series:
+    """As `as_class`, with one spelling for each number. No digit is lost, as in a float."""
+    names = as_class(cells)
+    with_exponent = names.filter(names.str.contains(_EXPONENT)).unique()
+    names = names.replace({name: f"{Decimal(name):f}" for name in with_exponent})
+    return names.str.replace(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$", "${1}${2}").replace("-0", "0")
 
 
 def _without_exponent(text: pl.Series) -> pl.Series:

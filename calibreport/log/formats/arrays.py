@@ -16,6 +16,7 @@ from calibreport.log.formats.table import (
     Selection,
     Table,
     Values,
+    are_numbers,
     batch_of,
     line_numbers,
 )
@@ -60,6 +61,14 @@ class ArrayTable(Table):
         for part in self._whole(selection, lengths).iter_slices(VALUE_ROWS):
             yield part, {name: own[first : first + len(part)] for name, own in values.items()}
             first += len(part)
+
+    def holds_numbers(self, column: str) -> bool:
+        array = self._arrays[column][0]
+        if getattr(getattr(array, "dtype", None), "kind", "O") in "iuf":
+            return True
+        head = _head(array)
+        values = head.to_pylist() if hasattr(head, "to_pylist") else _as_list(head)
+        return are_numbers(values)
 
     def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         arrays = {name: self._arrays[name][0] for name in selection.values()}

@@ -3,7 +3,7 @@
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,11 @@ _ROWS_OF_LISTS = 4096
 
 
 class FrameTable(Table):
-    def __init__(self, frame: pl.LazyFrame, name: str = "data") -> None:
+    def __init__(
+        self, frame: pl.LazyFrame, name: str = "data", numbers: Collection[str] = ()
+    ) -> None:
+        """`numbers` are columns that hold numbers as text."""
+        self._numbers = numbers
         self.name = name
         self._frame = frame
         schema = frame.collect_schema()
@@ -60,6 +64,10 @@ class FrameTable(Table):
 
     def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         yield self._selected(selection).head(FIRST_ROWS).collect()
+
+    def holds_numbers(self, column: str) -> bool:
+        (dtype,) = self._frame.select(self._fields[column]).collect_schema().dtypes()
+        return dtype.is_numeric() or column in self._numbers
 
     def _selected(self, selection: Selection) -> pl.LazyFrame:
         return self._frame.select(**{cell: self._fields[name] for cell, name in selection.items()})

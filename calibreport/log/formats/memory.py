@@ -110,6 +110,11 @@ class _WithArrays(Table):
         parts = self._table.with_values(self._own(selection), names)
         return ((complete(batch), values) for batch, values in parts)
 
+    def holds_numbers(self, column: str) -> bool:
+        return (self._arrays if column in self._arrays.columns else self._table).holds_numbers(
+            column
+        )
+
     def _own(self, selection: Selection) -> Selection:
         return {cell: name for cell, name in selection.items() if name not in self._arrays.columns}
 

@@ -1,8 +1,11 @@
 """What every format is read into: named columns, in batches of rows."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from math import isnan
 from typing import Any
 
 import polars as pl
@@ -25,6 +28,7 @@ Selection = Mapping[str, str]
 Values = Mapping[str, list[Any]]
 # Python's objects take many times the room of cells, so they are made for this many rows at once.
 VALUE_ROWS = 5_000
+_FRACTION = re.compile(r"\s*-?\d+\.\d+\s*")
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Table(ABC):
                     {name: part[cell].to_list() for cell, name in cells.items()},
                 )
 
+    def holds_numbers(self, column: str) -> bool:
+        """Whether the source types the column's values as numbers, so that 12.50 is 12.5."""
+        return False
+
     def first_rows(self, columns: Sequence[str]) -> list[pl.Series]:
         """The first cells of these columns, to see whether they hold class probabilities."""
         selection = {class_cell(at): column for at, column in enumerate(columns)}
@@ -119,6 +127,9 @@ class PartitionTable(Table):
     def regular_columns(self) -> list[str]:
         return self.table.regular_columns
 
+    def holds_numbers(self, column: str) -> bool:
+        return column not in self.keys and self.table.holds_numbers(column)
+
     def first_rows(self, columns: Sequence[str]) -> list[pl.Series]:
         has_keys = any(column in self.keys for column in columns)
         return super().first_rows(columns) if has_keys else self.table.first_rows(columns)
@@ -132,6 +143,17 @@ class PartitionTable(Table):
         ]
         for batch in self.table.batches(own):
             yield batch.with_columns(keys)
+
+
+def are_numbers(values: Iterable[Any]) -> bool:
+    """Whether some are numbers, and none is text like "1.10". Objects give their values."""
+    plain = [
+        one for value in values for one in (value.values() if type(value) is dict else [value])
+    ]
+    has_numbers = any(
+        type(one) in (int, Decimal) or (isinstance(one, float) and not isnan(one)) for one in plain
+    )
+    return has_numbers and not any(type(one) is str and _FRACTION.fullmatch(one) for one in plain)
 
 
 def batch_of(

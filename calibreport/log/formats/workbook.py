@@ -13,7 +13,9 @@ from calibreport.log.sources.opening import Source
 
 
 class SheetTable(Table):
-    def __init__(self, file: str, sheet: str, cells: pl.DataFrame, hints: Hints) -> None:
+    def __init__(self, file: str, book: fastexcel.ExcelReader, sheet: str, hints: Hints) -> None:
+        self._book = book
+        cells = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string"))
         self.name = f"{file}, sheet {sheet!r}," if hints.sheets else file
         self.sheet = sheet
         self.header_row = find_header(cells.head(HEADER_SEARCH_ROWS).rows(), hints)
@@ -25,6 +27,16 @@ class SheetTable(Table):
         fractions = numbers.select(pl.all().is_between(0, 1, closed="none").sum())
         return max(fractions.row(0), default=0) > HEADER_SEARCH_ROWS / 2
 
+    def holds_numbers(self, column: str) -> bool:
+        at = self.header_row.names.index(column)
+        # The types take a second reading of the sheet, and only matter for fractions.
+        if not self._cells.to_series(at).str.contains(r"^-?\d+\.\d+$").any():
+            return False
+        typed = self._book.load_sheet(
+            self.sheet, header_row=None, skip_rows=self.header_row.index + 1, use_columns=[at]
+        )
+        return typed.selected_columns[0].dtype in ("int", "float")
+
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         lines = line_numbers(self.header_row.index + 2, len(self._cells))
         yield Grid(self.name, self.header_row, self._cells.get_columns(), lines).batch(selection)
@@ -34,10 +46,8 @@ def open_workbook(source: Source, hints: Hints) -> list[Table]:
     """The sheets that the user named, or else the only one that can be meant."""
     try:
         book = fastexcel.read_excel(b"".join(source.pieces()))
-        sheets = []
-        for name in _chosen(book.sheet_names, source.name, hints):
-            cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            sheets.append(SheetTable(source.name, name, pl.DataFrame(cells), hints))
+        names = _chosen(book.sheet_names, source.name, hints)
+        sheets = [SheetTable(source.name, book, name, hints) for name in names]
     except fastexcel.FastExcelError:
         raise InputError(
             f"{source.name} is not a readable workbook: it is damaged, locked with a password, "

@@ -11,7 +11,7 @@ from calibreport.log.columns.layout import cell_of
 from calibreport.log.columns.paths import opened, path_of
 from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.python_values import cells_of, field_values
-from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values
+from calibreport.log.formats.table import ROW_FAULT, Selection, Table, Values, are_numbers
 from calibreport.log.paths.item_columns import (
     LONGEST_NAME,
     RECORD_LEVEL,
@@ -93,6 +93,10 @@ class ItemTable(Table):
                 found = self._by_key(columns[name], rows) if is_by_key else columns[name]
                 cells.append(cells_of(found).alias(cell))
             yield batch.with_columns(cells), columns
+
+    def holds_numbers(self, column: str) -> bool:
+        _, values = next(self.with_values({}, [column]), (None, {column: []}))
+        return are_numbers(values[column])
 
     def refusal(self) -> InputError:
         """For a log in which no record has an item."""

@@ -10,7 +10,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.paths import EVERY, AmbiguousNameError, is_broken_json, opened, path_of
 from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.python_values import cells_of
-from calibreport.log.formats.table import LINE, ROW_FAULT, Selection, Table
+from calibreport.log.formats.table import LINE, ROW_FAULT, Selection, Table, are_numbers
 from calibreport.log.paths.messages import ambiguous, dead_end
 from calibreport.log.paths.routes import Route, route_to
 from calibreport.origin import Fault
@@ -40,6 +40,13 @@ class PathTable(Table):
         roots = {route.root for route in self._routes.values() if route}
         own = [name for name in self._table.regular_columns if name not in roots]
         return list(dict.fromkeys([*own, *self._routes]))
+
+    def holds_numbers(self, column: str) -> bool:
+        if column not in self._routes:
+            return self._table.holds_numbers(column)
+        route = self._routes[column]
+        first = route and next(self._table.with_values({}, [route.root]), None)
+        return bool(route and first and are_numbers(_found(self._table, column, route, *first)))
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         own = {cell: name for cell, name in selection.items() if name not in self._routes}

@@ -52,6 +52,7 @@ class Reader:
     bookkeeping: Sequence[FieldPath] = ()
     # A call failed, whatever it holds, if one of these fields has any other value.
     success: Mapping[FieldPath, tuple[object, ...]] = field(default_factory=dict)
+    predicts_numbers: bool = False  # Whether the answers are JSON's numbers, and not text.
 
 
 class ResponseFormat(Protocol):

@@ -19,7 +19,7 @@ from calibreport.log.columns.names import (
 )
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line, value_at
-from calibreport.log.formats.table import Selection, Table, batch_of
+from calibreport.log.formats.table import Selection, Table, are_numbers, batch_of
 from calibreport.log.responses.protocol import (
     Answer,
     Reader,
@@ -123,6 +123,11 @@ class ResponseTable(Table):
             if name in self._wrapper
             and (name == self._fallbacks.get(Role.ID) or not f"{name}.".startswith(own))
         ]
+
+    def holds_numbers(self, column: str) -> bool:
+        if column in self._reader.columns:
+            return self._reader.predicts_numbers
+        return are_numbers(_values(self._records.sample, self._wrapper[column]))
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         self._refuse_one_label_for_all(selection)

@@ -46,7 +46,14 @@ from calibreport.log.decisions.schema import (
 )
 from calibreport.log.decisions.screening import screened
 from calibreport.log.decisions.times import EARLIEST, LATEST, Clock, DateEvidence
-from calibreport.log.decisions.values import NO_ID, as_amount, as_class, as_key, as_shares
+from calibreport.log.decisions.values import (
+    NO_ID,
+    as_amount,
+    as_class,
+    as_key,
+    as_number_class,
+    as_shares,
+)
 from calibreport.log.decisions.vocabulary import Words, as_words
 from calibreport.log.decisions.zones import offsets
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, Evidence
@@ -187,8 +194,14 @@ class _Conversion:
             Field.WRITTEN_STATED: sql.col(cell),
         }
         if self._layout.has(Role.PREDICTED):
-            fields[Field.PREDICTED] = self._converted(cell_of(Role.PREDICTED), as_class)
+            fields[Field.PREDICTED] = self._converted(cell_of(Role.PREDICTED), self._as_class())
         return fields
+
+    def _as_class(self) -> Callable[[pl.Series], pl.Series]:
+        types = dict(self._source.dtypes)
+        own = [types.get(cell_of(role), "") for role in (Role.PREDICTED, Role.ACTUAL)]
+        has_numbers = any(name.startswith(("decimal", "double", "float")) for name in own)
+        return as_number_class if has_numbers and not self._layout.classes else as_class
 
     def _numbers(self) -> dict[str, Any]:
         fields: dict[str, Any] = {}
@@ -351,7 +364,7 @@ class _Conversion:
 
     def _truth(self, predicted: Any) -> dict[str, Any]:
         def by_classes(pairs: pl.DataFrame) -> list[pl.Series]:
-            predicted, actual = as_class(pairs.to_series(0)), as_class(pairs.to_series(1))
+            predicted, actual = map(self._as_class(), (pairs.to_series(0), pairs.to_series(1)))
             judged = judge_classes(predicted, actual, self._reading.classes.pending)
             return [judged.outcome, judged.fault, actual]
 

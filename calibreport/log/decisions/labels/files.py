@@ -19,11 +19,10 @@ from calibreport.log.decisions.labels.columns import (
     label_columns,
     require_named_truth,
 )
-from calibreport.log.decisions.outcomes import judge_words
+from calibreport.log.decisions.outcomes import ClassRules, judge_words
 from calibreport.log.decisions.schema import NAMING_FIELDS, Field, segment_field, signed
 from calibreport.log.decisions.times import Clock, date_question
 from calibreport.log.decisions.values import (
-    as_class,
     as_id,
     as_key,
     as_text,
@@ -71,6 +70,7 @@ class Labels:
     witnesses: Sequence[str]  # Columns of the log that the labels have too.
     has_verdicts: bool
     has_classes: bool
+    class_rules: ClassRules  # The log's, with what the labels' own types add.
     last_times: tuple[int, ...]  # That of the latest label, if any has one.
     have_review_times: bool  # Whether each time is, by its name, that of a review.
 
@@ -105,7 +105,13 @@ def read_labels(
         _named(text, one, log, reading.clock, witnesses)
         for text, one in zip(texts, columns, strict=True)
     ]
-    labels = _judged(pl.concat(parts, how="diagonal"), log, parameters, files)
+    class_columns = [
+        (table, name)
+        for table, one in zip(tables, columns, strict=True)
+        for name in (one.actual, *one.by_question.values())
+    ]
+    class_rules = reading.classes.for_columns(class_columns, log.layout)
+    labels = _judged(pl.concat(parts, how="diagonal"), log, parameters, files, class_rules)
     says_something = pl.any_horizontal(
         pl.col(Field.OUTCOME, Field.OUTCOME_FAULT, Field.ACTUAL).is_not_null()
     )
@@ -131,6 +137,7 @@ def read_labels(
         has_verdicts=any(one.verdict for one in columns),
         last_times=latest(labels[Field.LABEL_TIME]),
         have_review_times=all(one.time is None or one.is_review_time for one in columns),
+        class_rules=class_rules,
         has_classes=bool(labels[Field.ACTUAL].count()),
     )
 
@@ -248,7 +255,9 @@ def _answers(text: str) -> list[tuple[str, str | None]]:
     ]
 
 
-def _judged(labels: pl.DataFrame, log: LogSide, parameters: Parameters, files: str) -> pl.DataFrame:
+def _judged(
+    labels: pl.DataFrame, log: LogSide, parameters: Parameters, files: str, class_rules: ClassRules
+) -> pl.DataFrame:
     """Read the verdicts of all the files as one column, and tidy the true classes."""
     if log.layout.mode.states_event:  # The recorder may give an event's outcome as `actual`.
         labels = labels.with_columns(
@@ -272,7 +281,7 @@ def _judged(labels: pl.DataFrame, log: LogSide, parameters: Parameters, files: s
     fault = usual.fault.zip_with(keeps_usual, judged.fault)
 
     has_verdict = outcome.is_not_null() | fault.is_not_null()
-    actual = by_distinct(labels[Field.ACTUAL], as_class).replace("", None)
+    actual = by_distinct(labels[Field.ACTUAL], class_rules.as_class).replace("", None)
     return labels.with_columns(
         outcome.alias(Field.OUTCOME),
         fault.alias(Field.OUTCOME_FAULT),

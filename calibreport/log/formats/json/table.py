@@ -14,7 +14,14 @@ from calibreport.log.formats.json.records import (
     value_at,
 )
 from calibreport.log.formats.python_values import cells_of, field_values
-from calibreport.log.formats.table import Selection, Table, Values, batch_of, line_numbers
+from calibreport.log.formats.table import (
+    Selection,
+    Table,
+    Values,
+    are_numbers,
+    batch_of,
+    line_numbers,
+)
 from calibreport.origin import Fault
 
 # Python collects garbage far faster when few parsed records are alive at once.
@@ -59,6 +66,9 @@ class JsonTable(Table):
             }
             batch = batch_of(cells, pl.Series(numbers), pl.Series(faults, dtype=pl.Int8))
             yield batch, {name: field_values(records, fields[name]) for name in names}
+
+    def holds_numbers(self, column: str) -> bool:
+        return are_numbers(field_values(self.records.sample, self.records.fields[column]))
 
     def is_sometimes_in_text(self, column: str) -> bool:
         """Whether some records have a string where others have an object around the column."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -12,7 +13,9 @@ from calibreport.errors import InputError, did_you_mean, quoted
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail
 from calibreport.log.columns.names import STATED_NAMES, leaf_name
+from calibreport.log.columns.paths import AmbiguousNameError, path_of
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.table import are_numbers
 from calibreport.log.responses.chat.choices import TOKEN_LIMIT, Choice, ChoiceReader
 from calibreport.log.responses.chat.format import BATCH_CHOICES, BATCH_ID
 from calibreport.log.responses.chat.spans import field_answer, json_in, whole_answer
@@ -84,6 +87,7 @@ def chat_reader(
         is_unread=lambda path: any(path[: len(one)] == one for one in unread),
         bookkeeping=[*bookkeeping, *success],
         success=success,
+        predicts_numbers=bool(field and are_numbers(_field_values(choices, field))),
     )
 
 
@@ -136,6 +140,13 @@ def _field(
             "field. Leave out --predicted to audit each answer as a whole."
         )
     return tuple(name.split(".")), False  # Every sampled call failed.
+
+
+def _field_values(choices: list[Choice], field: FieldPath) -> Iterator[Any]:
+    path = path_of(".".join(field))
+    for text in chain.from_iterable(map(_texts, choices)):
+        with suppress(AmbiguousNameError):  # The pass accounts for it.
+            yield path.follow(_document(text))
 
 
 def _texts(choice: Choice) -> list[str]:
