@@ -272,6 +272,7 @@ def test_class_probabilities_in_spark(shape, request):
     assert result.origin.normalised == in_polars.origin.normalised
 
 
+@pytest.mark.spark
 def test_a_decimal_in_spark_is_a_number(spark):
     log = spark.sql("SELECT 0.9D AS confidence, 12.5D AS predicted, 12.50BD AS actual")
     assert audit(log).accuracy == 1
