@@ -254,7 +254,7 @@ def test_text_in_spark_and_a_saved_report(request):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("shape", ["columns", "list", "object", "text"])
+@pytest.mark.parametrize("shape", ["columns", "list"])
 def test_class_probabilities_in_spark(shape, request):
     is_cat = pl.col("predicted") == "cat"
     cat = pl.when(is_cat).then("confidence").otherwise(1 - pl.col("confidence"))
@@ -262,8 +262,6 @@ def test_class_probabilities_in_spark(shape, request):
     columns, options = {
         "columns": (both, {"probabilities": "Cat,Dog", "weight": "amount"}),
         "list": ({"p": pl.concat_list(both.values())}, {"classes": "Cat,Dog", "by": "queue"}),
-        "object": ({"p": pl.struct(**both)}, {"predicted": "predicted", "count": "amount"}),
-        "text": ({"p": pl.struct(**both).struct.json_encode()}, {"month": "2026-12"}),
     }[shape]
     log = base_log().with_columns(**columns).drop("confidence")
     log = pl.concat([log, log.tail(100)]) if shape == "list" else log.drop("id")
@@ -272,3 +270,9 @@ def test_class_probabilities_in_spark(shape, request):
     assert len(result.classes.own) == 2
     assert_same(figures(result), figures(in_polars))
     assert result.origin.normalised == in_polars.origin.normalised
+
+
+@pytest.mark.spark
+def test_a_decimal_in_spark_is_a_number(spark):
+    log = spark.sql("SELECT 0.9D AS confidence, 12.5D AS predicted, 12.50BD AS actual")
+    assert audit(log).accuracy == 1

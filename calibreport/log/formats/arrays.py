@@ -16,6 +16,7 @@ from calibreport.log.formats.table import (
     Selection,
     Table,
     Values,
+    are_numbers,
     batch_of,
     line_numbers,
 )
@@ -60,6 +61,14 @@ class ArrayTable(Table):
         for part in self._whole(selection, lengths).iter_slices(VALUE_ROWS):
             yield part, {name: own[first : first + len(part)] for name, own in values.items()}
             first += len(part)
+
+    def holds_numbers(self, column: str) -> bool:
+        array = self._arrays[column][0]
+        if getattr(getattr(array, "dtype", None), "kind", "O") in "iuf":
+            return True
+        head = _head(array)
+        values = head.to_pylist() if hasattr(head, "to_pylist") else _as_list(head)
+        return are_numbers(values)
 
     def _first_batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         arrays = {name: self._arrays[name][0] for name in selection.values()}
@@ -136,7 +145,7 @@ def _series_or_lists(name: str, values: Any) -> pl.Series:
     first = None if is_numeric else next((row for row in values if np.ndim(row) > 0), None)
     if first is None or not len(first):
         return _series(name, values)
-    if isinstance(first[0], Mapping):  # Lists of objects are read as text, as objects are.
+    if isinstance(first[0], Mapping | str):  # Such lists are read as text, as objects are.
         return pl.Series([str(list(row)) if np.ndim(row) else None for row in values])
     rows = [_floats(name, row) if np.ndim(row) == 1 else np.empty(0) for row in values]
     return pl.Series(rows, dtype=pl.List(pl.Float64))
