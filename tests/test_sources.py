@@ -15,7 +15,7 @@ import fsspec
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import codes, figures, make_log
+from support import audited, codes, figures, make_log
 
 from calibreport import InputError, Parameters, Report, audit
 from calibreport.cli.main import main
@@ -166,6 +166,12 @@ def test_sqlite_cells_of_any_type_read_as_their_text_does():
     result = audit("mixed.db", labels="labels.csv", month="2026-12")
     assert (result.rows.labelled, result.accuracy, result.origin.labels.orphan) == (4, 0.5, 1)
     assert result.mean_confidence == pytest.approx((0.9 + 0.85 + 1 + 0.7) / 4)
+
+
+def test_duckdb_is_read_inside_the_notebook(log):
+    with duckdb.connect("log.duckdb") as database:
+        database.read_csv(str(log)).to_table("decisions")
+    assert audited("audit", "log.duckdb", "--format", "html")["ece"] == audit(log).ece
 
 
 def test_duckdb_types():

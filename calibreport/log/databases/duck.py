@@ -45,7 +45,8 @@ class Duck(Database):
             ).fetchall()
             self._connection.execute(f"USE {_quoted(name)}")
             self._connection.execute("SET TimeZone = ?", [timezone])
-            self._connection.execute("SET enable_progress_bar = false")
+            # In a notebook without ipywidgets, DuckDB refuses the SET that does the same.
+            self._connection.execute("PRAGMA disable_progress_bar")
         except duckdb.Error:
             self._connection.close()
             raise
