@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -45,8 +46,9 @@ class Duck(Database):
             ).fetchall()
             self._connection.execute(f"USE {_quoted(name)}")
             self._connection.execute("SET TimeZone = ?", [timezone])
-            # In a notebook without ipywidgets, DuckDB refuses the SET that does the same.
-            self._connection.execute("PRAGMA disable_progress_bar")
+            # In a notebook without ipywidgets, DuckDB refuses this, but has no bar either.
+            with suppress(duckdb.InvalidInputException):
+                self._connection.execute("SET enable_progress_bar = false")
         except duckdb.Error:
             self._connection.close()
             raise
