@@ -171,7 +171,7 @@ def test_sqlite_cells_of_any_type_read_as_their_text_does():
 def test_duckdb_is_read_inside_the_notebook(log):
     with duckdb.connect("log.duckdb") as database:
         database.read_csv(str(log)).to_table("decisions")
-    assert audited("audit", "log.duckdb", "--format", "html")["ece"] == audit(log).ece
+    assert audited("audit", "log.duckdb", "--format", "html").json["ece"] == audit(log).ece
 
 
 def test_duckdb_types():
