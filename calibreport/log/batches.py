@@ -34,10 +34,9 @@ def cluster_cell(position: int, part: int) -> str:
 
 
 def batches_of(plan: Plan) -> Iterator[Batch]:
-    """Small tables are joined, to be worth a batch's overhead and to keep a labels join linear."""
-    enough = max(BATCH_ROWS * 3 // 4, plan.labels.size if plan.labels else 0)
-    if plan.layout.classes:
-        enough = _rows_of_probabilities(plan) * 3 // 4
+    """Small tables are joined, to be worth a batch's overhead."""
+    full = _rows_of_probabilities(plan) if plan.layout.classes else BATCH_ROWS
+    enough = full * 3 // 4
     progress = Progress()
     waiting: list[Batch] = []
     waiting_rows = rows = 0
@@ -92,9 +91,8 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
 
 
 def _rows_of_probabilities(plan: Plan) -> int:
-    """Each batch is joined with all the labels, so it grows with them, as they are held anyway."""
     width = max(table.layout.classes.width for table in plan.tables if table.layout.classes)
-    return max(BATCH_PROBABILITIES, 2 * plan.labels.size if plan.labels else 0) // width + 1
+    return BATCH_PROBABILITIES // width + 1
 
 
 def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:

@@ -332,10 +332,17 @@ def _revised_reading(plan: Plan, evidence: Evidence) -> Reading:
     if seen.classes.names:
         stated = seen.classes.by_key().keys() - {""}
         pending -= {name for name in evidence.classes.true_names() if name.lower() in stated}
+    # Each batch has read its dates in the order that they prove. Those that prove none need the
+    # whole log's order, and so do the labels' dates that are part of an id.
+    clock, label_clock = reading.clock, reading.label_clock
+    if seen.dates.was_guessed or time_part(plan.layout) is not None:
+        clock = clock.having_seen(seen.dates)
+    if seen.label_dates.was_guessed:
+        label_clock = label_clock.having_seen(seen.label_dates)
     return replace(
         reading,
-        clock=reading.clock.having_seen(seen.dates),
-        label_clock=reading.label_clock.having_seen(seen.label_dates),
+        clock=clock,
+        label_clock=label_clock,
         vocabulary=vocabulary,
         classes=replace(reading.classes, pending=pending),
         class_affixes=reading.class_affixes

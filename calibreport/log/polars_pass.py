@@ -87,7 +87,7 @@ def each_part(
     if sum(map(len, suspects)):
         together = completed(lazy(pl.concat(suspects, how="diagonal")))
         del suspects
-        decisions = collected(plan.merger.settle(together, Chance.of(value_counts)))
+        decisions = collected(plan.merger.settle(together, Chance.of(value_counts), _computed))
         if plan.labels:
             decisions = without_shared_labels(decisions, plan.parameters.repeats)
         yield (

@@ -44,6 +44,14 @@ _CLOCKS = (
     " %H:%M:%S%.f%#z",
     " %H:%M%#z",
 )
+# As they are written, after a date in the order of ISO. Any other clock is tidied first.
+_WRITTEN_CLOCKS = (
+    *filter(None, _CLOCKS),
+    " %H:%M:%S%.f %#z",
+    " %H:%M:%S%.f UTC",
+    " %H:%M:%S%.f GMT",
+)
+_START_OF_CLOCK = r"[ T][0-9][0-9]?:"
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%y")
 _ORDERED_DATES = {
     Order.DAY_FIRST: ("%d-%m-%Y", "%d-%m-%y"),
@@ -67,12 +75,14 @@ class DateEvidence:
     proofs: Mapping[Order, str] = field(default_factory=dict)
     doubtful: str | None = None  # It could be read with the day or with the month first.
     year_first: str | None = None
+    was_guessed: bool = False  # Whether doubtful dates were read with no proof beside them.
 
     def __add__(self, other: "DateEvidence") -> "DateEvidence":
         return DateEvidence(
             {**other.proofs, **self.proofs},
             self.doubtful or other.doubtful,
             self.year_first or other.year_first,
+            self.was_guessed or other.was_guessed,
         )
 
 
@@ -123,6 +133,7 @@ class Clock:
         return evidence.doubtful or evidence.proofs.get(Order.MONTH_FIRST)
 
     def read(self, cells: pl.Series) -> Times:
+        """Unless the order was told, the cells are read in the one that they prove, if any."""
         if cells.dtype in (pl.Datetime, pl.Date):
             return Times(self._local(cells))
         if cells.dtype.is_numeric() and not self.pattern:
@@ -147,8 +158,32 @@ class Clock:
         numbers = text.cast(pl.Float64, strict=False)
         if not numbers.null_count():
             return Times(self._from_numbers(numbers))
-        distinct = text.unique(maintain_order=True)
+        # Tidying is slow, so it is done for the dates, which are few, and not for their clocks.
+        cut = text.str.find(_START_OF_CLOCK).fill_null(text.str.len_bytes())
+        dates, clocks = text.str.head(cut), text.str.slice(cut + 1)
+        distinct = dates.unique(maintain_order=True)
         tidy = _tidied(distinct)
+        evidence = _evidence(distinct, tidy)
+        clock = self.having_seen(evidence)
+        days = clock._from_tidy(tidy)
+
+        has_clock = clocks != ""
+        times = dates.set(has_clock, None).replace_strict(distinct, days, default=None)
+        iso_days = days.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d ")
+        rebuilt = dates.replace_strict(distinct, iso_days, default=None) + clocks
+        patterns = tuple("%Y-%m-%d" + written for written in _WRITTEN_CLOCKS)
+        times = times.fill_null(self._like_the_first(rebuilt.set(~has_clock, None), patterns))
+
+        unread = text.set(times.is_not_null() | ~has_clock, None)
+        if unread.count():
+            distinct = unread.drop_nulls().unique()
+            whole = clock._from_tidy(_tidied(distinct))
+            times = times.fill_null(unread.replace_strict(distinct, whole, default=None))
+        if numbers.count():
+            times = times.fill_null(self._from_numbers(numbers))
+        return Times(times, evidence)
+
+    def _from_tidy(self, tidy: pl.Series) -> pl.Series:
         dates = (*_PLAIN_DATES, *_ORDERED_DATES[self.order])
         patterns = tuple(day + clock for day in dates for clock in _CLOCKS)
         times = self._like_the_first(tidy, patterns)
@@ -157,8 +192,7 @@ class Clock:
             if unread.is_empty():
                 break
             times = times.scatter(unread, self._parse(tidy.gather(unread), pattern))
-        times = text.replace_strict(distinct, times, default=None, return_dtype=pl.Int64)
-        return Times(times.fill_null(self._from_numbers(numbers)), _evidence(distinct, tidy))
+        return times
 
     def _like_the_first(self, text: pl.Series, patterns: tuple[str, ...]) -> pl.Series:
         """Read all the cells by the pattern that fits the first one."""
@@ -170,7 +204,7 @@ class Clock:
 
     def _parse(self, text: pl.Series, pattern: str) -> pl.Series:
         times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-        return self._local(times, is_utc=pattern.endswith("Z"))
+        return self._local(times, is_utc=pattern.endswith(("Z", "UTC", "GMT")))
 
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
         """Epoch seconds to nanoseconds, 20261231 and Excel's days, told apart by their size."""
@@ -233,10 +267,12 @@ def _evidence(text: pl.Series, tidy: pl.Series) -> DateEvidence:
     # In 26/12/31, what would be the year varies more than what would be the day.
     may_be_day = third <= 31
     is_year_first = third.filter(may_be_day).n_unique() > max(first.drop_nulls().n_unique(), 2)
+    doubtful = example((first <= 12) & (second <= 12) & (first != second))
     return DateEvidence(
         proofs={order: proof for order, proof in proofs.items() if proof},
-        doubtful=example((first <= 12) & (second <= 12) & (first != second)),
+        doubtful=doubtful,
         year_first=example(may_be_day) if is_year_first else None,
+        was_guessed=doubtful is not None and not any(proofs.values()),
     )
 
 

@@ -127,7 +127,7 @@ def _without_copies(
     if repeated.isEmpty():
         return decisions, 0
     suspects = keep(nw.from_native(rows.join(repeated, Field.KEY.value, "left_semi")))
-    settled = plan.merger.settle(suspects, Chance.of([count_values(decisions)]))
+    settled = plan.merger.settle(suspects, Chance.of([count_values(decisions)]), keep)
     settled = keep(screened(settled, plan.layout, plan.parameters, plan.settled_until))
     others = rows.join(repeated, Field.KEY.value, "left_anti")
     return keep(nw.from_native(others.unionByName(settled.to_native()))), count_sharing_ids(settled)

@@ -19,6 +19,7 @@ from calibreport.log.decisions.labels.columns import (
     label_columns,
     require_named_truth,
 )
+from calibreport.log.decisions.labels.id_index import IdIndex
 from calibreport.log.decisions.outcomes import ClassRules, judge_words
 from calibreport.log.decisions.schema import NAMING_FIELDS, Field, segment_field, signed
 from calibreport.log.decisions.times import Clock, date_question
@@ -48,6 +49,7 @@ class LabelSet:
     # Beside the keys: LABEL, OUTCOME, OUTCOME_FAULT, WRITTEN_TRUTH, ACTUAL, LABEL_TIME and
     # LABEL_IS_REVISED, as a decision has them, and a hash of each witness.
     rows: pl.DataFrame
+    index: IdIndex  # Of the rows' ids.
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Rival:
 
     column: str
     ids: pl.Series
+    index: IdIndex
     guessed: str
     guessed_ids: int  # How many different ones that column has.
 
@@ -176,15 +179,11 @@ def _text(table: Table, columns: LabelColumns, witnesses: Sequence[str]) -> pl.D
 
 
 def _rivals(text: pl.DataFrame, columns: LabelColumns) -> list[Rival]:
-    return [
-        Rival(
-            column,
-            as_id(text[f"rival {column}"]).drop_nulls().unique(),
-            columns.ids[0],
-            text["id 0"].n_unique(),
-        )
-        for column in columns.rivals
-    ]
+    rivals = []
+    for column in columns.rivals:
+        ids = as_id(text[f"rival {column}"]).drop_nulls().unique()
+        rivals.append(Rival(column, ids, IdIndex(ids), columns.ids[0], text["id 0"].n_unique()))
+    return rivals
 
 
 def _named(
@@ -293,9 +292,7 @@ def _judged(
 def _read_times(text: pl.Series, clock: Clock) -> tuple[pl.Series, str | None]:
     """The times, in the order that they themselves prove; and one that stays ambiguous."""
     times = clock.read(text)
-    proven = clock.having_seen(times.evidence)
-    values = times.values if proven == clock else proven.read(text).values
-    return values, clock.ambiguous_date(times.evidence)
+    return times.values, clock.ambiguous_date(times.evidence)
 
 
 def _timed(labels: pl.DataFrame, clock: Clock, files: str) -> pl.DataFrame:
@@ -322,7 +319,8 @@ def _sets(labels: pl.DataFrame, qualifiers: list[str], witnesses: int) -> list[L
         keys = [Field.ID, *compress(qualifiers, is_given)]
         rows = _latest(group.select(*keys, *values), keys)
         numbers = pl.int_range(first_number, first_number + len(rows), dtype=pl.Int32)
-        sets.append(LabelSet(keys, rows.with_columns(numbers.alias(Field.LABEL))))
+        rows = rows.with_columns(numbers.alias(Field.LABEL)).rechunk()
+        sets.append(LabelSet(keys, rows, IdIndex(rows[Field.ID])))
         first_number += len(rows)
     return sets
 

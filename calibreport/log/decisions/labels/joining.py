@@ -1,13 +1,15 @@
 """Gives a batch of decisions their labels, and reports how well the two fit."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.decisions.conversion import CellEvidence, Reading, judge_actual
-from calibreport.log.decisions.labels.files import Labels, LabelSet, witness_cell, witness_hash
+from calibreport.log.decisions.labels.files import Labels, Rival, witness_cell, witness_hash
+from calibreport.log.decisions.labels.id_index import loose_hash
 from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY, Field
 from calibreport.log.decisions.values import as_key, as_text, by_distinct, is_placeholder
 from calibreport.origin import Fault
@@ -32,9 +34,8 @@ class JoinEvidence:
     matched: tuple[pl.Series, ...] = ()  # The numbers of the labels that found a decision.
     # Those that would have under a looser comparison: LABEL, ID and `log_id`.
     near_misses: tuple[pl.DataFrame, ...] = ()
-    rival_matches: tuple[
-        tuple[int, pl.Series], ...
-    ] = ()  # Each rival's position, and its ids that match.
+    # Each rival's position, and its ids that match.
+    rival_matches: tuple[tuple[int, pl.Series], ...] = ()
     witness_agreement: Counter[tuple[str, bool]] = field(default_factory=Counter)
     without_id: int = 0  # Pending decisions that no label could find.
     too_early: int = 0  # Outcomes that were reviewed before their decision was made.
@@ -50,8 +51,7 @@ def join_labels(
     ids = decisions[Field.ID]
     evidence = JoinEvidence(
         rival_matches=tuple(
-            (at, rival.ids.filter(rival.ids.is_in(ids.implode())))
-            for at, rival in enumerate(labels.rivals)
+            (at, _rival_matches(rival, ids)) for at, rival in enumerate(labels.rivals)
         ),
         log_ids=tuple(ids.drop_nulls().head(_EXAMPLES)),
     )
@@ -60,11 +60,14 @@ def join_labels(
         as_text(decisions[Field.WRITTEN_TRUTH]).alias(Field.WRITTEN_TRUTH)
     )
     for label_set in labels.sets:
-        joined = _joined(decisions, label_set, layout)
+        like = label_set.index.like(ids)
+        candidates = label_set.rows[like.positions]
+        joined = _joined(decisions, candidates, label_set.keys, layout)
+        missed_ids = ids.filter(like.has_any & joined[Field.LABEL].is_null())
         joined, agreement = _witnessed(joined, cells, labels)
         evidence += JoinEvidence(
             matched=(joined[Field.LABEL].drop_nulls(),),
-            near_misses=(_near_misses(ids.filter(joined[Field.LABEL].is_null()), label_set),),
+            near_misses=(_near_misses(missed_ids, candidates),),
             witness_agreement=agreement,
             too_early=_too_early(decisions, joined) if labels.have_review_times else 0,
         )
@@ -86,15 +89,22 @@ def join_labels(
     )
 
 
-def _joined(decisions: pl.DataFrame, label_set: LabelSet, layout: Layout) -> pl.DataFrame:
+def _rival_matches(rival: Rival, ids: pl.Series) -> pl.Series:
+    candidates = rival.ids.gather(rival.index.like(ids).positions)
+    return candidates.filter(candidates.is_in(ids.implode()))
+
+
+def _joined(
+    decisions: pl.DataFrame, labels: pl.DataFrame, by: Sequence[str], layout: Layout
+) -> pl.DataFrame:
     """The label of each decision, in the decisions' order."""
-    segments = [key for key in label_set.keys if key not in list(Field)]
-    keys = decisions.select(label_set.keys)
+    segments = [key for key in by if key not in list(Field)]
+    keys = decisions.select(by)
     keys = keys.with_columns(by_distinct(keys[key], as_key).alias(key) for key in segments)
-    joined = keys.join(label_set.rows, label_set.keys, "left", maintain_order="left")
+    joined = keys.join(labels, by, "left", maintain_order="left")
     # A true class or an event holds for every model that was asked. "Right" holds for one decision.
     says_right_or_wrong = pl.col(Field.ACTUAL).is_null() & (not layout.mode.states_event)
-    lacks_question = layout.has(Detail.QUESTION) and Field.QUESTION not in label_set.keys
+    lacks_question = layout.has(Detail.QUESTION) and Field.QUESTION not in by
     return joined.with_columns((says_right_or_wrong | lacks_question).alias(Field.LABEL_IS_SINGLE))
 
 
@@ -118,16 +128,11 @@ def _too_early(decisions: pl.DataFrame, joined: pl.DataFrame) -> int:
     return int(((lead > 2 * MICROSECONDS_PER_DAY) & joined[Field.OUTCOME].is_not_null()).sum())
 
 
-def _near_misses(unlabelled_ids: pl.Series, label_set: LabelSet) -> pl.DataFrame:
-    def loosely(column: str) -> pl.Expr:
-        """Without letter case, hyphens or leading zeros, which exports and spreadsheets change."""
-        text = pl.col(column).str.to_lowercase().str.replace_all("-", "", literal=True)
-        return text.str.strip_chars_start("0").hash()
-
+def _near_misses(unlabelled_ids: pl.Series, candidates: pl.DataFrame) -> pl.DataFrame:
     log_ids = pl.LazyFrame({"log_id": unlabelled_ids.drop_nulls()})
-    labels = label_set.rows.lazy().select(Field.LABEL, Field.ID)
-    log_ids = log_ids.with_columns(loose=loosely("log_id"))
-    labels = labels.with_columns(loose=loosely(Field.ID))
+    labels = candidates.lazy().select(Field.LABEL, Field.ID)
+    log_ids = log_ids.with_columns(loose=loose_hash(pl.col("log_id")))
+    labels = labels.with_columns(loose=loose_hash(pl.col(Field.ID)))
     # An id may be reused any number of times, and one example of it is enough.
     near = log_ids.join(labels, "loose", "semi").unique("loose").join(labels, "loose")
     return near.filter(pl.col("log_id") != pl.col(Field.ID)).drop("loose").collect()

@@ -1,7 +1,7 @@
 """Counts the copies of a decision once. This runs on Polars and on Spark."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import narwhals as nw
 
@@ -32,14 +32,18 @@ class Merger:
     log_name: str
     rest: Sequence[str]  # Columns that might tell rows apart, to suggest to the user.
 
-    def settle(self, suspects: Frame, chance: Chance) -> Frame:
-        """One row for each decision, from the screened rows whose key occurs more than once."""
+    def settle(self, suspects: Frame, chance: Chance, keep: Callable[[Frame], Frame]) -> Frame:
+        """One row for each decision, from the screened rows whose key occurs more than once.
+
+        `keep` is the engine's way to compute rows once for many uses.
+        """
         if self.repeats is Repeats.KEEP:
             return suspects
         if self.repeats is Repeats.MERGE:
             return self._merged(suspects, [Field.KEY.value], [Field.LABEL_TIME, Field.TIME])
 
         marks = look_alikes.marked(suspects, self.identity)
+        marks = replace(marks, rows=keep(marks.rows))
         within = look_alikes.within_files(marks)
         ruled_within = rule_within(within, chance)
         if ruled_within is Ruling.UNCLEAR and within.in_extract:
