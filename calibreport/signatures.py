@@ -47,6 +47,7 @@ def audit(
     id: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
     repeats: Literal["keep", "merge"] | None = None,
     cluster: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    no_search: bool | None = False,
     weight: str | Array | None = None,
     count: str | Array | None = None,
     route_on: str | Array | None = None,
@@ -150,6 +151,8 @@ def audit(
         keep or merge: rows that share an id all count, or count once.
     cluster : str | Sequence[str] | Array | Mapping[str, Array]
         Rows that agree on it stand or fall together; if unset, such a column is searched for.
+    no_search : bool
+        Look at no column beyond those in use, for causes or for clusters.
     weight : str | Array
         The decision's importance.
     count : str | Array

@@ -43,6 +43,7 @@ BAND_STARTS = (0.0, 0.7, 0.85, 0.95)
 PENDING_BAND = 2 * len(BAND_STARTS)
 NO_CLUSTER = -1  # That of a blank cell. Such decisions stand each by itself.
 SMALL_NUMBERS = 2000  # Whole numbers nearer to 0 than this keep their order as clusters.
+RARE_VALUE = -1  # The code of a cell that is not among a `SampledColumn`'s values.
 # Day 0, the first of January 1970, was a Thursday.
 _DAYS_FROM_MONDAY = 3
 Days = TypeVar("Days", bound=Any)
@@ -58,6 +59,7 @@ class Key(StrEnum):
     CLASS = "class"  # An index into `ClassTables.names`.
     ACTUAL = "actual"  # The same, for the true class.
     GROUP = "group"  # As SEGMENT, or a week by its Monday.
+    ROW = "row"  # Only the `Sample` has this: each cell's own position.
 
 
 class Scope(Enum):
@@ -261,6 +263,46 @@ class ClassTables:
 
 
 @dataclass(frozen=True)
+class SampledColumn:
+    """One column's cell in each row of the `Sample`."""
+
+    name: str
+    values: list[str]  # The commonest, sorted and spelt as --by does. Many numbers have none.
+    code: Integers  # An index into the values, or RARE_VALUE.
+    numbers: Floats | None  # Where the column holds amounts. A blank is NaN.
+    is_named: bool  # Whether the user gave it to --by.
+    is_of_classes: bool  # Whether it is the predicted class.
+    has_doubtful_name: bool  # Such as "score", which may or may not be a result.
+
+    @property
+    def has_few_values(self) -> bool:
+        return bool((self.code != RARE_VALUE).all())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A bounded number of the extract's decisions, with their cells in the log's other columns.
+
+    All its arrays are parallel. The order of the rows differs between engines, so use it for
+    nothing. The sums of the cells are scaled up to the extract, and `weight_squared` is such that
+    effective sizes are those of the sample.
+    """
+
+    cells: Cells  # One for each row, or for rows that are alike in everything.
+    labels: Floats  # How many labelled decisions each cell really holds.
+    day: Floats  # NaN without a date.
+    columns: list[SampledColumn]
+    clusters: Mapping[str, Integers]  # For each of the Tally's `Clusters`, by its column.
+    is_whole: bool  # Whether it holds every decision of the extract.
+
+    def segmentation(self, column: SampledColumn) -> Segmentation:
+        """What --by would make of a column that `has_few_values`, for `Weighting.by_segment`."""
+        cells = replace(self.cells, keys={Key.SEGMENT: column.code.astype(np.int64)})
+        tables = {BY_SEGMENT: cells[np.argsort(column.code, kind="stable")]}
+        return Segmentation(column.name, column.values, tables, column.is_of_classes)
+
+
+@dataclass(frozen=True)
 class Tally:
     """What `read_log` makes of a log, and `assess` takes."""
 
@@ -275,6 +317,7 @@ class Tally:
     delays: Mapping[int, int]
     service: Service | None = None  # Set where the log holds a service's raw responses.
     classes: ClassTables | None = None
+    sample: Sample | None = None  # None where there is no column to search.
 
     @property
     def by_stated(self) -> Cells:

@@ -9,7 +9,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.layout import Layout
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.labels.files import witness_cell
-from calibreport.log.decisions.schema import LINES_PER_TABLE, Field
+from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, searched_field
 from calibreport.log.formats.table import BATCH_PROBABILITIES, BATCH_ROWS, LINE, Table
 from calibreport.log.plan import Plan, TablePlan
 from calibreport.log.progress import Progress
@@ -72,6 +72,12 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
                 selection[cluster_cell(at, part)] = column
             else:
                 absent.append(cluster_cell(at, part))
+    for at, searched in enumerate(plan.searched):
+        own = planned.layout.segments.get(searched.name, searched.name)
+        if searched.column and own in table.columns:
+            selection[searched_field(at)] = own
+        elif searched.column:
+            absent.append(searched_field(at))
 
     added = [
         (pl.col(LINE) + number * LINES_PER_TABLE).alias(Field.PLACE),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import TypeVar
 
 from calibreport.dates import day_of
 from calibreport.errors import InputError, shortened
@@ -31,7 +32,18 @@ from calibreport.log.evidence import PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.plan import Plan
 from calibreport.log.responses.protocol import Form, ResponseFormat, is_alias
 from calibreport.origin import Fault, LeftOut, Mode, Origin, Question, Role, Rows, Service
-from calibreport.tally import BY_DAY, BY_STATED, NO_CLUSTER, Segmentation, Tally, Unplaced
+from calibreport.tally import (
+    BY_DAY,
+    BY_STATED,
+    NO_CLUSTER,
+    Sample,
+    SampledColumn,
+    Segmentation,
+    Tally,
+    Unplaced,
+)
+
+Named = TypeVar("Named", Segmentation, SampledColumn)
 
 
 def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
@@ -121,16 +133,23 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         evidence.delays,
         service,
         classes,
+        _respelt_sample(totals.sampled.sample(rows), spellings),
     )
 
 
-def _respelt(segmentation: Segmentation, spellings: dict[str, str]) -> Segmentation:
+def _respelt(segmentation: Named, spellings: dict[str, str]) -> Named:
     """Predicted classes are counted in lower case, and shown as their probabilities spell them."""
     if not (segmentation.is_of_classes and spellings):
         return segmentation
     pairs = zip(class_keys(segmentation.values), segmentation.values, strict=True)
     values = [spellings.get(key, value) for key, value in pairs]
     return replace(segmentation, values=values) if len(set(values)) == len(values) else segmentation
+
+
+def _respelt_sample(sample: Sample | None, spellings: dict[str, str]) -> Sample | None:
+    if sample is None:
+        return None
+    return replace(sample, columns=[_respelt(column, spellings) for column in sample.columns])
 
 
 def _check_dates(plan: Plan, evidence: Evidence) -> bool:

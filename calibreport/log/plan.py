@@ -22,6 +22,7 @@ from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.roles import find_layout
+from calibreport.log.columns.searched import SearchedColumn, searched_columns
 from calibreport.log.decisions.conversion import Reading, time_part
 from calibreport.log.decisions.labels.columns import LogSide
 from calibreport.log.decisions.labels.files import Labels, read_labels
@@ -64,6 +65,7 @@ class Plan:
     reading: Reading
     format: ResponseFormat | None
     clusters: Sequence[ClusterColumn]
+    searched: Sequence[SearchedColumn]
     labels: Labels | None = None
     # With --settled-after, the last day that is old enough. It may take a pass to find it.
     settled_until: int | None = None
@@ -253,7 +255,8 @@ def _first_plan(
     )
     if opened.logs and (items := opened.logs[0].items) and not parameters.cluster:
         clusters += record_clusters(items.survey.outer_levels.values())
-    plan = Plan(parameters, opened, tables, layout, identity, reading, format, clusters)
+    searched = searched_columns(regular_columns, layout, parameters)
+    plan = Plan(parameters, opened, tables, layout, identity, reading, format, clusters, searched)
     if parameters.as_of and parameters.settled_after:
         as_of = day_number(date.fromisoformat(parameters.as_of))
         return replace(plan, settled_until=as_of - parameters.settled_after)

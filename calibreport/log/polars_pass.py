@@ -33,14 +33,16 @@ from calibreport.log.decisions.schema import (
     collected,
     completed,
     lazy,
+    searched_field,
 )
 from calibreport.log.decisions.screening import GARBLED, screened
+from calibreport.log.decisions.searched import as_short_text, draws
 from calibreport.log.decisions.values import as_key, as_text, is_placeholder
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.formats.table import ROW_FAULT
 from calibreport.log.plan import Plan
 from calibreport.log.responses.table import FORM, IS_ROUTED, KIND, OPTIONS
-from calibreport.log.tallying import count_decisions, count_sharing_ids
+from calibreport.log.tallying import count_decisions, count_sharing_ids, empty_totals
 from calibreport.options.parameters import Repeats
 from calibreport.origin import Fault, Role
 
@@ -67,7 +69,7 @@ def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
             table_outcomes=_table_outcomes(decisions, plan),
         )
 
-    totals, evidence = Totals(plan.layout, plan.clusters), Evidence()
+    totals, evidence = empty_totals(plan), Evidence()
     for (counted, from_counting), from_reading in each_part(plan, count):
         totals.add(counted)
         evidence += from_reading + from_counting
@@ -124,7 +126,7 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
             )
             evidence += Evidence(cells=seen, join=join)
             hashes.append(decisions.select(label_use()).to_series())
-    decisions = _screened(decisions, plan)
+    decisions = _screened(_with_searched_cells(decisions, batch, plan), plan)
 
     if plan.repeated is None:
         return _Part(use(decisions), replace(evidence, hashes=(sorted_hashes(hashes),)))
@@ -147,6 +149,18 @@ def _cluster_fields(batch: Batch, plan: Plan) -> list[pl.Series]:
         numbers = cluster_numbers(parts, is_named=cluster.is_named)
         fields.append(numbers.alias(cluster_field(at)))
     return fields
+
+
+def _searched_fields(plan: Plan) -> dict[str, str]:
+    return {one.name: searched_field(at) for at, one in enumerate(plan.searched) if one.column}
+
+
+def _with_searched_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> pl.DataFrame:
+    if not plan.searched:
+        return decisions
+    cells = {name: batch.cells[field] for name, field in _searched_fields(plan).items()}
+    draw = draws(decisions, cells, ids_differ=plan.repeated is None)
+    return decisions.with_columns(draw, *cells.values())
 
 
 def _without_false_ids(
@@ -176,6 +190,7 @@ def _to_hold(
         common.alias(Field.COMMON_REST),
         (common ^ own ^ exact_time).alias(Field.OWN_REST),
         *(as_text(suspects[name].set(is_sound, None)).alias(name) for name in WRITTEN_FIELDS),
+        *(as_short_text(suspects[name]).alias(name) for name in _searched_fields(plan).values()),
     )
     return held.drop(field for field in Field if not held[field].count())
 

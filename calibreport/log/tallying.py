@@ -11,13 +11,19 @@ from calibreport.log.counting.aggregation import count_table, has_few_values, ta
 from calibreport.log.counting.class_tables import count_class_tables, needed_fields
 from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
-from calibreport.log.counting.totals import Counted
+from calibreport.log.counting.sample import SampleTotals
+from calibreport.log.counting.totals import Counted, Totals
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
 from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
 from calibreport.origin import Role
 from calibreport.tally import Scope
+
+
+def empty_totals(plan: Plan) -> Totals:
+    sampled = SampleTotals(plan.searched, plan.clusters, plan.layout, plan.counting)
+    return Totals(plan.layout, plan.clusters, sampled)
 
 
 def count_decisions(
@@ -47,7 +53,7 @@ def count_decisions(
             decisions, has_actual=plan.compares_classes, by_question=plan.has_questions
         )
     by_class = count_class_tables(rows, layout, plan.counting.bins, has_actual=has_actual)
-    counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep), by_class)
+    counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep), by_class, decisions)
     return counted, Evidence(account=account, classes=classes, delays=delays)
 
 

@@ -138,6 +138,13 @@ class Parameters:
         is_repeatable=True,
         may_be_array=True,
     )
+    no_search: bool = option(
+        Group.COLUMNS,
+        "",
+        "look at no column beyond those in use, for causes or for clusters",
+        parsers.as_switch,
+        False,
+    )
     weight: str | None = option(
         Group.COLUMNS, "COL", "the decision's importance", may_be_array=True
     )

@@ -60,6 +60,8 @@ def cluster_columns(
     ]
     if layout.classes:  # JSON also lists the fields of an object as columns.
         others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
+    if parameters.no_search:
+        others = [name for name in others if name in layout.id_columns]
     others.sort(key=lambda column: not looks_like_id(column))
     found = [ClusterColumn(column, (column,)) for column in others[:_MOST_SEARCHED]]
     if has_answers and not layout.has(Role.ID):

@@ -59,6 +59,9 @@ _RESULT_WORDS = {"class", "gold", "true", "target", "score", "pct", "band", "buc
 _RESULT_WORDS |= (
     {"error", "loss", "verdict", "logprob"} | STATED_NAMES | TRUTH_NAMES | USUAL_NAMES["predicted"]
 )
+# These may as well describe the case, as in ticket_class, target_language or credit_score.
+_DOUBTFUL_WORDS = {"class", "target", "score", "pct", "band", "bucket", "decile", "real"}
+_DOUBTFUL_WORDS |= {"expected", "result", "status", "final", "resolution", "reason", "points"}
 _ROW_NUMBERS = {"#", "fila", "index", "row", "row_id", "row_number", "unnamed:_0"}
 # The starts of words that tell of the export or the review, and not of the decision.
 _BOOKKEEPING_WORD = re.compile(
@@ -95,6 +98,17 @@ def is_bookkeeping(column: str) -> bool:
 def tells_of_the_result(column: str) -> bool:
     """Whether a column is, by its name, a class, a form of the stated value or of the outcome."""
     return bool(_RESULT_WORDS.intersection(_words(column))) and not looks_like_id(column)
+
+
+def tells_the_result(column: str) -> bool:
+    """As `tells_of_the_result`, but only where the name leaves no doubt."""
+    if leaf_name(column) in TRUTH_NAMES | TRUE_CLASS_NAMES | FURTHER_NAMES["actual"]:
+        return True
+    return bool((_RESULT_WORDS - _DOUBTFUL_WORDS).intersection(_words(column)))
+
+
+def may_tell_of_the_result(column: str) -> bool:
+    return any(word.rstrip("0123456789") in _DOUBTFUL_WORDS for word in _words(column))
 
 
 def may_be_stated(column: str) -> bool:

@@ -160,9 +160,18 @@ def count_table(rows: Frame, table_id: TableId, layout: Layout, *, is_exact: boo
     rows = rows.filter(_in_scope(table.scope)).with_columns(TRAITS, **keys)
     if Key.DAY in table.keys:
         rows = rows.filter(~nw.col(Field.DAY).is_null())
+    return _summed(rows, list(keys), layout)
+
+
+def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
+    """As `count_table`, by the day, the stated value and the `kept` fields of `with_traits`."""
+    return _summed(rows, [Field.DAY.value, _AUDITED, *kept], layout)
+
+
+def _summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
     sums = {"count": nw.len()} | {name: nw.col(name).sum() for name in _terms(layout)}
     if layout.has(Role.ROUTE_ON):
-        sums["lowest_stated"] = audited.min()
+        sums["lowest_stated"] = nw.col(_AUDITED).min()
     return collected(rows.group_by(*keys, TRAITS).agg(**sums)).cast({"count": pl.Float64})
 
 

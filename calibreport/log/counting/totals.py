@@ -19,6 +19,8 @@ from calibreport.log.counting.aggregation import (
 )
 from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
+from calibreport.log.counting.sample import SampleTotals
+from calibreport.log.decisions.schema import Frame
 from calibreport.log.decisions.values import as_key, by_distinct
 from calibreport.tally import BY_SEGMENT, BY_STATED, REJECTED, Cells, Key, Segmentation, Table
 
@@ -41,11 +43,15 @@ class Counted:
         int, pl.DataFrame
     ]  # As `count_clusters` makes them, by the column's position.
     by_class: CountedClasses
+    decisions: Frame  # Only the thread that adds up knows which of them the sample still takes.
 
 
 class Totals:
-    def __init__(self, layout: Layout, cluster_columns: Sequence[ClusterColumn]) -> None:
+    def __init__(
+        self, layout: Layout, cluster_columns: Sequence[ClusterColumn], sampled: SampleTotals
+    ) -> None:
         self.by_cluster = ClusterTotals(cluster_columns)
+        self.sampled = sampled
         self.by_class = ClassTotals(layout)
         self._class_segment = layout.class_segment
         self._has_too_many_classes = False
@@ -56,6 +62,7 @@ class Totals:
     def add(self, part: Counted) -> None:
         self.by_cluster.add(part.clusters)
         self.by_class.add(part.by_class)
+        self.sampled.add(part.decisions)
         if self._is_exact and not part.is_exact:
             self._move_to_grid()
         for table_id, counted in part.tables.items():

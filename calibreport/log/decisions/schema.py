@@ -44,6 +44,7 @@ class Field(StrEnum):
     KEY = auto()  # A hash of those six; null without an id.
     OWN_REST = auto()  # A hash of the row's other columns.
     COMMON_REST = auto()  # The same, of the columns that all the files have.
+    DRAW = auto()  # A hash of the row without its outcome. The lowest make the Tally's sample.
     SURPLUS = auto()  # How many decisions were dropped as copies of this one.
 
     # What really happened.
@@ -103,6 +104,7 @@ _TYPES: dict[Any, tuple[Field, ...]] = {
         Field.KEY,
         Field.OWN_REST,
         Field.COMMON_REST,
+        Field.DRAW,
     ),
     nw.Int32: (Field.DAY, Field.LABEL, Field.ITEM),
     nw.Int8: (Field.OUTCOME, Field.READ_FAULT, Field.OUTCOME_FAULT, Field.FAULT, Field.STATUS),
@@ -140,6 +142,11 @@ def segment_field(position: int) -> str:
 def cluster_field(position: int) -> str:
     """It also has a number for its value in each column that is searched for dependence."""
     return f"cluster_{position}"
+
+
+def searched_field(position: int) -> str:
+    """It has its cell, in the cell's own type, for each column that the sample holds."""
+    return f"searched_{position}"
 
 
 def completed(rows: Frame) -> Frame:

@@ -42,9 +42,11 @@ from calibreport.log.decisions.schema import (
     Frame,
     cluster_field,
     completed,
+    searched_field,
     segment_field,
 )
 from calibreport.log.decisions.screening import screened
+from calibreport.log.decisions.searched import LONGEST_VALUE
 from calibreport.log.decisions.times import EARLIEST, LATEST, Clock, DateEvidence
 from calibreport.log.decisions.values import (
     NO_ID,
@@ -59,7 +61,7 @@ from calibreport.log.decisions.zones import offsets
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, Evidence
 from calibreport.log.plan import Plan, plan_for_engine
 from calibreport.log.spark.probabilities import column_of, decide, first_rows
-from calibreport.log.tallying import count_decisions, count_sharing_ids
+from calibreport.log.tallying import count_decisions, count_sharing_ids, empty_totals
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
 from calibreport.tally import SMALL_NUMBERS
@@ -113,8 +115,8 @@ def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
             decisions, sharing_ids = _without_copies(decisions, plan, keep)
             evidence += Evidence(sharing_ids=sharing_ids)
         counted, from_counting = count_decisions(decisions, plan, lambda rows: rows)
-    totals = Totals(plan.layout, plan.clusters)
-    totals.add(counted)
+        totals = empty_totals(plan)
+        totals.add(counted)
     return totals, evidence + from_counting
 
 
@@ -144,6 +146,10 @@ class _Conversion:
             selection |= {
                 f"cluster_cell_{at}_{part}": name for part, name in enumerate(cluster.columns)
             }
+        self._searched = {
+            searched_field(at): one.column for at, one in enumerate(plan.searched) if one.column
+        }
+        selection |= self._searched
         self._source = frame.select(
             *(column_of(frame, column).alias(cell) for cell, column in selection.items())
         )
@@ -155,6 +161,7 @@ class _Conversion:
         fields = self._probabilities() if self._layout.classes else self._stated()
         fields |= self._numbers() | self._names(fields.get(Field.PREDICTED))
         fields |= self._times() | self._truth(fields.get(Field.PREDICTED)) | self._clusters()
+        fields |= {field: self._searched_cell(field) for field in self._searched}
         fields[Field.PLACE] = sql.monotonically_increasing_id() % 2**40
         rows = self._rows.select(
             *(value.alias(str(name)) for name, value in fields.items()), *self._rest
@@ -165,6 +172,9 @@ class _Conversion:
             rest = sql.xxhash64(*(_text(name) for name in (Field.TIME, *self._rest)))
             rows = rows.withColumn(Field.KEY.value, sql.when(sql.col(Field.ID).isNotNull(), key))
             rows = rows.withColumn(Field.OWN_REST.value, rest)
+        if self._plan.searched:
+            content = (Field.KEY, Field.STATED, Field.TIME, Field.PREDICTED, *self._searched)
+            rows = rows.withColumn(Field.DRAW.value, sql.xxhash64(*map(_text, content)))
         return nw.from_native(rows.drop(*self._rest))  # type: ignore[no-any-return]
 
     def _probabilities(self) -> dict[str, Any]:
@@ -292,6 +302,12 @@ class _Conversion:
                 is_absent = sql.lit(True)
             fields[cluster_field(at)] = sql.when(~is_absent, number)
         return fields
+
+    def _searched_cell(self, cell: str) -> Any:
+        """Spark spells fractions in its own way, so they become text only once collected."""
+        if self._types[cell] in ("double", "float"):
+            return sql.col(cell)
+        return sql.substring(sql.col(cell).cast("string"), 1, LONGEST_VALUE + 1)
 
     def _has_fractions(self, cell: str) -> bool:
         some = self._source.select(cell).dropna().limit(LOOKED_AT)

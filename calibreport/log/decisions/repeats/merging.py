@@ -94,7 +94,7 @@ class Merger:
         # The order ends with the row's content, so that the order of the rows decides nothing.
         segments = [segment_field(at) for at in range(len(self.layout.segments))]
         content = [Field.TIME, Field.STATED, Field.ROUTE, Field.WEIGHT, Field.COUNT, Field.WANTED]
-        order = ["is_latest", "is_sound", *map(str, content), *segments]
+        order = ["is_latest", "is_sound", *map(str, content), *segments, Field.DRAW.value]
         kept = rows.unique(keys, keep="last", order_by=order)
         contradiction = nw.lit(int(Fault.CONTRADICTION), nw.Int8)
         fault = (

@@ -1,0 +1,45 @@
+"""Chooses, by their names, the columns whose values the Tally's sample holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from calibreport.log.columns.layout import Detail, Layout
+from calibreport.log.columns.names import is_bookkeeping, looks_like_id, tells_of_the_result
+from calibreport.options.parameters import Parameters
+from calibreport.origin import Role
+from calibreport.recorder import KIND_FIELD
+
+# Each of them is read, so a very wide log is searched only so far.
+_MOST_UNNAMED = 100
+
+
+@dataclass(frozen=True)
+class SearchedColumn:
+    name: str  # As the report gives it.
+    column: str | None  # None for the predicted class, which is a field of every decision.
+    is_named: bool = False  # Whether the user gave it to --by.
+
+
+def searched_columns(
+    regular: Sequence[str], layout: Layout, parameters: Parameters
+) -> list[SearchedColumn]:
+    """The segment columns, and those that play no role but the weight's."""
+    if parameters.no_search:
+        return []
+    found = [
+        SearchedColumn(name, None)
+        if at == layout.class_segment
+        else SearchedColumn(name, column, is_named=True)
+        for at, (name, column) in enumerate(layout.segments.items())
+    ]
+    taken = {KIND_FIELD, *layout.segments, *layout.segments.values()}
+    taken.update(column for role, column in layout.roles.items() if role is not Role.WEIGHT)
+    taken.update(layout.classes.columns if layout.classes else ())
+    taken.add(layout.details.get(Detail.LABEL_TIME, ""))
+    others = [
+        name for name in dict.fromkeys(regular) if name not in taken and not is_bookkeeping(name)
+    ]
+    if layout.classes:  # JSON also lists the fields of an object as columns.
+        others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
+    others.sort(key=lambda name: looks_like_id(name) or tells_of_the_result(name))
+    return found + [SearchedColumn(name, name) for name in others[:_MOST_UNNAMED]]

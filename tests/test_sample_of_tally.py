@@ -1,0 +1,76 @@
+"""The Tally's sample: whole under its bounds, fair over them, and the same in any order."""
+
+import numpy as np
+import polars as pl
+import pytest
+from support import make_log
+
+from calibreport import audit
+from calibreport.analysis.weighting import Weighting
+from calibreport.log.counting import sample as drawing
+from calibreport.log.formats import frames
+from calibreport.statistics.rates import TAIL, rate
+
+
+@pytest.fixture
+def small_bounds(monkeypatch):
+    monkeypatch.setattr(drawing, "MOST_LABELLED", 500)
+    monkeypatch.setattr(drawing, "MOST_PENDING", 200)
+
+
+def partly_labelled(rows):
+    return make_log(rows).with_columns(correct=pl.when(pl.int_range(rows) % 3 > 0).then("correct"))
+
+
+def queue_table(log, **options):
+    tally = audit(log, **options).tally
+    (column,) = [one for one in tally.sample.columns if one.name == "queue"]
+    segmentation = tally.sample.segmentation(column)
+    return tally, segmentation, Weighting(tally).by_segment(segmentation)
+
+
+def test_under_its_bounds_a_sampled_column_gives_the_table_of_by():
+    log = partly_labelled(2_000).with_columns(w=pl.int_range(2_000) % 5)
+    tally, sampled, _ = queue_table(log, by="queue", weight="w")
+    (counted,) = tally.segmentations
+    assert tally.sample.is_whole
+    assert sampled.values == counted.values
+    for name in ("count", "weight", "weight_squared", "stated"):
+        first, second = (
+            np.bincount(one.key * 4 + one.outcome, getattr(one, name) * one.approved)
+            for one in (sampled.cells, counted.cells)
+        )
+        assert first == pytest.approx(second)
+
+
+@pytest.mark.parametrize("dropped", [[], ["id"], ["id", "ts"]])
+@pytest.mark.usefixtures("small_bounds")
+def test_over_its_bounds_it_is_scaled_up_and_order_and_batches_change_nothing(dropped, monkeypatch):
+    log = partly_labelled(3_000).drop(dropped)
+    tally, _, table = queue_table(log)
+    sums = table.sums()
+    assert not tally.sample.is_whole
+    assert len(tally.sample.cells) <= 700
+    assert (sums.count.sum(), sums.labelled_count.sum()) == pytest.approx((3_000, 2_000))
+    assert 350 < sums.effective_labels().sum() < 510
+
+    monkeypatch.setattr(frames, "BATCH_ROWS", 700)
+    monkeypatch.setattr("calibreport.log.batches.BATCH_ROWS", 700)
+    _, _, other = queue_table(log.reverse())
+    assert other.cells.key.tolist() == table.cells.key.tolist()
+    assert other.cells.stated == pytest.approx(table.cells.stated)
+
+
+@pytest.mark.usefixtures("small_bounds")
+def test_a_coarse_log_without_ids_stays_whole():
+    log = make_log(5_000).select("queue", "correct", pl.col("confidence").round(1))
+    tally, _, table = queue_table(log)
+    assert tally.sample.is_whole
+    assert rate(table.sums(), TAIL).estimate == pytest.approx(log["correct"].mean())
+    assert table.sums().effective_labels().sum() == 5_000
+
+
+def test_there_is_none_with_nothing_to_search():
+    assert audit(make_log(200).drop("queue")).tally.sample is None
+    tally = audit(make_log(200), no_search=True).tally
+    assert (tally.sample, tally.clusters) == (None, [])
