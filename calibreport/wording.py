@@ -9,7 +9,7 @@ from babel import Locale
 from babel.dates import format_date, format_skeleton
 from babel.numbers import format_decimal
 
-from calibreport.grades import Severity, Verdict
+from calibreport.grades import Reply, Severity, Verdict
 from calibreport.origin import Fault
 from calibreport.resources import LOCALES
 
@@ -73,6 +73,10 @@ class Wording:
     def significant(self, number: float) -> str:
         """A number of any size, to three significant digits."""
         return format_decimal(number, "@##", self._locale)
+
+    def number(self, number: float) -> str:
+        """A number that the user chose, with all its digits."""
+        return format_decimal(number, locale=self._locale, decimal_quantization=False)
 
     def threshold(self, number: float | None) -> str:
         return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
@@ -165,6 +169,25 @@ class Wording:
             Verdict.MISLEADING: _("Misleading"),
             Verdict.INCONCLUSIVE: _("Inconclusive"),
         }[Verdict(verdict)]
+
+    def reply(self, reply: Reply, scope: str) -> str:
+        """An answer to "can we trust the stated confidence?", and what it is limited to."""
+        _ = self
+        text = {
+            Reply.YES: _("Yes. It is well calibrated."),
+            Reply.MISLEADING: _("No. It is misleading."),
+            Reply.RISK_FAR_LARGER: _("No. The risk is far larger than it states."),
+            Reply.TOO_EARLY: _("It is too early to say."),
+            Reply.TOO_EARLY_WITH_FAULT: _("It is too early to say, but one fault is already clear."),
+            Reply.NEEDS_ATTENTION: _("Only partly. It needs attention."),
+            Reply.NOT_EVERYWHERE: _("Not everywhere; only on average."),
+            Reply.NOT_WHERE_APPROVED: _("Not for decisions that skip review; only on average."),
+            Reply.MISJUDGES_SMALL_RISKS: _("Only partly. It misjudges small risks."),
+            Reply.NO_RANKING: _("Only on average. It does not tell cases apart."),
+            Reply.LESS_RELIABLE: _("Only partly. It has become less reliable."),
+            Reply.ONLY_AVERAGE_KNOWN: _("On average. For the rest, see the report."),
+        }[reply]
+        return f"{text.removesuffix('.')} ({scope})." if scope else text
 
     def severity(self, severity: str) -> str:
         _ = self

@@ -18,6 +18,7 @@ from calibreport.cli.init import start_project
 from calibreport.cli.rerun import rerun_parameters
 from calibreport.options.config import read_config
 from calibreport.options.parameters import anchored
+from calibreport.report.answer import stored_answer
 from calibreport.report.index import rebuild_index
 
 LABELLED = make_log(600, 1, start="2026-11-01", days=30)
@@ -38,6 +39,7 @@ def store(data=None, **options):
     options = anchored({"out": "reports"} | options, Path.cwd())
     result = audit(data, **options)
     about = {"audit": result.to_dict(), "date": "2027-01-03", "markdown": ""}
+    about["answer"] = vars(stored_answer(result))
     documents = {"html": "report.html", "pdf": "report.pdf"}
     files = record_files(about, result.parameters.chosen(), documents)
     files |= dict.fromkeys(documents.values(), b"")
@@ -275,7 +277,7 @@ def test_summary_md_gives_the_filters_and_what_a_rerun_is(november):
     what_if = summary(where="queue=billing")
     assert "\n\nOnly these decisions: queue = billing.\n\nThis repeats" in what_if
     assert "It is a what-if" in what_if
-    assert "where is now queue=billing (it was unset).\n\n**Can we" in what_if
+    assert "filter is queue=billing (it was unset).\n\n" in what_if
 
 
 def test_init_does_not_link_every_log_under_one_name():
@@ -392,7 +394,8 @@ def site_files():
 def test_export_holds_only_what_is_safe_to_publish(demo):
     assert run("index", demo.folder.parent, "--export", "site").returncode == 0
     stem = f"{demo.folder.name}/demo_2026-12_confidence-audit"
-    assert site_files() == {"index.html", demo.folder.name, f"{stem}.html", f"{stem}.pdf"}
+    copies = {f"{stem}.html", f"{stem}.pdf", f"{demo.folder.name}/recalibration.json"}
+    assert site_files() == {"index.html", demo.folder.name, *copies}
     assert f'href="{stem}.pdf"' in Path("site/index.html").read_text()
     assert "separate folder" in refusal("index", demo.folder.parent, "--export", demo.folder.parent)
 

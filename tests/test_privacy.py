@@ -224,8 +224,8 @@ def test_a_filter_that_leaves_a_few_decisions_is_not_quoted_nor_by_a_rerun():
         rerun = audit("log.csv", where=where, format="html", rerun_of=first.folder)
         return visible_text(Report(rerun).masthead().html)
 
-    assert "where is now agent=… (it was agent=…)" in masthead(others)
-    assert f"where is now {many} (it was agent=…)" in masthead(many)
+    assert "filter is agent=… (it was agent=…)" in masthead(others)
+    assert f"filter is {many} (it was agent=…)" in masthead(many)
 
 
 @pytest.mark.parametrize("by", [(), "agent"])

@@ -84,7 +84,7 @@ def test_rerun_from_anywhere_says_what_differs(log):
     make_log(seed=1).write_csv(log)
     other = audited("rerun", first.folder, "--threshold", "0.9", "--where", "queue=España")
     for text in (
-        "threshold is now 0.9 (it was 0.85)",
+        "threshold is 0.90 (it was 0.85)",
         "where is now queue=España",
         "input files have changed",
     ):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from calibreport.analysis.records import Record
-from calibreport.grades import AnswerCode, Severity, Verdict
+from calibreport.grades import AnswerCode, Reply, Severity, Verdict
 
 
 class Doubt(Enum):
@@ -77,8 +77,8 @@ class Answer(Record):
     code: AnswerCode
     text: str
     tone: Verdict  # The verdict whose colour the answer takes.
+    reply: Reply
     reason: Finding | None = None  # The finding that makes the answer worse than the verdict.
-    label: str = ""  # The verdict in words that do not contradict the answer, for a heading.
     scope: str = ""  # What the findings limit the answer to. The text holds it too.
 
     @property
@@ -91,4 +91,4 @@ class Answer(Record):
 
 
 # What the results hold while the findings, on which the answer rests, are being made.
-UNANSWERED = Answer(AnswerCode.TOO_EARLY, "", Verdict.INCONCLUSIVE)
+UNANSWERED = Answer(AnswerCode.TOO_EARLY, "", Verdict.INCONCLUSIVE, Reply.TOO_EARLY)

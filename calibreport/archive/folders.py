@@ -14,6 +14,7 @@ from calibreport.options.parameters import as_chosen
 FOLDER_FORMAT = 1
 AUDIT_FILE = "audit.json"
 PARAMETERS_FILE = "parameters.json"
+CORRECTION_FILE = "recalibration.json"
 # Whatever a damaged file makes the readers raise.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 

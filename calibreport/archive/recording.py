@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from calibreport.archive.folders import AUDIT_FILE, FOLDER_FORMAT, PARAMETERS_FILE, as_json
+from calibreport.archive.folders import AUDIT_FILE, CORRECTION_FILE, FOLDER_FORMAT, PARAMETERS_FILE, as_json
 from calibreport.archive.reruns import standing_of_new_run
 from calibreport.grades import Severity
 from calibreport.version import __version__
@@ -25,7 +25,7 @@ def record_files(
         "parameters": parameters,
         "inputs": audit["origin"]["inputs"],
         "files": documents,
-        "headline": _headline(audit),
+        "headline": _headline(audit, about["answer"]),
     }
     files = {
         AUDIT_FILE: as_json(audit),
@@ -33,11 +33,11 @@ def record_files(
         "summary.md": about["markdown"].encode(),
     }
     if audit["remedy"]["map"]:
-        files["recalibration.json"] = as_json(audit["remedy"]["map"])
+        files[CORRECTION_FILE] = as_json(audit["remedy"]["map"])
     return files
 
 
-def _headline(audit: dict[str, Any]) -> dict[str, Any]:
+def _headline(audit: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
     """The figures that the index shows."""
     routing = audit["routing"]
     sides = routing["sides"]
@@ -49,5 +49,6 @@ def _headline(audit: dict[str, Any]) -> dict[str, Any]:
         "cut_offs": sides and [sides["passed"]["cut_off"], sides["flagged"]["cut_off"]],
         "error_rate": routing["error_rate"],
         "error_interval": routing["error_interval"],
-        "critical": sum(finding["severity"] == Severity.CRITICAL for finding in audit["findings"]),
+        "critical": answer["critical"],  # Version 0.1.0 looks for it here.
+        "answer": answer,
     }

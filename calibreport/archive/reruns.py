@@ -123,6 +123,18 @@ def changed_options(original: StoredAudit, parameters: Json) -> list[str]:
     ]
 
 
+def audit_behind(what_if: StoredAudit) -> StoredAudit | None:
+    """The audit that a what-if varies, perhaps by way of other what-ifs. None if it is gone."""
+    original = _original_of(what_if)
+    if original and standing_of(original) is Standing.WHAT_IF:
+        return audit_behind(original)
+    return original
+
+
+def has_other_log(original: StoredAudit, rerun: StoredAudit) -> bool:
+    return _log_fingerprints(original.inputs) != _log_fingerprints(rerun.inputs)
+
+
 def _inherits_name(parameters: Json, original: StoredAudit, by_first_release: bool = False) -> bool:
     """Whether a re-run's name is only its original's, which may not say all about the series.
 
@@ -131,8 +143,8 @@ def _inherits_name(parameters: Json, original: StoredAudit, by_first_release: bo
     """
     if parameters.get("name") != original.name:
         return False
-    has_other_log = _log_paths(parameters) != _log_paths(original.parameters)
-    return has_other_log or by_first_release or "name" in original.parameters
+    has_other_path = _log_paths(parameters) != _log_paths(original.parameters)
+    return has_other_path or by_first_release or "name" in original.parameters
 
 
 def _is_same_series(one: StoredAudit, other: StoredAudit) -> bool:

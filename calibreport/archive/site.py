@@ -10,13 +10,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from calibreport.archive.folders import DAMAGE, StoredAudit, is_report_folder
+from calibreport.archive.folders import CORRECTION_FILE, DAMAGE, StoredAudit, is_report_folder
 from calibreport.errors import InputError
 from calibreport.options.parameters import Document
 from calibreport.options.parsers import as_pairs
 from calibreport.shareable import filters_text, shareable_filters
 
-_LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)}))"'
+_LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)})|{re.escape(CORRECTION_FILE)})"'
+_BODY_TAG = re.compile(rb"<body\b[^>]*>", re.IGNORECASE)
 
 
 def shared_files(stored: StoredAudit) -> dict[Document, Path]:
@@ -27,6 +28,12 @@ def shared_files(stored: StoredAudit) -> dict[Document, Path]:
         if path.suffix == f".{kind}" and path.is_file():
             shared[kind] = path
     return shared
+
+
+def correction_file(stored: StoredAudit) -> Path | None:
+    """It holds only a curve's numbers, so it too is safe to publish."""
+    path = stored.folder / CORRECTION_FILE
+    return path if path.is_file() else None
 
 
 def stored_filters_text(stored: StoredAudit) -> str:
@@ -75,7 +82,14 @@ def remove_stale_copies(site: Path, last_index: str, copies: Mapping[Path, Path]
                 folder.rmdir()
 
 
-def write_copies(copies: Mapping[Path, Path]) -> None:
+def write_copies(copies: Mapping[Path, Path], bars: Mapping[Path, str]) -> None:
+    """`bars` has the markup to put at the top of each page's copy."""
     for copy, file in copies.items():
         copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(file, copy)
+        content = file.read_bytes()
+        body = _BODY_TAG.search(content) if file in bars else None
+        if body:
+            # A user's own page template may declare no encoding.
+            bar = bars[file].encode("ascii", "xmlcharrefreplace")
+            content = content[: body.end()] + bar + content[body.end() :]
+        copy.write_bytes(content)

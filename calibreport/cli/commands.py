@@ -124,10 +124,12 @@ def _gate(figures: dict[str, Any], level: Verdict | None) -> ExitStatus:
     if level is None:
         return ExitStatus.DONE
     failing_verdicts = GATE_LEVELS[: GATE_LEVELS.index(level) + 1]
-    if figures["verdict"] in failing_verdicts:
+    is_critical = any(finding["severity"] == Severity.CRITICAL for finding in figures["findings"])
+    # The worse cause is named, so that the message is never milder than the report's answer.
+    if is_critical and figures["verdict"] != Verdict.MISLEADING:
+        cause = "there is at least one critical finding"
+    elif figures["verdict"] in failing_verdicts:
         cause = f"the verdict is {figures['verdict']}"
-    elif any(finding["severity"] == Severity.CRITICAL for finding in figures["findings"]):
-        cause = "there is a critical finding"
     else:
         return ExitStatus.DONE
     print(f"{PREFIX}--fail-on {level} tripped: {cause}.", file=sys.stderr)

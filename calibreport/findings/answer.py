@@ -1,61 +1,52 @@
 """The one answer to "can we trust the stated confidence?", from the verdict and the findings."""
 
-from dataclasses import replace
-
 from calibreport.analysis.finding import Answer, Doubt, Finding
 from calibreport.analysis.results import Results
 from calibreport.findings.risks import risk_unsettled
-from calibreport.grades import AnswerCode, Severity, Verdict
+from calibreport.grades import Reply, Severity, Verdict
 from calibreport.wording import Wording
 
 
+_REPLY_TO_DOUBT = {
+    Doubt.SOME_DECISIONS: Reply.NOT_EVERYWHERE,
+    Doubt.APPROVED_DECISIONS: Reply.NOT_WHERE_APPROVED,
+    Doubt.SMALL_RISKS: Reply.MISJUDGES_SMALL_RISKS,
+    Doubt.RANKING: Reply.NO_RANKING,
+    Doubt.STABILITY: Reply.LESS_RELIABLE,
+}
+
+
 def answer(results: Results, _: Wording) -> Answer:
-    whole = _unscoped(results, _)
-    label = _.verdict(results.verdict)
-    if whole.code is AnswerCode.NO or whole.tone is Verdict.INCONCLUSIVE:
-        label = _.verdict(whole.tone)
-    elif results.verdict is Verdict.WELL_CALIBRATED and whole.code is not AnswerCode.YES:
-        label = _("Well calibrated overall, but with a fault")
+    reply, tone, reason = _decided(results)
     scopes = dict.fromkeys(finding.scope for finding in results.findings if finding.scope)
     scope = "; ".join(scopes)
-    text = f"{whole.text.removesuffix('.')} ({scope})." if scope else whole.text
-    return replace(whole, text=text, label=label, scope=scope)
+    return Answer(reply.code, _.reply(reply, scope), tone, reply, reason, scope)
 
 
-def _unscoped(results: Results, _: Wording) -> Answer:
+def _decided(results: Results) -> tuple[Reply, Verdict, Finding | None]:
+    """The reply, its tone, and the finding that makes it worse than the verdict."""
     verdict = results.verdict
     if verdict is Verdict.MISLEADING:
-        return Answer(AnswerCode.NO, _("No. It is misleading."), verdict)
+        return Reply.MISLEADING, verdict, None
 
     doubts = list(filter(_casts_doubt, results.findings))
     grave_risk = next(filter(_is_grave_risk, doubts), None)
     if grave_risk and verdict is not Verdict.INCONCLUSIVE:
-        text = _("No. The risk is far larger than it states.")
-        return Answer(AnswerCode.NO, text, Verdict.MISLEADING, grave_risk)
+        return Reply.RISK_FAR_LARGER, Verdict.MISLEADING, grave_risk
     if verdict is Verdict.NEEDS_ATTENTION:
-        return Answer(AnswerCode.PARTLY, _("Only partly. It needs attention."), verdict)
+        return Reply.NEEDS_ATTENTION, verdict, None
     if not doubts and verdict is Verdict.INCONCLUSIVE:
-        return Answer(AnswerCode.TOO_EARLY, _("It is too early to say."), verdict)
+        return Reply.TOO_EARLY, verdict, None
     unsettled = next((one for one in results.findings if one.code == risk_unsettled.code), None)
     if not doubts and unsettled:
-        text = _("It is too early to say.")
-        return Answer(AnswerCode.TOO_EARLY, text, Verdict.INCONCLUSIVE, unsettled)
+        return Reply.TOO_EARLY, Verdict.INCONCLUSIVE, unsettled
     if not doubts:
-        return Answer(AnswerCode.YES, _("Yes. It is well calibrated."), verdict)
+        return Reply.YES, verdict, None
 
     worst = doubts[0]
-    tone = Verdict.MISLEADING if worst.severity is Severity.CRITICAL else Verdict.NEEDS_ATTENTION
     if verdict is Verdict.INCONCLUSIVE:
-        text = _("It is too early to say, but one fault is already clear.")
-        return Answer(AnswerCode.TOO_EARLY, text, tone, worst)
-    texts = {
-        Doubt.SOME_DECISIONS: _("Not everywhere; only on average."),
-        Doubt.APPROVED_DECISIONS: _("Not for decisions that skip review; only on average."),
-        Doubt.SMALL_RISKS: _("Only partly. It misjudges small risks."),
-        Doubt.RANKING: _("Only on average. It does not tell cases apart."),
-        Doubt.STABILITY: _("Only partly. It has become less reliable."),
-    }
-    return Answer(AnswerCode.PARTLY, texts[worst.doubt], tone, worst)
+        return Reply.TOO_EARLY_WITH_FAULT, worst.severity.tone, worst
+    return _REPLY_TO_DOUBT[worst.doubt], worst.severity.tone, worst
 
 
 def _is_grave_risk(finding: Finding) -> bool:

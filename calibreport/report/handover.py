@@ -31,5 +31,6 @@ class RunRecord(TypedDict):
     json: str
     options: dict[str, Any]  # Those that the audit was made with, where they are not the default.
     date: str
+    answer: dict[str, Any]  # The page's, as a `StoredAnswer`.
     markdown: str
     terminal: str

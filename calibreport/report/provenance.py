@@ -12,8 +12,9 @@ from calibreport.archive.site import stored_filters_text
 from calibreport.errors import InputError, shortened
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of
+from calibreport.report.differences import NEVER_SHOWN, Difference, difference_sentence, differences, option_text
 from calibreport.shareable import QUERY_OPTIONS, filters_text, shareable_path
-from calibreport.wording import WITHHELD
+from calibreport.wording import Wording
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
 MAX_LOGO_BYTES = 400_000
@@ -23,22 +24,14 @@ _LOGO_TYPES = {
     ".jpeg": "image/jpeg",
     ".svg": "image/svg+xml",
 }
-_NEVER_SHOWN = {"out", "rerun_of", "synthetic"}
 _SHOWN_ELSEWHERE = {"log", "labels", "title", "notes", "organisation", "author", "logo"}
-
-
-class Difference(NamedTuple):
-    """An option that a re-run changed. None stands for unset."""
-
-    name: str
-    then: str | None
-    now: str | None
 
 
 @dataclass(frozen=True)
 class Rerun:
     created: str  # The day of the original audit.
     differences: list[Difference]
+    changes: list[str]  # The same, as sentences.
     inputs_changed: bool
     is_what_if: bool
 
@@ -58,21 +51,17 @@ def compare_with_original(results: Results) -> Rerun | None:
         return None
     original = open_folder(Path(results.parameters.rerun_of))
     then, now = original.parameters, results.parameters.chosen()
-    shown_then, shown_now = _as_shown(then), _as_shown(now)
-    if "where" in then:
-        shown_then["where"] = stored_filters_text(original)
-    if "where" in now:
-        shown_now["where"] = filters_text(filters_of(results))
-    differences = [
-        Difference(name, shown_then.get(name), shown_now.get(name))
-        for name in OPTIONS
-        if name not in _NEVER_SHOWN and then.get(name) != now.get(name)
-    ]
+    names = [name for name in OPTIONS if then.get(name) != now.get(name)]
+    shown_then = then | {"where": stored_filters_text(original) or None}
+    shown_now = now | {"where": filters_text(filters_of(results)) or None}
+    words = Wording(results.parameters.lang)
+    changed = differences(shown_then, shown_now, names, words)
     inputs_then = {(file["role"], file["sha256"]) for file in original.inputs}
     inputs_now = {(file.role, file.sha256) for file in results.origin.inputs}
     return Rerun(
         original.date,
-        differences,
+        changed,
+        [difference_sentence(one, words) for one in changed],
         inputs_changed=inputs_then != inputs_now,
         is_what_if=standing_of_new_run(now, results.to_dict()) is Standing.WHAT_IF,
     )
@@ -93,18 +82,7 @@ def logo_address(path: str | None) -> str | None:
 
 def _as_shown(options: dict[str, Any]) -> dict[str, str]:
     return {
-        name: _option_text(name, value)
+        name: option_text(name, value)
         for name, value in options.items()
-        if name in OPTIONS and name not in _NEVER_SHOWN
+        if name in OPTIONS and name not in NEVER_SHOWN
     }
-
-
-def _option_text(name: str, value: Any) -> str:
-    if name in QUERY_OPTIONS:
-        return WITHHELD
-    # A dict gives its names only: the values of extra parameters may be paths or secrets.
-    parts = list(value) if isinstance(value, list | dict) else [value]
-    if OPTIONS[name].is_path:
-        return ", ".join(map(shareable_path, parts))
-    text = ", ".join(map(str, parts))
-    return shortened(text) if name in ("probabilities", "classes") else text

@@ -22,6 +22,7 @@ from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
 from calibreport.privacy import named_segments
 from calibreport.report import provenance, side_sentences, tables
+from calibreport.report.answer import answer_line, counts_sentence, stored_answer
 from calibreport.report.charts import Charts
 from calibreport.report.classes import class_page
 from calibreport.report.first_page import split_findings
@@ -69,6 +70,7 @@ class Sections:
         )
         self._words = _ = Wording(self._options.lang)
         self.title = self._options.title or _("Confidence audit: {name}", name=audit.name)
+        self._answer = stored_answer(self._results)
         first_findings, self._further_findings = split_findings(self._results)
         self._jinja = environment(self._words, self._options.template)
         # Users' templates depend on these, which docs/customising.md describes.
@@ -164,21 +166,32 @@ class Sections:
 
     def markdown(self) -> str:
         """The first page as summary.md has it."""
-        return self._render("summary.md.j2", rerun=self._rerun)
+        counts = counts_sentence(self._answer, self._words)
+        return self._render("summary.md.j2", rerun=self._rerun, counts=counts)
 
     def page_data(self) -> PageData:
         results, _ = self._for_templates, self._words
         script = self._render("slider.js")
         return PageData(
             audit=replace(results, segments=results.segments[:_SEGMENTS_FOR_PAGE]).to_dict(),
-            title=self.title,
-            subject=f"{_.period(results.period)}: {results.answer.label}",
+            title=self._page_title(),
+            subject=f"{answer_line(results, _)} {counts_sentence(self._answer, _)}".strip(),
             author=self._options.author or self._options.organisation or "",
             lang=_.lang,
             script=script,
             script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             signoff=self._section("signoff").html,
         )
+
+    def _page_title(self) -> str:
+        """Tells this report's tab or file from those of other months."""
+        _, period = self._words, self._results.period
+        parts = [self.title]
+        if period != "undated":
+            parts.append(_.period(period))
+        if self._rerun and self._rerun.is_what_if:
+            parts.append(_("what-if"))
+        return " · ".join(parts)
 
     def _sides(self, sides: Sides) -> Section:
         """The section on routing, where cut-offs take the threshold's place."""
@@ -255,6 +268,7 @@ class Report(Sections):
             json=orjson.dumps(self.audit.to_dict()).decode(),
             options=self.audit.parameters.chosen(),
             date=self.audit.today.isoformat(),
+            answer=vars(self._answer),
             markdown=self.markdown(),
             terminal=terminal_summary(self.audit),
         )

@@ -7,6 +7,7 @@ from calibreport.errors import quoted
 from calibreport.findings.grouping import grouped
 from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
+from calibreport.report.answer import answer_line
 from calibreport.report.classes import commonest_confusion
 from calibreport.report.sentences import Sentences, places
 from calibreport.wording import Wording
@@ -18,14 +19,13 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def terminal_summary(results: Results) -> str:
     _ = Wording(results.parameters.lang)
     sentences = Sentences.of(results, _)
-    lines = [f"{results.name}, {_.period(results.period)}: {results.answer.label}"]
+    lines = [f"{results.name}, {answer_line(results, _)}"]
     if results.parameters.synthetic:
         lines.append(
             _("This is a demonstration. Its log is synthetic and describes no real system.")
         )
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     lines += [
-        _("Can we trust the stated confidence?") + " " + results.answer.text,
         _main_figures(results, _),
         sentences.approval,
         sentences.certification,

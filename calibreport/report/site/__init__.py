@@ -1,0 +1,1 @@
+"""What the index lists, and the links between the pages of an exported site."""

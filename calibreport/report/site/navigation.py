@@ -1,0 +1,23 @@
+"""The links that a report gets in an exported site.
+
+Only the site's copy has them, so a report that is sent from its folder has no dead link.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from jinja2 import Template
+
+from calibreport.options.parameters import Document
+from calibreport.report.site.systems import System
+
+
+def navigation_bars(systems: list[System], template: Template) -> Iterator[tuple[Path, str]]:
+    """Each report's page, and the markup of its links."""
+    for system in systems:
+        entries = {row.entry.folder.resolve(): row.entry for row in system.rows}
+        for entry in entries.values():
+            if page := entry.files.get(Document.HTML):
+                audit = entries.get(entry.varies) if entry.varies else None
+                earlier, later = system.beside(audit or entry)
+                yield page, template.render(entry=entry, audit=audit, earlier=earlier, later=later)
