@@ -178,7 +178,9 @@ class Wording:
             Reply.MISLEADING: _("No. It is misleading."),
             Reply.RISK_FAR_LARGER: _("No. The risk is far larger than it states."),
             Reply.TOO_EARLY: _("It is too early to say."),
-            Reply.TOO_EARLY_WITH_FAULT: _("It is too early to say, but one fault is already clear."),
+            Reply.TOO_EARLY_WITH_FAULT: _(
+                "It is too early to say, but one fault is already clear."
+            ),
             Reply.NEEDS_ATTENTION: _("Only partly. It needs attention."),
             Reply.NOT_EVERYWHERE: _("Not everywhere; only on average."),
             Reply.NOT_WHERE_APPROVED: _("Not for decisions that skip review; only on average."),

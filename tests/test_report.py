@@ -77,7 +77,7 @@ def test_the_first_pdf_page_answers_the_four_questions(demo):
     assert len(demo.pdf_pages) <= 6
     assert f"2 / {len(demo.pdf_pages)}" in demo.pdf_pages[1]
     assert "Signature" in demo.pdf_pages[-1]
-    assert demo.pdf.metadata.title == "Confidence audit: demo"
+    assert demo.pdf.metadata.title == "Confidence audit: demo · December 2026"
     bookmarks = {
         item.title: demo.pdf.get_destination_page_number(item) for item in demo.pdf.outline
     }

@@ -3,9 +3,14 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from calibreport.archive.folders import AUDIT_FILE, CORRECTION_FILE, FOLDER_FORMAT, PARAMETERS_FILE, as_json
+from calibreport.archive.folders import (
+    AUDIT_FILE,
+    CORRECTION_FILE,
+    FOLDER_FORMAT,
+    PARAMETERS_FILE,
+    as_json,
+)
 from calibreport.archive.reruns import standing_of_new_run
-from calibreport.grades import Severity
 from calibreport.version import __version__
 
 

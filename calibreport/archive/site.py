@@ -5,7 +5,6 @@ file, and nothing that the index does not link to is ever removed.
 """
 
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, unquote

@@ -6,7 +6,6 @@ from calibreport.findings.risks import risk_unsettled
 from calibreport.grades import Reply, Severity, Verdict
 from calibreport.wording import Wording
 
-
 _REPLY_TO_DOUBT = {
     Doubt.SOME_DECISIONS: Reply.NOT_EVERYWHERE,
     Doubt.APPROVED_DECISIONS: Reply.NOT_WHERE_APPROVED,

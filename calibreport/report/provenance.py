@@ -3,17 +3,23 @@
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.reruns import standing_of_new_run
 from calibreport.archive.site import stored_filters_text
-from calibreport.errors import InputError, shortened
+from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of
-from calibreport.report.differences import NEVER_SHOWN, Difference, difference_sentence, differences, option_text
-from calibreport.shareable import QUERY_OPTIONS, filters_text, shareable_path
+from calibreport.report.differences import (
+    NEVER_SHOWN,
+    Difference,
+    difference_sentence,
+    differences,
+    option_text,
+)
+from calibreport.shareable import filters_text
 from calibreport.wording import Wording
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.

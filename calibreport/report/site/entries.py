@@ -33,6 +33,7 @@ class Entry:
     period: str
     period_text: str
     last_day: str  # Sorts the periods.
+    created: str
     created_text: str
     answer: StoredAnswer
     answer_text: str
@@ -113,6 +114,7 @@ def _entry(stored: StoredAudit, _: Wording, *, is_renamed: bool) -> Entry:
         period=stored.period,
         period_text=_.period(stored.period),
         last_day=_last_day(stored),
+        created=stored.created,
         created_text=_.day(stored.date),
         answer=answer,
         answer_text=answer_text,

@@ -49,8 +49,9 @@ class System:
         for entry in self.entries:
             if entry.tells_what_happened:
                 by_filters[entry.filters].setdefault(entry.period, entry)
+        # Of two periods that end on the same day, the one audited later comes later.
         return [
-            sorted(reversed(by_filters[filters].values()), key=lambda entry: entry.last_day)
+            sorted(by_filters[filters].values(), key=lambda one: (one.last_day, one.created))
             for filters in sorted(by_filters, key=len)
         ]
 
