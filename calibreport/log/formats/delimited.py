@@ -115,6 +115,7 @@ class DelimitedTable(Table):
                 separator=self._separator,
                 schema=dict.fromkeys(names, pl.String),
                 truncate_ragged_lines=True,
+                # These two are unstable: https://github.com/pola-rs/polars/issues/21996.
                 missing_columns="insert",
                 extra_columns="ignore",
             ).collect()
