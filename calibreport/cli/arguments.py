@@ -170,14 +170,22 @@ class _OneValue(argparse.Action):
         return OPTIONS[self.dest].parse(value) if self.dest in OPTIONS else value
 
 
-class _OneSetting(argparse.BooleanOptionalAction):
-    """A switch that may be turned on or off, but not both."""
+class _OneSetting(argparse.Action):
+    """A switch that may be turned on or off, but not both.
+
+    From Python 3.14, argparse's BooleanOptionalAction refuses a name such as --no-search.
+    """
+
+    def __init__(self, option_strings: list[str], dest: str, **settings: Any) -> None:
+        name = option_strings[0].removeprefix("--")
+        opposite = name.removeprefix("no-") if name.startswith("no-") else f"no-{name}"
+        super().__init__([f"--{name}", f"--{opposite}"], dest, nargs=0, **settings)
 
     def __call__(
         self, parser: Any, namespace: Any, values: Any, option_string: str | None = None
     ) -> None:
         earlier = getattr(namespace, self.dest, None)
-        super().__call__(parser, namespace, values, option_string)
+        setattr(namespace, self.dest, option_string == self.option_strings[0])
         if earlier not in (None, getattr(namespace, self.dest)):
             raise InputError(
                 f"{' and '.join(self.option_strings)} contradict each other. Keep one."
