@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from calibreport.errors import RunError
-from calibreport.locking import locked
 from calibreport.options.naming import UNNAMED
 
 _STAGING = ".unfinished"
@@ -26,7 +27,7 @@ def writing_to(reports: Path) -> Iterator[None]:
     """Sole use of a reports folder, with any trouble in writing it explained."""
     with explaining_write_errors(reports):
         reports.mkdir(parents=True, exist_ok=True)
-        with locked(reports / ".lock"):
+        with FileLock(reports / ".lock"):
             yield
 
 
