@@ -4,10 +4,12 @@ import html
 import io
 import re
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from calibreport.pipeline import glyphs
 from calibreport.version import __version__
 
 # Takes the page, and its `title`, `subject`, `author` and `lang`.
@@ -18,7 +20,7 @@ _EMPTY_PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>
 _BASE_ADDRESS = "https://report.invalid/"
 _INSTALL_PANGO = (
     "apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
-    "(on macOS: brew install pango)"
+    "(on macOS: brew install pango; on Alpine: apk add pango font-dejavu)"
 )
 
 
@@ -28,25 +30,38 @@ class NoPdfLibraryError(Exception):
 
 def pdf_printer() -> Printer:
     """PlutoPrint where it has wheels, which is ten times as fast; WeasyPrint elsewhere."""
-    if find_spec("plutoprint"):
-        return _plutoprint()
-    try:
-        return _weasyprint()
-    except ImportError:
-        step = "pip install weasyprint"
-    except OSError:
-        step = _INSTALL_PANGO
+    faults = []
+    for name, load in (("plutoprint", _plutoprint), ("weasyprint", _weasyprint)):
+        try:
+            return load()
+        except Exception as error:  # A library that does not suit the system can raise anything.
+            faults.append(_fault(name, error))
     raise NoPdfLibraryError(
-        f"The HTML was written, but not the PDF. On this platform it needs one more step: {step}"
+        f"The PDF cannot be made, so only the HTML is written. {' '.join(filter(None, faults))}"
     )
 
 
+def _fault(library: str, error: Exception) -> str:
+    """What is wrong with a library, and the remedy."""
+    if isinstance(error, ModuleNotFoundError) and error.name == library:
+        # PlutoPrint is no remedy, since it is installed wherever it has wheels.
+        return "" if library == "plutoprint" else f"For a PDF, run: pip install {library}"
+    if library == "weasyprint" and isinstance(error, OSError):
+        return f"WeasyPrint needs Pango. For a PDF, run: {_INSTALL_PANGO}"
+    reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+    return f"{library} did not load ({reason}); reinstalling it may help."
+
+
 def _weasyprint() -> Printer:
-    import weasyprint
+    # Without Pango it prints advice, which would spoil the output of --json.
+    with redirect_stdout(io.StringIO()):
+        import weasyprint
 
     def print_page(page: str, _: dict[str, Any]) -> bytes:
         fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-        document: bytes = weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf()
+        with glyphs.missing_in_weasyprint() as missing:
+            document: bytes = weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf()
+        glyphs.warn_of_boxes_in_pdf(missing)
         return document
 
     return print_page
@@ -74,13 +89,17 @@ def _plutoprint() -> Printer:
             # To refuse would print a warning.
             return plutoprint.ResourceData(_EMPTY_PICTURE, "image/svg+xml")
 
-    def print_page(page: str, about: dict[str, Any]) -> bytes:
-        page, headings = _with_linked_headings(page)
+    def lay_out(page: str) -> plutoprint.Book:
         book = plutoprint.Book()
         book.custom_resource_fetcher = Offline()
         book.load_html(page, user_style=style, base_url=_BASE_ADDRESS)
+        return book
+
+    def print_page(page: str, about: dict[str, Any]) -> bytes:
+        page, headings = _with_linked_headings(page)
         printed = io.BytesIO()
-        book.write_to_pdf_stream(printed)
+        lay_out(page).write_to_pdf_stream(printed)
+        glyphs.warn_of_boxes_in_pdf(glyphs.missing_in_plutoprint(page, printed.getvalue(), lay_out))
         return _with_bookmarks_and_metadata(printed, headings, about)
 
     return print_page
