@@ -145,6 +145,5 @@ class Written:
 
 def audited(*arguments, **options):
     result = run(*arguments, "--json", **options)
-    messages = [line for line in result.stderr.splitlines() if not line.endswith("rows read")]
-    assert (result.returncode, messages) == (0, [])
+    assert (result.returncode, result.stderr) == (0, "")
     return Written(json.loads(result.stdout))

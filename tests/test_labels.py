@@ -14,6 +14,9 @@ from logs import question
 from support import codes, figures, make_log, refusal, run
 
 from calibreport import InputError, Recorder, audit
+from calibreport.cli.sample import write_sample
+from calibreport.log.decisions.stable_hash import stable_hash
+from calibreport.options.parameters import Parameters
 
 
 def table(name, text):
@@ -199,6 +202,43 @@ def test_a_sample_goes_where_labels_are_scarce_whatever_the_row_order():
     assert rows == read_sheet("b-sheet.csv")
     assert min(float(row["stated"]) for row in rows) >= 0.85
     assert {row["id"] for row in rows} <= set(log.filter(pl.col("correct").is_null())["id"])
+
+
+def test_a_sample_is_the_same_in_every_release():
+    """The rows need no library to make, so only a change to the draw can change the result."""
+    rows = " ".join(f"ticket-{number},0.{50 + number % 50}" for number in range(1_000))
+    write_sample(Parameters(log=(table("log.csv", f"id,confidence {rows}"),)), 5, Path("sheet.csv"))
+    drawn = [int(row["id"].removeprefix("ticket-")) for row in read_sheet("sheet.csv")]
+    assert drawn == [529, 441, 421, 363, 204]
+
+
+def test_a_tie_in_the_draw_is_broken_whatever_the_row_order():
+    rows = [f"1,{task},0.9" for task in "abcdef"]
+    for name, order in (("a", rows), ("b", rows[::-1])):
+        log = table(f"{name}.csv", " ".join(["id,task,confidence", *order]))
+        write_sample(Parameters(log=(log,), by=("task",)), 2, Path(f"{name}-sheet.csv"))
+    assert len(read_sheet("a-sheet.csv")) == 2
+    assert read_sheet("a-sheet.csv") == read_sheet("b-sheet.csv")
+
+
+def test_the_stable_hash_depends_on_a_row_s_own_content_and_on_all_of_it():
+    texts = ["", "\0", "é", "12345678" + "abcdefgh", "abcdefgh" + "12345678"]
+    texts += ["x" * length for length in range(1, 20)]
+    rows = pl.DataFrame({"text": texts * 2, "number": [0] * len(texts) + [-1] * len(texts)})
+    hashes = stable_hash(rows)
+    assert hashes.n_unique() == len(rows)
+    assert hashes.to_list() == [stable_hash(row).item() for row in rows.iter_slices(1)]
+    assert stable_hash(rows.clear()).is_empty()
+
+
+def test_a_sample_asks_about_a_label_column_as_the_audit_does():
+    rows = [f"{at},0.{at % 9 + 1},{int(at % 9 > 3)},{int(at % 9 > 2)}" for at in range(200)]
+    log = table("log.csv", " ".join(["id,probability,label,reviewed", *rows, "open,0.5,,"]))
+    with pytest.raises(InputError, match="own answer") as asked:
+        audit(log)
+    with pytest.raises(InputError) as asked_again:
+        write_sample(Parameters(log=(log,)), 1, Path("sheet.csv"))
+    assert str(asked_again.value) == str(asked.value)
 
 
 def test_a_sheet_holds_no_formula_and_still_joins():

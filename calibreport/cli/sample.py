@@ -18,10 +18,11 @@ from calibreport.log.decisions.schema import (
     lazy,
     segment_field,
 )
+from calibreport.log.decisions.stable_hash import stable_hash
 from calibreport.log.decisions.values import is_placeholder, nulls
 from calibreport.log.plan import Plan
 from calibreport.log.polars_pass import each_part
-from calibreport.log.reading import planned, read
+from calibreport.log.reading import planned, read_tables
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.tally import position_of
@@ -42,7 +43,7 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
                 "A sample needs ids, to find each decision and join its label. "
                 "Name the column with --id."
             )
-        tally, plan = read(plan)
+        tally, plan = read_tables(plan)
         reviews = plan_reviews(tally, size)
         parts = each_part(plan, lambda decisions: _candidates(decisions, plan, reviews))
         picked = _winners(pl.concat(candidates for candidates, _ in parts), reviews)
@@ -95,14 +96,18 @@ def _candidates(decisions: pl.DataFrame, plan: Plan, reviews: ReviewPlan) -> pl.
     traits = unpacked(collected(with_traits(lazy(pending), plan.layout, plan.counting))[TRAITS])
     stratum = reviews.strata[position_of(traits["step"], traits["below_half"])]
     # A hash of the identity is a lottery ticket that does not depend on the order of the rows.
-    ticket = pl.struct(*_NAMING, Field.STATED).hash()
+    millionths = (pl.col(Field.STATED) * 10**6).round().cast(pl.Int64)
+    ticket = stable_hash(pending.select(*_NAMING, millionths))
     shown = [*_NAMING, *segments, Field.PREDICTED, Field.DAY, Field.STATED, "is_shared"]
     return _winners(pending.select(*shown, ticket=ticket, stratum=pl.Series(stratum)), reviews)
 
 
 def _winners(pending: pl.DataFrame, reviews: ReviewPlan) -> pl.DataFrame:
     quota = pl.lit(pl.Series(reviews.quotas)).gather("stratum")
-    return pending.sort("ticket").filter(pl.int_range(pl.len()).over("stratum") < quota)
+    in_reach = pending.filter(pl.col("ticket").rank("min").over("stratum") <= quota)
+    # Decisions that differ only in a segment share a ticket, so the other columns break the tie.
+    ordered = in_reach.sort("ticket", pl.exclude("ticket"))
+    return ordered.filter(pl.int_range(pl.len()).over("stratum") < quota)
 
 
 def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """Reads the planned cells of a log's tables, in batches of a useful size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import polars as pl
 
@@ -12,7 +13,8 @@ from calibreport.log.decisions.labels.files import witness_cell
 from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, searched_field
 from calibreport.log.formats.table import BATCH_PROBABILITIES, BATCH_ROWS, LINE, Table
 from calibreport.log.plan import Plan, TablePlan
-from calibreport.log.progress import Progress
+from calibreport.log.progress import announce, is_watched
+from calibreport.log.sources.opening import Source
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 
@@ -37,7 +39,7 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
     """Small tables are joined, to be worth a batch's overhead."""
     full = _rows_of_probabilities(plan) if plan.layout.classes else BATCH_ROWS
     enough = full * 3 // 4
-    progress = Progress()
+    announce_rows = _announcer(plan)
     waiting: list[Batch] = []
     waiting_rows = rows = 0
     last_shape: object = None
@@ -51,9 +53,25 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
             waiting_rows += len(batch.cells)
             rows += len(batch.cells)
             last_shape = shape
-            progress.update(f"{rows:,} rows read")
+            announce_rows(number, rows)
     if waiting:
         yield _joined(waiting)
+
+
+def _announcer(plan: Plan) -> Callable[[int, int], None]:
+    """It takes a table's number and the rows so far. Each file counts by its size."""
+    step = "Reading the log" if plan.repeated is None else "Comparing repeated rows"
+    files = [log.source for log in plan.opened.logs if isinstance(log.source, Source)]
+    if not is_watched() or len(files) < len(plan.opened.logs):
+        return lambda _, rows: announce(step, rows)
+    sizes = [file.path.stat().st_size for file in files]
+    starts = list(accumulate(sizes, initial=0))
+
+    def announce_rows(number: int, rows: int) -> None:
+        done = starts[number] + sizes[number] * files[number].share_read
+        announce(step, rows, done / starts[-1])
+
+    return announce_rows
 
 
 def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) -> Iterator[Batch]:

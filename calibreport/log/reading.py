@@ -20,6 +20,7 @@ from calibreport.log.nesting import with_nested_columns
 from calibreport.log.opening import Opened, open_inputs
 from calibreport.log.plan import Plan, plan_for_tables, revised
 from calibreport.log.polars_pass import run_pass
+from calibreport.log.progress import showing_progress
 from calibreport.log.synthetic import demo_log
 from calibreport.options.parameters import Parameters
 from calibreport.options.pasting import suggestion_lines
@@ -36,8 +37,7 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
         _check_truth(plan, tally, lambda: spark_pass.sample(data))
         return tally
     with planned(parameters, data, labels) as plan:
-        tally = read(plan)[0]
-        _check_truth(plan, tally, plan.opened.logs[0].table.sample)
+        tally = read_tables(plan)[0]
         if (
             tally.origin.has_truth
             or parameters.has_labels
@@ -47,6 +47,13 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
             return tally
         suggestions = _suggestions(plan.opened, parameters, failed=False)
         return replace(tally, origin=replace(tally.origin, suggestions=suggestions))
+
+
+def read_tables(plan: Plan) -> tuple[Tally, Plan]:
+    """As `read`, with the question about a column that may not be the truth."""
+    tally, final = read(plan)
+    _check_truth(plan, tally, plan.opened.logs[0].table.sample)
+    return tally, final
 
 
 def _check_truth(plan: Plan, tally: Tally, sample: Callable[[], dict[str, pl.Series]]) -> None:
@@ -62,7 +69,7 @@ def is_spark(data: Any) -> bool:
 @contextmanager
 def planned(parameters: Parameters, data: Any = None, labels: Any = None) -> Iterator[Plan]:
     """The first plan for a log. It can be carried out until the block ends."""
-    with ExitStack() as cleanup:
+    with showing_progress(), ExitStack() as cleanup:
         opened = open_inputs(
             parameters, demo_log() if parameters.synthetic else data, cleanup, labels
         )

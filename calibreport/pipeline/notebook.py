@@ -1,7 +1,6 @@
 """Executes the audit notebook with papermill, and collects what it hands over."""
 
 import logging
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,9 @@ from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
-from calibreport.errors import PREFIX, InputError, RunError
+from calibreport.errors import InputError, RunError
 from calibreport.options.parameters import Parameters
+from calibreport.pipeline.glyphs import warn_of_boxes_in_figures
 from calibreport.pipeline.own_notebook import INJECTED_TAG, check_before_running
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.resources import NOTEBOOK
@@ -26,17 +26,6 @@ _SILENT.disabled = True
 _QUOTED_CHARACTERS = 80
 
 
-class _ProgressOnly:
-    """Of all that the kernel writes to stderr, passes on our own progress lines."""
-
-    def write(self, text: str) -> None:
-        lines = text.splitlines(keepends=True)
-        sys.stderr.writelines(line for line in lines if line.startswith(PREFIX))
-
-    def flush(self) -> None:
-        sys.stderr.flush()
-
-
 class _Engine(Engine):  # type: ignore[misc]
     """Papermill's own client, on a kernel that is already booting. Failures name their cell."""
 
@@ -44,9 +33,7 @@ class _Engine(Engine):  # type: ignore[misc]
     def execute_managed_notebook(
         cls, run: Any, kernel_name: str, *, km: KernelManager, limit: int, **_: Any
     ) -> None:
-        client = PapermillNotebookClient(
-            run, km=km, timeout=limit, log=_SILENT, stderr_file=_ProgressOnly()
-        )
+        client = PapermillNotebookClient(run, km=km, timeout=limit, log=_SILENT)
         try:
             client.execute()
         except CellTimeoutError:
@@ -90,6 +77,8 @@ def execute(
         km=kernel,
         limit=parameters.timeout,
     )
+    streams = [output for output in _outputs(notebook) if output.get("name") == "stderr"]
+    warn_of_boxes_in_figures("".join(output.text for output in streams))
     return notebook
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from calibreport.archive.writing import add_folder, file_name, writing_to
 from calibreport.errors import PREFIX, InputError
 from calibreport.options.parameters import Parameters, anchored
 from calibreport.pipeline.kernel_process import launched, scratch_folder
@@ -55,6 +54,8 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         import nbformat
 
         from calibreport.archive.recording import record_files
+        from calibreport.archive.writing import add_folder, file_name, writing_to
+        from calibreport.log.progress import showing_kernels_progress
         from calibreport.pipeline import notebook, own_notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index
@@ -68,7 +69,8 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         if tally:
             saved_tally = scratch / "tally"
             tally.save(saved_tally)
-        executed = notebook.execute(parameters, kernel, saved_tally)
+        with showing_kernels_progress(scratch):
+            executed = notebook.execute(parameters, kernel, saved_tally)
         dismiss(kernel)
 
         page_data, record = notebook.take_handover(executed)

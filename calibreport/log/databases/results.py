@@ -13,7 +13,7 @@ import polars as pl
 from calibreport.errors import InputError, quoted
 from calibreport.log.databases.protocol import Database
 from calibreport.log.formats.frames import FrameTable
-from calibreport.log.progress import Progress
+from calibreport.log.progress import announce
 from calibreport.origin import InputFile
 
 # A row's SHA-256 is added up as this many numbers of 64 bits.
@@ -49,7 +49,6 @@ def keep_rows(
     total = np.zeros(_LANES, np.uint64)
     rows = size = 0
     parts: list[Path] = []
-    progress = Progress()
     for batch in batches:
         lines = _lines(batch)
         hashes = b"".join([hashlib.sha256(line).digest() for line in lines.to_list()])
@@ -60,7 +59,7 @@ def keep_rows(
         batch.rename(dict(zip(batch.columns, columns, strict=True))).write_ipc(
             parts[-1], compression="lz4"
         )
-        progress.update(f"{rows:,} rows read")
+        announce("Running the query", rows)
     frame = pl.LazyFrame(schema=dict.fromkeys(columns, pl.String))
     if parts:
         frame = pl.scan_ipc(parts, glob=False, hive_partitioning=False)

@@ -16,11 +16,13 @@ from calibreport.log.formats.table import (
     BATCH_PROBABILITIES,
     BATCH_ROWS,
     FIRST_ROWS,
+    LINE,
     Selection,
     Table,
     batch_of,
     line_numbers,
 )
+from calibreport.log.progress import is_watched
 from calibreport.log.sources.opening import Source
 
 _READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -58,6 +60,7 @@ class FrameTable(Table):
             is_list = selection[class_cell(0)] in self.nested_columns
             size = _ROWS_OF_LISTS if is_list else max(BATCH_PROBABILITIES // len(selection), 1)
         line = 1
+        # This is unstable, and has changed before: https://github.com/pola-rs/polars/issues/26930.
         for batch in self._selected(selection).collect_batches(chunk_size=size):
             yield batch_of(batch.to_dict(), line_numbers(line, len(batch)))
             line += len(batch)
@@ -80,6 +83,7 @@ class ScannedTable(FrameTable):
 
     def __init__(self, source: Source) -> None:
         # Without this, Polars panics on a zone such as +05:30. Only the instant is read anyway.
+        # See https://github.com/pola-rs/polars/issues/18104.
         os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
         self._source = source
         content = b"".join(source.pieces()) if source.is_compressed else source.path
@@ -95,9 +99,13 @@ class ScannedTable(FrameTable):
         # Polars reads the file by itself, so the fingerprint needs a reading of its own.
         before = self._version()
         with ThreadPoolExecutor(1) as background:
-            fingerprinted = background.submit(lambda: all(self._source.pieces()))
+            fingerprinted = background.submit(self._source.take_fingerprint)
             try:
-                yield from super().batches(selection)
+                rows = self._frame.select(pl.len()).collect().item() if is_watched() else 0
+                for batch in super().batches(selection):
+                    if rows and len(batch):
+                        self._source.share_read = batch[LINE][-1] / rows
+                    yield batch
             except _READ_ERRORS:
                 raise self._damaged() from None
             fingerprinted.result()

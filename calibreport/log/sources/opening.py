@@ -30,6 +30,7 @@ class Source:
         self.name = file.name
         self._size: int | None = None
         self._sha256 = ""
+        self.share_read = 0.0  # How far its rows have been read, for the progress bar.
 
     @property
     def file_name(self) -> str:
@@ -54,9 +55,21 @@ class Source:
 
     def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """The decompressed content. Reading all of it sets the fingerprint."""
+        for piece, share in self._pieces(size):
+            self.share_read = share
+            yield piece
+
+    def take_fingerprint(self) -> None:
+        """For a file whose rows are read in another way."""
+        for _ in self._pieces(BLOCK_BYTES):
+            pass
+
+    def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        """Each comes with the share of the file that has been read."""
         with self._content() as (content, raw):
+            whole = self.path.stat().st_size
             while piece := content.read(size):
-                yield piece
+                yield piece, raw.size / max(whole, raw.size)
         sha256 = raw.digest.hexdigest()
         if self._sha256 not in ("", sha256):
             raise self.changed()

@@ -32,6 +32,7 @@ from calibreport.log.decisions.values import (
 )
 from calibreport.log.decisions.vocabulary import USUAL, Words, check_words, vocabulary_of
 from calibreport.log.formats.table import ROW_FAULT, Table
+from calibreport.log.progress import announce
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
 from calibreport.recorder import KIND_FIELD, OUTCOME
@@ -164,7 +165,10 @@ def _text(table: Table, columns: LabelColumns, witnesses: Sequence[str]) -> pl.D
 
     schema = {**dict.fromkeys([*named, *selection], pl.String), _IS_GARBLED: pl.Boolean}
     batches = [pl.DataFrame(schema=schema)]
+    rows = 0
     for batch in table.batches(selection):
+        rows += len(batch)
+        announce("Reading the labels", rows)
         if is_recorded:
             batch = batch.filter(pl.col(KIND_FIELD) == OUTCOME)
         is_garbled = batch[ROW_FAULT].is_not_null()
