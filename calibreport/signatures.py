@@ -241,7 +241,7 @@ def audit(
     title : str
         The report's heading.
     lang : str, default "en"
-        en or es.
+        En, es, or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
         html, pdf or both.
     out : str | PathLike[str], default "reports"
@@ -302,7 +302,7 @@ def save(
     title : str
         The report's heading.
     lang : str, default "en"
-        en or es.
+        En, es, or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
         html, pdf or both.
     out : str | PathLike[str], default "reports"

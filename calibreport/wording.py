@@ -1,17 +1,18 @@
 """Messages, numbers and dates in the report's language."""
 
 from datetime import date
+from decimal import Decimal
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
-from babel.numbers import format_decimal
+from babel.numbers import format_decimal, format_percent
 
 from calibreport.grades import Reply, Severity, Verdict
 from calibreport.origin import Fault
-from calibreport.resources import LOCALES
+from calibreport.languages import SOURCE_LANGUAGE, catalogues_of, has_words
 
 Bounds = tuple[float, float] | None
 MISSING = "–"
@@ -23,6 +24,8 @@ _NARROW_NEAR_END, _NEAR_END = 0.06, 0.1
 _NARROW_IF_TINY, _TINY = 0.003, 0.01
 # Stated values are rounded to millionths.
 _MOST_PERCENT_DECIMALS = 4
+# A range may get this many digits more than its figure, to tell its ends apart.
+_MOST_EXTRA_DIGITS = 1
 # A longer value would crowd the figures out of a table's row.
 _LONGEST_VALUE = 120
 _LONGEST_CLASS = 40
@@ -44,8 +47,12 @@ class Wording:
 
     def __init__(self, lang: str) -> None:
         self.lang = lang
+        # The language of the words, as HTML and PDF name it.
+        self.tag = lang.replace("_", "-") if has_words(lang) else SOURCE_LANGUAGE
+        self.is_translated = bool(catalogues_of(lang))
         self._locale = Locale.parse(lang)
         self._catalogue = _catalogue(lang)
+        self._whole_pattern: str = self._locale.decimal_formats[None].pattern.partition(".")[0]
         self._percent_pattern: str = self._locale.percent_formats[None].pattern
 
     def __call__(self, message: str, /, **fields: object) -> str:
@@ -59,14 +66,21 @@ class Wording:
     def count(self, number: float | None) -> str:
         return self.decimal(number, 0)
 
-    def rough_count(self, number: float) -> str:
-        """An estimated count, to two significant digits."""
-        return self.count(float(f"{number:.2g}"))
+    def rough_count(self, number: float, of: float | None = None) -> str:
+        """An estimated count, to two significant digits.
+
+        Given the whole that it is part `of`, it gets more, rather than be rounded up to that.
+        """
+        for digits in range(2, len(str(round(number))) + 2):
+            rough = float(f"{number:.{digits}g}")
+            if of is None or round(rough) < of:
+                return self.count(rough)
+        return self.count(min(number, of or 0))
 
     def decimal(self, number: float | None, digits: int = 3) -> str:
         if number is None:
             return MISSING
-        pattern = "#,##0." + "0" * digits if digits else "#,##0"
+        pattern = f"{self._whole_pattern}.{'0' * digits}".rstrip(".")
         rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
         return format_decimal(rounded, pattern, self._locale)
 
@@ -119,7 +133,7 @@ class Wording:
         """A percentage that the user chose, with all its digits."""
         if share is None:
             return MISSING
-        return self._with_percent_sign(format_decimal(share * 100, "0.####", self._locale))
+        return self._with_percent_sign(share * 100, "#" * _MOST_PERCENT_DECIMALS)
 
     def percent_range(self, bounds: Bounds) -> str:
         if bounds is None:
@@ -134,19 +148,29 @@ class Wording:
         if bounds is None:
             return MISSING
         low, high = bounds
+        digits = _digits_apart(low, high, digits, digits + _MOST_EXTRA_DIGITS)
         return self.between(self.decimal(low, digits), self.decimal(high, digits))
 
     def between(self, low: str, high: str) -> str:
+        """A range whose ends read the same is that one value."""
         _ = self
-        return _("{low} to {high}", low=low, high=high)
+        return low if low == high else _("{low} to {high}", low=low, high=high)
+
+    def unproven_gap(self, stated: float, bounds: Bounds) -> str:
+        """A gap that is no finding. Findings take more evidence than a likely range does."""
+        _ = self
+        low, high = bounds or (0, 1)
+        return _("may be chance") if low <= stated <= high else _("possibly off")
 
     def day(self, day: str | date, pattern: str = "d MMMM y") -> str:
         if isinstance(day, str):
             day = date.fromisoformat(day)
         # Babel's own long form is American for English, and right for other languages.
-        if self.lang != "en" and "y" in pattern:
-            pattern = "long"
-        return format_date(day, pattern, self._locale)
+        if self.lang == "en":
+            return format_date(day, pattern, self._locale)
+        if "y" in pattern:
+            return format_date(day, "long", self._locale)
+        return format_skeleton(pattern.replace(" ", ""), day, locale=self._locale)
 
     def month(self, month: str, skeleton: str = "yMMMM") -> str:
         return format_skeleton(skeleton, date.fromisoformat(f"{month}-01"), locale=self._locale)
@@ -259,10 +283,14 @@ class Wording:
             if round(share * 100, decimals) not in (0, 100):
                 break
             decimals += 1
-        return self._with_percent_sign(self.decimal(share * 100, decimals))
+        return self._with_percent_sign(share * 100, "0" * decimals)
 
-    def _with_percent_sign(self, number: str) -> str:
-        return self._percent_pattern.replace("#,##0", number)
+    def _with_percent_sign(self, points: float, decimals: str) -> str:
+        """`decimals` is that part of a number pattern: 0 for a digit, # for an optional one."""
+        rounded = round(points, len(decimals)) + 0  # Adding zero turns -0.0 into 0.0.
+        # A locale's pattern has no decimals, and its only 0 is the units.
+        pattern = self._percent_pattern.replace("0", f"0.{decimals}".rstrip("."))
+        return format_percent(Decimal(str(rounded)) / 100, pattern, self._locale)
 
 
 def _supported_decimals(bounds: Bounds) -> int:
@@ -276,18 +304,30 @@ def _supported_decimals(bounds: Bounds) -> int:
     decimals = 1
     while from_end < _TINY and 0 < width < _NARROW_IF_TINY and decimals < _MOST_PERCENT_DECIMALS:
         decimals, from_end, width = decimals + 1, from_end * 10, width * 10
-    return decimals
+    most = min(decimals + _MOST_EXTRA_DIGITS, _MOST_PERCENT_DECIMALS)
+    return _digits_apart(low * 100, high * 100, decimals, most)
+
+
+def _digits_apart(low: float, high: float, fewest: int, most: int) -> int:
+    """The decimals that show two numbers to differ, or `fewest` if not even `most` do."""
+    enough = (n for n in range(fewest, most + 1) if round(low, n) != round(high, n))
+    return next(enough, fewest)
 
 
 @cache
 def _catalogue(lang: str) -> NullTranslations:
     """Compiled on the spot, so that a new language is one .po file and no build step."""
-    if lang == "en":
-        return NullTranslations()
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
+    chain = NullTranslations()
+    for path in catalogues_of(lang):
+        from babel.messages.mofile import write_mo
+        from babel.messages.pofile import read_po
 
-    compiled = BytesIO()
-    with (LOCALES / f"{lang}.po").open("rb") as source:
-        write_mo(compiled, read_po(source))
-    return GNUTranslations(BytesIO(compiled.getvalue()))
+        with path.open("rb") as source:
+            messages = read_po(source)
+        # Babel would fill an untranslated plural with English, and hide the next catalogue's.
+        for message in [one for one in messages if one.pluralizable and not any(one.string or ())]:
+            messages.delete(message.id)
+        compiled = BytesIO()
+        write_mo(compiled, messages)
+        chain.add_fallback(GNUTranslations(BytesIO(compiled.getvalue())))
+    return chain

@@ -78,8 +78,9 @@ def test_an_old_notebook_cut_and_reordered_under_an_old_overriding_template(log)
 
     own = edited(OLD_NOTEBOOK, rearrange)
     written = audited("audit", log, "--notebook", own, "--template", OLD / "page.html.j2")
-    assert (written.json["name"], written.pdf.metadata.title) == ("log", "Confidence audit: log")
-    assert "<title>Confidence audit: log</title>" in written.html
+    title = "Confidence audit: log · 1 November 2026 to 31 December 2026"
+    assert (written.json["name"], written.pdf.metadata.title) == ("log", title)
+    assert f"<title>{title}</title>" in written.html
     assert written.text.index("Choosing the threshold") < written.text.index("Can we trust")
     assert "What it says, and what happens" not in written.text
     assert "For specialists" not in written.text

@@ -94,7 +94,7 @@ def test_users_text_is_shown_as_typed(title):
     assert (
         html.unescape(re.search(r"(?s)<title>(.*?)</title>", written.html)[1])
         == written.pdf.metadata.title
-        == title
+        == f"{title} · 1 November 2026 to 31 December 2026"
     )
     printed = squeezed("".join(written.pdf_pages))
     for text in (title, name, *TYPED):

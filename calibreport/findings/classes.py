@@ -50,7 +50,7 @@ def probabilities_normalised(results: Results, _: Wording) -> Observation | None
         "The class probabilities of {n} decision summed to {sums}, so they were normalised.",
         "The class probabilities of {n} decisions summed to {sums}, so they were normalised.",
         normalised.n,
-        sums=low if low == high else _.between(low, high),
+        sums=_.between(low, high),
     )
     advice = _("If the threshold applies to the raw value, log that and give it to --confidence.")
     return Observation(Severity.INFO, text, Action("check_normalising", advice))

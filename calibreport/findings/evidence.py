@@ -91,7 +91,7 @@ def dependent_decisions(results: Results, _: Wording) -> Observation | None:
     labelled = results.rows.labelled
     fields = {
         "n": _.count(labelled),
-        "worth": _.rough_count(max(labelled / dependence.design_effect, 1)),
+        "worth": _.rough_count(max(labelled / dependence.design_effect, 1), of=labelled),
     }
     if (
         dependence.column == results.origin.columns.get(Role.TIME)

@@ -32,7 +32,7 @@ def risk_unsettled(results: Results, _: Wording) -> Observation | None:
     real, promised = _.percents_apart(risk.real, risk.promised, risk.interval)
     text = _(
         "Of the surest decisions, {real} were wrong where it promises {promised}. "
-        "That may still be chance.",
+        "That is not proven yet.",
         real=real,
         promised=promised,
     )

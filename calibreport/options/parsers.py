@@ -237,8 +237,18 @@ def as_date_format(value: Any) -> str:
 
 @accepting("str")
 def as_language(value: Any) -> str:
-    translated = sorted(catalogue.stem for catalogue in LOCALES.glob("*.po"))
-    return str(one_of("en", *translated)(value))
+    """A locale, spelled as catalogues are named: es-mx gives es_MX."""
+    translated = ["en", *sorted(catalogue.stem for catalogue in LOCALES.glob("*.po"))]
+    if value == "en":
+        return "en"
+    from babel.core import Locale, UnknownLocaleError, get_locale_identifier, parse_locale
+
+    try:
+        locale = get_locale_identifier(parse_locale(as_text(value).strip().replace("-", "_")))
+        Locale.parse(locale)
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(f"{', '.join(translated)}, or a locale such as es_MX or pt_BR") from None
+    return locale
 
 
 @accepting("str | Sequence[float]")

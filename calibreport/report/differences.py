@@ -1,4 +1,4 @@
-"""How a re-run's options differ from its original's, in words for someone who sets none."""
+"""Options, and how a re-run's differ from its original's, in words for someone who sets none."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -47,6 +47,19 @@ def difference_sentence(difference: Difference, _: Wording) -> str:
     )
 
 
+def in_readers_words(
+    shown: Mapping[str, str], values: Mapping[str, Any], _: Wording
+) -> dict[str, str]:
+    """Options and their `shown` text. In English they stay as a settings file has them."""
+    if not _.is_translated:
+        return dict(shown)
+    titles = _titles(_)
+    return {
+        titles.get(name, name): _figure_text(name, values[name], _) or text
+        for name, text in shown.items()
+    }
+
+
 def option_text(name: str, value: Any) -> str:
     """An option's value as the program reads it, less what shared files may not show."""
     if name in QUERY_OPTIONS:
@@ -62,6 +75,11 @@ def option_text(name: str, value: Any) -> str:
 def _value_text(name: str, value: Any, _: Wording) -> str | None:
     if value is None:
         return None
+    return _figure_text(name, value, _) or option_text(name, value)
+
+
+def _figure_text(name: str, value: Any, _: Wording) -> str | None:
+    """None for a value that reads the same in every language."""
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     if name in _THRESHOLDS:
@@ -74,7 +92,7 @@ def _value_text(name: str, value: Any, _: Wording) -> str | None:
         return _.month(value)
     if name == "ece_limits":
         return "; ".join(map(_.threshold, value))
-    return _.number(value) if isinstance(value, int | float) else option_text(name, value)
+    return _.number(value) if isinstance(value, int | float) else None
 
 
 def _titles(_: Wording) -> dict[str, str]:

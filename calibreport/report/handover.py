@@ -19,6 +19,7 @@ class PageData(TypedDict):
     subject: str
     author: str
     lang: str
+    contents: str  # The word that leads the line of contents.
     script: str
     script_hash: str
     signoff: str

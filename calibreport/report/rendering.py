@@ -42,7 +42,7 @@ def environment(words: Wording, own: str | None = None) -> Environment:
         lstrip_blocks=True,
         optimized=False,  # Each template renders once, so optimising costs more than it saves.
     )
-    jinja.globals |= {"_": words, "ngettext": words.ngettext, "lang": words.lang}
+    jinja.globals |= {"_": words, "ngettext": words.ngettext, "lang": words.tag}
     jinja.filters |= {name: getattr(words, name) for name in _FILTERS}
     jinja.filters |= {"sentence_case": _sentence_case, "markdown_text": _markdown_text}
     return jinja

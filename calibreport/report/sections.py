@@ -25,11 +25,13 @@ from calibreport.report import provenance, side_sentences, tables
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
 from calibreport.report.charts import Charts
 from calibreport.report.classes import class_page
+from calibreport.report.differences import in_readers_words
 from calibreport.report.first_page import split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
 from calibreport.report.sentences import Sentences, approval, obstacles, places
+from calibreport.report.site.slider import Slider
 from calibreport.report.terminal import terminal_summary
 from calibreport.shareable import SMALLEST_GROUP, without_local_paths
 from calibreport.tally import HISTORY_MONTHS
@@ -116,11 +118,13 @@ class Sections:
         if routing.sides:
             return self._sides(routing.sides)
         steps = tables.slider_rows(routing)
+        thresholds = [row.threshold or 0 for row in steps]
+        sentences = [approval(row, self._results, self._words) for row in steps]
+        position = thresholds.index(routing.threshold or 0)
         return self._section(
             "routing",
             rows=tables.threshold_rows(routing),
-            slider_sentences=[approval(row, self._results, self._words) for row in steps],
-            slider_position=[row.threshold for row in steps].index(routing.threshold),
+            slider=Slider.of(thresholds, sentences, position, self._words),
         )
 
     def changes(self) -> Section:
@@ -162,7 +166,15 @@ class Sections:
     def provenance(self) -> Section:
         left_out = [(entry, places(entry, self._words)) for entry in self._results.origin.left_out]
         parameters = provenance.shown_parameters(self._options)
-        return self._section("provenance", parameters=parameters, left_out=left_out)
+        columns = self._results.origin.columns
+        settings = {name: text for name, text in parameters.items() if name not in columns}
+        return self._section(
+            "provenance",
+            parameters=parameters,
+            left_out=left_out,
+            columns=in_readers_words(columns, columns, self._words),
+            settings=in_readers_words(settings, self._options.chosen(), self._words),
+        )
 
     def markdown(self) -> str:
         """The first page as summary.md has it."""
@@ -177,7 +189,8 @@ class Sections:
             title=self._page_title(),
             subject=f"{answer_line(results, _)} {counts_sentence(self._answer, _)}".strip(),
             author=self._options.author or self._options.organisation or "",
-            lang=_.lang,
+            lang=_.tag,
+            contents=_("Contents"),
             script=script,
             script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             signoff=self._section("signoff").html,
@@ -210,11 +223,12 @@ class Sections:
                 own = next((path for path in options if path.cut_off == own.cut_off), own)
             near = given if own.cut_off is None else own.cut_off
             steps = tables.cut_off_steps(options, own)
-            lower = sum((step.cut_off or 0) < near for step in steps)
+            cut_offs = [step.cut_off or 0 for step in steps]
+            sentences = [describe(step, results, _) for step in steps]
+            lower = sum(cut_off < near for cut_off in cut_offs)
             return {
                 "rows": tables.cut_off_rows(options, own, certified, near),
-                "sentences": [describe(step, results, _) for step in steps],
-                "position": min(lower, len(steps) - 1),
+                "slider": Slider.of(cut_offs, sentences, min(lower, len(steps) - 1), _),
                 "certification": certification,
             }
 

@@ -172,7 +172,7 @@ def _real_errors(row: Approval, is_weighted: bool, _: Wording) -> str:
         "Checks on {checked} of them put the error rate at {rate} (likely {range}), "
         "or about {n} wrong in all.",
         checked=_.count(row.approved),
-        n=_.rough_count(row.estimated_errors),
+        n=_.rough_count(row.estimated_errors, of=row.approved_total),
         **figures,
     )
 

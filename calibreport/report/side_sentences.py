@@ -54,7 +54,7 @@ def passing(path: Path, results: Results, _: Wording) -> str:
         missed = _(
             "Checks on {checked} of them put the missed events at about {n}.",
             checked=_.count(path.labelled),
-            n=_.rough_count(path.estimated_events),
+            n=_.rough_count(path.estimated_events, of=path.total),
         )
     if path.share_of_events is None:
         return f"{volume} {missed}"
@@ -89,7 +89,7 @@ def flagging(path: Path, results: Results, _: Wording) -> str:
         alarms = _(
             "Checks on {checked} of them put the false alarms at about {n}.",
             checked=_.count(path.labelled),
-            n=_.rough_count(path.total - path.estimated_events),
+            n=_.rough_count(path.total - path.estimated_events, of=path.total),
         )
     if path.share_of_events is None:
         return f"{volume} {alarms}"

@@ -5,11 +5,13 @@ import re
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
 from calibreport.findings.grouping import grouped
+from calibreport.languages import has_words
 from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
 from calibreport.report.answer import answer_line
 from calibreport.report.classes import commonest_confusion
 from calibreport.report.sentences import Sentences, places
+from calibreport.resources import LOCALES
 from calibreport.wording import Wording
 
 _FILES_NAMED = 12
@@ -23,6 +25,11 @@ def terminal_summary(results: Results) -> str:
     if results.parameters.synthetic:
         lines.append(
             _("This is a demonstration. Its log is synthetic and describes no real system.")
+        )
+    if not has_words(_.lang):
+        lines.append(
+            f"There is no catalogue {LOCALES / _.lang}.po, "
+            "so only numbers and dates follow --lang."
         )
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     lines += [
