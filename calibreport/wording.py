@@ -11,8 +11,8 @@ from babel.dates import format_date, format_skeleton
 from babel.numbers import format_decimal, format_percent
 
 from calibreport.grades import Reply, Severity, Verdict
-from calibreport.origin import Fault
 from calibreport.languages import SOURCE_LANGUAGE, catalogues_of, has_words
+from calibreport.origin import Fault
 
 Bounds = tuple[float, float] | None
 MISSING = "–"
@@ -184,6 +184,9 @@ class Wording:
             return self.month(period)
         first, last = period.split("_")
         return self.between(self.day(first), self.day(last))
+
+    def language(self, lang: str) -> str:
+        return Locale.parse(lang).get_display_name(self._locale) or lang
 
     def verdict(self, verdict: str) -> str:
         _ = self

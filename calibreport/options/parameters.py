@@ -336,7 +336,9 @@ class Parameters:
         "names the folder and links the months; if unset, the log's name without its date",
     )
     title: str | None = option(Group.OUTPUT, "TEXT", "the report's heading")
-    lang: str = option(Group.OUTPUT, "LANG", "en, es, or a locale such as es_MX", parsers.as_language, "en")
+    lang: str = option(
+        Group.OUTPUT, "LANG", "en, es, or a locale such as es_MX", parsers.as_language, "en"
+    )
     format: tuple[Document, ...] = option(
         Group.OUTPUT,
         "FORMATS",

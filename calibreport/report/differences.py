@@ -1,12 +1,14 @@
 """Options, and how a re-run's differ from its original's, in words for someone who sets none."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from calibreport.errors import shortened
 from calibreport.options.parameters import OPTIONS, flag
 from calibreport.shareable import QUERY_OPTIONS, shareable_path
 from calibreport.wording import WITHHELD, Wording
+
+_Name = TypeVar("_Name", bound=str)
 
 NEVER_SHOWN = {"out", "rerun_of", "synthetic"}
 _THRESHOLDS = ("threshold", "pass_below", "flag_above")
@@ -48,11 +50,11 @@ def difference_sentence(difference: Difference, _: Wording) -> str:
 
 
 def in_readers_words(
-    shown: Mapping[str, str], values: Mapping[str, Any], _: Wording
+    shown: Mapping[_Name, str], values: Mapping[_Name, Any], _: Wording
 ) -> dict[str, str]:
     """Options and their `shown` text. In English they stay as a settings file has them."""
     if not _.is_translated:
-        return dict(shown)
+        return {str(name): text for name, text in shown.items()}
     titles = _titles(_)
     return {
         titles.get(name, name): _figure_text(name, values[name], _) or text
@@ -65,7 +67,7 @@ def option_text(name: str, value: Any) -> str:
     if name in QUERY_OPTIONS:
         return WITHHELD
     # A dict gives its names only: the values of extra parameters may be paths or secrets.
-    parts = list(value) if isinstance(value, list | dict) else [value]
+    parts = list(value) if isinstance(value, list | tuple | dict) else [value]
     if OPTIONS[name].is_path:
         return ", ".join(map(shareable_path, parts))
     text = ", ".join(map(str, parts))
@@ -74,6 +76,8 @@ def option_text(name: str, value: Any) -> str:
 
 def _value_text(name: str, value: Any, _: Wording) -> str | None:
     if value is None:
+        value = OPTIONS[name].default
+    if value is None or value == ():
         return None
     return _figure_text(name, value, _) or option_text(name, value)
 
@@ -88,6 +92,8 @@ def _figure_text(name: str, value: Any, _: Wording) -> str | None:
         return _.stated_percent(value)
     if name in _DAYS:
         return _.day(value)
+    if name == "lang":
+        return _.language(value)
     if name == "month":
         return _.month(value)
     if name == "ece_limits":

@@ -124,7 +124,7 @@ class Sections:
         return self._section(
             "routing",
             rows=tables.threshold_rows(routing),
-            slider=Slider.of(thresholds, sentences, position, self._words),
+            threshold_slider=Slider.of(thresholds, sentences, position, self._words),
         )
 
     def changes(self) -> Section:

@@ -28,8 +28,7 @@ def terminal_summary(results: Results) -> str:
         )
     if not has_words(_.lang):
         lines.append(
-            f"There is no catalogue {LOCALES / _.lang}.po, "
-            "so only numbers and dates follow --lang."
+            f"There is no catalogue {LOCALES / _.lang}.po, so only numbers and dates follow --lang."
         )
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     lines += [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from calibreport.wording import Wording
 
 # As a share of the slider's length. Nearer labels would touch on a phone.
-_LEAST_TICK_DISTANCE = 0.17
+_LEAST_TICK_DISTANCE = 0.135
 
 
 @dataclass(frozen=True)

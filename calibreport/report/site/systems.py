@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from calibreport.grades import Verdict
+from calibreport.grades import AnswerCode, Verdict
 from calibreport.options.naming import Series
 from calibreport.report.site.entries import Entry
 
@@ -105,18 +105,21 @@ def systems_of(entries: list[Entry]) -> list[System]:
     """The one with the worst current answer first. `entries` come newest first."""
     listed = {entry.folder.resolve() for entry in entries}
     what_ifs: dict[Path, list[Entry]] = defaultdict(list)
-    groups: list[list[Entry]] = []
+    # Two series may each match a third and not each other, so a group keeps all of its own.
+    groups: list[tuple[set[Series], list[Entry]]] = []
     for entry in entries:
         if entry.varies and entry.varies in listed:
             what_ifs[entry.varies].append(entry)
             continue
-        for group in groups:
-            if all(_series(entry).matches(_series(other)) for other in group):
+        series = _series(entry)
+        for members, group in groups:
+            if all(map(series.matches, members)):
+                members.add(series)
                 group.append(entry)
                 break
         else:
-            groups.append([entry])
-    return sorted((System(group, what_ifs) for group in groups), key=_worst_current)
+            groups.append(({series}, [entry]))
+    return sorted((System(group, what_ifs) for _, group in groups), key=_worst_current)
 
 
 def current_answers(systems: list[System]) -> list[tuple[System, Entry]]:
@@ -137,13 +140,14 @@ def _latest_and_broadest(runs: list[Entry]) -> tuple[str, int]:
     return runs[0].last_day, -len(runs[0].filters)
 
 
-def _badness(entry: Entry) -> tuple[int, int, int]:
+def _badness(entry: Entry) -> tuple[int, ...]:
     """The worst is the least."""
     answer = entry.answer
-    return _WORST_FIRST.index(answer.tone), -answer.critical, -answer.warnings
+    is_no = answer.reply is not None and answer.reply.code is AnswerCode.NO
+    return _WORST_FIRST.index(answer.tone), not is_no, -answer.critical, -answer.warnings
 
 
-def _worst_current(system: System) -> tuple[tuple[int, int, int], str]:
-    after_all = len(_WORST_FIRST), 0, 0
+def _worst_current(system: System) -> tuple[tuple[int, ...], str]:
+    after_all = (len(_WORST_FIRST),)
     worst = min(map(_badness, system.current), default=after_all)
     return worst, _series(system.entries[0]).key
