@@ -85,7 +85,7 @@ def test_rerun_from_anywhere_says_what_differs(log):
     other = audited("rerun", first.folder, "--threshold", "0.9", "--where", "queue=España")
     for text in (
         "threshold is 0.90 (it was 0.85)",
-        "where is now queue=España",
+        "filter is queue=España",
         "input files have changed",
     ):
         assert text in other.text
