@@ -5,7 +5,7 @@ declare it there: the counting makes whatever is declared.
 """
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibreport.origin import Mode, Origin, Rows, Service
+from calibreport.ranges import Range
 from calibreport.statistics.arrays import Floats, Integers, Mask
 
 # Values are rounded to millionths to choose their bucket and their side of a threshold.
@@ -37,6 +38,8 @@ CUT_OFFS = np.concatenate([*CUT_OFF_RANGES, [MILLION]]) / MILLION
 PENDING = 2
 UNREADABLE = 3
 HISTORY_MONTHS = 12
+# A column with more segments is not followed from month to month, which would multiply its cells.
+MOST_SEGMENTS_BY_MONTH = 1000
 # `Clusters` has a band for each of these ranges of sureness; as many again for events stated under
 # 0.5; and one for the pending decisions.
 BAND_STARTS = (0.0, 0.7, 0.85, 0.95)
@@ -54,6 +57,7 @@ class Key(StrEnum):
 
     STATED = "stated"  # The audited probability or, where there are very many, its grid step.
     DAY = "day"  # Days since 1970, in the audit's time zone.
+    MONTH = "month"  # Months since 1970, likewise.
     SEGMENT = "segment"  # An index into `Segmentation.values`.
     # Only `ClassTables` count by these.
     CLASS = "class"  # An index into `ClassTables.names`.
@@ -81,8 +85,10 @@ class Table:
 BY_STATED = Table((Key.STATED,))
 BY_DAY = Table((Key.DAY,), Scope.WITH_HISTORY)
 BY_SEGMENT = Table((Key.SEGMENT,))
+# It has the latest months only, and is left out for classes and for very many segments.
+BY_MONTH_AND_SEGMENT = Table((Key.MONTH, Key.SEGMENT), Scope.WITH_HISTORY)
 REJECTED = Table((), Scope.REJECTED)
-TABLES = (BY_STATED, BY_DAY, BY_SEGMENT, REJECTED)
+TABLES = (BY_STATED, BY_DAY, BY_SEGMENT, BY_MONTH_AND_SEGMENT, REJECTED)
 
 
 @dataclass(frozen=True)
@@ -234,6 +240,13 @@ class Segmentation:
     values: list[str]
     tables: Mapping[Table, Cells]
     is_of_classes: bool = False  # Whether it is the predicted class, which nobody asked for.
+    # Those that only earlier months have. As keys, they follow the others.
+    earlier_values: Sequence[str] = ()
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether it cuts numbers into ranges, which are then the first of its values."""
+        return isinstance(self.values[0], Range)
 
     @property
     def cells(self) -> Cells:

@@ -13,6 +13,7 @@ from babel.numbers import format_decimal, format_percent
 from calibreport.grades import Reply, Severity, Verdict
 from calibreport.languages import SOURCE_LANGUAGE, catalogues_of, has_words
 from calibreport.origin import Fault
+from calibreport.ranges import Range
 
 Bounds = tuple[float, float] | None
 MISSING = "–"
@@ -263,10 +264,14 @@ class Wording:
         _ = self
         if value is WITHHELD:
             return _("one value of {column}", column=column)
+        if isinstance(value, Range):
+            return f"{column} {self.segment_value(value)}"
         return f"{column} = {self.segment_value(value)}"
 
     def segment_value(self, value: str) -> str:
         _ = self
+        if isinstance(value, Range):
+            return self._range(value)
         if not value:
             return _("(blank)")
         return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
@@ -277,6 +282,20 @@ class Wording:
             return self.segment_value(name)
         # Long names are often paths through a taxonomy, which differ at the end.
         return name[: _LONGEST_CLASS // 3] + "…" + name[-(_LONGEST_CLASS * 2 // 3) :]
+
+    def _range(self, numbers: Range) -> str:
+        _ = self
+
+        def edge(number: float | None) -> str:
+            # A number of four digits may be a year.
+            pattern = "#,##0.#" if abs(number or 0) >= 10_000 else "0.#"
+            return format_decimal(number or 0, pattern, self._locale, decimal_quantization=False)
+
+        if numbers.low is None:
+            return _("under {high}", high=edge(numbers.high))
+        if numbers.high is None:
+            return _("{low} or more", low=edge(numbers.low))
+        return self.between(edge(numbers.low), edge(numbers.high))
 
     def _percent(self, share: float | None, decimals: int) -> str:
         if share is None:

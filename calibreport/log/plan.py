@@ -1,7 +1,7 @@
 """The plan of a reading: all that a pass needs to know, fixed before it starts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import takewhile
 
@@ -21,8 +21,10 @@ from calibreport.log.columns.clusters import (
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import ITEM_KEY, normalised
+from calibreport.log.columns.quantities import Naming, possible_quantities
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.columns.searched import SearchedColumn, searched_columns
+from calibreport.log.counting.ranges import Cuts
 from calibreport.log.decisions.conversion import Reading, time_part
 from calibreport.log.decisions.labels.columns import LogSide
 from calibreport.log.decisions.labels.files import Labels, read_labels
@@ -71,6 +73,13 @@ class Plan:
     settled_until: int | None = None
     # The hashes of the rows that may be repeats. None until a pass has looked for them.
     repeated: Hashes | None = None
+    # By position, where to cut each segment column of quantities. A pass must find them first.
+    cuts: Mapping[int, Cuts] = field(default_factory=dict)
+
+    @property
+    def uncut_segments(self) -> dict[int, Naming]:
+        """Those that this pass may show to need cuts."""
+        return {} if self.cuts else possible_quantities(self.layout, self.parameters)
 
     @property
     def log_name(self) -> str:

@@ -92,6 +92,9 @@ def read(
     while True:
         totals, evidence = run(plan)
         better = revised(plan, evidence)
+        # Only the decisions as they are finally counted may decide where to cut numbers.
+        if better is None and (cuts := totals.cuts()):
+            better = replace(plan, cuts=cuts)
         if better is None:
             return finish(plan, totals, evidence), plan
         plan = better

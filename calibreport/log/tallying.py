@@ -7,11 +7,18 @@ import narwhals as nw
 import polars as pl
 
 from calibreport.log.counting.account import account_of
-from calibreport.log.counting.aggregation import count_table, has_few_values, table_ids, with_traits
+from calibreport.log.counting.aggregation import (
+    count_tables,
+    has_few_values,
+    table_ids,
+    with_traits,
+)
 from calibreport.log.counting.class_tables import count_class_tables, needed_fields
 from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
+from calibreport.log.counting.ranges import ValueCounts, in_ranges
 from calibreport.log.counting.sample import SampleTotals
+from calibreport.log.counting.segments import SegmentTotals
 from calibreport.log.counting.totals import Counted, Totals
 from calibreport.log.decisions.schema import Field, Frame, Status, collected
 from calibreport.log.decisions.settling import count_delays, settled
@@ -23,7 +30,17 @@ from calibreport.tally import Scope
 
 def empty_totals(plan: Plan) -> Totals:
     sampled = SampleTotals(plan.searched, plan.clusters, plan.layout, plan.counting)
-    return Totals(plan.layout, plan.clusters, sampled)
+    uncut = plan.uncut_segments
+    by_segment = [
+        SegmentTotals(
+            name,
+            is_of_classes=at == plan.layout.class_segment,
+            cuts=plan.cuts.get(at),
+            value_counts=ValueCounts(uncut[at]) if at in uncut else None,
+        )
+        for at, name in enumerate(plan.layout.segments)
+    ]
+    return Totals(plan.layout, plan.clusters, sampled, by_segment)
 
 
 def count_decisions(
@@ -38,14 +55,13 @@ def count_decisions(
     account = account_of(decisions, layout, plan.reading.scale)
     has_actual = layout.has(Role.PREDICTED) and plan.compares_classes
     kept = needed_fields(layout, has_actual=has_actual)
-    rows = keep(with_traits(decisions, layout, plan.counting, kept))
+    rows = keep(with_traits(in_ranges(decisions, plan.cuts), layout, plan.counting, kept))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)
-    tables = {
-        table_id: count_table(rows, table_id, layout, is_exact=is_exact)
-        for table_id in table_ids(layout)
-        if has_rejected or table_id.table.scope is not Scope.REJECTED
-    }
+    wanted = [
+        one for one in table_ids(layout) if has_rejected or one.table.scope is not Scope.REJECTED
+    ]
+    tables = count_tables(rows, wanted, layout, is_exact=is_exact)
 
     classes = ClassCounts()
     if layout.has(Role.PREDICTED) and (plan.compares_classes or not plan.format):

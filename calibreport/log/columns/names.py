@@ -83,7 +83,7 @@ def leaf_name(column: str) -> str:
 
 
 def looks_like_id(column: str) -> bool:
-    return bool(_ID_WORDS.intersection(_words(column)))
+    return bool(_ID_WORDS.intersection(words_of(column)))
 
 
 def is_bookkeeping(column: str) -> bool:
@@ -91,30 +91,30 @@ def is_bookkeeping(column: str) -> bool:
     if normalised(column) in _ROW_NUMBERS or column.startswith("__index_level_"):
         return True
     # In a log of product reviews, review_id is the decision's own.
-    is_stamp = any(_BOOKKEEPING_WORD.match(word) for word in _words(column))
+    is_stamp = any(_BOOKKEEPING_WORD.match(word) for word in words_of(column))
     return is_stamp and normalised(column) != "review_id"
 
 
 def tells_of_the_result(column: str) -> bool:
     """Whether a column is, by its name, a class, a form of the stated value or of the outcome."""
-    return bool(_RESULT_WORDS.intersection(_words(column))) and not looks_like_id(column)
+    return bool(_RESULT_WORDS.intersection(words_of(column))) and not looks_like_id(column)
 
 
 def tells_the_result(column: str) -> bool:
     """As `tells_of_the_result`, but only where the name leaves no doubt."""
     if leaf_name(column) in TRUTH_NAMES | TRUE_CLASS_NAMES | FURTHER_NAMES["actual"]:
         return True
-    return bool((_RESULT_WORDS - _DOUBTFUL_WORDS).intersection(_words(column)))
+    return bool((_RESULT_WORDS - _DOUBTFUL_WORDS).intersection(words_of(column)))
 
 
 def may_tell_of_the_result(column: str) -> bool:
-    return any(word.rstrip("0123456789") in _DOUBTFUL_WORDS for word in _words(column))
+    return any(word.rstrip("0123456789") in _DOUBTFUL_WORDS for word in words_of(column))
 
 
 def may_be_stated(column: str) -> bool:
-    return bool((STATED_NAMES | {"p", "score", "logprob"}).intersection(_words(column)))
+    return bool((STATED_NAMES | {"p", "score", "logprob"}).intersection(words_of(column)))
 
 
-def _words(column: str) -> list[str]:
+def words_of(column: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", column)
     return normalised(spaced).split("_")

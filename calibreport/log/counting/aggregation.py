@@ -1,6 +1,7 @@
 """The GROUP BY that makes the Tally's tables. It runs on Polars and on Spark."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from itertools import accumulate
 from operator import mul
 from typing import Any, NamedTuple
@@ -9,12 +10,15 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calibreport.dates import day_number
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.schema import Field, Frame, Status, collected, segment_field
 from calibreport.log.decisions.screening import millionths
 from calibreport.options.parameters import MAX_BINS
 from calibreport.origin import Fault, Mode, Role
 from calibreport.tally import (
+    BY_MONTH_AND_SEGMENT,
+    BY_SEGMENT,
     CUT_OFF_RANGES,
     CUT_OFFS,
     LADDER,
@@ -34,6 +38,9 @@ from calibreport.tally import (
 # of equal log-odds.
 MAX_EXACT_VALUES = 20_000
 _STEPS_PER_LOG_ODDS = 50
+_FEWEST_CELLS_TO_MERGE = 500_000
+_DAYS_FROM_MARCH_1896 = -day_number(date(1896, 3, 1))
+_AFTER_NO_LEAP_DAY = [day_number(date(year, 3, 1)) for year in (1900, 2100)]
 # Weights are classed by their power of 4, from 4**-12 up.
 _WEIGHT_CLASSES, _LOWEST_WEIGHT_POWER = 32, -12
 # Engines group fastest on one integer, so a cell's traits travel as the digits of one. These are
@@ -75,10 +82,16 @@ class TableId(NamedTuple):
 
 
 def table_ids(layout: Layout) -> list[TableId]:
-    return [
+    every = [
         TableId(table, segment)
         for table in TABLES
         for segment in (range(len(layout.segments)) if Key.SEGMENT in table.keys else [None])
+    ]
+    return [
+        one
+        for one in every
+        if Key.MONTH not in one.table.keys
+        or (layout.has(Role.TIME) and one.segment != layout.class_segment)
     ]
 
 
@@ -148,19 +161,42 @@ def has_few_values(rows: Frame) -> bool:
     return True
 
 
-def count_table(rows: Frame, table_id: TableId, layout: Layout, *, is_exact: bool) -> pl.DataFrame:
-    """A row for each cell: its keys, its TRAITS and its sums. `rows` come from `with_traits`."""
+def count_tables(
+    rows: Frame, wanted: Sequence[TableId], layout: Layout, *, is_exact: bool
+) -> dict[TableId, pl.DataFrame]:
+    """In each, a row for each cell: its keys, TRAITS and sums. `rows` come from `with_traits`."""
+    tables = {}
+    for table_id in wanted:
+        if table_id.table == BY_MONTH_AND_SEGMENT:
+            # The extract's table follows from this one, which spares a second GROUP BY.
+            both = _count_table(rows, table_id, layout, is_exact, Field.STATUS.value)
+            month = key_column(Key.MONTH)
+            extract = both.filter(pl.col(Field.STATUS) == int(Status.USED))
+            tables[TableId(BY_SEGMENT, table_id.segment)] = merged(
+                [extract.drop(Field.STATUS, month)]
+            )
+            tables[table_id] = both.drop(Field.STATUS).drop_nulls(month)
+    for table_id in wanted:
+        if table_id not in tables:
+            tables[table_id] = _count_table(rows, table_id, layout, is_exact)
+    return tables
+
+
+def _count_table(
+    rows: Frame, table_id: TableId, layout: Layout, is_exact: bool, *more_keys: str
+) -> pl.DataFrame:
     table, audited = table_id.table, nw.col(_AUDITED)
     values = {
         Key.STATED: audited if is_exact else grid_step(audited),
         Key.DAY: nw.col(Field.DAY),
+        Key.MONTH: _month_of(nw.col(Field.DAY)),
         Key.SEGMENT: nw.col(segment_field(table_id.segment or 0)).fill_null(""),
     }
     keys = {key_column(key): values[key] for key in table.keys}
     rows = rows.filter(_in_scope(table.scope)).with_columns(TRAITS, **keys)
     if Key.DAY in table.keys:
         rows = rows.filter(~nw.col(Field.DAY).is_null())
-    return _summed(rows, list(keys), layout)
+    return _summed(rows, [*keys, *more_keys], layout)
 
 
 def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
@@ -172,7 +208,21 @@ def _summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
     sums = {"count": nw.len()} | {name: nw.col(name).sum() for name in _terms(layout)}
     if layout.has(Role.ROUTE_ON):
         sums["lowest_stated"] = nw.col(_AUDITED).min()
-    return collected(rows.group_by(*keys, TRAITS).agg(**sums)).cast({"count": pl.Float64})
+    grouped = rows.group_by(*keys, TRAITS)
+    return collected(grouped.agg(**sums)).cast({"count": pl.Float64})
+
+
+def _month_of(day: nw.Expr) -> nw.Expr:
+    """Months since 1970, from days, in arithmetic that both engines have.
+
+    Years are counted from March, so that a leap day comes last. Five months then have 153 days.
+    """
+    since_march = day + _DAYS_FROM_MARCH_1896
+    # The years 1900 and 2100 have no leap day, so one is added for each.
+    skipped = [(day >= march).cast(nw.Int32) for march in _AFTER_NO_LEAP_DAY]
+    quarter_days = (since_march + nw.sum_horizontal(skipped)) * 4 + 3
+    years, day_of_year = quarter_days // 1461, quarter_days % 1461 // 4
+    return (years + (1896 - 1970)) * 12 + 2 + (day_of_year * 5 + 2) // 153
 
 
 def key_column(key: Key) -> str:
@@ -185,11 +235,18 @@ def grid_step(stated: nw.Expr) -> nw.Expr:
 
 
 def merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """Add up what `count_table` made of several parts of a log."""
+    """Add up what `count_tables` made of several parts of a log."""
     whole = pl.concat(parts, how="vertical_relaxed")
     sums = [name for name in whole.columns if name in _SUMS]
     totals = [pl.min(name) if name == "lowest_stated" else pl.sum(name) for name in sums]
     return whole.group_by(pl.exclude(sums)).agg(totals)
+
+
+def add_part(parts: list[pl.DataFrame], counted: pl.DataFrame) -> None:
+    """Merging whenever the newcomers outgrow what is merged keeps time and memory linear."""
+    parts.append(counted)
+    if sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE):
+        parts[:] = [merged(parts)]
 
 
 def as_cells(counted: pl.DataFrame, table: Table) -> Cells:

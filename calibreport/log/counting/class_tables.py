@@ -285,5 +285,5 @@ class ClassTotals:
 
 
 def _position(values: pl.Series, known: Sequence[str]) -> pl.Series:
-    positions = values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64)
+    positions = values.cast(pl.Enum([*map(str, known)]), strict=False).to_physical().cast(pl.Int64)
     return positions.alias(values.name)

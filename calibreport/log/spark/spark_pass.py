@@ -24,7 +24,9 @@ from calibreport.log.columns.layout import (
     segment_cell,
 )
 from calibreport.log.columns.names import normalised
+from calibreport.log.columns.quantities import possible_quantities
 from calibreport.log.columns.roles import log_names
+from calibreport.log.counting.ranges import MAX_SEGMENT_VALUES, coarse, with_number
 from calibreport.log.counting.totals import Totals
 from calibreport.log.decisions.clusters import BLANKS, FRACTION, HASH_RANGE, LOOKED_AT
 from calibreport.log.decisions.conversion import (
@@ -40,6 +42,7 @@ from calibreport.log.decisions.schema import (
     NAMING_FIELDS,
     Field,
     Frame,
+    Status,
     cluster_field,
     completed,
     searched_field,
@@ -114,10 +117,27 @@ def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
         if plan.layout.has(Role.ID):
             decisions, sharing_ids = _without_copies(decisions, plan, keep)
             evidence += Evidence(sharing_ids=sharing_ids)
+        for position in conversion.crowded & plan.uncut_segments.keys():
+            decisions = _with_coarse_numbers(decisions, segment_field(position))
         counted, from_counting = count_decisions(decisions, plan, lambda rows: rows)
         totals = empty_totals(plan)
         totals.add(counted)
     return totals, evidence + from_counting
+
+
+def _with_coarse_numbers(decisions: Frame, field: str) -> Frame:
+    """Round a column of very many numbers as `ValueCounts` would, so that few leave Spark."""
+    numbers = with_number(decisions, field)
+    extract = numbers.filter(nw.col(Field.STATUS) == int(Status.USED))
+    if not _has_many_values(extract.to_native(), "number"):
+        return decisions
+    rounded = coarse(nw.col("number")).cast(nw.String)
+    return numbers.with_columns(nw.coalesce(rounded, field).alias(field)).drop("number")
+
+
+def _has_many_values(rows: Any, column: str) -> bool:
+    values = rows.select(column).dropna().distinct().limit(MAX_SEGMENT_VALUES + 1)
+    return bool(values.count() > MAX_SEGMENT_VALUES)
 
 
 def _without_copies(
@@ -156,6 +176,12 @@ class _Conversion:
         self._types = dict(self._source.dtypes)
         self._rows = self._source  # It gains the columns that look-ups join to it.
         self.evidence = Evidence()
+        # The segment columns that may get ranges, and have too many values to be looked up.
+        self.crowded = {
+            at
+            for at in possible_quantities(plan.layout, plan.parameters)
+            if _has_many_values(self._source, segment_cell(at))
+        }
 
     def decisions(self) -> Frame:
         fields = self._probabilities() if self._layout.classes else self._stated()
@@ -265,10 +291,12 @@ class _Conversion:
             if layout.has(detail):
                 fields[name] = self._converted(cell_of(detail), as_key)
         for at in range(len(layout.segments)):
-            is_class = at == layout.class_segment
-            fields[segment_field(at)] = (
-                predicted if is_class else self._converted(segment_cell(at), as_key)
-            )
+            if at == layout.class_segment:
+                fields[segment_field(at)] = predicted
+            elif at in self.crowded:
+                fields[segment_field(at)] = _text(segment_cell(at))
+            else:
+                fields[segment_field(at)] = self._converted(segment_cell(at), as_key)
         wanted = sql.lit(True)
         for at, column in enumerate(layout.filters):
             wanted &= self._filter_key(at, column).isin(list(self._reading.accepted[column]))

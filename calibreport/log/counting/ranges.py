@@ -1,0 +1,204 @@
+"""Cuts a segment column of quantities into ranges. It runs on Polars and on Spark.
+
+One pass counts the column's values, and so shows where to cut. The next counts the ranges.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import count, pairwise
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from calibreport.log.columns.quantities import Naming
+from calibreport.log.decisions.schema import Frame, segment_field
+from calibreport.log.decisions.values import MISSING_WORDS
+from calibreport.ranges import Range
+from calibreport.statistics.arrays import Floats
+
+MAX_SEGMENT_VALUES = 100_000
+# Up to this many numbers are codes, such as ratings or months, and fit in one table.
+_FEW_NUMBERS = 12
+# So are this many whole ones, such as hours or weeks, unless the name says that they are measured
+# or they have under ten decisions each.
+_FEW_WHOLE_NUMBERS, _FEWEST_FOR_A_CODE = 60, 10
+# Quantities may have this many different words among them, or more in this share of the decisions.
+_FEW_WORDS, _STRAY_WORDS = 10, 0.01
+# Each cut is the roundest number that has between these shares of the decisions under it. The
+# ends get narrow ranges, since that is where systems tend to fail. The first come first.
+_CUTS = ((0.4, 0.6), (0.67, 0.83), (0.17, 0.33), (0.85, 0.93), (0.05, 0.15), (0.94, 0.98))
+_FEWEST_IN_A_RANGE = 50
+# Past MAX_SEGMENT_VALUES, the numbers are counted to this many significant digits.
+_DIGITS = 4
+_NUMBER = r"^[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}([%s]\d{3})+([%s]\d+)?$"
+_MARKS = "[\\s\u00a0\u202f'$€£%]"
+# No comma that groups thousands stands like this.
+_DECIMAL_COMMA = r"^[-+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+|[\d.]+\.\d{3},\d+)$"
+_LEADING_ZERO = r"^0\d+$"
+
+
+@dataclass(frozen=True)
+class Cuts:
+    edges: tuple[float, ...]
+    has_decimal_comma: bool
+
+    @property
+    def ranges(self) -> list[Range]:
+        return [Range(low, high) for low, high in pairwise([None, *self.edges, None])]
+
+
+def in_ranges(decisions: Frame, cuts: Mapping[int, Cuts]) -> Frame:
+    """Put each number's range in its place. Other text stays, but all that is missing is blank."""
+    for position, own in cuts.items():
+        text, number = nw.col(segment_field(position)), nw.col("number")
+        decisions = with_number(decisions, segment_field(position), own.has_decimal_comma)
+        # As in a sorted list, the first range whose end the number is under is its own.
+        ends = zip([*own.edges, math.inf], own.ranges, strict=True)
+        ranges = [nw.when(number < end).then(nw.lit(str(name))) for end, name in ends]
+        word = nw.when(~_is_missing(text)).then(text)
+        decisions = decisions.with_columns(
+            nw.coalesce(*ranges, word).alias(segment_field(position))
+        )
+    return decisions.drop("number") if cuts else decisions
+
+
+def with_number(rows: Frame, column: str, has_decimal_comma: bool = False) -> Frame:
+    """Add the column `number`: what the text stands for, if anything."""
+    group, decimal = (".", ",") if has_decimal_comma else (",", ".")
+    text = nw.col("number")
+    rows = rows.with_columns(number=_bare(nw.col(column)))
+    ungrouped = text.str.replace_all(group, "", literal=True)
+    plain = nw.when(text.str.contains(_GROUPED % (group, decimal))).then(ungrouped).otherwise(text)
+    rows = rows.with_columns(number=plain.str.replace_all(",", ".", literal=True))
+    return rows.with_columns(number=nw.when(text.str.contains(_NUMBER)).then(text).cast(nw.Float64))
+
+
+def coarse(number: nw.Expr) -> nw.Expr:
+    """The number to a few significant digits."""
+    unit = 10.0 ** (number.abs().clip(1e-100).log(10).floor() - (_DIGITS - 1))
+    return (number / unit + 0.5).floor() * unit
+
+
+class ValueCounts:
+    """How many of the extract's decisions have each value of one column."""
+
+    def __init__(self, naming: Naming) -> None:
+        self._naming = naming
+        self._waiting: list[pl.DataFrame] = []
+        # By whether a comma is taken for the decimal mark, which only the whole column can show.
+        empty = pl.DataFrame(schema={"number": pl.Float64, "count": pl.Float64})
+        self._numbers = {False: empty, True: empty}
+        self._words = pl.DataFrame(schema={"text": pl.String, "count": pl.Float64})
+        self._has_decimal_comma = False
+        self._has_leading_zeros = False
+        self._is_coarse = False
+
+    @property
+    def words(self) -> int:
+        """How many different values are known to be no numbers."""
+        return len(self._words)
+
+    def add(self, values: pl.Series, counts: pl.Series) -> None:
+        part = pl.DataFrame({"text": values, "count": counts})
+        self._waiting.append(_added_up([part]))
+        if sum(map(len, self._waiting)) > MAX_SEGMENT_VALUES:
+            self._read_waiting()
+
+    def cuts(self) -> Cuts | None:
+        """None unless the column holds quantities, and more than a few."""
+        self._read_waiting()
+        counted = self._numbers[self._has_decimal_comma].sort("number")
+        numbers, counts = counted["number"].to_numpy(), counted["count"].to_numpy()
+        has_words = self.words > _FEW_WORDS
+        if has_words and self._words["count"].sum() > _STRAY_WORDS * counts.sum():
+            return None
+        if len(numbers) <= _FEW_NUMBERS or self._are_codes(numbers, counts):
+            return None
+        return Cuts(_edges(numbers, counts), self._has_decimal_comma)
+
+    def _are_codes(self, numbers: Floats, counts: Floats) -> bool:
+        if self._naming is Naming.QUANTITIES or (numbers % 1).any():
+            return False
+        is_few = len(numbers) <= min(_FEW_WHOLE_NUMBERS, counts.sum() / _FEWEST_FOR_A_CODE)
+        return bool(is_few or self._has_leading_zeros)
+
+    def _read_waiting(self) -> None:
+        if not self._waiting:
+            return
+        text = nw.col("text")
+        values = nw.from_native(_added_up(self._waiting).lazy())
+        values = values.filter((nw.col("count") > 0) & ~_is_missing(text))
+        self._waiting = []
+        signs = values.select(
+            _bare(text).str.contains(_DECIMAL_COMMA).any().alias("comma"),
+            text.str.contains(_LEADING_ZERO).any().alias("zeros"),
+        )
+        has_comma, has_zeros = signs.to_native().collect().row(0)
+        self._has_decimal_comma |= has_comma
+        self._has_leading_zeros |= has_zeros
+
+        readings = {
+            comma: with_number(values, "text", comma).to_native().collect()
+            for comma in self._numbers
+        }
+        is_word = readings[False]["number"].is_null() & readings[True]["number"].is_null()
+        self._words = _added_up([self._words, readings[False].filter(is_word).drop("number")])
+        for comma, read in readings.items():
+            numbers = read.select("number", "count").drop_nulls()
+            self._numbers[comma] = _added_up([self._numbers[comma], numbers])
+        self._is_coarse |= max(map(len, self._numbers.values())) > MAX_SEGMENT_VALUES
+        if self._is_coarse:
+            for comma, numbers in self._numbers.items():
+                rounded = nw.from_native(numbers).with_columns(number=coarse(nw.col("number")))
+                self._numbers[comma] = _added_up([rounded.to_native()])
+
+
+def _bare(text: nw.Expr) -> nw.Expr:
+    return text.str.replace_all(_MARKS, "")
+
+
+def _is_missing(text: nw.Expr) -> nw.Expr:
+    return text.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS)
+
+
+def _added_up(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).group_by(pl.nth(0)).agg(pl.sum("count"))
+
+
+def _edges(numbers: Floats, counts: Floats) -> tuple[float, ...]:
+    """Round cuts through sorted numbers, of which there are `counts`."""
+    under = np.append(0, counts.cumsum())
+    edges: list[float] = []
+    for least, most in _CUTS:
+        first, last = np.searchsorted(under[1:], np.array([least, most]) * under[-1])
+        # Where one number fills the whole band, as 0 may, the cut goes next to it.
+        first = min(first, len(numbers) - 2)
+        edge = _roundest(numbers[first], numbers[max(last, first + 1)])
+        tried = sorted({*edges, edge})
+        sizes = np.diff([0, *under[np.searchsorted(numbers, tried)], under[-1]])
+        if not edges or sizes.min() >= _FEWEST_IN_A_RANGE:
+            edges = tried
+    return tuple(edges)
+
+
+def _roundest(above: float, at_most: float) -> float:
+    """The roundest number between two others, and of equally round ones the most central."""
+    # The last digits of a coarse number differ between engines, and must not move a cut.
+    low, high = (Decimal(f"{end:.14g}") for end in (above, at_most))
+    if low == high:
+        return float(at_most)
+    for step in _steps_down_from(max(abs(low), abs(high))):
+        nearest = ((low + high) / 2 / step).to_integral_value() * step
+        for multiple in (nearest, nearest + step):
+            if low < multiple <= high:
+                return float(multiple) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+    raise AssertionError
+
+
+def _steps_down_from(size: Decimal) -> Iterator[Decimal]:
+    for power in count(size.adjusted() + 1, -1):
+        yield from (Decimal(unit).scaleb(power) for unit in ("1", "0.5"))
