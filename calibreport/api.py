@@ -84,6 +84,7 @@ def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
 
 def assess(tally: Tally, parameters: Parameters) -> Audit:
     """The statistics and findings of a Tally that `read_log` made with the same parameters."""
-    history = earlier_months(parameters, tally.origin)
-    results = results_of(tally, parameters, history, today(parameters.timezone))
+    columns = [one.column for one in tally.segmentations if one.has_months]
+    months, parts = earlier_months(parameters, tally.origin, columns)
+    results = results_of(tally, parameters, months, today(parameters.timezone), parts)
     return Audit(**vars(results), tally=tally)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from calibreport.analysis.by_group.changes import explain_change
+from calibreport.analysis.by_group.months import ColumnMonths, EarlierParts
+from calibreport.analysis.by_group.trends import with_flagged
 from calibreport.analysis.classes import audit_classes
 from calibreport.analysis.finding import UNANSWERED
 from calibreport.analysis.honesty.headline import audit_headline
@@ -36,11 +39,16 @@ from calibreport.tally import Tally
 
 
 def results_of(
-    tally: Tally, parameters: Parameters, history: Sequence[Period], today: date
+    tally: Tally,
+    parameters: Parameters,
+    history: Sequence[Period],
+    today: date,
+    earlier_parts: EarlierParts | None = None,
 ) -> Results:
     """Answer all of the audit's questions. The same arguments always give the same results.
 
-    `history` holds months from earlier audits, and `today` is in the audit's time zone.
+    `history` holds months from earlier audits, and `earlier_parts` their segments. `today` is in
+    the audit's time zone.
     """
     _require_same_reading(tally, parameters)
     bins = tally.counting.bins
@@ -70,6 +78,15 @@ def results_of(
         headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
         logged = [silence.month(one) if one.period >= first_month else one for one in logged]
     months = with_history(logged, history)
+    segments = audit_segments(tally, weighting, routing, parameters)
+    comparison = compare_latest(months, weighting.months, target)
+    columns = [
+        ColumnMonths(segmentation, weighting, months, earlier_parts or {}, (bins, limits))
+        for segmentation in tally.segmentations
+        if segmentation.has_months
+    ]
+    group_change = explain_change(comparison, columns, is_routing_given=parameters.is_routing_given)
+    changed = group_change.groups if group_change else []
     results = Results(
         **vars(headline),
         **vars(audit_measures(weighting.by_stated, bins)),
@@ -87,12 +104,16 @@ def results_of(
         silence=silence,
         onset=audit_onset(weighting, bins, limits),
         bad_spots=weighting.bad_spots,
-        segments=audit_segments(tally, weighting, routing, parameters),
+        segments=segments,
         classes=audit_classes(tally, weighting, limits),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),
         span=span,
-        comparison=compare_latest(months, weighting.months, target),
+        comparison=comparison,
+        group_change=group_change,
+        group_trends=with_flagged(
+            changed, segments, columns, is_routing_given=parameters.is_routing_given
+        ),
         risks=audit_risks(weighting, tally.counting),
         remedy=NO_REMEDY if silence else find_remedy(weighting, headline.unknown_share, bins),
         findings=[],

@@ -16,6 +16,8 @@ from functools import cache
 from types import NoneType
 from typing import Any, get_args
 
+from calibreport.analysis.by_group.changes import GroupChange
+from calibreport.analysis.by_group.trends import GroupTrend, TrendMonth
 from calibreport.analysis.classes import Classes, Confusion, OwnProbability
 from calibreport.analysis.honesty.remedy import Remedy
 from calibreport.analysis.omissions.missing_labels import Days
@@ -43,6 +45,9 @@ _NEVER_CELLS: dict[type, set[str]] = {
     FileLeftOut: {"name"},
     LeftOut: {"reason", "places"},
     Segment: {"column"},
+    GroupChange: {"column"},
+    GroupTrend: {"column"},
+    TrendMonth: {"period"},
     QuestionThreshold: {"question", "kind"},
     Period: {"period"},
     Week: {"first_day", "last_day"},
@@ -71,6 +76,10 @@ class Cell:
     @classmethod
     def of_segment(cls, segment: Segment) -> "Cell":
         return cls(segment.column, segment.n + segment.pending >= SMALLEST_GROUP, "by")
+
+    @classmethod
+    def of_trend(cls, trend: GroupTrend) -> "Cell":
+        return cls(trend.column, trend.is_of_large_group, "by")
 
     @classmethod
     def of_confusion(cls, confusion: Confusion, origin: Origin) -> dict[str, "Cell"]:
@@ -165,6 +174,8 @@ def _cell_in(record: Any, name: str, origin: Origin) -> Cell | None:
     """The fields whose value may be quoted if the policy allows."""
     if isinstance(record, Segment) and name == "value":
         return Cell.of_segment(record)
+    if isinstance(record, GroupTrend) and name == "value":
+        return Cell.of_trend(record)
     if isinstance(record, Confusion):
         return Cell.of_confusion(record, origin).get(name)
     if isinstance(record, Origin) and name == "unpredicted_class":

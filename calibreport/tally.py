@@ -244,6 +244,10 @@ class Segmentation:
     earlier_values: Sequence[str] = ()
 
     @property
+    def has_months(self) -> bool:
+        return BY_MONTH_AND_SEGMENT in self.tables
+
+    @property
     def has_ranges(self) -> bool:
         """Whether it cuts numbers into ranges, which are then the first of its values."""
         return isinstance(self.values[0], Range)

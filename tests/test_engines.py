@@ -66,6 +66,7 @@ AUDITS = {
             "weight": "amount",
         },
     ),
+    "ranges": (changed(size=ROW * 37 % 1_000 / 8), {"by": "size", "month": "2026-12"}),
     "counts": (base_log, {"count": "amount", "bins": 7, "since": "2026-11-10"}),
     "dependent rows": (
         changed(account=ROW // 30, actual=where_row(ROW // 30 % 9 == 0, "cat", "actual")),
@@ -270,6 +271,13 @@ def test_class_probabilities_in_spark(shape, request):
     assert len(result.classes.own) == 2
     assert_same(figures(result), figures(in_polars))
     assert result.origin.normalised == in_polars.origin.normalised
+
+
+@pytest.mark.spark
+def test_spark_cuts_very_many_numbers_alike(request):
+    x = np.random.default_rng(0).lognormal(0, 6, 110_000)
+    log = pl.DataFrame({"confidence": 0.9, "correct": x < 1e4, "x": x})
+    assert_same(figures(audit(in_spark(log, request), by="x")), figures(audit(log, by="x")))
 
 
 @pytest.mark.spark

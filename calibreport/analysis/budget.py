@@ -24,7 +24,8 @@ class FalseAlarms:
     segments: float = 0.005
     segment_routing: float = 0.005
     classes: float = 0.0025
-    changes: float = 0.0075
+    changes: float = 0.005
+    group_changes: float = 0.0025
     onset: float = 0.0015
     bad_spots: float = 0.001
     last_certificate: float = 0.0025

@@ -5,6 +5,8 @@ from datetime import date
 from enum import Enum
 from typing import Any
 
+from calibreport.analysis.by_group.changes import GroupChange
+from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.classes import Classes
 from calibreport.analysis.finding import Answer, Finding
 from calibreport.analysis.honesty.headline import Headline
@@ -56,6 +58,8 @@ class Results(Measures, Headline):
     weeks: list[Week]
     span: Span | None
     comparison: Comparison | None
+    group_change: GroupChange | None
+    group_trends: list[GroupTrend]  # Of the groups in that change, and of flagged ones.
     risks: Risks
     remedy: Remedy
     findings: list[Finding]

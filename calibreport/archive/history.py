@@ -1,8 +1,11 @@
 """Earlier months, taken from earlier audits where the log no longer holds them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from calibreport.analysis.by_group.months import EarlierParts
 from calibreport.analysis.over_time.periods import Period
 from calibreport.archive.folders import StoredAudit, stored_audits
 from calibreport.archive.months import DamagedAuditError, StoredApproval, StoredMonth, read_month
@@ -26,20 +29,26 @@ _ROLES_THAT_MUST_AGREE = (
 )
 
 
-def earlier_months(parameters: Parameters, origin: Origin) -> list[Period]:
+class History(NamedTuple):
+    months: list[Period]
+    parts: EarlierParts  # Their segments.
+
+
+def earlier_months(parameters: Parameters, origin: Origin, by: Sequence[str] = ()) -> History:
     """The months before the audited one, each from its newest comparable audit."""
     series = series_of_new_run(parameters)
     if not parameters.month or parameters.synthetic or series is None:
-        return []
+        return History([], {})
     wanted = {shift_month(parameters.month, -back) for back in range(1, HISTORY_MONTHS)}
-    found: dict[str, Period] = {}
+    found: dict[str, StoredMonth] = {}
     for stored in without_renamed(stored_audits(Path(parameters.out))):
         is_wanted = stored.period in wanted and stored.period not in found
         if is_wanted and _is_history_of(stored, series):
-            month = _comparable_month(stored, parameters, origin)
+            month = _comparable_month(stored, parameters, origin, by)
             if month:
-                found[month.period] = month
-    return list(found.values())
+                found[month.figures.period] = month
+    parts = {name: month.parts for name, month in found.items()}
+    return History([month.figures for month in found.values()], parts)
 
 
 def _is_history_of(stored: StoredAudit, series: Series) -> bool:
@@ -50,10 +59,12 @@ def _is_history_of(stored: StoredAudit, series: Series) -> bool:
     return then is not None and then.matches(series) and standing_of(stored).enters_history
 
 
-def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> Period | None:
+def _comparable_month(
+    stored: StoredAudit, now: Parameters, origin: Origin, by: Sequence[str]
+) -> StoredMonth | None:
     """None if the folder is damaged, or its month measures something else."""
     try:
-        month = read_month(stored)
+        month = read_month(stored, by)
     except DamagedAuditError:
         return None
     try:
@@ -63,7 +74,7 @@ def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> P
     if not _measures_the_same(month, then, now, origin):
         return None
 
-    figures = month.figures
+    figures, parts = month.figures, month.parts
     if _routing_rule(then) != _routing_rule(now):
         # The routing figures must be those of today's rule. A threshold was probably tabulated,
         # but a pair of cut-offs never is.
@@ -71,9 +82,15 @@ def _comparable_month(stored: StoredAudit, now: Parameters, origin: Origin) -> P
         if now.applied_threshold is not None:
             approval = month.approvals.get(now.applied_threshold, approval)
         figures = replace(figures, **vars(approval))
+        # The segments were stored at that audit's own rule only.
+        unknown = vars(StoredApproval())
+        parts = {
+            column: {value: replace(part, **unknown) for value, part in own.items()}
+            for column, own in parts.items()
+        }
     if then.applied_target_error != now.applied_target_error or now.has_cut_offs:
         figures = replace(figures, certified_threshold=None)
-    return figures
+    return replace(month, figures=figures, parts=parts)
 
 
 def _routing_rule(parameters: Parameters) -> tuple[float | None, ...]:

@@ -4,15 +4,21 @@ A reader names every field that it takes. A new field in `Period` is therefore a
 until each reader states what folders of its version are to give for it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from calibreport.analysis.by_group.months import Parts
+from calibreport.analysis.groups import Group
 from calibreport.analysis.over_time.periods import Period, Source
 from calibreport.analysis.records import Interval
+from calibreport.analysis.segments import Part
 from calibreport.archive.folders import AUDIT_FILE, StoredAudit
 from calibreport.errors import InputError
 from calibreport.grades import Verdict
+from calibreport.origin import Role
+from calibreport.ranges import Range
+from calibreport.tally import MOST_SEGMENTS_BY_MONTH
 
 _Value = TypeVar("_Value")
 
@@ -36,13 +42,17 @@ class StoredApproval:
 class StoredMonth:
     figures: Period
     approvals: Mapping[float, StoredApproval]  # By each threshold that the audit tabulated.
+    parts: Mapping[str, Parts]  # By each wanted column's name in lower case; empty if it lacks one.
     # What was measured, as in `Origin`.
     mode: str
     columns: Mapping[str, str]
 
 
-def read_month(stored: StoredAudit) -> StoredMonth:
-    """The month that an audit was about. Raises `DamagedAuditError` if its file is unusable."""
+def read_month(stored: StoredAudit, by: Sequence[str] = ()) -> StoredMonth:
+    """The month that an audit was about, with the segments of the columns `by`.
+
+    Raises `DamagedAuditError` if its file is unusable.
+    """
     try:
         audit = _Object(stored.audit)
     except (OSError, ValueError) as error:
@@ -55,7 +65,7 @@ def read_month(stored: StoredAudit) -> StoredMonth:
         )
     if version not in _READERS:
         raise DamagedAuditError("schema_version")
-    month = _READERS[version](audit)
+    month = _READERS[version](audit, by)
     figures = month.figures
     buckets_agree = len(figures.shares) == len(figures.gaps) == len(figures.noise)
     if not buckets_agree or figures.effective_decisions <= 0:
@@ -78,23 +88,14 @@ class _Object:
     def nullable(self, name: str, convert: Callable[[Any], _Value]) -> _Value | None:
         return self.get(name, lambda value: None if value is None else convert(value))
 
+    def optional(self, name: str, convert: Callable[[Any], _Value]) -> _Value | None:
+        return self.nullable(name, convert) if name in self._content else None
 
-def _read_version_1(audit: _Object) -> StoredMonth:
+
+def _read_version_1(audit: _Object, by: Sequence[str]) -> StoredMonth:
     month = audit.get("periods", lambda months: _Object(months[-1]))
     figures = Period(
-        n=month.get("n", int),
-        pending=month.get("pending", int),
-        ece=month.nullable("ece", float),
-        ece_interval=month.get("ece_interval", _pair),
-        verdict=month.get("verdict", Verdict),
-        accuracy=month.nullable("accuracy", float),
-        accuracy_interval=month.nullable("accuracy_interval", _pair),
-        mean_confidence=month.nullable("mean_confidence", float),
-        coverage=month.nullable("coverage", float),
-        approved=month.get("approved", int),
-        error_rate=month.nullable("error_rate", float),
-        error_interval=month.nullable("error_interval", _pair),
-        implied_error_rate=month.nullable("implied_error_rate", float),
+        **vars(_group_of_version_1(month)),
         period=month.get("period", str),
         source=Source.AUDIT,
         confidence_moments=month.get("confidence_moments", _pair),
@@ -115,7 +116,52 @@ def _read_version_1(audit: _Object) -> StoredMonth:
         for row in audit.get("routing", _Object).get("thresholds", _objects)
     }
     origin = audit.get("origin", _Object)
-    return StoredMonth(figures, approvals, origin.get("mode", str), origin.get("columns", _texts))
+    columns = origin.get("columns", _texts)
+    parts = {
+        name: _parts_of_version_1(audit, name, is_weighted=Role.WEIGHT in columns)
+        for name in map(str.casefold, by)
+    }
+    return StoredMonth(figures, approvals, parts, origin.get("mode", str), columns)
+
+
+def _group_of_version_1(group: _Object) -> Group:
+    return Group(
+        n=group.get("n", int),
+        pending=group.get("pending", int),
+        ece=group.nullable("ece", float),
+        ece_interval=group.get("ece_interval", _pair),
+        verdict=group.get("verdict", Verdict),
+        accuracy=group.nullable("accuracy", float),
+        accuracy_interval=group.nullable("accuracy_interval", _pair),
+        mean_confidence=group.nullable("mean_confidence", float),
+        coverage=group.nullable("coverage", float),
+        approved=group.get("approved", int),
+        error_rate=group.nullable("error_rate", float),
+        error_interval=group.nullable("error_interval", _pair),
+        implied_error_rate=group.nullable("implied_error_rate", float),
+    )
+
+
+def _parts_of_version_1(audit: _Object, column: str, *, is_weighted: bool) -> Parts:
+    every = audit.get("segments", _objects)
+    segments = [one for one in every if one.get("column", str).casefold() == column]
+    if len(segments) > MOST_SEGMENTS_BY_MONTH:
+        return {}
+    groups = [_group_of_version_1(segment) for segment in segments]
+    if any(group.n + group.pending <= 0 for group in groups):
+        raise DamagedAuditError("segments")
+    decisions = sum(group.n + group.pending for group in groups)
+    parts = {}
+    for segment, group in zip(segments, groups, strict=True):
+        # Version 0.1.0 stored neither ranges nor shares. Without weights, the counts give those.
+        share = segment.optional("share", float)
+        if share is None and is_weighted:
+            return {}
+        low, high = segment.optional("low", float), segment.optional("high", float)
+        value = segment.get("value", str) if low is None and high is None else Range(low, high)
+        counted = (group.n + group.pending) / decisions
+        parts[value] = Part(**vars(group), share=counted if share is None else share)
+    return parts
 
 
 def _pair(value: Any) -> tuple[float, float]:

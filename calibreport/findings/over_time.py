@@ -7,7 +7,8 @@ from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.over_time.changes import Change, Comparison, Direction, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings.evidence import check_label_feed
-from calibreport.findings.rule import Observation, rule
+from calibreport.findings.group_changes import find_the_change
+from calibreport.findings.rule import Observation, rule, since_last_month
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
@@ -83,7 +84,9 @@ def honesty_changed(results: Results, _: Wording) -> Observation | None:
     if comparison is None or not (change := _worse_honesty(comparison)):
         return None
     text = change_sentence(change, _)
-    return Observation(Severity.WARNING, text, _find_the_change(_), _since(comparison, _))
+    return Observation(
+        Severity.WARNING, text, find_the_change(results, _), since_last_month(comparison, _)
+    )
 
 
 @rule(rank=140, placement=Placement.NOT_AS_NOTE)
@@ -96,7 +99,9 @@ def confidence_shifted(results: Results, _: Wording) -> Observation | None:
         return None
     advice = _("The mix of cases or the model has shifted; check that review capacity still fits.")
     action = Action("check_capacity", advice)
-    return Observation(Severity.INFO, change_sentence(change, _), action, _since(comparison, _))
+    return Observation(
+        Severity.INFO, change_sentence(change, _), action, since_last_month(comparison, _)
+    )
 
 
 @rule(rank=150, rests_on_threshold=True)
@@ -108,7 +113,9 @@ def errors_changed(results: Results, _: Wording) -> Observation | None:
     if change is None or change.direction is not Direction.UP:
         return None
     text = change_sentence(change, _)
-    return Observation(Severity.WARNING, text, _find_the_change(_), _since(comparison, _))
+    return Observation(
+        Severity.WARNING, text, find_the_change(results, _), since_last_month(comparison, _)
+    )
 
 
 @rule(rank=160, placement=Placement.NOT_AS_NOTE)
@@ -218,14 +225,6 @@ def _worse_honesty(comparison: Comparison) -> Change | None:
     if change is None or change.direction is not Direction.UP:
         return None
     return change if change.now > change.before - _SIMILAR_ECE else None
-
-
-def _since(comparison: Comparison, _: Wording) -> str:
-    return _("Since {month}:", month=_.month(comparison.before))
-
-
-def _find_the_change(_: Wording) -> Action:
-    return Action("find_the_change", _("Find out what changed in the system or in its inputs."))
 
 
 def _fewer_labels_than_last_month(results: Results, _: Wording) -> Observation | None:

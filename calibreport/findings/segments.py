@@ -9,13 +9,10 @@ from calibreport.grades import Severity, Verdict
 from calibreport.privacy import Cell, Policy
 from calibreport.wording import WITHHELD, Wording
 
-# A segment that is no worse than the whole by this much is told of by the findings on the whole.
-_WORSE_BY = 0.01
-
 
 @rule(rank=100, doubt=Doubt.SOME_DECISIONS)
 def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
-    found = [segment for segment in _proper_segments(results) if segment.miscalibrated]
+    found = [segment for segment in results.segments if segment.worse_calibration]
     if not found:
         return None
     worst = max(found, key=lambda segment: segment.ece_at_least)
@@ -69,9 +66,9 @@ def bad_values(results: Results, _: Wording) -> Observation | None:
 def segment_threshold(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
     unsafe: list[tuple[Segment, Gap]] = []
-    for segment in _proper_segments(results):
+    for segment in results.segments:
         gap = segment.excess_errors or segment.over_target
-        if gap and (segment.error_rate or 0) > (routing.error_rate or 0) + _WORSE_BY:
+        if gap and segment.more_errors:
             unsafe.append((segment, gap))
     if not unsafe:
         return None
@@ -84,7 +81,7 @@ def segment_threshold(results: Results, _: Wording) -> Observation | None:
         overall=_.percent(routing.error_rate, routing.error_interval),
     )
     # The rule above already counts the miscalibrated ones.
-    others = sum(not one.miscalibrated for one, _gap in unsafe if one is not worst)
+    others = sum(not one.worse_calibration for one, _gap in unsafe if one is not worst)
     text = _with_others(text, others, _)
     details = _why_unnamed(results, _, worst)
     return Observation(severity_of(worst_gap), text, _review_groups(_), details=details)
@@ -116,11 +113,6 @@ def _worst_that_leans(results: Results, column: str, leaning: Leaning) -> Segmen
         if segment.column == column and segment.leaning is leaning and gap >= WARNING_GAP:
             return segment
     return None
-
-
-def _proper_segments(results: Results) -> list[Segment]:
-    """Leave out a segment that is the whole extract: the other findings already speak of it."""
-    return [one for one in results.segments if one.n + one.pending < results.rows.in_extract]
 
 
 def _why_unnamed(results: Results, _: Wording, *segments: Segment) -> str:

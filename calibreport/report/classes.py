@@ -27,6 +27,7 @@ class ClassPage:
     overconfident: int  # How many of all the predicted classes are, beyond doubt.
     underconfident: int
     flagged: int
+    has_shared_fault: bool  # Whether some are off, but no more than the rest.
     own: list[OwnProbability]
     own_flagged: int
     confusions: list[Confusion]
@@ -66,6 +67,7 @@ def class_page(results: Results) -> ClassPage | None:
         overconfident=sum(one.leaning is Leaning.OVERCONFIDENT for one in flagged),
         underconfident=sum(one.leaning is Leaning.UNDERCONFIDENT for one in flagged),
         flagged=len(flagged),
+        has_shared_fault=any(one.miscalibrated and not one.flagged for one in segments),
         own=own[: _fitting(one.name for one in own)],
         own_flagged=sum(one.flagged for one in own),
         confusions=confusions,

@@ -135,9 +135,10 @@ class Sections:
         return self._section("changes", is_empty=is_empty, months=months)
 
     def segments(self) -> Section:
-        found = tables.segment_tables(self._results)
+        page = tables.segment_page(self._results)
+        is_empty = not (page.tables or page.alike)
         return self._section(
-            "segments", is_empty=not found, tables=found, smallest_group=SMALLEST_GROUP
+            "segments", is_empty=is_empty, smallest_group=SMALLEST_GROUP, **vars(page)
         )
 
     def classes(self) -> Section:

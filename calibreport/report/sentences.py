@@ -9,6 +9,7 @@ from calibreport.analysis.routing.sides import Sides
 from calibreport.findings.calibration import bucket_sentence, least_gap_sentence
 from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.findings.group_changes import group_change_sentence
 from calibreport.findings.missing_labels import selection_sentence, silence_sentence
 from calibreport.findings.over_time import change_sentence
 from calibreport.findings.reading import left_out_sentence
@@ -28,16 +29,19 @@ class Sentences:
     approval: str
     certification: str
     changes: str
+    group_change: str  # The part of `changes` that says where they lie, or empty.
     label_account: str
 
     @classmethod
     def of(cls, results: Results, _: Wording) -> "Sentences":
+        change = results.group_change
         return cls(
             answer=results.answer.text,
             lead=_lead(results, _),
             approval=_own_approval(results, _),
             certification=_certification(results, _),
             changes=_changes(results, _),
+            group_change=group_change_sentence(change, _) if change else "",
             label_account=_label_account(results, _),
         )
 
@@ -271,6 +275,8 @@ def _since_last_month(results: Results, _: Wording) -> str:
         found.append(_("Outcomes cannot be compared: one of the two months has none."))
     elif found and not honesty.direction:
         found.append(_("Within each range of confidence, the gap did not change beyond chance."))
+    if results.group_change:
+        found.append(group_change_sentence(results.group_change, _))
     return " ".join(found) or _("Nothing changed noticeably, beyond what chance would explain.")
 
 

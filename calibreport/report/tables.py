@@ -8,6 +8,7 @@ from calibreport.analysis.routing.sides import Path
 from calibreport.analysis.segments import DIAGRAMS, Segment
 from calibreport.origin import Role
 from calibreport.privacy import named_segments
+from calibreport.ranges import Range, in_order
 
 # The round thresholds that teams choose between.
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
@@ -19,6 +20,8 @@ _USUAL_CUT_OFFS = (
 _CUT_OFF_ROWS = 6
 # With its diagrams, a column's table then fits on half a page.
 _SEGMENT_ROWS = 12
+# Columns often restate each other, and two pages are as much as anyone reads.
+_SEGMENT_TABLES = 4
 # With fewer labels, a segment says more about single rows than about calibration.
 FEWEST_SEGMENT_LABELS = 5
 
@@ -31,6 +34,17 @@ class SegmentTable:
     withheld: int  # Those that are too small to be named.
     rows: list[Segment]
     drawn: list[Segment]  # Those that get a reliability diagram.
+
+    @property
+    def has_ranges(self) -> bool:
+        return isinstance(self.rows[0].value, Range)
+
+
+@dataclass(frozen=True)
+class SegmentPage:
+    tables: list[SegmentTable]
+    further: list[str]  # Columns whose groups differ too, but that there is no room for.
+    alike: list[str]  # Those that make no difference.
 
 
 def threshold_rows(routing: Routing) -> list[Approval]:
@@ -73,16 +87,22 @@ def cut_off_rows(options: list[Path], own: Path, certified: Path | None, near: f
     return [path for path in steps if path in shown]
 
 
-def segment_tables(results: Results) -> list[SegmentTable]:
-    """One for each column that has something to show."""
+def segment_page(results: Results) -> SegmentPage:
+    """A table for each of the few columns that matter most, which come first in the results."""
     by_column: dict[str, list[Segment]] = {}
     for segment in results.segments:
         by_column.setdefault(segment.column, []).append(segment)
     by_column.pop(class_column(results) or "", None)  # It has a section of its own.
-    tables = [_segment_table(column, segments) for column, segments in by_column.items()]
-    # A column that nobody asked for is worth a table only if it splits the decisions.
-    was_asked_for = bool(results.parameters.by)
-    return [table for table in tables if table.rows and (table.total > 1 or was_asked_for)]
+    tables, alike = [], []
+    for column, segments in by_column.items():
+        table = _segment_table(column, segments)
+        if len(segments) > 1 and not any(one.differs for one in segments):
+            alike += [column] if any(one.n for one in segments) else []
+        # A column that nobody asked for is worth a table only if it splits the decisions.
+        elif table.rows and (table.total > 1 or results.parameters.by):
+            tables.append(table)
+    further = [table.column for table in tables[_SEGMENT_TABLES:]]
+    return SegmentPage(tables[:_SEGMENT_TABLES], further, alike)
 
 
 def class_column(results: Results) -> str | None:
@@ -96,7 +116,10 @@ def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
     """`segments` come with the worst first."""
     named = named_segments(segments)
     measured = [one for one in named if one.ece is not None and one.n >= FEWEST_SEGMENT_LABELS]
+    # Ranges keep their order. Other rows are chosen and sorted by how bad they are.
+    measured.sort(key=lambda one: not one.differs)
     rows = sorted(measured[:_SEGMENT_ROWS], key=lambda one: (not one.flagged, -(one.ece or 0)))
+    rows.sort(key=lambda one: in_order(one.value))
     # The diagram of a column's only segment would repeat that of the first page.
     drawn = [one for one in named if one.buckets][:DIAGRAMS] if len(segments) > 1 else []
     flagged = sum(one.flagged for one in segments)

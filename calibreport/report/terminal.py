@@ -38,6 +38,9 @@ def terminal_summary(results: Results) -> str:
         _("Columns: {columns}.", columns=", ".join(columns)),
     ]
     lines += filter(None, [commonest_confusion(results, _)])
+    # A group that got worse is among the findings.
+    if results.group_change and results.group_change.groups and not results.group_change.is_worse:
+        lines.append(sentences.group_change)
     if sentences.label_account:
         lines.append(sentences.label_account)
     for group in grouped(results.findings):

@@ -20,7 +20,7 @@ from calibreport.tally import LADDER
 
 # On millions of rows everything differs a little, so a change must also be this large.
 _SMALLEST_CHANGE = 0.01
-_SMALLEST_ERROR_CHANGE = 0.002
+SMALLEST_ERROR_CHANGE = 0.002
 # Months whose buckets overlap less than this (1 is the same mix) are compared only by their ECEs.
 _LEAST_OVERLAP = 0.5
 
@@ -136,7 +136,7 @@ def _difference(measure: Measure, before: Period, now: Period) -> Change | None:
     # The ends that face each other join in quadrature, and widen from 95% to this test's tail.
     margin = math.hypot(new.down, old.up) if rose else math.hypot(new.up, old.down)
     noise = margin * z_score(_CHANGE_TAIL / 2) / z_score(TAIL)
-    smallest = _SMALLEST_ERROR_CHANGE if measure is Measure.ERROR_RATE else _SMALLEST_CHANGE
+    smallest = SMALLEST_ERROR_CHANGE if measure is Measure.ERROR_RATE else _SMALLEST_CHANGE
     direction = None
     if size > noise and size >= smallest:
         direction = Direction.UP if rose else Direction.DOWN

@@ -22,7 +22,7 @@ from calibreport.analysis.weighting.uneven import disagreement, finer_strata, gr
 from calibreport.dates import day_number
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Integers
-from calibreport.tally import Cells, Key, Segmentation, Tally
+from calibreport.tally import BY_MONTH_AND_SEGMENT, Cells, Key, Segmentation, Tally
 
 # A cell's mean that is this close to its key, in proportion, differs only by the noise of adding.
 _SUM_NOISE = 1e-9
@@ -119,9 +119,19 @@ class Weighting:
 
     def by_segment(self, segmentation: Segmentation) -> WeightedTable:
         """A segment's own fault is what is asked about here, so it is not allowed for as noise."""
+        return self._table(segmentation.cells, dependences=self._besides(segmentation.column))
+
+    def month_by_segment(self, segmentation: Segmentation, month: str) -> WeightedTable:
+        """As `by_segment` would be in an audit of that month alone."""
+        cells = segmentation.tables[BY_MONTH_AND_SEGMENT]
+        cells = cells[cells.key == np.datetime64(month, "M").astype(np.int64)]
+        cells = replace(cells, keys={Key.SEGMENT: cells.keys[Key.SEGMENT]})
+        strata = self._strata_of(cells)[cells.position]
+        return self._table(cells, strata, self._besides(segmentation.column))
+
+    def _besides(self, column: str) -> list[Dependence]:
         is_named = any(one.is_named for one in self._tally.clusters)
-        others = [one for one in self._dependences if is_named or one.column != segmentation.column]
-        return self._table(segmentation.cells, dependences=others)
+        return [one for one in self._dependences if is_named or one.column != column]
 
     def by_class(self, versions: Mapping[str | None, Cells]) -> ByClass | None:
         """A table of `ClassTables`, unless no version of it can take the strata that it needs.

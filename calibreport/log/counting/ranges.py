@@ -27,9 +27,10 @@ _FEW_NUMBERS = 12
 _FEW_WHOLE_NUMBERS, _FEWEST_FOR_A_CODE = 60, 10
 # Quantities may have this many different words among them, or more in this share of the decisions.
 _FEW_WORDS, _STRAY_WORDS = 10, 0.01
-# Each cut is the roundest number that has between these shares of the decisions under it. The
-# ends get narrow ranges, since that is where systems tend to fail. The first come first.
-_CUTS = ((0.4, 0.6), (0.67, 0.83), (0.17, 0.33), (0.85, 0.93), (0.05, 0.15), (0.94, 0.98))
+# A range with more than this share of the decisions is cut at the roundest number in its middle.
+_WIDEST_RANGE, _MIDDLE = 0.26, np.array([0.3, 0.7])
+# Systems tend to fail at the ends, so those get one more cut, between these shares.
+_ENDS = np.array([[0.88, 0.97], [0.03, 0.12]])
 _FEWEST_IN_A_RANGE = 50
 # Past MAX_SEGMENT_VALUES, the numbers are counted to this many significant digits.
 _DIGITS = 4
@@ -173,16 +174,31 @@ def _edges(numbers: Floats, counts: Floats) -> tuple[float, ...]:
     """Round cuts through sorted numbers, of which there are `counts`."""
     under = np.append(0, counts.cumsum())
     edges: list[float] = []
-    for least, most in _CUTS:
-        first, last = np.searchsorted(under[1:], np.array([least, most]) * under[-1])
-        # Where one number fills the whole band, as 0 may, the cut goes next to it.
-        first = min(first, len(numbers) - 2)
-        edge = _roundest(numbers[first], numbers[max(last, first + 1)])
-        tried = sorted({*edges, edge})
-        sizes = np.diff([0, *under[np.searchsorted(numbers, tried)], under[-1]])
-        if not edges or sizes.min() >= _FEWEST_IN_A_RANGE:
-            edges = tried
-    return tuple(edges)
+
+    def bounds(cuts: list[float]) -> Floats:
+        """How many decisions lie under each range's start, and under the last one's end."""
+        return under[[0, *np.searchsorted(numbers, sorted(cuts)), -1]]
+
+    def cut_within(band: Floats) -> bool:
+        first, last = np.searchsorted(under[1:], band)
+        # Where one number fills the whole band, as 0 may, the cut goes on either side of it.
+        for start in (min(first, len(numbers) - 2), max(first - 1, 0)):
+            edge = _roundest(numbers[start], numbers[max(last, start + 1)])
+            if not edges or np.diff(bounds([*edges, edge])).min() >= _FEWEST_IN_A_RANGE:
+                edges.append(edge)
+                return True
+        return False
+
+    has_cut = True
+    while has_cut:
+        wide = [
+            pair for pair in pairwise(bounds(edges)) if np.ptp(pair) > _WIDEST_RANGE * under[-1]
+        ]
+        has_cut = any(cut_within(start + _MIDDLE * (end - start)) for start, end in wide)
+    for band in _ENDS * under[-1]:
+        if not any(band[0] <= bound <= band[1] for bound in bounds(edges)):
+            cut_within(band)
+    return tuple(sorted(edges))
 
 
 def _roundest(above: float, at_most: float) -> float:

@@ -5,11 +5,12 @@ from functools import partial
 
 from markupsafe import Markup
 
+from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.over_time.changes import Measure
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Segment
-from calibreport.report.charts import figures, sides
+from calibreport.report.charts import figures, groups, sides
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.wording import Wording
 
@@ -59,6 +60,10 @@ class Charts:
 
     def trend(self, alt: str, months: Sequence[Period], measure: str) -> Markup:
         return self._svg(alt, figures.trend, months, Measure(measure))
+
+    def group_trend(self, alt: str, trend: GroupTrend) -> Markup:
+        """One group month by month, against the rest. It is half a page wide, and low."""
+        return self._svg(alt, groups.group_against_rest, trend)
 
     def isotonic(self, alt: str) -> Markup:
         return self._svg(alt, figures.isotonic_curve, self._results)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from calibreport.analysis.by_group.trends import TrendMonth
 from calibreport.analysis.groups import Group
 from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.honesty.risks import Risk
@@ -173,7 +174,7 @@ def trend(months: Sequence[Period], measure: Measure, _: Wording) -> Chart | Non
     for month in months:
         interval = _interval(month, measure)
         if month[measure] is not None and interval:
-            values[_month_number(month)] = month[measure]
+            values[month_number(month)] = month[measure]
             intervals.append(interval)
     if not values:
         return None
@@ -186,9 +187,9 @@ def trend(months: Sequence[Period], measure: Measure, _: Wording) -> Chart | Non
         min(highest + 0.002, 1),
         _.threshold if measure is Measure.ECE else _.stated_percent,
     )
-    x_range = (_month_number(months[0]) - 0.5, _month_number(months[-1]) + 0.5)
+    x_range = (month_number(months[0]) - 0.5, month_number(months[-1]) + 0.5)
     chart = Chart(1.2, bottom=0.22, top=0.08)
-    chart.scales(x_range, (y_ticks[0][0], y_ticks[-1][0]), _month_ticks(months, _), y_ticks)
+    chart.scales(x_range, (y_ticks[0][0], y_ticks[-1][0]), month_ticks(months, _), y_ticks)
     _draw_intervals(chart, list(values), intervals, color=FILL, linewidth=3)
     # A month without figures breaks the line.
     span = range(min(values), max(values) + 1)
@@ -287,12 +288,12 @@ def _percent_ticks(_: Wording, steps: int = 5) -> Ticks:
     return [(step / steps, _.percent(step / steps)) for step in range(steps + 1)]
 
 
-def _month_ticks(months: Sequence[Period], _: Wording) -> Ticks:
+def month_ticks(months: Sequence[Period | TrendMonth], _: Wording) -> Ticks:
     """Every month, or every second one counting back from the last."""
-    first, last = _month_number(months[0]), _month_number(months[-1])
+    first, last = month_number(months[0]), month_number(months[-1])
     every = 1 if last - first < _MOST_LABELLED_MONTHS else 2
-    labelled = [month for month in months if (last - _month_number(month)) % every == 0]
-    return [(_month_number(month), _.month(month.period, "MMM")) for month in labelled]
+    labelled = [month for month in months if (last - month_number(month)) % every == 0]
+    return [(month_number(month), _.month(month.period, "MMM")) for month in labelled]
 
 
 def _abbreviated(count: float, _: Wording) -> str:
@@ -303,7 +304,7 @@ def _abbreviated(count: float, _: Wording) -> str:
     return _.count(count)
 
 
-def _month_number(month: Period) -> int:
+def month_number(month: Period | TrendMonth) -> int:
     year, number = month.period.split("-")
     return int(year) * 12 + int(number)
 

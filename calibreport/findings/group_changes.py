@@ -1,0 +1,129 @@
+"""Findings and sentences on the groups that carry a change since the month before."""
+
+from calibreport.analysis.by_group.changes import Explanation, GroupChange
+from calibreport.analysis.by_group.months import Tracked
+from calibreport.analysis.by_group.trends import GroupTrend, Level
+from calibreport.analysis.finding import Action, Doubt
+from calibreport.analysis.results import Results
+from calibreport.findings.rule import Observation, rule, since_last_month
+from calibreport.grades import Severity
+from calibreport.privacy import Cell, Policy
+from calibreport.wording import Wording
+
+
+@rule(rank=152, rests_on_threshold=True)
+def group_errors_changed(results: Results, _: Wording) -> Observation | None:
+    return _worsening(results, Tracked.ERROR_RATE, _)
+
+
+@rule(rank=153, doubt=Doubt.STABILITY)
+def group_honesty_changed(results: Results, _: Wording) -> Observation | None:
+    return _worsening(results, Tracked.GAP, _)
+
+
+def find_the_change(results: Results, _: Wording) -> Action:
+    """What every finding on a change for the worse calls for."""
+    change = results.group_change
+    text = _("Find out what changed in the system or in its inputs.")
+    if change and change.is_worse:
+        text = _("Find out what changed for {segment}.", segment=_name(change.groups[0], _))
+    elif change and change.explanation is Explanation.MIX:
+        text = _("Find out why the mix of {column} moved.", column=change.column)
+    return Action("find_the_change", text)
+
+
+def group_change_sentence(change: GroupChange, _: Wording) -> str:
+    """Where the change lies. It can stand by itself, or follow the changes of the whole."""
+    if change.explanation is Explanation.NEITHER:
+        return _("No one group clearly carries the change, and nor does the mix of groups.")
+    trend = change.groups[0]
+    before, now = trend.months[-2:]
+    part = {"part": _.percent(change.mix_share), "measure": _subject(change.measure, _)}
+    if change.explanation is Explanation.MIX:
+        return _(
+            "It is the mix that moved: {segment} went from {before} to {now} of the decisions. "
+            "The mix explains {part} of the change in {measure}.",
+            segment=_name(trend, _),
+            before=_.percent(before.group.share),
+            now=_.percent(now.group.share),
+            **part,
+        )
+    parts = [_carrier_sentence(trend, _)]
+    if change.carriers > 1:
+        others = change.carriers - 1
+        parts.append(
+            _.ngettext("{n} more group moved likewise.", "{n} more groups moved likewise.", others)
+        )
+    parts.append(_rest_sentence(before.rest, now.rest, change.measure, _))
+    if change.mix_share:
+        parts.append(
+            _("The mix also moved, and explains {part} of the change in {measure}.", **part)
+        )
+    return " ".join(parts)
+
+
+def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | None:
+    change, comparison = results.group_change, results.comparison
+    if not (comparison and change and change.is_worse and change.measure is measure):
+        return None
+    trend = change.groups[0]
+    return Observation(
+        Severity.WARNING,
+        _carrier_sentence(trend, _),
+        find_the_change(results, _),
+        since_last_month(comparison, _),
+        details=Policy(results).explain(_, Cell.of_trend(trend)),
+    )
+
+
+def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:
+    before, now = (month.group for month in trend.months[-2:])
+    segment, measure = _name(trend, _), trend.measure
+    if measure is Tracked.GAP:
+        return _(
+            "For {segment} it now says {stated} and is right {real} of the time; before, "
+            "{earlier_stated} and {earlier_real}.",
+            segment=segment,
+            stated=_.percent(now.mean_confidence),
+            real=_.percent(now.accuracy),
+            earlier_stated=_.percent(before.mean_confidence),
+            earlier_real=_.percent(before.accuracy),
+        )
+    figures = _figures(before, now, measure, _)
+    if measure is Tracked.ERROR_RATE and now[measure] > before[measure]:
+        return _(
+            "For {segment}, {now} of what goes through is wrong, up from {before}.",
+            segment=segment,
+            **figures,
+        )
+    return _(
+        "For {segment}, {measure} went from {before} to {now}.",
+        segment=segment,
+        measure=_subject(measure, _),
+        **figures,
+    )
+
+
+def _rest_sentence(before: Level, now: Level, measure: Tracked, _: Wording) -> str:
+    if measure is Tracked.GAP:
+        return _("The other groups did not move like that.")
+    return _("The other groups went from {before} to {now}.", **_figures(before, now, measure, _))
+
+
+def _figures(before: Level, now: Level, measure: Tracked, _: Wording) -> dict[str, str]:
+    bounds = now.interval if measure is Tracked.ERROR_RATE else None
+    return {"before": _.percent(before[measure], bounds), "now": _.percent(now[measure], bounds)}
+
+
+def _subject(measure: Tracked, _: Wording) -> str:
+    return {
+        Tracked.ERROR_RATE: _("the error rate of what goes through"),
+        Tracked.GAP: _("the gap between stated and real"),
+        Tracked.ACCURACY: _("the share of right decisions"),
+        Tracked.COVERAGE: _("the share that goes through"),
+        Tracked.MEAN_CONFIDENCE: _("the average stated confidence"),
+    }[measure]
+
+
+def _name(trend: GroupTrend, _: Wording) -> str:
+    return _.segment(trend.column, trend.value)
