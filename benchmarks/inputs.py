@@ -1,4 +1,4 @@
-"""Synthetic inputs for every other way into calibreport.
+"""Synthetic inputs for every way into calibreport.
 
 Each function prepares one, and returns the arguments.
 """
@@ -24,6 +24,37 @@ import polars as pl
 import pyarrow.parquet
 
 AUDIT = ["--by", "segment", "--out", "out"]
+
+
+def plain(work, rows, log, _):
+    return ["audit", log(rows), *AUDIT]
+
+
+def parquet(work, rows, log, _):
+    return ["audit", log(rows, "parquet"), *AUDIT]
+
+
+def wide(work, rows, log, _):
+    """Thirty columns to search for causes: categories, amounts, counts and flags."""
+    if not (path := work / f"wide-{rows}.csv").exists():
+        random = np.random.default_rng(1)
+        more = {}
+        for values in (2, 3, 4, 5, 8, 12, 20, 30, 50, 100, 200, 1000):
+            names = pl.Series([f"value-{number}" for number in range(values)])
+            more[f"kind_{values}"] = names.gather(random.integers(0, values, rows))
+        for at in range(10):
+            more[f"amount_{at}"] = random.lognormal(at / 2, 1, rows).round(2)
+        for at in range(4):
+            more[f"attempts_{at}"] = random.poisson(3**at, rows)
+            more[f"has_feature_{at}"] = random.random(rows) < 0.5 / (at + 1)
+        pl.read_csv(log(rows)).hstack(pl.DataFrame(more)).write_csv(path)
+    return ["audit", path, *AUDIT]
+
+
+def us_times(work, rows, log, _):
+    if not (path := work / f"us-times-{rows}.csv").exists():
+        pl.scan_parquet(log(rows, "parquet")).sink_csv(path, datetime_format="%m/%d/%Y %I:%M:%S %p")
+    return ["audit", path, *AUDIT]
 
 
 def json_lines(work, rows, log, _):
@@ -315,6 +346,17 @@ def sample(work, rows, log, _):
     return ["sample", decisions, "--labels", labels, "--size", "500", "--out", "out/sheet.csv"]
 
 
+def mistakes(work, rows, log, _):
+    return ["mistakes", log(rows), "--out", "out/mistakes.csv"]
+
+
+def compare(work, rows, log, _):
+    if not (path := work / f"candidates-{rows}.csv").exists():
+        lowered = (pl.col("confidence") * 0.96).round(6)
+        pl.scan_csv(log(rows)).with_columns(lowered=lowered).sink_csv(path)
+    return ["compare", path, "--candidate", "confidence=lowered", *AUDIT]
+
+
 def rerun(work, rows, log, calibreport):
     if not (reports := work / f"first-{rows}").exists():
         subprocess.run(
@@ -366,6 +408,8 @@ CASES = {
     "Class probabilities, objects of 10, rows": (100_000, class_probabilities(10, "jsonl")),
     "Class probabilities, 1,000 in Parquet, rows": (5_000, class_probabilities(1000, "parquet")),
     "`sample`, decisions": (1_000_000, sample),
+    "`mistakes`, decisions": (1_000_000, mistakes),
+    "`compare`, decisions": (1_000_000, compare),
     "`rerun`, rows": (1_000_000, rerun),
     "`index`, audits": (500, index),
 }

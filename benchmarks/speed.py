@@ -1,12 +1,12 @@
-"""Times whole processes of calibreport, beside a do-it-yourself notebook.
+"""Times whole processes of calibreport, and prints the tables of docs/speed.md.
 
-    python benchmarks/speed.py BASELINE_FOLDER BASELINE_ENVIRONMENT WORK_FOLDER [targets] [inputs]
+    python benchmarks/speed.py WORK_FOLDER [targets] [growth] [others] [inputs] [--huge]
 
-BASELINE_FOLDER holds by_hand.sh and make_log.py. BASELINE_ENVIRONMENT is a virtual environment with
-what by_hand.sh needs. Logs are generated into WORK_FOLDER (about 12 GB) and kept. Compile both
-environments' bytecode first.
+WORK_FOLDER keeps the synthetic logs, and an environment for the do-it-yourself notebook in
+baseline/. The variable CALIBREPORT names another installation's program to time.
 """
 
+import argparse
 import os
 import shutil
 import statistics
@@ -17,21 +17,24 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import inputs
 import psutil
-from inputs import CASES
 
-BASELINE, BASELINE_ENVIRONMENT, WORK = (Path(argument).absolute() for argument in sys.argv[1:4])
+BASELINE = Path(__file__).absolute().with_name("baseline")
+CONSTRAINTS = BASELINE.parents[1] / "constraints.txt"
 CALIBREPORT = os.environ.get("CALIBREPORT", str(Path(sys.executable).with_name("calibreport")))
 PYTHON = str(Path(CALIBREPORT).with_name("python"))
-ARRAYS = (
-    "import numpy as np; r = np.random.default_rng(1); "
-    "p = r.beta(6, 1.2, 10**6); y = r.random(10**6) < p - 0.03; "
-)
+MILLION = 1_000_000
+# Smaller logs than this may be refused, or have too little in them to report on.
+FEWEST_ROWS = 200
+PARSE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
+# The inputs whose time must grow in step with their size.
+LINEAR = ("`compare`", "`mistakes`", "PostgreSQL", "Class probabilities, 1,000")
 
 
 def run(command, watch_memory=False):
     """Seconds, and the peak summed resident memory of the process and its descendants, in MB."""
-    path = f"{BASELINE_ENVIRONMENT / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    path = f"{OPTIONS.baseline_environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
     shutil.rmtree(WORK / "out", ignore_errors=True)
     peak, start = 0, time.perf_counter()
     process = psutil.Popen(
@@ -46,13 +49,8 @@ def run(command, watch_memory=False):
         nonlocal peak
         while process.returncode is None:
             with suppress(psutil.Error):
-                peak = max(
-                    peak,
-                    sum(
-                        one.memory_info().rss
-                        for one in [process, *process.children(recursive=True)]
-                    ),
-                )
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(one.memory_info().rss for one in family))
             time.sleep(0.02)
 
     if watch_memory:
@@ -63,14 +61,8 @@ def run(command, watch_memory=False):
     return time.perf_counter() - start, peak / 1e6
 
 
-def alternate(commands, runs):
-    """Each command's median time and peak memory. Watching memory costs time, so it runs apart."""
-    peaks = [run(command, watch_memory=True)[1] for command in commands]
-    rounds = [[run(command)[0] for command in commands] for _ in range(runs)]
-    return [
-        (statistics.median(times), peak)
-        for times, peak in zip(zip(*rounds, strict=True), peaks, strict=True)
-    ]
+def scaled(size):
+    return max(round(size * OPTIONS.scale), min(size, FEWEST_ROWS))
 
 
 def log(rows, suffix="csv"):
@@ -80,69 +72,143 @@ def log(rows, suffix="csv"):
     return path
 
 
-def audit(*arguments):
-    return [CALIBREPORT, "audit", *arguments, "--by", "segment", "--out", "out"]
+def prepared(prepare, size):
+    """calibreport's command for one of inputs.py's inputs. Its third item is the log."""
+    return [CALIBREPORT, *prepare(WORK, size, log, CALIBREPORT)]
 
 
-def compare(case, ours, theirs, runs=5):
-    (time_ours, peak_ours), (time_theirs, peak_theirs) = alternate([ours, theirs], runs)
-    print(
-        f"| {case} | {time_ours:.2f} s, {peak_ours:,.0f} MB "
-        f"| {time_theirs:.2f} s, {peak_theirs:,.0f} MB |",
-        end=" ",
-    )
-    print(f"{time_theirs / time_ours:.2f} |", flush=True)
+def by_hand(path):
+    environment = OPTIONS.baseline_environment
+    if not (environment / "bin" / "papermill").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        install = ["install", "-q", "-c", CONSTRAINTS, "-r", BASELINE / "requirements.txt"]
+        subprocess.run([environment / "bin" / "pip", *install], check=True)
+    return [BASELINE / "by_hand.sh", path, "out"]
+
+
+def parsing(path):
+    return [PYTHON, "-c", PARSE, path]
+
+
+def cost(seconds, megabytes):
+    return f"{seconds:.2f} s, {megabytes:,.0f} MB"
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|---|" + "---:|" * (len(cells) - 1))
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def side_by_side(ours, theirs, *, is_faster, pairs=None):
+    """The two costs, and the median and range of the ratio within a pair.
+
+    Watching memory costs time, so it has a run of its own, which also warms the file cache.
+    """
+    peaks = [run(command, watch_memory=True)[1] for command in (ours, theirs)]
+    times = [(run(ours)[0], run(theirs)[0]) for _ in range(pairs or OPTIONS.pairs)]
+    ratios = [other / own if is_faster else own / other for own, other in times]
+    medians = map(statistics.median, zip(*times, strict=True))
+    ratio = f"{statistics.median(ratios):.2f}× as {'fast' if is_faster else 'long'}"
+    return *map(cost, medians, peaks), f"{ratio} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def targets():
-    print("| Case | calibreport | Reference | Reference ÷ calibreport |\n|---|---:|---:|---:|")
-    for rows in (10_000, 1_000_000, 10_000_000):
-        compare(
-            f"Audit, {rows:,} CSV rows",
-            audit(log(rows)),
-            [BASELINE / "by_hand.sh", log(rows), "out"],
-        )
-    compare(
-        "Audit, 100 million Parquet rows, against 10 million",
-        *(audit(log(10**n, "parquet")) for n in (8, 7)),
-        3,
-    )
-    check = [CALIBREPORT, "check", log(10_000), "--by", "segment"]
-    compare("`check`, 10,000 rows", check, [BASELINE / "by_hand.sh", log(10_000), "out"])
-    compare("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], [PYTHON, "-c", ""], 21)
-    compare(
-        "Importing the recorder, likewise",
-        [PYTHON, "-c", "from calibreport import Recorder"],
-        [PYTHON, "-c", ""],
-        21,
-    )
-    ours = [PYTHON, "-c", ARRAYS + "import calibreport; calibreport.audit(p, y)"]
-    compare(
-        "Two arrays of 1 million, against relplot",
-        ours,
-        [sys.executable, "-c", ARRAYS + "import relplot; relplot.rel_diagram(p, y)"],
-        1,
-    )
+    def iso_times(_):
+        return prepared(inputs.plain, scaled(MILLION))
+
+    heading("Case", "Size", "calibreport", "Reference", "Ratio (range)", "Target")
+    for case, size, prepare, reference, target in (
+        ("CSV rows", 10_000, inputs.plain, by_hand, "2.5×"),
+        ("CSV rows", MILLION, inputs.plain, by_hand, "2.5×"),
+        ("CSV rows", 10 * MILLION, inputs.plain, by_hand, "3.5×, in less memory"),
+        ("CSV rows with 30 more columns", MILLION, inputs.wide, by_hand, "2×"),
+        ("Raw Jev responses, against orjson", MILLION, inputs.jev, parsing, "5.2 s"),
+        ("Chat completions, against orjson", MILLION, inputs.completions, parsing, "3×"),
+        ("US times, against ISO", MILLION, inputs.us_times, iso_times, "1.5×"),
+    ):
+        if OPTIONS.only in f"{case} {size}":
+            ours = prepared(prepare, scaled(size))
+            measured = side_by_side(ours, reference(ours[2]), is_faster=reference is by_hand)
+            row(case, f"{scaled(size):,}", *measured, target)
+    for case, prepare, target in (
+        ("Decisions joined to a tenth as many labels", inputs.labels_join, "3 GB"),
+        ("Parquet rows", inputs.parquet, "2 GB"),
+    ):
+        if OPTIONS.huge and OPTIONS.only in case:
+            size = scaled(100 * MILLION)
+            row(case, f"{size:,}", cost(*run(prepared(prepare, size), True)), "", "", target)
 
 
-def inputs():
-    print("| Input | Size | Time, memory | Ten times that | Growth |\n|---|---:|---:|---:|---:|")
-    wanted = os.environ.get("ONLY", "")
-    for name, (size, prepare) in CASES.items():
-        if wanted in name:
-            commands = [
-                [CALIBREPORT, *prepare(WORK, n, log, CALIBREPORT)] for n in (size, size * 10)
-            ]
-            (small, small_peak), (large, large_peak) = (run(one, True) for one in commands)
-            print(
-                f"| {name} | {size:,} | {small:.1f} s, {small_peak:,.0f} MB "
-                f"| {large:.1f} s, {large_peak:,.0f} MB |",
-                end=" ",
-            )
-            print(f"{large / small:.1f}× |", flush=True)
+def others():
+    rows = scaled(10_000)
+    check = [CALIBREPORT, "check", log(rows), "--by", "segment"]
+    bare = [PYTHON, "-c", ""]
+    recorder = [PYTHON, "-c", "from calibreport import Recorder"]
+    size = scaled(MILLION)
+    arrays = (
+        "import numpy as np; r = np.random.default_rng(1); "
+        f"p = r.beta(6, 1.2, {size}); y = r.random({size}) < p - 0.03; "
+    )
+    audit = [PYTHON, "-c", arrays + "import calibreport; calibreport.audit(p, y)"]
+    relplot = [sys.executable, "-c", arrays + "import relplot; relplot.rel_diagram(p, y)"]
+    heading("Case", "calibreport", "Reference", "Ratio (range)")
+    for case, ours, theirs, is_faster, pairs in (
+        (f"`check`, {rows:,} rows", check, by_hand(log(rows)), True, None),
+        ("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], bare, False, 21),
+        ("Importing the recorder, likewise", recorder, bare, False, 21),
+        (f"Two arrays of {size:,}, against relplot", audit, relplot, True, 1),
+    ):
+        if OPTIONS.only in case:
+            row(case, *side_by_side(ours, theirs, is_faster=is_faster, pairs=pairs))
+
+
+def at_two_sizes(names):
+    heading("Input", "Size", "Time, memory", "Ten times that", "Growth")
+    for name in names:
+        if OPTIONS.only in name:
+            size, prepare = inputs.CASES[name]
+            sizes = scaled(size), 10 * scaled(size)
+            small, large = (run(prepared(prepare, one), True) for one in sizes)
+            row(name, f"{sizes[0]:,}", cost(*small), cost(*large), f"{large[0] / small[0]:.1f}×")
+
+
+TABLES = {
+    "targets": targets,
+    "growth": lambda: at_two_sizes(name for name in inputs.CASES if name.startswith(LINEAR)),
+    "others": others,
+    "inputs": lambda: at_two_sizes(inputs.CASES),
+}
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    add = parser.add_argument
+    add("work", type=Path, help="the folder for logs and the baseline's environment")
+    add("tables", nargs="*", help=f"any of {', '.join(TABLES)} (default: the first two)")
+    add("--huge", action="store_true", help="add the two cases of 100 million rows")
+    add("--only", default="", metavar="TEXT", help="only the rows whose names have this in them")
+    add("--pairs", type=int, default=5, help="how many alternating pairs of runs (default: 5)")
+    add("--scale", type=float, default=1, help="multiply every size by this, for a quick trial")
+    add("--baseline-environment", type=Path, metavar="FOLDER", help="one that is already made")
+    options = parser.parse_intermixed_args()
+    if unknown := set(options.tables) - set(TABLES):
+        parser.error(f"there is no table {min(unknown)!r}; choose from {', '.join(TABLES)}")
+    options.work = options.work.absolute()
+    environment = options.baseline_environment or options.work / "baseline-environment"
+    options.baseline_environment = environment.absolute()
+    return options
 
 
 if __name__ == "__main__":
+    OPTIONS = parse_options()
+    WORK = OPTIONS.work
     WORK.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[4:] or ["targets", "inputs"]:
-        {"targets": targets, "inputs": inputs}[part]()
+    # Without its bytecode, a program starts two to three times as slowly.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for table in OPTIONS.tables or ["targets", "growth"]:
+        TABLES[table]()
