@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from importlib.abc import MetaPathFinder
 from pathlib import Path
 
@@ -83,6 +84,12 @@ def test_on_windows_a_fault_other_than_a_held_lock_is_not_waited_for(windows):
 def test_a_reports_folder_is_locked_while_it_is_written():
     with writing_to(Path("reports")), pytest.raises(TimeoutError):
         FileLock("reports/.lock").acquire(blocking=False)
+
+
+def test_zstd_is_read_whichever_library_this_python_has():
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    Path("log.csv.zst").write_bytes(zstd.compress(make_log().write_csv().encode()))
+    assert audit("log.csv.zst").rows.read == 600
 
 
 def test_a_switch_whose_name_starts_with_no_has_an_opposite():
