@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from calibreport.api import Audit as Audit
     from calibreport.api import assess as assess
     from calibreport.api import audit as audit
+    from calibreport.comparing import Comparison as Comparison
+    from calibreport.comparing import compare as compare
     from calibreport.errors import InputError as InputError
     from calibreport.errors import RunError as RunError
     from calibreport.log.reading import read_log as read_log
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `--help` and the recorder never pay for the reporting stack.
 _MODULES = {
     "Audit": "api",
+    "Comparison": "comparing",
     "InputError": "errors",
     "Parameters": "options.parameters",
     "Recorder": "recorder",
@@ -29,6 +32,7 @@ _MODULES = {
     "Tally": "tally",
     "assess": "api",
     "audit": "api",
+    "compare": "comparing",
     "read_log": "log.reading",
     "recalibrate": "statistics.curves.maps",
 }

@@ -92,7 +92,7 @@ def results_of(
         **vars(audit_measures(weighting.by_stated, bins)),
         schema_version=SCHEMA_VERSION,
         name=parameters.audit_name,
-        period=_period_name(parameters, span),
+        period=period_name(parameters, span),
         rows=tally.rows,
         routing=routing,
         routing_axis=audit_routing_axis(tally, weighting),
@@ -139,7 +139,7 @@ def _require_same_reading(tally: Tally, parameters: Parameters) -> None:
         )
 
 
-def _period_name(parameters: Parameters, span: Span | None) -> str:
+def period_name(parameters: Parameters, span: Span | None) -> str:
     if parameters.month:
         return parameters.month
     if span is None:

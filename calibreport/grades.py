@@ -64,3 +64,11 @@ class Severity(StrEnum):
 
     def is_worse_than(self, other: "Severity") -> bool:
         return list(Severity).index(self) < list(Severity).index(other)
+
+
+class Choice(StrEnum):
+    """Which side a comparison picks."""
+
+    CURRENT = "current"
+    CANDIDATE = "candidate"
+    TOO_CLOSE = "too_close"

@@ -7,6 +7,7 @@ _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 NOTEBOOK = _ROOT / "notebooks" / "audit.ipynb"
+COMPARISON_NOTEBOOK = _ROOT / "notebooks" / "compare.ipynb"
 TEMPLATES = _ROOT / "templates"
 LOCALES = _PACKAGE / "locales"
 # Names the folder for temporary copies of a log. A kernel is given one that its parent removes,

@@ -13,12 +13,14 @@ from pathlib import Path
 import nbformat
 
 from calibreport.options.declaration import FLAG_GROUPS, Group, Option
+from calibreport.options.matchup import Side
 from calibreport.options.parameters import OPTIONS, Parameters
 
 ROOT = Path(__file__).parents[1]
 API = ROOT / "calibreport" / "api.py"
 SIGNATURES = ROOT / "calibreport" / "signatures.py"
 NOTEBOOK = ROOT / "notebooks" / "audit.ipynb"
+COMPARISON_NOTEBOOK = ROOT / "notebooks" / "compare.ipynb"
 REFERENCE = ROOT / "docs" / "reference.md"
 
 LINE_LENGTH = 100
@@ -77,7 +79,12 @@ def save(
 
 def generated() -> dict[Path, str]:
     """What each file should hold."""
-    return {SIGNATURES: signatures(), NOTEBOOK: notebook(), REFERENCE: reference()}
+    return {
+        SIGNATURES: signatures(),
+        NOTEBOOK: notebook(NOTEBOOK),
+        COMPARISON_NOTEBOOK: notebook(COMPARISON_NOTEBOOK),
+        REFERENCE: reference(),
+    }
 
 
 def signatures() -> str:
@@ -142,16 +149,18 @@ def literal(value: object) -> str:
     return repr(value).replace("'", '"')
 
 
-def notebook() -> str:
+def notebook(path: Path) -> str:
     defaults = Parameters().to_dict()
     lines = []
+    if path == COMPARISON_NOTEBOOK:
+        lines += ["", "# Each side's own options", *(f"{side} = {{}}" for side in Side)]
     for group in Group:
         lines += ["", f"# {group.capitalize()}"]
         for option in in_groups(group):
             lines.append(f"{option.name} = {literal(defaults[option.name])}")
     # No option: it hands the kernel a Tally that the parent has already counted.
     lines.append("saved_tally = None")
-    content = json.loads(NOTEBOOK.read_text(encoding="utf-8"))
+    content = json.loads(path.read_text(encoding="utf-8"))
     for cell in content["cells"]:
         if "parameters" in cell["metadata"].get("tags", []):
             cell["source"] = "\n".join(lines[1:])

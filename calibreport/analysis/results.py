@@ -73,7 +73,7 @@ class Results(Measures, Headline):
     def to_dict(self) -> dict[str, Any]:
         """The audit as strict JSON values."""
         names = dict.fromkeys([*_FIRST_IN_JSON, *(field.name for field in fields(Results))])
-        return {name: _plain(self[name]) for name in names if name not in _NOT_IN_JSON}
+        return {name: plain(self[name]) for name in names if name not in _NOT_IN_JSON}
 
     @property
     def is_event(self) -> bool:
@@ -85,7 +85,7 @@ class Results(Measures, Headline):
         return f"<Audit {self.name!r}: {self.verdict}, ECE {self.ece}, {labelled}>"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
     if value is None or isinstance(value, float | int | str):
@@ -93,6 +93,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Finding | Answer):
         return value.to_dict()
     if isinstance(value, list | tuple):
-        return [*map(_plain, value)]
+        return [*map(plain, value)]
     items = vars(value) if is_dataclass(value) else value
-    return {str(name): _plain(item) for name, item in items.items()}
+    return {str(name): plain(item) for name, item in items.items()}

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from calibreport.archive.comparisons import StoredComparison, is_comparison_folder
 from calibreport.archive.folders import CORRECTION_FILE, DAMAGE, StoredAudit, is_report_folder
 from calibreport.errors import InputError
 from calibreport.options.parameters import Document
@@ -19,7 +20,7 @@ _LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)})|{re.escape(CORREC
 _BODY_TAG = re.compile(rb"<body\b[^>]*>", re.IGNORECASE)
 
 
-def shared_files(stored: StoredAudit) -> dict[Document, Path]:
+def shared_files(stored: StoredAudit | StoredComparison) -> dict[Document, Path]:
     """The files of a report folder that are safe to publish."""
     shared = {}
     for kind in Document:
@@ -61,7 +62,8 @@ def copies_in(site: Path, files: list[Path]) -> dict[Path, Path]:
 
 def require_separate(site: Path, reports: Path) -> None:
     holds_reports = reports.resolve().is_relative_to(site.resolve())
-    if holds_reports or any(is_report_folder(folder) for folder in site.glob("*/")):
+    folders = site.glob("*/")
+    if holds_reports or any(is_report_folder(one) or is_comparison_folder(one) for one in folders):
         raise InputError(
             f"--export {site} holds reports themselves, local paths and all. "
             "Choose a separate folder."

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from calibreport.errors import InputError, did_you_mean
 from calibreport.options.addresses import refuse_secrets, without_secrets
 from calibreport.options.declaration import FLAG_GROUPS, Group, Option
+from calibreport.options.matchup import AUDIT_ONLY, Side
 from calibreport.options.parameters import OPTIONS
 from calibreport.version import __version__
 
@@ -35,6 +36,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             arguments.log = [*arguments.log, word]
         else:
             flags = [option.flag for option in OPTIONS.values() if option.group in FLAG_GROUPS]
+            if arguments.command == "compare" and word.partition("=")[0] in flags:
+                parser.error(f"{word} applies to an audit, and not to a comparison. Leave it out.")
             parser.error(f"unknown argument {word}.{did_you_mean(word, flags)}")
     arguments.argv = argv
     return arguments
@@ -68,10 +71,17 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_json()
     check.add_options(*_READING, Group.AUDIT, also=("name", "lang", "out"))
 
+    compare = command("compare LOG [LOG2]", "Say whether to switch from one model to another.")
+    compare.add_config()
+    compare.add_json()
+    compare.add_sides()
+    compare.add_options(*_EVERYTHING, without=AUDIT_ONLY)
+
     rerun = command("rerun FOLDER [LOG...]", "Repeat an earlier audit, with any overrides.")
     rerun.add_argument("folder", metavar="FOLDER", help="the earlier audit's folder")
     rerun.add_config()
     rerun.add_json()
+    rerun.add_sides()
     rerun.add_options(*_EVERYTHING)
 
     sample = command(
@@ -124,11 +134,24 @@ class _Parser(argparse.ArgumentParser):
     def add_json(self) -> None:
         self.add_switch("--json", "print the results as JSON")
 
-    def add_options(self, *groups: Group, also: tuple[str, ...] = ()) -> None:
+    def add_sides(self) -> None:
+        for side in Side:
+            self.add_argument(
+                f"--{side}",
+                metavar="NAME=VALUE",
+                action="append",
+                help=f"in a comparison, an option for the {side} side only, such as where=llm=o3 "
+                "or probability=p_new (repeatable)",
+            )
+
+    def add_options(
+        self, *groups: Group, also: tuple[str, ...] = (), without: tuple[str, ...] = ()
+    ) -> None:
         """Add the options of these groups, and those that `also` names."""
         sections = {group: self.add_argument_group(group) for group in FLAG_GROUPS}
         for option in OPTIONS.values():
-            if option.group not in groups and option.name not in also:
+            is_wanted = option.group in groups or option.name in also
+            if not is_wanted or option.name in without:
                 continue
             if option.group is Group.LOG:
                 self.add_argument(

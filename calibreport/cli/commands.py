@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from calibreport.errors import PREFIX, ExitStatus, InputError
 from calibreport.grades import Severity, Verdict
@@ -11,6 +11,9 @@ from calibreport.options.config import CONFIG_FILE, read_config
 from calibreport.options.naming import is_pipe
 from calibreport.options.parameters import DEMO, GATE_LEVELS, NO_LOG, OPTIONS, Parameters
 from calibreport.options.pasting import with_whole_commands
+
+if TYPE_CHECKING:
+    from calibreport.pipeline.run import Run
 
 
 def audit(arguments: Namespace) -> ExitStatus:
@@ -29,9 +32,18 @@ def check(arguments: Namespace) -> ExitStatus:
     return _gate(figures, parameters.fail_on)
 
 
+def compare(arguments: Namespace) -> ExitStatus:
+    from calibreport.cli.compare import new_comparison
+
+    return _show_comparison(new_comparison(arguments, _given(arguments)), arguments)
+
+
 def rerun(arguments: Namespace) -> ExitStatus:
+    from calibreport.cli.compare import repeated_comparison
     from calibreport.cli.rerun import rerun_parameters
 
+    if run := repeated_comparison(arguments, _given(arguments)):
+        return _show_comparison(run, arguments)
     settings = read_config(Path(arguments.config)) if arguments.config else {}
     return _report(rerun_parameters(arguments.folder, settings, _given(arguments)), arguments)
 
@@ -104,9 +116,18 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
         tally = read_log(parameters)
     run = run_audit(parameters, tally)
     files = {kind: str(path) if path else None for kind, path in vars(run.files).items()}
-    documents = [str(path) for path in (run.files.html, run.files.pdf) if path]
-    _show(run.audit | {"files": files}, "\n".join([run.summary, "", *documents]), arguments)
+    _show(run.audit | {"files": files}, _with_documents(run), arguments)
     return _gate(run.audit, parameters.fail_on)
+
+
+def _show_comparison(run: "Run", arguments: Namespace) -> ExitStatus:
+    _show(run.audit, _with_documents(run), arguments)
+    return ExitStatus.DONE
+
+
+def _with_documents(run: "Run") -> str:
+    documents = [str(path) for path in (run.files.html, run.files.pdf) if path]
+    return "\n".join([run.summary, "", *documents])
 
 
 def _show(figures: dict[str, Any], summary: str, arguments: Namespace) -> None:

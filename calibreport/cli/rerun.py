@@ -1,9 +1,11 @@
 """Works out the parameters of a re-run from its original's folder and the overrides."""
 
 import glob
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from calibreport.archive.comparisons import is_comparison_folder
 from calibreport.archive.folders import StoredAudit, is_report_folder, open_folder
 from calibreport.archive.reruns import choose_original, series_of
 from calibreport.errors import InputError
@@ -15,8 +17,10 @@ def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any
     # The shell turns reports/NAME_run-* into several folders, and all but the first look like logs.
     words = flags.get("log", [])
     more_folders = [word for word in words if is_report_folder(Path(word))]
+    # A pattern may also match the comparisons of the same log.
     logs = [word for word in words if word not in more_folders]
-    original = choose_original(_opened([*_expanded(folder), *more_folders]))
+    logs = [word for word in logs if not is_comparison_folder(Path(word))]
+    original = choose_original(_opened([*expanded(folder), *more_folders]))
 
     # A moved folder's re-run goes beside it, not to where the reports once were.
     place = {"out": str(original.folder.parent), "rerun_of": str(original.folder)}
@@ -38,13 +42,13 @@ def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any
     return parameters
 
 
-def _expanded(folder: str) -> list[str]:
+def expanded(folder: str, is_wanted: Callable[[Path], bool] = is_report_folder) -> list[str]:
     """A pattern arrives as it was typed if it is quoted, or if the shell is that of Windows."""
     if Path(folder).exists():
         return [folder]
     # As in a log's path, only * and ? are wildcards.
     matches = glob.glob(folder.replace("[", "[[]"))  # noqa: PTH207
-    return [match for match in matches if is_report_folder(Path(match))] or [folder]
+    return [match for match in matches if is_wanted(Path(match))] or [folder]
 
 
 def _opened(folders: list[str]) -> list[StoredAudit]:

@@ -399,7 +399,7 @@ class Parameters:
         merged: dict[str, Any] = {}
         for layer in layers:
             given = _parsed(layer)
-            for name in _displaced_by(set(given)):
+            for name in displaced_by(set(given)):
                 merged.pop(name, None)
             # The extra parameters are overridden one by one, not as a whole.
             given["extra"] = merged.get("extra", {}) | given.get("extra", {})
@@ -596,7 +596,7 @@ def _parsed(layer: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value or name not in _CLASS_OPTIONS}
 
 
-def _displaced_by(given: set[str]) -> set[str]:
+def displaced_by(given: set[str]) -> set[str]:
     """The options of earlier layers that give way to their alternatives among `given`."""
     displaced: set[str] = set()
     for one, other in _ALTERNATIVES:

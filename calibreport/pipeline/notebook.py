@@ -1,7 +1,7 @@
 """Executes the audit notebook with papermill, and collects what it hands over."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ from calibreport.options.parameters import Parameters
 from calibreport.pipeline.glyphs import warn_of_boxes_in_figures
 from calibreport.pipeline.own_notebook import INJECTED_TAG, check_before_running
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
-from calibreport.resources import NOTEBOOK
 
 _ENGINE = "calibreport"
 _SILENT = logging.getLogger("calibreport.notebook")
@@ -56,13 +55,12 @@ papermill_engines.register(_ENGINE, _Engine)
 
 
 def execute(
-    parameters: Parameters, kernel: KernelManager, saved_tally: Path | None
+    path: Path, parameters: Parameters, kernel: KernelManager, further: Mapping[str, Any]
 ) -> NotebookNode:
-    path = Path(parameters.notebook or NOTEBOOK)
+    """The notebook's variables are the options, and the `further` ones."""
     if parameters.notebook or parameters.extra:
         check_before_running(path, parameters)
-    variables = parameters.to_dict() | dict(parameters.extra)
-    variables["saved_tally"] = str(saved_tally) if saved_tally else None
+    variables = parameters.to_dict() | dict(parameters.extra) | dict(further)
     logging.getLogger("papermill").setLevel(logging.ERROR)
     # Papermill passes the path through str.format.
     literal_path = str(path).replace("{", "{{").replace("}", "}}")

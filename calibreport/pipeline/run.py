@@ -1,20 +1,24 @@
 """One run: parameters in, a report folder out."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from calibreport.errors import PREFIX, InputError
+from calibreport.options.matchup import Matchup
 from calibreport.options.parameters import Parameters, anchored
 from calibreport.pipeline.kernel_process import launched, scratch_folder
+from calibreport.resources import COMPARISON_NOTEBOOK, NOTEBOOK
 
 if TYPE_CHECKING:
+    from calibreport.comparison.counts import Counts
     from calibreport.pipeline.pdf import Printer
+    from calibreport.report.handover import RunRecord
     from calibreport.report.index import Index
     from calibreport.tally import Tally
 
@@ -37,15 +41,63 @@ class Run:
     summary: str  # For the terminal.
 
 
+@dataclass(frozen=True)
+class _Made:
+    """What a notebook's run gives, all in memory."""
+
+    contents: dict[str, bytes]  # The executed notebook and the documents, by kind.
+    record: "RunRecord"
+    index: "Future[Index]"
+
+
 def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     """Execute the notebook and file its report. Given a `tally`, the notebook reads no log."""
     parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
+    made = _make(Path(parameters.notebook or NOTEBOOK), parameters, tally, {})
+    from calibreport.archive.recording import record_files
+    from calibreport.archive.writing import file_name
+    from calibreport.pipeline.own_notebook import options_used
+
+    record, options = made.record, parameters.chosen()
+    if parameters.notebook:
+        options = options_used(parameters, record["options"])
+    audit = orjson.loads(record["json"])
+    stem = f"{file_name(audit['name'])}_{audit['period']}"
+    names = _document_names(made, NOTEBOOK, f"{stem}_confidence-audit")
+    records = record_files({**record, "audit": audit}, options, names)
+    return Run(_file(made, parameters, stem, names, records), audit, record["terminal"])
+
+
+def run_comparison(matchup: Matchup, counts: "Counts | None" = None) -> Run:
+    """As `run_audit`. The `audit` of the result is the comparison's JSON."""
+    matchup = matchup.anchored(Path.cwd())
+    parameters = matchup.shared
+    # A page of the user's own is an audit's. A folder of templates may still bring a style sheet.
+    if parameters.template and not Path(parameters.template).is_dir():
+        parameters = replace(parameters, template=None)
+    sides = {side.value: dict(own) for side, own in matchup.own.items()}
+    made = _make(COMPARISON_NOTEBOOK, parameters, counts, sides)
+    from calibreport.archive.comparisons import comparison_files
+    from calibreport.archive.writing import file_name
+
+    record = made.record
+    results = orjson.loads(record["json"])
+    stem = f"{file_name(record['answer']['name'])}_{record['answer']['period']}_comparison"
+    names = _document_names(made, COMPARISON_NOTEBOOK, stem)
+    records = comparison_files({**record, "comparison": results}, matchup.chosen(), names)
+    return Run(_file(made, parameters, stem, names, records), results, record["terminal"])
+
+
+def _make(
+    path: Path, parameters: Parameters, counts: "Tally | Counts | None", sides: dict[str, Any]
+) -> _Made:
     reports = Path(parameters.out)
     if reports.is_file():
         raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
     with ExitStack() as run:
         scratch = run.enter_context(scratch_folder())
-        launch = run.enter_context(launched(scratch, runs_users_cells=bool(parameters.notebook)))
+        # Only the audit's own notebook is known to import nothing while the kernel still loads.
+        launch = run.enter_context(launched(scratch, runs_users_cells=path != NOTEBOOK))
         # The imports below are slow, and the kernel is booting on another core meanwhile.
         from calibreport.pipeline.kernel import dismiss, running_kernel
 
@@ -53,48 +105,48 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
         background = run.enter_context(ThreadPoolExecutor(1))
         import nbformat
 
-        from calibreport.archive.recording import record_files
-        from calibreport.archive.writing import add_folder, file_name, writing_to
+        # These are for the filing, which should not have to wait for them.
+        import calibreport.archive.recording  # noqa: F401
         from calibreport.log.progress import showing_kernels_progress
-        from calibreport.pipeline import notebook, own_notebook
+        from calibreport.pipeline import notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index
         from calibreport.report.rendering import compile_for_kernel
 
-        page = Page(parameters.template)
+        page = Page(None if sides else parameters.template)
         background.submit(compile_for_kernel, scratch)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, parameters.lang)
-        saved_tally = None
-        if tally:
-            saved_tally = scratch / "tally"
-            tally.save(saved_tally)
+        further = sides | {"saved_tally": None}
+        if counts:
+            counts.save(scratch / "tally")
+            further["saved_tally"] = str(scratch / "tally")
         with showing_kernels_progress(scratch):
-            executed = notebook.execute(parameters, kernel, saved_tally)
+            executed = notebook.execute(path, parameters, kernel, further)
         dismiss(kernel)
 
         page_data, record = notebook.take_handover(executed)
-        options = parameters.chosen()
-        if parameters.notebook:
-            options = own_notebook.options_used(parameters, record["options"])
         html = page.render(executed)
         contents = {"notebook": nbformat.writes(executed).encode()}
         if print_page := printer.result():
             contents["pdf"] = print_page(html, dict(page_data))
         if "html" in parameters.format or not print_page:
             contents["html"] = html.encode()
+    return _Made(contents, record, index)
 
-    audit = orjson.loads(record["json"])
-    stem = f"{file_name(audit['name'])}_{audit['period']}"
-    names = {kind: _document_name(kind, stem) for kind in contents}
-    files = {names[kind]: content for kind, content in contents.items()}
-    files |= record_files({**record, "audit": audit}, options, names)
+
+def _file(
+    made: _Made, parameters: Parameters, stem: str, names: dict[str, str], records: dict[str, bytes]
+) -> SavedReport:
+    from calibreport.archive.writing import add_folder, writing_to
+
+    reports = Path(parameters.out)
+    files = {names[kind]: content for kind, content in made.contents.items()} | records
     with writing_to(reports):
-        folder = add_folder(reports, f"{stem}_run-{record['date']}", files)
-        _update_index(index.result(), reports)
+        folder = add_folder(reports, f"{stem}_run-{made.record['date']}", files)
+        _update_index(made.index.result(), reports)
     paths = {kind: folder / name for kind, name in names.items()}
-    saved = SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"])
-    return Run(saved, audit, record["terminal"])
+    return SavedReport(folder, paths.get("html"), paths.get("pdf"), paths["notebook"])
 
 
 def _printer(parameters: Parameters) -> "Printer | None":
@@ -107,8 +159,8 @@ def _printer(parameters: Parameters) -> "Printer | None":
         return None
 
 
-def _document_name(kind: str, stem: str) -> str:
-    return "audit.ipynb" if kind == "notebook" else f"{stem}_confidence-audit.{kind}"
+def _document_names(made: _Made, notebook: Path, stem: str) -> dict[str, str]:
+    return {kind: f"{stem}.{kind}" for kind in made.contents} | {"notebook": notebook.name}
 
 
 def _update_index(index: "Index", reports: Path) -> None:

@@ -4,13 +4,15 @@ import sys
 from pathlib import Path
 
 from calibreport.archive import site
+from calibreport.archive.comparisons import stored_comparisons
 from calibreport.archive.folders import stored_audits
 from calibreport.archive.writing import explaining_write_errors, write_durably, writing_to
 from calibreport.errors import PREFIX, InputError, quoted
 from calibreport.options.parameters import OPTIONS
 from calibreport.report.rendering import environment
+from calibreport.report.site.comparisons import ComparisonEntry, comparisons_in
 from calibreport.report.site.entries import entries_in
-from calibreport.report.site.navigation import navigation_bars
+from calibreport.report.site.navigation import comparison_bars, navigation_bars
 from calibreport.report.site.systems import System, current_answers, systems_of
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.wording import Wording
@@ -30,7 +32,11 @@ class Index:
     def write(self, reports: Path) -> Path:
         index = reports / INDEX_FILE
         _read_own_index(index)
-        self._replace(index, systems_of(entries_in(reports, self._words)))
+        self._replace(
+            index,
+            systems_of(entries_in(reports, self._words)),
+            comparisons_in(reports, self._words),
+        )
         return index
 
     def export(self, reports: Path, destination: Path) -> Path:
@@ -40,16 +46,24 @@ class Index:
         entries = entries_in(reports, self._words)
         systems = systems_of(entries)
         files = [file for entry in entries for file in entry.shared_files]
+        comparisons = comparisons_in(reports, self._words)
+        files += [file for entry in comparisons for file in entry.files.values()]
         copies = site.copies_in(destination, files)
-        bars = dict(navigation_bars(systems, self._jinja.get_template("navigation.html.j2")))
+        navigation = self._jinja.get_template("navigation.html.j2")
+        bars = dict(navigation_bars(systems, navigation))
+        bars |= dict(comparison_bars(comparisons, navigation))
         # In this order, an export that is cut short leaves no copy that the index does not list.
         site.remove_stale_copies(destination, last_index, copies)
-        self._replace(index, systems)
+        self._replace(index, systems, comparisons)
         site.write_copies(copies, bars)
         return index
 
-    def _replace(self, index: Path, systems: list[System]) -> None:
-        page = self._template.render(systems=systems, current=current_answers(systems))
+    def _replace(
+        self, index: Path, systems: list[System], comparisons: list[ComparisonEntry]
+    ) -> None:
+        page = self._template.render(
+            systems=systems, current=current_answers(systems), comparisons=comparisons
+        )
         draft = index.with_name(f".{INDEX_FILE}")
         write_durably(draft, page.encode())
         draft.replace(index)
@@ -89,7 +103,7 @@ def _warn_of_first_release(reports: Path) -> None:
 
 
 def _newest_language(reports: Path) -> str:
-    audits = stored_audits(reports)
+    audits = stored_audits(reports) or stored_comparisons(reports)
     newest = audits[0].parameters if audits else {}
     return str(newest.get("lang", OPTIONS["lang"].default))
 

@@ -193,7 +193,7 @@ class Sections:
             lang=_.tag,
             contents=_("Contents"),
             script=script,
-            script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            script_hash=script_hash(script),
             signoff=self._section("signoff").html,
         )
 
@@ -270,13 +270,7 @@ class Report(Sections):
     def __init__(self, audit: Results) -> None:
         super().__init__(audit)
         self.audit = audit
-        if get_ipython():
-            output = {
-                "text/html": self.style().html,
-                PAGE_TYPE: self.page_data(),
-                RECORD_TYPE: self._run_record(),
-            }
-            publish_display_data(output, _section_metadata("handover"))
+        hand_over(self.style, self.page_data, self._run_record)
 
     def _run_record(self) -> RunRecord:
         return RunRecord(
@@ -287,6 +281,19 @@ class Report(Sections):
             markdown=self.markdown(),
             terminal=terminal_summary(self.audit),
         )
+
+
+def hand_over(
+    style: Callable[[], Section], page: Callable[[], PageData], record: Callable[[], RunRecord]
+) -> None:
+    """Add the output that `handover.py` describes. Outside a notebook, nothing is made."""
+    if get_ipython():
+        output = {"text/html": style().html, PAGE_TYPE: page(), RECORD_TYPE: record()}
+        publish_display_data(output, _section_metadata("handover"))
+
+
+def script_hash(script: str) -> str:
+    return b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def _section_metadata(name: str) -> dict[str, Any]:

@@ -55,7 +55,11 @@ def terminal_summary(results: Results) -> str:
     if results.origin.suggestions:
         lines.append(_("Going by the values, the log does hold outcomes. Try:"))
         lines += suggestion_lines(results.origin.suggestions)
-    # Users' text must not drive the terminal.
+    return as_plain_lines(lines)
+
+
+def as_plain_lines(lines: list[str]) -> str:
+    """Users' text must not drive the terminal."""
     return "\n".join(_CONTROL_CHARACTERS.sub(" ", line) for line in lines)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from calibreport.analysis.weighting.strata import strata_of
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.origin import Role
-from calibreport.statistics.arrays import Integers, ratio
+from calibreport.statistics.arrays import Floats, Integers, ratio
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.statistics.strata import stratum_factors
 from calibreport.tally import Cells, Tally, monday_of
@@ -52,13 +52,16 @@ def groupings(tally: Tally, days: Cells) -> Iterator[Grouping]:
         yield Grouping(columns[Role.WEIGHT], by_stated, by_stated.weight_class)
     if tally.origin.has_routing_axis:
         stated = ratio(by_stated.stated, by_stated.weight, 0)
-        stated_range = (stated * _STATED_RANGES).round(_RANGE_DECIMALS).astype(np.int64)
         column = (
             columns.get(Role.CONFIDENCE)
             or columns.get(Role.PROBABILITY)
             or columns[Role.PROBABILITIES]
         )
-        yield Grouping(column, by_stated, stated_range)
+        yield Grouping(column, by_stated, stated_range(stated))
+
+
+def stated_range(stated: Floats) -> Integers:
+    return (stated * _STATED_RANGES).round(_RANGE_DECIMALS).astype(np.int64)
 
 
 def finer_strata(grouping: Grouping, plain: WeightedTable) -> Integers | None:

@@ -62,6 +62,8 @@ _BASES = {
 _UNITS = dict(zip(_BASES, accumulate(_BASES.values(), mul, initial=1), strict=False))
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed", "lowest_stated")
 _AUDITED = "audited"  # The stated value, or for the top label the larger of it and its complement.
+# The audited value and the routing value in millionths. `with_traits` keeps them if it is asked to.
+ROUNDED, ROUNDED_ROUTE = "rounded", "rounded_route"
 # Screening looks for these faults last, so a row that has one is sound in all its numbers.
 PLACEABLE_FAULTS = [
     int(fault)
@@ -100,7 +102,7 @@ def with_traits(
 ) -> Frame:
     """The decisions that a table may count: their traits, terms of the sums and `kept` fields."""
     status, outcome = nw.col(Field.STATUS), nw.col(Field.OUTCOME)
-    audited, rounded, routed = nw.col(_AUDITED), nw.col("rounded"), nw.col("rounded_route")
+    audited, rounded, routed = nw.col(_AUDITED), nw.col(ROUNDED), nw.col(ROUNDED_ROUTE)
     is_placeable = (status == int(Status.LEFT_OUT)) & nw.col(Field.FAULT).is_in(PLACEABLE_FAULTS)
     rows = decisions.filter((status <= int(Status.HISTORY)) | is_placeable)
     rows = rows.with_columns(
@@ -196,15 +198,15 @@ def _count_table(
     rows = rows.filter(_in_scope(table.scope)).with_columns(TRAITS, **keys)
     if Key.DAY in table.keys:
         rows = rows.filter(~nw.col(Field.DAY).is_null())
-    return _summed(rows, [*keys, *more_keys], layout)
+    return summed(rows, [*keys, *more_keys], layout)
 
 
 def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
     """As `count_table`, by the day, the stated value and the `kept` fields of `with_traits`."""
-    return _summed(rows, [Field.DAY.value, _AUDITED, *kept], layout)
+    return summed(rows, [Field.DAY.value, _AUDITED, *kept], layout)
 
 
-def _summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
+def summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
     sums = {"count": nw.len()} | {name: nw.col(name).sum() for name in _terms(layout)}
     if layout.has(Role.ROUTE_ON):
         sums["lowest_stated"] = nw.col(_AUDITED).min()

@@ -28,7 +28,8 @@ _BACKUP_FILE = re.compile(r"(?i).*(~|\.(bak|backup|old|orig|tmp|part|swp|crdownl
 _BACKUP_FOLDER = re.compile(r"(?i)backups?|bak|copias?[-_ ]de[-_ ]seguridad")
 # What file managers, browsers and people add to the name of a copy.
 _COPY_MARK = re.compile(r"(?i)([-_. ]+(copy|copia|backup|bak|old|orig)( ?\d+)?| ?\(\d+\))+(?=\.)")
-_REPORT_FILES = ("parameters.json", "audit.json")
+# Those of an audit, and those of a comparison.
+_REPORT_FILES = (("parameters.json", "audit.json"), ("sides.json", "comparison.json"))
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ def _omission(path: Path) -> Omission | None:
     if path.is_dir():
         if _BACKUP_FOLDER.fullmatch(name):
             return Omission.BACKUP
-        is_report = all(os.path.isfile(path / file) for file in _REPORT_FILES)
+        is_report = any(all(os.path.isfile(path / file) for file in own) for own in _REPORT_FILES)
         return Omission.NO_DATA if is_report else None
     original = _original_name(name)
     if _BACKUP_FILE.fullmatch(name) or (original != name and _is_copy(path, original)):

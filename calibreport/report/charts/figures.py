@@ -115,7 +115,7 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
     y_ticks = round_ticks(0, max(total.max() * 1.06, 4), count_text)
     top = y_ticks[-1][0]
     chart = Chart(1.9)
-    chart.scales((0, 1), (0, top), _percent_ticks(_), y_ticks)
+    chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
     chart.titles(_stated_title(results.is_event, _), _("Decisions"))
 
     # All bars of a colour are one polygon, which goes up, across and down at each of them.
@@ -153,7 +153,7 @@ def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -
     top = y_ticks[-1][0]
 
     chart = Chart(2.5, top=0.55)
-    chart.scales((0, 1), (0, top), _percent_ticks(_), y_ticks)
+    chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
     chart.titles(_("Share of decisions that go through"), _("Wrong among them"))
     chart.axes.fill_between(coverage, low, high, color=FILL, linewidth=0, alpha=0.6)
     chart.line(coverage, implied, **_DASHED)
@@ -164,7 +164,7 @@ def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -
         chart.line([now.coverage], [now.error_rate], **_DOT)
         name = _("Threshold {threshold}", threshold=_.threshold(routing.threshold))
         key[name] = _DOT | {"markevery": [1]}
-    _draw_key_above(chart, key, top)
+    draw_key_above(chart, key, top)
     return chart
 
 
@@ -200,7 +200,7 @@ def trend(months: Sequence[Period], measure: Measure, _: Wording) -> Chart | Non
 def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 2.75) -> Chart:
     """Stated against real, with the diagonal and its two sides."""
     chart = Chart(1.7, width=2.25) if small else Chart(height)
-    ticks = _percent_ticks(_, 2 if small else 5)
+    ticks = percent_ticks(_, 2 if small else 5)
     chart.scales((0, 1), (0, 1), ticks, ticks)
     chart.titles(_stated_title(is_event, _), _real_title(is_event, _))
 
@@ -266,7 +266,7 @@ def _draw_intervals(
     chart.strokes(ends, **style)
 
 
-def _draw_key_above(chart: Chart, key: dict[str, Style], top: float) -> None:
+def draw_key_above(chart: Chart, key: dict[str, Style], top: float) -> None:
     """The curves can run anywhere and often touch, so they cannot be labelled directly."""
     for number, (text, style) in enumerate(key.items()):
         column, row = divmod(number, 2)
@@ -284,7 +284,7 @@ def _real_title(is_event: bool, _: Wording) -> str:
     return _("How often it happened") if is_event else _("How often it was right")
 
 
-def _percent_ticks(_: Wording, steps: int = 5) -> Ticks:
+def percent_ticks(_: Wording, steps: int = 5) -> Ticks:
     return [(step / steps, _.percent(step / steps)) for step in range(steps + 1)]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from calibreport.options.parameters import Document
+from calibreport.report.site.comparisons import ComparisonEntry
 from calibreport.report.site.systems import System
 
 
@@ -21,3 +22,12 @@ def navigation_bars(systems: list[System], template: Template) -> Iterator[tuple
                 audit = entries.get(entry.varies) if entry.varies else None
                 earlier, later = system.beside(audit or entry)
                 yield page, template.render(entry=entry, audit=audit, earlier=earlier, later=later)
+
+
+def comparison_bars(
+    comparisons: list[ComparisonEntry], template: Template
+) -> Iterator[tuple[Path, str]]:
+    """The same for comparisons, which have no months before or after them."""
+    for entry in comparisons:
+        if page := entry.files.get(Document.HTML):
+            yield page, template.render(entry=entry, audit=None, earlier=None, later=None)

@@ -1,0 +1,230 @@
+"""Reduces both sides' decisions to `Counts`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from calibreport.analysis.weighting import Weighting
+from calibreport.analysis.weighting.sides import with_fine_strata
+from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.comparison.cases import CASE, Cases, Source, pair, read_cases
+from calibreport.comparison.columns import Groups, cluster_of, shared_groups, split_of
+from calibreport.comparison.counts import (
+    ClusterSums,
+    Counts,
+    Gate,
+    Joint,
+    Links,
+    SideCounts,
+    SideTable,
+)
+from calibreport.comparison.strata import UNLINKED, fit_of_strata, within
+from calibreport.comparison.thresholds import thresholds_for
+from calibreport.errors import InputError
+from calibreport.log.counting.aggregation import (
+    ROUNDED,
+    ROUNDED_ROUTE,
+    TRAITS,
+    as_cells,
+    key_column,
+    summed,
+    unpacked,
+    with_traits,
+)
+from calibreport.log.decisions.schema import Field, collected, completed, lazy
+from calibreport.options.matchup import Matchup, Side
+from calibreport.statistics.arrays import Floats, Integers
+from calibreport.tally import MILLION, Key, Table
+
+_CELL, _SPLIT = key_column(Key.ROW), key_column(Key.GROUP)
+_STEP, _GROUP, _LEADING, _PLACE = "step", "group", "leading", "place_of_cell"
+_KEYS = (_STEP, _GROUP, _SPLIT, _LEADING)
+# Past this many, clusters share groups. Groups of whole clusters are independent too.
+_MOST_CLUSTERS = 256
+_TRAITS_OF_GATES = {Gate.THRESHOLD: "approved", Gate.PASS: "passed", Gate.FLAG: "flagged"}
+
+
+@dataclass(frozen=True)
+class _Side:
+    cases: Cases
+    weighting: Weighting
+    rows: pl.DataFrame  # Parallel to those of the cases: their traits, terms and keys.
+
+
+def read_sides(
+    matchup: Matchup, sources: Mapping[Side, Source] | None = None, *, same_table: bool = False
+) -> Counts:
+    """Read the logs that the options name, or else the `sources`."""
+    matchup.require_two_sides(has_data=sources is not None)
+    read = []
+    for side in Side:
+        try:
+            read.append(read_cases(sources[side] if sources else Source(matchup.parameters(side))))
+        except InputError as error:
+            raise InputError(f"For the {side} side: {error}") from None
+    pairing, *cases = pair(*read, same_table=same_table)
+    del read
+    options = matchup.parameters(Side.CURRENT)
+    gates = [gate for gate in (Gate.PASS, Gate.FLAG) if getattr(options, gate) is not None]
+    gates = gates or [Gate.THRESHOLD]
+
+    sides = [_with_traits(one) for one in cases]
+    shares_below = [_share_below(sides[0], gate) for gate in gates]
+    thresholds = [_thresholds(side, gates, shares_below) for side in sides]
+    sides = [_with_steps(side, own) for side, own in zip(sides, thresholds, strict=True)]
+    linked = _linked(*cases)
+    sides = _with_leading_strata(sides, linked)
+    clusters = _clusters(sides)
+    return Counts(
+        pairing=pairing,
+        sides={
+            side: SideCounts(one.whole, one.tally, own)
+            for side, one, own in zip(Side, cases, thresholds, strict=True)
+        },
+        gates=gates,
+        overall=_joint(sides, linked, clusters, None),
+        by_group=[_joint(sides, linked, clusters, groups) for groups in shared_groups(*cases)],
+    )
+
+
+def _with_traits(cases: Cases) -> _Side:
+    plan = cases.plan
+    weighting = Weighting(cases.tally, plan.parameters.first_day)
+    value = ROUNDED if plan.parameters.has_cut_offs else ROUNDED_ROUTE
+    rows = with_traits(completed(lazy(cases.rows)), plan.layout, plan.counting, [value])
+    keys = [split_of(cases, weighting).alias(_SPLIT), pl.lit(0).alias(_GROUP)]
+    keys.append(pl.lit(UNLINKED).alias(_LEADING))
+    return _Side(cases, weighting, collected(rows).rename({value: _STEP}).with_columns(keys))
+
+
+def _weight(side: _Side) -> pl.Series:
+    return (side.cases.rows[Field.WEIGHT] * side.cases.rows[Field.COUNT]).alias("weight")
+
+
+def _share_below(side: _Side, gate: Gate) -> float:
+    is_through = unpacked(side.rows[TRAITS])[_TRAITS_OF_GATES[gate]]
+    through = float(np.average(is_through, weights=_weight(side)))
+    return through if gate is Gate.PASS else 1 - through
+
+
+def _thresholds(side: _Side, gates: Sequence[Gate], shares_below: Sequence[float]) -> Integers:
+    by_value = side.rows.select(_STEP, _weight(side)).group_by(_STEP).sum().sort(_STEP)
+    counting = side.cases.plan.counting
+    given = [int(getattr(counting, gate) * MILLION + 0.5) for gate in gates]
+    values = by_value[_STEP].to_numpy().astype(np.int64)
+    return thresholds_for(values, by_value["weight"].to_numpy(), shares_below, given)
+
+
+def _with_steps(side: _Side, thresholds: Integers) -> _Side:
+    step = np.searchsorted(thresholds, side.rows[_STEP].to_numpy(), side="right") - 1
+    return replace(side, rows=side.rows.with_columns(pl.Series(_STEP, step)))
+
+
+def _linked(current: Cases, candidate: Cases) -> list[Integers]:
+    """On each side, the rows of the cases that have exactly one decision on both.
+
+    Decisions that share an id are compared too, but gain nothing from the pairing.
+    """
+    if CASE not in current.rows.columns:
+        return [np.zeros(0, dtype=np.int64)] * len(Side)
+    own, other = (
+        cases.rows.select(CASE).with_row_index(side).unique(CASE, keep="none")
+        for side, cases in zip(Side, (current, candidate), strict=True)
+    )
+    both = own.join(other, on=CASE)
+    return [both[side].to_numpy().astype(np.int64) for side in Side]
+
+
+def _with_leading_strata(sides: list[_Side], linked: list[Integers]) -> list[_Side]:
+    is_even = all(side.weighting.selection or not side.cases.tally.rows.pending for side in sides)
+    if is_even or not len(linked[0]):
+        return sides
+    tables = [_cells_of(side) for side in sides]
+    leader = int(np.argmax([fit_of_strata(table) for table, _, _ in tables]))
+    table, _, cell = tables[leader]
+    if table.stratum_count == 1:
+        return sides
+    follower = sides[1 - leader]
+    leading = np.full(len(follower.rows), UNLINKED)
+    own_cell = cell[linked[leader]]
+    leading[linked[1 - leader]] = np.where(own_cell < 0, UNLINKED, table.stratum[own_cell])
+    led = replace(follower, rows=follower.rows.with_columns(pl.Series(_LEADING, leading)))
+    return [led if side is follower else side for side in sides]
+
+
+def _cells_of(side: _Side) -> tuple[WeightedTable, pl.DataFrame, Integers]:
+    """The side's table, the keys and sums of its cells, and each row's cell, or -1 for none."""
+    keys = [*_KEYS, TRAITS]
+    counted = summed(lazy(side.rows), _KEYS, side.cases.plan.layout).sort(keys)
+    counted = counted.with_row_index(_CELL)
+    cells = as_cells(counted, Table((Key.ROW, Key.GROUP)))
+    versions = {None: cells, side.weighting.split_by: cells}
+    weighted = side.weighting.by_class(versions)
+    assert weighted  # It was given the version that its strata need.
+    table = weighted.table
+    # The audit leaves out the pending decisions of days that have no labels yet.
+    counted = counted[table.cells.key].with_row_index(_PLACE)
+    if side.cases.plan.parameters.has_cut_offs:
+        table = with_fine_strata(table)
+    leading = counted[_LEADING].to_numpy()
+    if (leading != UNLINKED).any():
+        table = within(table, leading, keeps_own=side.weighting.split_by is not None)
+    places = counted.select(*keys, _PLACE)
+    cell = side.rows.select(keys).join(places, on=keys, how="left", maintain_order="left")[_PLACE]
+    return table, counted, cell.cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _clusters(sides: list[_Side]) -> list[dict[str, Integers]]:
+    """For each side and column, the cluster of each row, or -1 for a blank."""
+    found: list[dict[str, Integers]] = [{} for _ in sides]
+    columns = {side.weighting.dependence.column for side in sides if side.weighting.dependence}
+    for column in sorted(columns):
+        numbers = [cluster_of(side.cases, column) for side in sides]
+        known = pl.concat(own.drop_nulls().unique() for own in numbers if own is not None)
+        ordered = known.unique().sort().to_numpy()
+        for clusters, own in zip(found, numbers, strict=True):
+            if own is not None:
+                rank = np.searchsorted(ordered, own.fill_null(0).to_numpy()) % _MOST_CLUSTERS
+                clusters[column] = np.where(own.is_null().to_numpy(), -1, rank)
+    return found
+
+
+def _joint(
+    sides: list[_Side],
+    linked: list[Integers],
+    clusters: list[dict[str, Integers]],
+    groups: Groups | None,
+) -> Joint:
+    tables, cells = [], []
+    for side, own_clusters in zip(sides, clusters, strict=True):
+        if groups:
+            group = groups.in_rows(side.cases).alias(_GROUP)
+            side = replace(side, rows=side.rows.with_columns(group))
+        table, counted, cell = _cells_of(side)
+        by_cluster = {
+            name: ClusterSums(*_added(cell, cluster, _weight(side).to_numpy()))
+            for name, cluster in own_clusters.items()
+        }
+        squared = counted.get_column("weight_squared", default=counted["count"]).to_numpy()
+        step, group_of_cell = (counted[key].cast(pl.Int64).to_numpy() for key in (_STEP, _GROUP))
+        tables.append(SideTable(table, step, group_of_cell, squared, by_cluster))
+        cells.append(cell)
+
+    own, other = (
+        side.cases.rows.select(Field.WEIGHT, Field.COUNT).to_numpy()[rows]
+        for side, rows in zip(sides, linked, strict=True)
+    )
+    product = own[:, 0] * other[:, 0] * np.minimum(own[:, 1], other[:, 1])
+    links = Links(*_added(cells[0][linked[0]], cells[1][linked[1]], product))
+    column, values = (groups.column, groups.values) if groups else (None, [])
+    return Joint(tables[0], tables[1], links, column, values)
+
+
+def _added(first: Integers, second: Integers, amount: Floats) -> tuple[Integers, Integers, Floats]:
+    """The sum for each pair of numbers, of which neither is negative."""
+    rows = pl.DataFrame({"first": first, "second": second, "amount": amount})
+    rows = rows.filter(pl.min_horizontal("first", "second") >= 0)
+    sums = rows.group_by("first", "second").sum().sort("first", "second")
+    return sums["first"].to_numpy(), sums["second"].to_numpy(), sums["amount"].to_numpy()

@@ -1,0 +1,221 @@
+"""What a comparison says. The page, summary.md and the terminal all take it from here."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from calibreport.analysis.budget import WARNING_GAP
+from calibreport.comparison.cases import Pairing
+from calibreport.comparison.counts import Gate
+from calibreport.comparison.groups import Harm, WorseGroup
+from calibreport.comparison.results import ComparisonResults, Reason, Setting
+from calibreport.grades import Choice
+from calibreport.options.matchup import Side
+from calibreport.report.comparison.labels import choice_label
+from calibreport.wording import Wording
+
+# A smaller gain, or a narrower range, is given to a tenth of a point.
+_NEEDS_A_DECIMAL = 0.02
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Each is empty where there is nothing to say."""
+
+    answer: str
+    lead: str
+    gain: str
+    unchanged: str  # What a switch would do if the threshold stayed.
+    groups: str
+    example: str
+    basis: list[str]
+
+    @classmethod
+    def of(cls, results: ComparisonResults, _: Wording) -> Self:
+        example = ""
+        if not results.matchup.parameters(Side.CURRENT).is_routing_given:
+            example = _(
+                "No threshold was given, so {threshold} stands for today's as an example.",
+                threshold=_.threshold(results.current.threshold),
+            )
+        return cls(
+            answer=choice_label(results.choice, _, is_withheld=results.coverage_gain is None),
+            lead=_lead(results, _),
+            gain=_gain(results, _),
+            unchanged=_unchanged(results, _),
+            groups=_groups(results, _),
+            example=example,
+            basis=_basis(results, _),
+        )
+
+
+def setting_text(setting: Setting, _: Wording) -> str:
+    if setting.threshold is not None:
+        return _("threshold {value}", value=_.threshold(setting.threshold))
+    low, high = _.threshold(setting.pass_below), _.threshold(setting.flag_above)
+    if setting.flag_above is None:
+        return _("cut-off {low} for passing", low=low)
+    if setting.pass_below is None:
+        return _("cut-off {high} for flagging", high=high)
+    return _("cut-offs {low} and {high}", low=low, high=high)
+
+
+def worse_group(group: WorseGroup, _: Wording) -> str:
+    if group.harm is Harm.MORE_ERRORS:
+        before, after = group.current_error_rate, group.candidate_error_rate
+        fields = {"before": _.fine_percent(before), "after": _.fine_percent(after)}
+        return {
+            Gate.THRESHOLD: _("{after} of what goes through is wrong, up from {before}.", **fields),
+            Gate.PASS: _("{after} of passed cases are events, up from {before}.", **fields),
+            Gate.FLAG: _("{after} of flagged cases are false alarms, up from {before}.", **fields),
+        }[group.gate]
+    before, after = group.current_coverage, group.candidate_coverage
+    fields = {"before": _.percent(before), "after": _.percent(after)}
+    return {
+        Gate.THRESHOLD: _("{after} goes through, down from {before}.", **fields),
+        Gate.PASS: _("{after} is passed, down from {before}.", **fields),
+        Gate.FLAG: _("{after} is flagged, down from {before}.", **fields),
+    }[group.gate]
+
+
+def _lead(results: ComparisonResults, _: Wording) -> str:
+    current, matched, reason = results.current, results.candidate.matched, results.candidate.reason
+    if results.coverage_gain is None:
+        return _why_withheld(results, _)
+    if matched is None:
+        figures = _(
+            "No threshold was found at which the candidate is wrong as seldom as today's {rate}.",
+            rate=_.fine_percent(current.error_rate),
+        )
+    else:
+        figures = _(
+            "With {setting}, the candidate lets {share} of decisions through, and {rate} of those "
+            "are wrong. Today {today} go through, and {today_rate} are wrong.",
+            setting=setting_text(matched, _),
+            share=_.percent(matched.coverage),
+            rate=_.fine_percent(matched.error_rate),
+            today=_.percent(current.coverage),
+            today_rate=_.fine_percent(current.error_rate),
+        )
+    why = {
+        Reason.FEWER_ERRORS: _("For as much as goes through today, it makes clearly fewer errors."),
+        Reason.WITHIN_CHANCE: _("Chance could explain the difference."),
+        Reason.TOO_SMALL: _("The difference is too small to matter."),
+        Reason.OWN_THRESHOLD: _("The current system might gain as much with another threshold."),
+    }
+    return f"{figures} {why.get(reason, '')}".strip()
+
+
+def _why_withheld(results: ComparisonResults, _: Wording) -> str:
+    return {
+        Reason.NOTHING_THROUGH: _(
+            "Nothing goes through today, with {setting}, so there is no error rate to match. "
+            "Compare at a setting that lets some decisions through.",
+            setting=setting_text(results.current, _),
+        ),
+        Reason.NO_LABELS: _(
+            "Too little of what goes through has been checked against the outcome. Have a sample "
+            "of it reviewed on both sides, and compare again."
+        ),
+        Reason.LABELS_MISSING: _(
+            "The outcomes that are known may be unlike those that are still missing, so they "
+            "could favour either side. An audit of each side says what is missing."
+        ),
+        Reason.ROWS_LEFT_OUT: _(
+            "Rows that could not be used might overturn the choice. An audit of each side lists "
+            "them. Repair them, and compare again."
+        ),
+    }[results.candidate.reason]
+
+
+def _gain(results: ComparisonResults, _: Wording) -> str:
+    gain, bounds = results.coverage_gain, results.coverage_gain_interval
+    if gain is None or bounds is None:
+        return ""
+    digits = int(0 < abs(gain) < _NEEDS_A_DECIMAL or bounds[1] - bounds[0] < _NEEDS_A_DECIMAL)
+
+    def change(share: float) -> str:
+        n = _.decimal(abs(share) * 100, digits)
+        return _("{n} more", n=n) if share >= 0 else _("{n} fewer", n=n)
+
+    return _(
+        "Of every 100 decisions, {change} would skip review at today's error rate. The likely "
+        "range is from {low} to {high}.",
+        change=change(gain),
+        low=change(bounds[0]),
+        high=change(bounds[1]),
+    )
+
+
+def _unchanged(results: ComparisonResults, _: Wording) -> str:
+    candidate, matched = results.candidate, results.candidate.matched
+    setting = setting_text(candidate, _)
+    if not candidate.approved_total:
+        text = _("With {setting}, the candidate would let nothing through.", setting=setting)
+    elif candidate.error_rate is None:
+        text = _(
+            "With {setting}, the candidate would let {share} through.",
+            setting=setting,
+            share=_.percent(candidate.coverage),
+        )
+    else:
+        text = _(
+            "With {setting}, the candidate would let {share} through, and {rate} of those would "
+            "be wrong.",
+            setting=setting,
+            share=_.percent(candidate.coverage),
+            rate=_.percent(candidate.error_rate, candidate.error_interval),
+        )
+    is_far = matched and abs(matched.coverage - candidate.coverage) >= WARNING_GAP
+    if is_far and results.choice is Choice.CANDIDATE:
+        return _("Change the threshold when you switch.") + " " + text
+    return text
+
+
+def _groups(results: ComparisonResults, _: Wording) -> str:
+    candidate = results.candidate
+    columns = ", ".join(candidate.groups_checked)
+    if candidate.worse_groups:
+        return _.ngettext(
+            "{n} group gets worse with the candidate.",
+            "{n} groups get worse with the candidate.",
+            len({(group.column, group.value) for group in candidate.worse_groups}),
+        )
+    return _("No group of {columns} clearly gets worse.", columns=columns) if columns else ""
+
+
+def _basis(results: ComparisonResults, _: Wording) -> list[str]:
+    current, candidate = results.current, results.candidate
+    if results.paired:
+        lines = [
+            _("Both sides are judged on the same cases, paired by id.")
+            if candidate.pairing is Pairing.BY_ID
+            else _("Both sides are judged on the same cases, row by row.")
+        ]
+    else:
+        why = {
+            Pairing.NO_ID: _("The decisions are not paired, because a side has no id."),
+            Pairing.FEW_SHARED: _("The decisions are not paired, because few ids are shared."),
+            Pairing.OTHER_CASES: _(
+                "The decisions are not paired, because the same ids have different outcomes."
+            ),
+        }[candidate.pairing]
+        lines = [why, _("The comparison is fair only if both sides met equally hard cases.")]
+    if current.unshared or candidate.unshared:
+        lines.append(
+            _(
+                "Left out, for lack of a counterpart: {current} of the current system's "
+                "decisions, and {candidate} of the candidate's.",
+                current=_.count(current.unshared),
+                candidate=_.count(candidate.unshared),
+            )
+        )
+    if current.unshared_differ or candidate.unshared_differ:
+        lines.append(
+            _("Those have other outcomes than the rest, so the figures may not hold for them.")
+        )
+    dependence = current.dependence or candidate.dependence
+    if dependence:
+        lines.append(
+            _("The ranges allow for errors that go together by {column}.", column=dependence.column)
+        )
+    return lines

@@ -1,0 +1,50 @@
+"""One row of the index for each comparison."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibreport.archive import site
+from calibreport.archive.comparisons import StoredComparison, stored_comparisons
+from calibreport.archive.folders import DAMAGE
+from calibreport.options.matchup import Side
+from calibreport.options.parameters import Document
+from calibreport.report.comparison.labels import choice_label, side_label
+from calibreport.wording import Wording
+
+
+@dataclass(frozen=True)
+class ComparisonEntry:
+    name: str
+    period_text: str
+    created_text: str
+    sides: list[str]
+    answer_text: str
+    is_rerun: bool
+    files: dict[Document, Path]
+
+    @property
+    def links(self) -> dict[Document, str]:
+        return {kind: site.link_to(path) for kind, path in self.files.items()}
+
+
+def comparisons_in(reports: Path, words: Wording) -> list[ComparisonEntry]:
+    """The newest first. A damaged folder has none."""
+    entries = []
+    for stored in stored_comparisons(reports):
+        try:
+            entries.append(_entry(stored, words))
+        except DAMAGE:
+            continue
+    return entries
+
+
+def _entry(stored: StoredComparison, _: Wording) -> ComparisonEntry:
+    return ComparisonEntry(
+        name=stored.name,
+        period_text="" if stored.period == "undated" else _.period(stored.period),
+        created_text=_.day(stored.date),
+        sides=[side_label(side, stored.side_names[side], _) for side in Side],
+        answer_text=choice_label(stored.choice, _, is_withheld=stored.is_withheld),
+        is_rerun="rerun_of" in stored.parameters,
+        files=site.shared_files(stored),
+    )
