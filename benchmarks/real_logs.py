@@ -156,7 +156,7 @@ def bad_value(seed):
     random = np.random.default_rng(seed)
     country = random.integers(0, 20, ROWS)
     audit = audited(month(random, shift=-1.5 * (country == 7)) | {"country": country})
-    return {"found": "bad_values" in alarms(audit), "not yes": audit.answer.code != "yes"}
+    return {"found": "cause_found" in alarms(audit), "not yes": audit.answer.code != "yes"}
 
 
 def outage(seed):

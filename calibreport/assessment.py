@@ -7,6 +7,7 @@ from datetime import date
 from calibreport.analysis.by_group.changes import explain_change
 from calibreport.analysis.by_group.months import ColumnMonths, EarlierParts
 from calibreport.analysis.by_group.trends import with_flagged
+from calibreport.analysis.causes import find_causes
 from calibreport.analysis.classes import audit_classes
 from calibreport.analysis.finding import UNANSWERED
 from calibreport.analysis.honesty.headline import audit_headline
@@ -77,6 +78,7 @@ def results_of(
     if silence:
         headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
         logged = [silence.month(one) if one.period >= first_month else one for one in logged]
+    is_withheld = bool(silence or (check and check.withholds_verdict))
     months = with_history(logged, history)
     segments = audit_segments(tally, weighting, routing, parameters)
     comparison = compare_latest(months, weighting.months, target)
@@ -105,6 +107,7 @@ def results_of(
         onset=audit_onset(weighting, bins, limits),
         bad_spots=weighting.bad_spots,
         segments=segments,
+        causes=[] if is_withheld else find_causes(tally, weighting, parameters),
         classes=audit_classes(tally, weighting, limits),
         periods=months,
         weeks=audit_weeks(weighting.by_day, bins, limits),

@@ -18,6 +18,7 @@ from typing import Any, get_args
 
 from calibreport.analysis.by_group.changes import GroupChange
 from calibreport.analysis.by_group.trends import GroupTrend, TrendMonth
+from calibreport.analysis.causes.cause import Among, Within
 from calibreport.analysis.classes import Classes, Confusion, OwnProbability
 from calibreport.analysis.honesty.remedy import Remedy
 from calibreport.analysis.omissions.missing_labels import Days
@@ -48,6 +49,8 @@ _NEVER_CELLS: dict[type, set[str]] = {
     GroupChange: {"column"},
     GroupTrend: {"column"},
     TrendMonth: {"period"},
+    Among: {"column"},
+    Within: {"column"},
     QuestionThreshold: {"question", "kind"},
     Period: {"period"},
     Week: {"first_day", "last_day"},
@@ -80,6 +83,11 @@ class Cell:
     @classmethod
     def of_trend(cls, trend: GroupTrend) -> "Cell":
         return cls(trend.column, trend.is_of_large_group, "by")
+
+    @classmethod
+    def of_condition(cls, condition: Among) -> "Cell":
+        # The search takes only values that have more labels than the smallest group.
+        return cls(condition.column, True, "by")
 
     @classmethod
     def of_confusion(cls, confusion: Confusion, origin: Origin) -> dict[str, "Cell"]:
@@ -176,6 +184,8 @@ def _cell_in(record: Any, name: str, origin: Origin) -> Cell | None:
         return Cell.of_segment(record)
     if isinstance(record, GroupTrend) and name == "value":
         return Cell.of_trend(record)
+    if isinstance(record, Among):
+        return Cell.of_condition(record)
     if isinstance(record, Confusion):
         return Cell.of_confusion(record, origin).get(name)
     if isinstance(record, Origin) and name == "unpredicted_class":

@@ -306,11 +306,15 @@ class Sample:
     """
 
     cells: Cells  # One for each row, or for rows that are alike in everything.
-    labels: Floats  # How many labelled decisions each cell really holds.
+    drawn: Floats  # How many decisions each cell really holds.
     day: Floats  # NaN without a date.
     columns: list[SampledColumn]
     clusters: Mapping[str, Integers]  # For each of the Tally's `Clusters`, by its column.
     is_whole: bool  # Whether it holds every decision of the extract.
+
+    @property
+    def labels(self) -> Floats:
+        return self.drawn * self.cells.labelled
 
     def segmentation(self, column: SampledColumn) -> Segmentation:
         """What --by would make of a column that `has_few_values`, for `Weighting.by_segment`."""

@@ -14,18 +14,19 @@ class FalseAlarms:
     """The chance that each family of tests raises a false alarm. Together they make 5%."""
 
     verdict: float = 0.0025
-    at_threshold: float = 0.005
+    at_threshold: float = 0.004
     approved: float = 0.0025
     target: float = 0.0025
     bands: float = 0.0025
     buckets: float = 0.0025
-    ratios: float = 0.005
+    ratios: float = 0.004
     ranking: float = 0.0025
     segments: float = 0.005
     segment_routing: float = 0.005
     classes: float = 0.0025
     changes: float = 0.005
     group_changes: float = 0.0025
+    causes: float = 0.002
     onset: float = 0.0015
     bad_spots: float = 0.001
     last_certificate: float = 0.0025

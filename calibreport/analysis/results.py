@@ -7,6 +7,7 @@ from typing import Any
 
 from calibreport.analysis.by_group.changes import GroupChange
 from calibreport.analysis.by_group.trends import GroupTrend
+from calibreport.analysis.causes.cause import Cause
 from calibreport.analysis.classes import Classes
 from calibreport.analysis.finding import Answer, Finding
 from calibreport.analysis.honesty.headline import Headline
@@ -52,6 +53,7 @@ class Results(Measures, Headline):
     silence: Silence | None
     onset: Onset | None
     bad_spots: list[BadSpot]
+    causes: list[Cause]
     segments: list[Segment]
     classes: Classes | None
     periods: list[Period]

@@ -9,6 +9,7 @@ from calibreport.analysis.finding import Doubt, Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import (
     calibration,
+    causes,
     classes,
     events,
     evidence,
@@ -29,6 +30,7 @@ from calibreport.wording import Wording
 
 RULES = rules_in(
     calibration,
+    causes,
     classes,
     events,
     evidence,

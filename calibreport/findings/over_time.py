@@ -61,7 +61,7 @@ def changed_within_period(results: Results, _: Wording) -> Observation | None:
 
 @rule(rank=11, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
 def bad_days(results: Results, _: Wording) -> Observation | None:
-    spot = next((spot for spot in results.bad_spots if spot.days), None)
+    spot = next(iter(results.bad_spots), None)
     if spot is None:
         return None
     days = ", ".join(_.day(day, "d MMM") for day in spot.days[-_DAYS_LISTED:])

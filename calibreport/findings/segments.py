@@ -4,6 +4,7 @@ from calibreport.analysis.budget import WARNING_GAP, Gap
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
+from calibreport.findings.causes import columns_with_a_cause, correct_groups, review_groups
 from calibreport.findings.rule import Observation, rule, severity_of
 from calibreport.grades import Severity, Verdict
 from calibreport.privacy import Cell, Policy
@@ -13,6 +14,7 @@ from calibreport.wording import WITHHELD, Wording
 @rule(rank=100, doubt=Doubt.SOME_DECISIONS)
 def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
     found = [segment for segment in results.segments if segment.worse_calibration]
+    found = [segment for segment in found if segment.column not in columns_with_a_cause(results)]
     if not found:
         return None
     worst = max(found, key=lambda segment: segment.ece_at_least)
@@ -30,36 +32,10 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
             segment=name,
             points=_.decimal((worst.ece or 0) * 100, 0),
         )
-    if worst.leaning is Leaning.OVERCONFIDENT:
-        action = _review_groups(_)
-    else:
-        action = Action("correct_groups", _("Correct the confidence of these groups separately."))
+    action = review_groups(_) if worst.leaning is Leaning.OVERCONFIDENT else correct_groups(_)
     severity = Severity.CRITICAL if worst.verdict is Verdict.MISLEADING else Severity.WARNING
     text = _with_others(text, len(found) - 1, _)
     return Observation(severity, text, action, details=_why_unnamed(results, _, worst))
-
-
-@rule(rank=105, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
-def bad_values(results: Results, _: Wording) -> Observation | None:
-    """Of a column that the user did not name, so the Tally has its values only as hashes."""
-    spot = next((spot for spot in results.bad_spots if not spot.days), None)
-    if spot is None:
-        return None
-    real, stated = _.percents_apart(spot.accuracy, spot.confidence, None)
-    text = _.ngettext(
-        "For {n} value of {column} ({share} of checks) it says {stated} and is right {real} of "
-        "the time.",
-        "For {n} values of {column} ({share} of checks) it says {stated} and is right {real} of "
-        "the time.",
-        spot.values,
-        column=spot.column,
-        share=_.percent(spot.share),
-        stated=stated,
-        real=real,
-    )
-    advice = _("Audit again with --by {column} to see which.", column=spot.column)
-    severity = Severity.CRITICAL if spot.is_critical else Severity.WARNING
-    return Observation(severity, text, Action("audit_by_column", advice))
 
 
 @rule(rank=110, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
@@ -84,7 +60,7 @@ def segment_threshold(results: Results, _: Wording) -> Observation | None:
     others = sum(not one.worse_calibration for one, _gap in unsafe if one is not worst)
     text = _with_others(text, others, _)
     details = _why_unnamed(results, _, worst)
-    return Observation(severity_of(worst_gap), text, _review_groups(_), details=details)
+    return Observation(severity_of(worst_gap), text, review_groups(_), details=details)
 
 
 @rule(rank=120, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
@@ -117,11 +93,6 @@ def _worst_that_leans(results: Results, column: str, leaning: Leaning) -> Segmen
 
 def _why_unnamed(results: Results, _: Wording, *segments: Segment) -> str:
     return Policy(results).explain(_, *map(Cell.of_segment, segments))
-
-
-def _review_groups(_: Wording) -> Action:
-    text = _("Have people review these groups’ decisions, and find out what is different there.")
-    return Action("review_groups", text)
 
 
 def _with_others(text: str, others: int, _: Wording) -> str:

@@ -126,7 +126,7 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
             )
             evidence += Evidence(cells=seen, join=join)
             hashes.append(decisions.select(label_use()).to_series())
-    decisions = _screened(_with_searched_cells(decisions, batch, plan), plan)
+    decisions = _with_searched_cells(_screened(decisions, plan), batch, plan)
 
     if plan.repeated is None:
         return _Part(use(decisions), replace(evidence, hashes=(sorted_hashes(hashes),)))
@@ -160,7 +160,8 @@ def _with_searched_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> p
         return decisions
     cells = {name: batch.cells[field] for name, field in _searched_fields(plan).items()}
     draw = draws(decisions, cells, ids_differ=plan.repeated is None)
-    return decisions.with_columns(draw, *cells.values())
+    # Unlike `with_columns`, this does not copy cells that came in several chunks.
+    return decisions.with_columns(draw).hstack(list(cells.values()))
 
 
 def _without_false_ids(

@@ -20,7 +20,7 @@ from calibreport.log.counting.ranges import ValueCounts, in_ranges
 from calibreport.log.counting.sample import SampleTotals
 from calibreport.log.counting.segments import SegmentTotals
 from calibreport.log.counting.totals import Counted, Totals
-from calibreport.log.decisions.schema import Field, Frame, Status, collected
+from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, collected
 from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
@@ -80,7 +80,11 @@ def _count_clusters(
         return {}
     positions = range(len(plan.clusters))
     rows = keep(with_cluster_terms(decisions, plan.layout, positions))
-    return {at: count_clusters(rows, at, plan.layout) for at in positions}
+    # A column of measurements has no clusters, so all such columns have the same sums.
+    filled = collected(rows.select(nw.col(*map(cluster_field, positions)).count())).row(0)
+    alike = [at if filled[at] else filled.index(0) for at in positions]
+    counted = {at: count_clusters(rows, at, plan.layout) for at in set(alike)}
+    return {at: counted[first] for at, first in enumerate(alike)}
 
 
 def count_sharing_ids(decisions: Frame) -> int:

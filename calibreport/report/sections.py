@@ -23,6 +23,7 @@ from calibreport.grades import Verdict
 from calibreport.privacy import named_segments
 from calibreport.report import provenance, side_sentences, tables
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
+from calibreport.report.causes import cause_table
 from calibreport.report.charts import Charts
 from calibreport.report.classes import class_page
 from calibreport.report.differences import in_readers_words
@@ -133,6 +134,10 @@ class Sections:
         has_series = len(months) > 1 or len(results.weeks) > 1
         is_empty = not (results.rows.labelled and has_series)
         return self._section("changes", is_empty=is_empty, months=months)
+
+    def causes(self) -> Section:
+        table = cause_table(self._results, self._words)
+        return self._section("causes", is_empty=not self._results.causes, **table)
 
     def segments(self) -> Section:
         page = tables.segment_page(self._results)

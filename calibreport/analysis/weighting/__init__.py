@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibreport.analysis.weighting.bad_spots import BadSpot
-from calibreport.analysis.weighting.dependence import Dependence, find_bad_spots, find_dependences
+from calibreport.analysis.weighting.bad_spots import BadSpot, bad_spot
+from calibreport.analysis.weighting.dependence import Dependence, find_dependences
 from calibreport.analysis.weighting.left_out import LeftOutRows, put_back
 from calibreport.analysis.weighting.one_sided import Selection, one_sided
 from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.analysis.weighting.timeline import read_timeline
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
-from calibreport.dates import day_number
+from calibreport.dates import day_number, day_of
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Integers
 from calibreport.tally import BY_MONTH_AND_SEGMENT, Cells, Key, Segmentation, Tally
@@ -89,9 +89,17 @@ class Weighting:
         return next(iter(self._dependences), None)
 
     @property
+    def dependences(self) -> list[Dependence]:
+        return self._dependences
+
+    @property
     def bad_spots(self) -> list[BadSpot]:
-        dependences = [] if self.selection else self._dependences
-        return find_bad_spots(self._tally, self.timeline, dependences)
+        timeline = self.timeline
+        if not len(timeline.bad_days):
+            return []
+        days = [day_of(day).isoformat() for day in timeline.bad_days.tolist()]
+        is_bad = np.isin(timeline.days, timeline.bad_days)
+        return [bad_spot(self._tally.origin.columns[Role.TIME], timeline.outcomes, is_bad, days)]
 
     @property
     def extract(self) -> WeightedTable:

@@ -1,4 +1,4 @@
-"""A few days, or a few values of a column, that are a fault and must not pass for noise."""
+"""A few days that are a fault and must not pass for noise."""
 
 from dataclasses import dataclass
 
@@ -20,11 +20,10 @@ from calibreport.statistics.sums import kish_size
 
 @dataclass(frozen=True)
 class BadSpot(Record):
-    """The labelled decisions of those days or values together."""
+    """The labelled decisions of those days together."""
 
     column: str
-    days: list[str]  # Empty unless the column is the time.
-    values: int
+    days: list[str]
     n: int
     share: float
     confidence: float
@@ -59,7 +58,6 @@ def bad_spot(column: str, outcomes: Outcomes, is_bad: Mask, days: list[str]) -> 
     return BadSpot(
         column=column,
         days=days,
-        values=len(bad),
         n=round(bad.count.sum()),
         share=rounded(bad.weight.sum() / outcomes.weight.sum()),
         confidence=rounded(bad.stated.sum() / bad.weight.sum()),

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibreport.analysis.budget import SMALLEST_SHARE
 from calibreport.analysis.records import Record
-from calibreport.analysis.weighting.bad_spots import BadSpot, are_bad, bad_spot
 from calibreport.analysis.weighting.echoes import echoes_the_row, is_filled_with_the_label
 from calibreport.analysis.weighting.outcomes import (
     AS_EVENTS,
@@ -17,7 +15,6 @@ from calibreport.analysis.weighting.outcomes import (
     outcomes_by_key,
 )
 from calibreport.analysis.weighting.timeline import Timeline
-from calibreport.dates import day_of
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Floats, ratio
 from calibreport.statistics.clusters.dependence import chance_if_independent, design_effect
@@ -76,32 +73,6 @@ def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
         if candidate.is_named or effects.max() >= _LEAST_EFFECT:
             found.append(Dependence(candidate.column, *effects.round(3).tolist()))
     return sorted(found, key=lambda one: -one.design_effect)
-
-
-def find_bad_spots(
-    tally: Tally, timeline: Timeline, dependences: list[Dependence]
-) -> list[BadSpot]:
-    """The bad days, and the bad values of the strongest dependence that no segments account for.
-
-    Those values still widen the intervals: they may be a few of many customers.
-    """
-    spots = []
-    if len(timeline.bad_days):
-        days = [day_of(day).isoformat() for day in timeline.bad_days.tolist()]
-        is_bad = np.isin(timeline.days, timeline.bad_days)
-        spots.append(bad_spot(tally.origin.columns[Role.TIME], timeline.outcomes, is_bad, days))
-    searched = {one.column: one for one in tally.clusters if not one.is_named}
-    for column in (one.column for one in dependences if one.column in searched):
-        outcomes = outcomes_by_cluster(searched[column])
-        weight = outcomes.weight.sum(-1)
-        # Small values cannot show how far the large ones scatter.
-        is_large = weight >= SMALLEST_SHARE * weight.sum()
-        is_bad = np.zeros_like(is_large)
-        # A value that is never right more likely records the outcome than causes it.
-        is_bad[is_large] = are_bad(outcomes[is_large], outcomes.hits.sum(-1)[is_large] > 0)
-        if is_bad.any():
-            return [*spots, bad_spot(column, outcomes, is_bad, [])]
-    return spots
 
 
 def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:

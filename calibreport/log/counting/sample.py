@@ -20,6 +20,7 @@ from calibreport.log.counting.aggregation import (
     count_alike,
     key_column,
     merged,
+    unpacked,
     with_traits,
 )
 from calibreport.log.decisions.schema import (
@@ -33,7 +34,7 @@ from calibreport.log.decisions.schema import (
 from calibreport.log.decisions.searched import as_short_text, sampled_column
 from calibreport.origin import Rows
 from calibreport.statistics.arrays import ratio
-from calibreport.tally import NO_CLUSTER, Cells, Counting, Key, Sample, Table
+from calibreport.tally import NO_CLUSTER, PENDING, Cells, Counting, Key, Sample, Table
 
 # Enough labels to find a gap of 5 points in 4% of the decisions, in a fraction of a second.
 MOST_LABELLED = 50_000
@@ -55,12 +56,12 @@ class _Lowest:
     def is_whole(self) -> bool:
         return self._highest == _HIGHEST_DRAW
 
-    def candidates(self, decisions: Frame) -> Frame:
-        """Those that may still get in. Finding them touches none of the searched columns."""
+    def admits(self, decisions: Frame) -> nw.Expr:
+        """Which of them may still get in. Finding that touches none of the searched columns."""
         draw = nw.col(Field.DRAW)
         draws = decisions.filter(self._condition, draw <= self._highest).select(draw)
         self._lower_to(collected(draws.unique().sort(Field.DRAW).head(self._most + 1)).to_series())
-        return decisions.filter(self._condition, draw <= self._highest)
+        return self._condition & (draw <= self._highest)
 
     def add(self, counted: pl.DataFrame) -> None:
         self._parts.append(counted)
@@ -103,11 +104,14 @@ class SampleTotals:
             return
         cluster_fields = map(cluster_field, range(len(self._clusters)))
         kept = [Field.DRAW.value, *self._fields, *cluster_fields]
-        for lowest in (self._labelled, self._pending):
-            rows = with_traits(lowest.candidates(decisions), self._layout, self._counting, kept)
-            counted = count_alike(rows, kept, self._layout)
-            texts = [as_short_text(counted[field]).alias(field) for field in self._fields]
-            lowest.add(counted.with_columns(texts))
+        is_admitted = self._labelled.admits(decisions) | self._pending.admits(decisions)
+        rows = with_traits(decisions.filter(is_admitted), self._layout, self._counting, kept)
+        counted = count_alike(rows, kept, self._layout)
+        texts = [as_short_text(counted[field]).alias(field) for field in self._fields]
+        counted = counted.with_columns(texts)
+        is_pending = pl.Series(unpacked(counted[TRAITS])["outcome"] == PENDING)
+        self._labelled.add(counted.filter(~is_pending))
+        self._pending.add(counted.filter(is_pending))
 
     def sample(self, extract: Rows) -> Sample | None:
         if not self._columns:
@@ -125,7 +129,7 @@ class SampleTotals:
         }
         return Sample(
             cells=_scaled_up(cells, extract),
-            labels=cells.count * cells.labelled,
+            drawn=cells.count,
             day=rows[Field.DAY].cast(pl.Float64).to_numpy(),
             columns=columns,
             clusters=clusters,

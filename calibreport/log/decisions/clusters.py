@@ -23,13 +23,20 @@ def cluster_numbers(columns: Sequence[pl.Series], *, is_named: bool) -> pl.Serie
     some = as_text(cells.drop_nulls().head(LOOKED_AT))
     if not is_named and some.str.contains(FRACTION).any():
         return nulls(len(cells), pl.Int64)
-    texts = [pl.lit(as_text(column).str.strip_chars()) for column in columns]
-    is_blank = pl.all_horizontal(text.is_in(BLANKS).fill_null(True) for text in texts)
-    whole = texts[0].hash()
-    for seed, text in enumerate(texts[1:], start=1):
-        whole ^= text.hash(seed)
+    texts = [_stripped(as_text(column)) for column in columns]
+    whole, is_blank = pl.lit(0, pl.UInt64), pl.lit(True)
+    for seed, text in enumerate(texts):
+        hashes = pl.lit(text.hash(seed))
+        whole ^= hashes
+        # Hashes are much faster to look up than text.
+        is_blank &= hashes.is_in(pl.Series([*BLANKS, None]).hash(seed).implode())
     number = (whole % HASH_RANGE).cast(pl.Int64) + 2 * SMALL_NUMBERS
     if len(columns) == 1 and some.str.contains(r"^-?\d+$").any():
-        value = texts[0].cast(pl.Int64, strict=False)
+        value = pl.lit(texts[0].cast(pl.Int64, strict=False))
         number = pl.when(value.abs() < SMALL_NUMBERS).then(value + SMALL_NUMBERS).otherwise(number)
     return pl.select(pl.when(~is_blank).then(number)).to_series()
+
+
+def _stripped(text: pl.Series) -> pl.Series:
+    """Looking is far cheaper than stripping. A leading space sorts before "!"."""
+    return text.str.strip_chars() if ((text < "!") | text.str.ends_with(" ")).any() else text

@@ -42,7 +42,7 @@ def draws(decisions: pl.DataFrame, cells: Mapping[str, pl.Series], *, ids_differ
 
 def as_short_text(cells: pl.Series) -> pl.Series:
     text = as_text(cells)
-    if not (text.str.len_bytes() > LONGEST_VALUE).any():
+    if cells.dtype.is_numeric() or not (text.str.len_bytes() > LONGEST_VALUE).any():
         return text
     # A slice would keep the whole text in memory, and joining makes a copy.
     is_long = text.str.len_chars() > LONGEST_VALUE

@@ -1,0 +1,123 @@
+"""The finding that says where the confidence fails, by the log's other columns."""
+
+from calibreport.analysis.budget import CRITICAL_GAP, SMALLEST_SHARE, WARNING_GAP
+from calibreport.analysis.causes.cause import Among, Cause, Condition, Within
+from calibreport.analysis.finding import Action, Doubt, Placement
+from calibreport.analysis.results import Results
+from calibreport.findings.rule import Observation, rule
+from calibreport.grades import Severity
+from calibreport.privacy import Cell, Policy
+from calibreport.wording import WITHHELD, Wording
+
+_VALUES_LISTED = 4
+
+
+@rule(rank=95, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
+def cause_found(results: Results, _: Wording) -> Observation | None:
+    causes = sorted(_told(results), key=lambda one: list(Severity).index(_severity(one, results)))
+    if not causes:
+        return None
+    worst, *others = causes
+    text = _sentences(worst, results, _)
+    if others:
+        text += " " + _.ngettext(
+            "There is {n} more cause.", "There are {n} more causes.", len(others)
+        )
+    details = [*(_sentences(one, results, _) for one in others), _why_unnamed(causes, results, _)]
+    is_overconfident = worst.gap > 0 and not worst.is_of_event
+    action = review_groups(_) if is_overconfident else correct_groups(_)
+    return Observation(
+        _severity(worst, results), text, action, details=" ".join(filter(None, details))
+    )
+
+
+def columns_with_a_cause(results: Results) -> set[str]:
+    """Those for which a cause says more than the finding on their segments would."""
+    finer = [one for one in results.causes if one.is_grave and not _is_like_a_segment(one)]
+    return {condition.column for cause in finer for condition in cause.conditions}
+
+
+def _told(results: Results) -> list[Cause]:
+    """Leave out a cause that is only a flagged segment, since that has its own finding."""
+    flagged = {one.column for one in results.segments if one.worse_calibration}
+    flagged -= columns_with_a_cause(results)
+    return [
+        cause
+        for cause in results.causes
+        if not (_is_like_a_segment(cause) and cause.conditions[0].column in flagged)
+    ]
+
+
+def _is_like_a_segment(cause: Cause) -> bool:
+    return len(cause.conditions) == 1 and isinstance(cause.conditions[0], Among)
+
+
+def review_groups(_: Wording) -> Action:
+    return Action("review_groups", _("Have people review these decisions until that is fixed."))
+
+
+def correct_groups(_: Wording) -> Action:
+    return Action("correct_groups", _("Correct the confidence of these groups separately."))
+
+
+def described(cause: Cause, _: Wording) -> str:
+    first, *others = (_condition(condition, _) for condition in cause.conditions)
+    return _("{first} and {second}", first=first, second=others[0]) if others else first
+
+
+def _why_unnamed(causes: list[Cause], results: Results, _: Wording) -> str:
+    conditions = [one for cause in causes for one in cause.conditions if isinstance(one, Among)]
+    return Policy(results).explain(_, *map(Cell.of_condition, conditions))
+
+
+def _severity(cause: Cause, results: Results) -> Severity:
+    """It is critical if it is misleading by itself, or adds a point to the errors of the whole."""
+    gap = abs(cause.gap) if cause.is_of_event else cause.gap
+    is_misleading = gap > results.parameters.ece_limits[2]
+    if is_misleading or (gap >= CRITICAL_GAP and gap * cause.share >= SMALLEST_SHARE):
+        return Severity.CRITICAL
+    return Severity.WARNING if cause.is_grave else Severity.INFO
+
+
+def _sentences(cause: Cause, results: Results, _: Wording) -> str:
+    real, stated = figures_of(cause, _)
+    fields = {"cause": described(cause, _), "stated": stated, "real": real}
+    if cause.is_of_event:
+        text = _("For {cause}, it says {stated} and it happens {real} of the time.", **fields)
+    else:
+        text = _("For {cause}, it says {stated} and is right {real} of the time.", **fields)
+    shares = {"share": _.percent(cause.share), "errors": _.percent(cause.error_share)}
+    if cause.is_of_event or cause.gap < 0 or not cause.error_share:
+        size = _("That is {share} of decisions.", share=shares["share"])
+    elif results.parameters.is_routing_given:
+        size = _(
+            "That is {share} of decisions and {errors} of the errors that go through.", **shares
+        )
+    else:
+        size = _("That is {share} of decisions and {errors} of the errors.", **shares)
+    return f"{text} {size}"
+
+
+def figures_of(cause: Cause, _: Wording) -> tuple[str, str]:
+    """What happened and what was stated. A small risk gets the digits that show its ratio."""
+    is_small_risk = abs(cause.gap) < WARNING_GAP
+    bounds = (min(cause.accuracy, cause.confidence), max(cause.accuracy, cause.confidence))
+    return _.percents_apart(cause.accuracy, cause.confidence, bounds if is_small_risk else None)
+
+
+def _condition(condition: Condition, _: Wording) -> str:
+    column = condition.column
+    if isinstance(condition, Within):
+        low, high = _.number(condition.low or 0), _.number(condition.high or 0)
+        if condition.low is None:
+            return _("{column} under {high}", column=column, high=high)
+        if condition.high is None:
+            return _("{column} of {low} or more", column=column, low=low)
+        return _("{column} from {low} to under {high}", column=column, low=low, high=high)
+    first, *others = condition.values
+    if not others:
+        return _.segment(column, first)
+    if first is WITHHELD or len(condition.values) > _VALUES_LISTED:
+        return _("{n} values of {column}", n=_.count(len(condition.values)), column=column)
+    listed = ", ".join([_.segment(column, first), *map(_.segment_value, others[:-1])])
+    return _("{first} or {last}", first=listed, last=_.segment_value(others[-1]))
