@@ -22,7 +22,7 @@ from calibreport.wording import Wording
 OLD = ROOT / "tests" / "own-report-0.1.0"
 OLD_NOTEBOOK = OLD / "notebooks" / "audit.ipynb"
 SECTIONS = (
-    *("masthead", "summary", "calibration", "routing", "changes", "segments"),
+    *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
     *("labels", "remedy", "findings", "appendix", "provenance"),
 )
 

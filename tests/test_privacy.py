@@ -24,7 +24,7 @@ from calibreport.origin import Origin
 from calibreport.report.terminal import terminal_summary
 
 SECTIONS = (
-    *("masthead", "summary", "calibration", "routing", "changes", "segments"),
+    *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
     *("labels", "remedy", "findings", "appendix", "provenance"),
 )
 CLASS = "canary-class"

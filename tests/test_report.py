@@ -20,7 +20,7 @@ from calibreport.origin import Fault
 from calibreport.wording import Wording
 
 SECTIONS = (
-    *("style", "masthead", "summary", "calibration", "routing", "changes", "segments"),
+    *("style", "masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
     *("labels", "remedy", "findings", "appendix", "provenance"),
 )
 TYPED = [

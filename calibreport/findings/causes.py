@@ -1,18 +1,21 @@
 """The finding that says where the confidence fails, by the log's other columns."""
 
+import shlex
+
 from calibreport.analysis.budget import CRITICAL_GAP, SMALLEST_SHARE, WARNING_GAP
 from calibreport.analysis.causes.cause import Among, Cause, Condition, Within
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
+from calibreport.options.parameters import flag
 from calibreport.privacy import Cell, Policy
 from calibreport.wording import WITHHELD, Wording
 
 _VALUES_LISTED = 4
 
 
-@rule(rank=95, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
+@rule(rank=15, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
 def cause_found(results: Results, _: Wording) -> Observation | None:
     causes = sorted(_told(results), key=lambda one: list(Severity).index(_severity(one, results)))
     if not causes:
@@ -23,9 +26,9 @@ def cause_found(results: Results, _: Wording) -> Observation | None:
         text += " " + _.ngettext(
             "There is {n} more cause.", "There are {n} more causes.", len(others)
         )
-    details = [*(_sentences(one, results, _) for one in others), _why_unnamed(causes, results, _)]
-    is_overconfident = worst.gap > 0 and not worst.is_of_event
-    action = review_groups(_) if is_overconfident else correct_groups(_)
+    details = [*(_sentences(one, results, _) for one in others), how_to_name(causes, results, _)]
+    is_unsafe = worst.gap > 0 and worst.is_grave and not worst.is_of_event
+    action = review_groups(_) if is_unsafe else correct_groups(_)
     return Observation(
         _severity(worst, results), text, action, details=" ".join(filter(None, details))
     )
@@ -65,9 +68,15 @@ def described(cause: Cause, _: Wording) -> str:
     return _("{first} and {second}", first=first, second=others[0]) if others else first
 
 
-def _why_unnamed(causes: list[Cause], results: Results, _: Wording) -> str:
+def how_to_name(causes: list[Cause], results: Results, _: Wording) -> str:
+    """What would put the values in the shared files, if those leave any out."""
+    policy = Policy(results)
     conditions = [one for cause in causes for one in cause.conditions if isinstance(one, Among)]
-    return Policy(results).explain(_, *map(Cell.of_condition, conditions))
+    private = [one.column for one in conditions if not policy.may_quote(Cell.of_condition(one))]
+    if not private:
+        return ""
+    options = " ".join(shlex.join([flag("by"), column]) for column in dict.fromkeys(private))
+    return _("To have the values in the report, audit again with {options}.", options=options)
 
 
 def _severity(cause: Cause, results: Results) -> Severity:

@@ -1,5 +1,6 @@
 """Findings on whether there are enough labels, and in the right places."""
 
+from calibreport.analysis.causes.cause import Within
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.rule import Observation, rule
@@ -88,6 +89,9 @@ def dependent_decisions(results: Results, _: Wording) -> Observation | None:
     dependence = results.dependence
     if dependence is None or dependence.event_design_effect < _NOTABLE_DESIGN_EFFECT:
         return None
+    conditions = [one for cause in results.causes for one in cause.conditions]
+    if any(isinstance(one, Within) and one.column == dependence.column for one in conditions):
+        return None  # The cause says better why errors go together by that number.
     labelled = results.rows.labelled
     fields = {
         "n": _.count(labelled),
