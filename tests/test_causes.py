@@ -149,7 +149,9 @@ SILENT = {
         P - 0.2 * (np.arange(ROWS) > 6_000),
         seq=np.arange(ROWS),
         sent=np.datetime64("2026-12-01") + np.arange(ROWS) // 2_000,
-        note=np.char.add("a note that goes on for many more words ", (np.arange(ROWS) // 2_000).astype(str)),
+        note=np.char.add(
+            "a note that goes on for many more words ", (np.arange(ROWS) // 2_000).astype(str)
+        ),
     ),
 }
 

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from calibreport.analysis.causes.cause import Among, Cause
+from calibreport.analysis.causes.cause import Cause
 from calibreport.analysis.results import Results
 from calibreport.findings.causes import described, figures_of, how_to_name
-from calibreport.options.parameters import flag
-from calibreport.wording import WITHHELD, Wording
+from calibreport.wording import Wording
 
 
 class CauseRow(NamedTuple):

@@ -128,7 +128,10 @@ class _Outcomes:
     def _views(self) -> list[tuple[Floats, Floats]]:
         """Whether each row had the bad outcome, and the chance that it stated of that."""
         cells, folded = self._cells, self._cells.folded()
-        views = [((one.outcome == 0).astype(float), 1 - one.stated / one.weight) for one in (folded, cells)]
+        views = [
+            ((one.outcome == 0).astype(float), 1 - one.stated / one.weight)
+            for one in (folded, cells)
+        ]
         if not cells.needs_folding.any():
             return views[:1]
         return [*views, (1 - views[1][0], 1 - views[1][1])]

@@ -77,7 +77,8 @@ def plausible_cuts(labels: Labels, numbers: Floats, may_be_inside: Mask, sign: f
     Source: the likelihood interval of Hinkley (1970), Biometrika 57.
     """
     usual = labels.usual
-    variances = labels.count * usual * (1 - usual)
+    # Halfway between the variance without the fault and with it, as in a likelihood ratio.
+    variances = labels.count * (usual * (1 - usual) + (labels.outcome - usual) ** 2) / 2
     values, position = np.unique(-numbers[may_be_inside], return_inverse=True)
     surplus = np.bincount(position, (labels.count * (labels.outcome - usual))[may_be_inside])
     variance = np.bincount(position, variances[may_be_inside]).cumsum()
