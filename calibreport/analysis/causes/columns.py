@@ -140,7 +140,7 @@ class _Outcomes:
         splits = column.splits
         for is_bad, risk in self._views:
             terms = (np.ones_like(risk), is_bad, risk, risk * risk, is_bad * risk)
-            bins = np.array([np.bincount(splits.bin, self._count * term) for term in terms])
+            bins = np.array([np.bincount(splits.bin, self._count * term) for term in terms], float)
             always_bad = _is_always_bad(bins)
             sides = np.vstack([splits.members, ~splits.members, always_bad])
             if _follow_the_outcome(bins @ sides.T, bins @ ~sides.T, column.sampled).any():
