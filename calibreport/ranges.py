@@ -1,6 +1,8 @@
-"""A range of numbers as the value of a segment."""
+"""A range of numbers as the value of a segment, and round numbers for its ends."""
 
+from collections.abc import Iterator
 from decimal import Decimal
+from itertools import count
 from typing import Self
 
 
@@ -33,6 +35,25 @@ def in_order(value: str) -> tuple[bool, float]:
     if not isinstance(value, Range):
         return True, 0
     return False, float("-inf") if value.low is None else value.low
+
+
+def roundest(above: float, at_most: float) -> float:
+    """The roundest number between two others, and of equally round ones the most central."""
+    # The last digits of a coarse number differ between engines, and must not move a cut.
+    low, high = (Decimal(f"{end:.14g}") for end in (above, at_most))
+    if low == high:
+        return float(at_most)
+    for step in _steps_down_from(max(abs(low), abs(high))):
+        nearest = ((low + high) / 2 / step).to_integral_value() * step
+        for multiple in (nearest, nearest + step):
+            if low < multiple <= high:
+                return float(multiple) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+    raise AssertionError
+
+
+def _steps_down_from(size: Decimal) -> Iterator[Decimal]:
+    for power in count(size.adjusted() + 1, -1):
+        yield from (Decimal(unit).scaleb(power) for unit in ("1", "0.5"))
 
 
 def _digits(number: float | None) -> str:

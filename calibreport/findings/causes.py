@@ -10,6 +10,7 @@ from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.options.parameters import flag
 from calibreport.privacy import Cell, Policy
+from calibreport.ranges import Range
 from calibreport.wording import WITHHELD, Wording
 
 _VALUES_LISTED = 4
@@ -117,12 +118,7 @@ def figures_of(cause: Cause, _: Wording) -> tuple[str, str]:
 def _condition(condition: Condition, _: Wording) -> str:
     column = condition.column
     if isinstance(condition, Within):
-        low, high = _.number(condition.low or 0), _.number(condition.high or 0)
-        if condition.low is None:
-            return _("{column} under {high}", column=column, high=high)
-        if condition.high is None:
-            return _("{column} of {low} or more", column=column, low=low)
-        return _("{column} from {low} to under {high}", column=column, low=low, high=high)
+        return _.segment(column, Range(condition.low, condition.high))
     first, *others = condition.values
     if not others:
         return _.segment(column, first)

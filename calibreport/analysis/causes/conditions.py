@@ -1,6 +1,5 @@
 """The conditions that are tried on a column: its common values, and ranges with round edges."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from calibreport.analysis.causes.cause import Among, Condition, Within
+from calibreport.ranges import roundest
 from calibreport.statistics.arrays import Floats, Integers, Mask
 from calibreport.statistics.slices.screening import Splits
 from calibreport.tally import SampledColumn
@@ -114,17 +114,6 @@ def _edges(values: Floats, sizes: Floats) -> list[float]:
     at = np.searchsorted(sizes.cumsum(), np.array(_QUANTILES_OF_BOTH_ENDS) * sizes.sum())
     marks = values[np.unique(at)] if len(values) > len(at) else values
     return [roundest(low, high) for low, high in pairwise(marks)]
-
-
-def roundest(above: float, at_most: float) -> float:
-    for power in range(math.ceil(math.log10(max(abs(above), abs(at_most)))) + 1, -20, -1):
-        for step in (10.0**power, 10.0**power / 2):
-            nearest = round((above + at_most) / 2 / step)
-            for multiple in (nearest, nearest + 1):
-                edge = round(multiple * step, 1 - power)
-                if above < edge <= at_most:
-                    return edge + 0.0
-    return float(at_most)
 
 
 def _spelt(number: float) -> str:

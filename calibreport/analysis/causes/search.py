@@ -10,7 +10,8 @@ import numpy as np
 
 from calibreport.analysis.budget import FEWEST_ERRORS, SMALLEST_SHARE, WARNING_GAP
 from calibreport.analysis.causes.cause import Among, Condition, Within, is_multiple_of_risk
-from calibreport.analysis.causes.conditions import FEWEST_LABELS, Column, roundest
+from calibreport.analysis.causes.conditions import FEWEST_LABELS, Column
+from calibreport.ranges import roundest
 from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.rates import z_score
 from calibreport.statistics.slices.contrast import Contrast, Labels, contrast

@@ -4,10 +4,9 @@ One pass counts the column's values, and so shows where to cut. The next counts 
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
-from itertools import count, pairwise
+from itertools import pairwise
 
 import narwhals as nw
 import numpy as np
@@ -16,7 +15,7 @@ import polars as pl
 from calibreport.log.columns.quantities import Naming
 from calibreport.log.decisions.schema import Frame, segment_field
 from calibreport.log.decisions.values import MISSING_WORDS
-from calibreport.ranges import Range
+from calibreport.ranges import Range, roundest
 from calibreport.statistics.arrays import Floats
 
 MAX_SEGMENT_VALUES = 100_000
@@ -183,7 +182,7 @@ def _edges(numbers: Floats, counts: Floats) -> tuple[float, ...]:
         first, last = np.searchsorted(under[1:], band)
         # Where one number fills the whole band, as 0 may, the cut goes on either side of it.
         for start in (min(first, len(numbers) - 2), max(first - 1, 0)):
-            edge = _roundest(numbers[start], numbers[max(last, start + 1)])
+            edge = roundest(numbers[start], numbers[max(last, start + 1)])
             if not edges or np.diff(bounds([*edges, edge])).min() >= _FEWEST_IN_A_RANGE:
                 edges.append(edge)
                 return True
@@ -199,22 +198,3 @@ def _edges(numbers: Floats, counts: Floats) -> tuple[float, ...]:
         if not any(band[0] <= bound <= band[1] for bound in bounds(edges)):
             cut_within(band)
     return tuple(sorted(edges))
-
-
-def _roundest(above: float, at_most: float) -> float:
-    """The roundest number between two others, and of equally round ones the most central."""
-    # The last digits of a coarse number differ between engines, and must not move a cut.
-    low, high = (Decimal(f"{end:.14g}") for end in (above, at_most))
-    if low == high:
-        return float(at_most)
-    for step in _steps_down_from(max(abs(low), abs(high))):
-        nearest = ((low + high) / 2 / step).to_integral_value() * step
-        for multiple in (nearest, nearest + step):
-            if low < multiple <= high:
-                return float(multiple) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
-    raise AssertionError
-
-
-def _steps_down_from(size: Decimal) -> Iterator[Decimal]:
-    for power in count(size.adjusted() + 1, -1):
-        yield from (Decimal(unit).scaleb(power) for unit in ("1", "0.5"))

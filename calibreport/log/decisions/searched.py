@@ -6,7 +6,8 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
-from calibreport.log.columns.names import looks_like_id, may_tell_of_the_result, tells_the_result
+from calibreport.log.columns.names import may_tell_of_the_result, tells_the_result
+from calibreport.log.columns.quantities import Naming, naming_of
 from calibreport.log.columns.searched import SearchedColumn
 from calibreport.log.decisions.schema import Field, signed
 from calibreport.log.decisions.values import MISSING_WORDS, as_amount, as_key, as_text
@@ -55,7 +56,7 @@ def sampled_column(text: pl.Series, searched: SearchedColumn) -> SampledColumn |
     name, is_own = searched.name, searched.is_named or searched.column is None
     if not is_own and tells_the_result(name):
         return None
-    is_code = searched.column is None or looks_like_id(name)
+    is_code = searched.column is None or naming_of(name) is Naming.CODES
     numbers = None if is_code else _numbers(text)
     values, code = [], np.full(len(text), RARE_VALUE)
     if numbers is None or numbers.n_unique() <= _MOST_VALUES:
