@@ -24,8 +24,6 @@ from calibreport.python_inputs import sort_inputs
 if TYPE_CHECKING:
     from calibreport.pipeline.run import SavedReport
 
-SideOptions = Mapping[str, Any] | list[str] | tuple[str, ...] | str
-
 
 @dataclass(frozen=True, repr=False)
 class Comparison(ComparisonResults):
@@ -59,8 +57,8 @@ def compare(
     other: Any = None,
     /,
     *,
-    current: SideOptions | None = None,
-    candidate: SideOptions | None = None,
+    current: Any = None,
+    candidate: Any = None,
     config: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Comparison:
@@ -68,7 +66,7 @@ def compare(
 
     `data` is the current side's log and `other` the candidate's, in any form that `audit` takes
     but Spark. With one log, or with arrays, `current` and `candidate` say what differs. Each is a
-    dict of options, or a list of "NAME=VALUE":
+    dict of options, a list of "NAME=VALUE", or just that side's path or dataframe:
 
         compare("old.csv", "new.csv", threshold=0.9)
         compare(frame, current={"where": "llm=a"}, candidate={"where": "llm=b"})
@@ -78,8 +76,8 @@ def compare(
     """
     _refuse_audit_options(options)
     configured = read_config(Path(config), has_sides=True) if config else {}
-    own = dict(zip(Side, (current, candidate), strict=True))
-    given = {side: side_options(side, own[side]) for side in Side}
+    own = zip(Side, (current, candidate), strict=True)
+    given = {side: {"log": one} if _is_log(one) else side_options(side, one) for side, one in own}
     if other is None and not (any(given.values()) or configured.keys() & set(Side)):
         raise InputError(
             "There is only one side to compare. Give two logs, or say what differs, as in "
@@ -120,6 +118,13 @@ def assess_sides(counts: Counts, matchup: Matchup) -> Comparison:
     """The results of the counts that `read_sides` made with the same options."""
     results = comparison_of(counts, matchup, today(matchup.shared.timezone))
     return Comparison(**vars(results), counts=counts)
+
+
+def _is_log(side: Any) -> bool:
+    """Whether a side was given as its log, and not as its options."""
+    if isinstance(side, str):
+        return "=" not in side
+    return not isinstance(side, Mapping | list | tuple | None)
 
 
 def _refuse_audit_options(options: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 from support import real_log, refusal, report_folders, run, visible_text
 
-from calibreport import InputError, compare
+from calibreport import InputError, audit, compare
 from calibreport.archive.folders import stored_audits
 from calibreport.report.comparison.sections import ComparisonSections
 from calibreport.report.index import rebuild_index
@@ -110,6 +110,14 @@ def test_labels_that_follow_the_current_model_are_weighted_so_on_both_sides():
     assert result.candidate.error_rate == pytest.approx(1 - correct.mean(), abs=0.015)
 
 
+def test_days_without_labels_are_left_out_as_in_an_audit():
+    day = pl.date(2026, 11, 1) + pl.duration(days=pl.col("id") // 50)
+    label = pl.when(pl.col("id") < 2400).then("correct")
+    old, new = (side.with_columns(label, ts=day) for side in two_models())
+    current, routing = compare(current=old, candidate=new).current, audit(old).routing
+    assert (current.coverage, current.error_rate) == (routing.coverage, routing.error_rate)
+
+
 def test_copies_within_a_cluster_are_no_evidence():
     sides = two_models(150, advantage=0.5)
     copied = [
@@ -173,7 +181,7 @@ def test_shared_files_quote_no_filter_of_a_small_group():
     [
         ({}, "only one side"),
         ({"candidate": "llm=o3"}, "write where=llm=VALUE"),
-        ({"candidate": "new.csv"}, "must be NAME=VALUE"),
+        ({"candidate": ["new.csv"]}, "must be NAME=VALUE"),
         ({"candidate": "lang=es"}, "share one report"),
         ({"candidate": "confidence=absent"}, "For the candidate side"),
         ({"candidate": "pass_below=0.1"}, "Only one side has --pass-below"),
@@ -211,6 +219,7 @@ def test_each_cut_off_is_matched_by_itself():
     assert (result.choice, result.matching_threshold) == ("candidate", None)
     assert happened[new < matched.pass_below].mean() <= happened[old < 0.02].mean()
     assert happened[new >= matched.flag_above].mean() >= happened[old >= 0.6].mean()
+    assert matched.error_rate <= result.current.error_rate
     decided = (new < matched.pass_below) | (new >= matched.flag_above)
     assert matched.coverage == pytest.approx(decided.mean(), abs=0.001)
 

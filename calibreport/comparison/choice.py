@@ -74,7 +74,9 @@ def reason_for(counts: Counts, matches: list[Match], coverage: float) -> Reason:
 
     has_gain = gain.low > 0 and gain.estimate >= material
     is_better = has_gain and any(one.beats_own_curve for one in matches)
-    errs_less = gain.high >= 0 and all(one.errors_avoided >= _MATERIAL_SHARE for one in matches)
+    others = [one for one in matches if one.errors_avoided < _MATERIAL_SHARE]
+    loses_elsewhere = any(one.gain <= -material for one in others)
+    errs_less = gain.high >= 0 and len(others) < len(matches) and not loses_elsewhere
     if is_better or errs_less:
         if lost * (coverage + gain.estimate) > max(gain.estimate, material):
             return Reason.ROWS_LEFT_OUT

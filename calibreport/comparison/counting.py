@@ -33,6 +33,7 @@ from calibreport.log.counting.aggregation import (
     unpacked,
     with_traits,
 )
+from calibreport.log.counting.ranges import in_ranges
 from calibreport.log.decisions.schema import Field, collected, completed, lazy
 from calibreport.options.matchup import Matchup, Side
 from calibreport.statistics.arrays import Floats, Integers
@@ -40,7 +41,8 @@ from calibreport.tally import MILLION, Key, Table
 
 _CELL, _SPLIT = key_column(Key.ROW), key_column(Key.GROUP)
 _STEP, _GROUP, _LEADING, _PLACE = "step", "group", "leading", "place_of_cell"
-_KEYS = (_STEP, _GROUP, _SPLIT, _LEADING)
+_IS_KEPT = "is_kept"
+_KEYS = (_STEP, _GROUP, _SPLIT, _LEADING, _IS_KEPT)
 # Past this many, clusters share groups. Groups of whole clusters are independent too.
 _MOST_CLUSTERS = 256
 _TRAITS_OF_GATES = {Gate.THRESHOLD: "approved", Gate.PASS: "passed", Gate.FLAG: "flagged"}
@@ -93,14 +95,21 @@ def _with_traits(cases: Cases) -> _Side:
     plan = cases.plan
     weighting = Weighting(cases.tally, plan.parameters.first_day)
     value = ROUNDED if plan.parameters.has_cut_offs else ROUNDED_ROUTE
-    rows = with_traits(completed(lazy(cases.rows)), plan.layout, plan.counting, [value])
+    rows = with_traits(
+        in_ranges(completed(lazy(cases.rows)), plan.cuts), plan.layout, plan.counting, [value]
+    )
     keys = [split_of(cases, weighting).alias(_SPLIT), pl.lit(0).alias(_GROUP)]
-    keys.append(pl.lit(UNLINKED).alias(_LEADING))
+    days = cases.rows[Field.DAY].fill_null(0).to_numpy()
+    is_early = cases.rows[Field.OUTCOME].is_null().to_numpy() & weighting.is_without_labels_yet(
+        days
+    )
+    keys += [pl.lit(UNLINKED).alias(_LEADING), pl.Series(_IS_KEPT, ~is_early)]
     return _Side(cases, weighting, collected(rows).rename({value: _STEP}).with_columns(keys))
 
 
 def _weight(side: _Side) -> pl.Series:
-    return (side.cases.rows[Field.WEIGHT] * side.cases.rows[Field.COUNT]).alias("weight")
+    rows = side.cases.rows
+    return (rows[Field.WEIGHT] * rows[Field.COUNT] * side.rows[_IS_KEPT]).alias("weight")
 
 
 def _share_below(side: _Side, gate: Gate) -> float:
@@ -158,13 +167,12 @@ def _cells_of(side: _Side) -> tuple[WeightedTable, pl.DataFrame, Integers]:
     """The side's table, the keys and sums of its cells, and each row's cell, or -1 for none."""
     keys = [*_KEYS, TRAITS]
     counted = summed(lazy(side.rows), _KEYS, side.cases.plan.layout).sort(keys)
-    counted = counted.with_row_index(_CELL)
+    counted = counted.filter(_IS_KEPT).with_row_index(_CELL)
     cells = as_cells(counted, Table((Key.ROW, Key.GROUP)))
     versions = {None: cells, side.weighting.split_by: cells}
     weighted = side.weighting.by_class(versions)
     assert weighted  # It was given the version that its strata need.
     table = weighted.table
-    # The audit leaves out the pending decisions of days that have no labels yet.
     counted = counted[table.cells.key].with_row_index(_PLACE)
     if side.cases.plan.parameters.has_cut_offs:
         table = with_fine_strata(table)

@@ -64,10 +64,14 @@ def match(counts: Counts, gate: Gate, unknown: dict[Side, float]) -> Match:
     values = threshold_values(counts.sides[Side.CANDIDATE], gate)
     has_labels = levels.labels[:, 0] >= min(_FEWEST_LABELS, today.labels[1, 0])
     is_usable = has_labels & is_known(found.candidate)[:, 0] & (values <= 1)
-    fits = is_usable & (found.errors[:, 0] <= _SUM_NOISE)
+    is_allowed = np.ones(levels.count, dtype=bool)
+    if gate is Gate.FLAG and Gate.PASS in counts.gates:
+        # Flags are often mostly wrong, so more of them would raise the error rate of the whole.
+        is_allowed[: np.abs(gain).argmin()] = False
+    fits = is_allowed & is_usable & (found.errors[:, 0] <= _SUM_NOISE)
     best = _first(fits)
     proven = _first(fits & (errors_high < 0))
-    possible = _first(~(errors_low > 0))
+    possible = _first(is_allowed & ~(errors_low > 0))
 
     nothing = levels.count - 1
     return Match(

@@ -21,7 +21,7 @@ from calibreport.analysis.weighting.timeline import read_timeline
 from calibreport.analysis.weighting.uneven import disagreement, finer_strata, groupings
 from calibreport.dates import day_number, day_of
 from calibreport.origin import Role
-from calibreport.statistics.arrays import Integers
+from calibreport.statistics.arrays import Integers, Mask
 from calibreport.tally import BY_MONTH_AND_SEGMENT, Cells, Key, Segmentation, Tally
 
 # A cell's mean that is this close to its key, in proportion, differs only by the noise of adding.
@@ -82,6 +82,10 @@ class Weighting:
         later._plain = self._table(days, self._strata_of(days)[days.position])
         later._finer, later._chosen = [], None
         return later
+
+    def is_without_labels_yet(self, days: Integers) -> Mask:
+        """Whether the `extract` leaves out the pending decisions of each of these days."""
+        return self.timeline.is_unlabelled(days) & (self._kept_days is not None)
 
     @property
     def dependence(self) -> Dependence | None:

@@ -56,6 +56,8 @@ def setting_text(setting: Setting, _: Wording) -> str:
         return _("cut-off {low} for passing", low=low)
     if setting.pass_below is None:
         return _("cut-off {high} for flagging", high=high)
+    if low == high:
+        return _("cut-off {value}", value=low)
     return _("cut-offs {low} and {high}", low=low, high=high)
 
 
@@ -96,6 +98,15 @@ def _lead(results: ComparisonResults, _: Wording) -> str:
             today=_.percent(current.coverage),
             today_rate=_.fine_percent(current.error_rate),
         )
+    if matched and len(matched.points) == len(current.points) > 1:
+        figures += " " + _(
+            "Of the passed cases {events} are events, against {today_events}; of the flagged "
+            "cases {alarms} are false alarms, against {today_alarms}.",
+            events=_.fine_percent(matched.points[Gate.PASS].error_rate),
+            today_events=_.fine_percent(current.points[Gate.PASS].error_rate),
+            alarms=_.percent(matched.points[Gate.FLAG].error_rate),
+            today_alarms=_.percent(current.points[Gate.FLAG].error_rate),
+        )
     why = {
         Reason.FEWER_ERRORS: _("For as much as goes through today, it makes clearly fewer errors."),
         Reason.WITHIN_CHANCE: _("Chance could explain the difference."),
@@ -129,7 +140,7 @@ def _why_withheld(results: ComparisonResults, _: Wording) -> str:
 
 def _gain(results: ComparisonResults, _: Wording) -> str:
     gain, bounds = results.coverage_gain, results.coverage_gain_interval
-    if gain is None or bounds is None:
+    if gain is None or bounds is None or not any(bounds):
         return ""
     digits = int(0 < abs(gain) < _NEEDS_A_DECIMAL or bounds[1] - bounds[0] < _NEEDS_A_DECIMAL)
 
@@ -149,6 +160,8 @@ def _gain(results: ComparisonResults, _: Wording) -> str:
 def _unchanged(results: ComparisonResults, _: Wording) -> str:
     candidate, matched = results.candidate, results.candidate.matched
     setting = setting_text(candidate, _)
+    if matched and setting_text(matched, _) == setting:
+        return ""
     if not candidate.approved_total:
         text = _("With {setting}, the candidate would let nothing through.", setting=setting)
     elif candidate.error_rate is None:
