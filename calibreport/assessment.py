@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from calibreport.analysis.advice import advise
+from calibreport.analysis.advice.correction import made_safe
 from calibreport.analysis.by_group.changes import explain_change
 from calibreport.analysis.by_group.months import ColumnMonths, EarlierParts
 from calibreport.analysis.by_group.trends import with_flagged
@@ -89,6 +91,8 @@ def results_of(
     ]
     group_change = explain_change(comparison, columns, is_routing_given=parameters.is_routing_given)
     changed = group_change.groups if group_change else []
+    advice = None if is_withheld else advise(tally, weighting, routing, parameters)
+    remedy = NO_REMEDY if silence else find_remedy(weighting, headline.unknown_share, bins)
     results = Results(
         **vars(headline),
         **vars(audit_measures(weighting.by_stated, bins)),
@@ -97,6 +101,8 @@ def results_of(
         period=period_name(parameters, span),
         rows=tally.rows,
         routing=routing,
+        advice=advice,
+        absent_groups=list(tally.absent_groups),
         routing_axis=audit_routing_axis(tally, weighting),
         strata=weighting.describe(),
         strata_split_by=weighting.split_by,
@@ -118,7 +124,7 @@ def results_of(
             changed, segments, columns, is_routing_given=parameters.is_routing_given
         ),
         risks=audit_risks(weighting, tally.counting),
-        remedy=NO_REMEDY if silence else find_remedy(weighting, headline.unknown_share, bins),
+        remedy=made_safe(remedy, advice, tally, weighting, parameters),
         findings=[],
         answer=UNANSWERED,
         origin=tally.origin,

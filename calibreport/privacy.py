@@ -8,7 +8,7 @@ withholds all text that is not declared below, so a new field of the results is 
 added to `_NEVER_CELLS`, or to `_cell_in` if its value may sometimes be quoted.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from enum import Enum
@@ -30,9 +30,15 @@ from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import flag
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Overruled, Role
-from calibreport.shareable import SMALLEST_GROUP, shareable_filters, shareable_name
+from calibreport.shareable import (
+    SMALLEST_GROUP,
+    shareable_filters,
+    shareable_name,
+    shareable_thresholds,
+)
 from calibreport.wording import WITHHELD, Wording
 
 _NOT_TEXT = (int, float, NoneType, Enum, date)
@@ -63,7 +69,8 @@ _NEVER_CELLS: dict[type, set[str]] = {
     BadSpot: {"column", "days"},
     Onset: {"first_day"},
     Comparison: {"before", "now"},
-    Remedy: {"map"},
+    Remedy: {"map", "harms"},
+    GroupThreshold: {"column"},
 }
 
 
@@ -114,6 +121,7 @@ class Policy:
         columns = results.origin.columns
         named = [
             *options.by,
+            *(group.column for group in results.counting.threshold_for),
             *(column for column, _value in options.where),
             *(column for role, column in columns.items() if role in self._named_roles),
         ]
@@ -124,6 +132,16 @@ class Policy:
         if results.classes and results.classes.count:
             self._always_shown.append(results.classes.column.casefold())
         self.origin = results.origin
+        given = results.counting.threshold_for
+        self._small_groups = {
+            (group.column, group.value)
+            for group, shown in zip(given, thresholds_of(given, results), strict=True)
+            if shown.value is WITHHELD
+        }
+
+    def cell_of_group(self, group: GroupThreshold) -> Cell:
+        """A group that the audit itself sets apart is always large."""
+        return Cell(group.column, (group.column, group.value) not in self._small_groups, "by")
 
     def may_quote(self, cell: Cell) -> bool:
         if cell.is_stated_class or (cell.column and cell.column.casefold() in self._always_shown):
@@ -150,7 +168,11 @@ def without_private_cells(results: Results) -> Results:
     own_fields = {field.name: results[field.name] for field in fields(Results)}
     own_fields |= {
         "findings": [],
-        "parameters": replace(results.parameters, where=filters_of(results)),
+        "parameters": replace(
+            results.parameters,
+            where=filters_of(results),
+            threshold_for=thresholds_of(results.parameters.threshold_for, results),
+        ),
         "origin": _without_partition_values(results.origin),
     }
     copy: Results = _screened(Results(**own_fields), Policy(results))
@@ -167,6 +189,11 @@ def filters_of(results: Results) -> tuple[tuple[str, str], ...]:
     return shareable_filters(results.parameters.where, results.rows.in_extract, groups)
 
 
+def thresholds_of(given: Iterable[GroupThreshold], results: Results) -> tuple[GroupThreshold, ...]:
+    groups = ((one.column, one.value, one.n + one.pending) for one in results.segments)
+    return shareable_thresholds(given, groups)
+
+
 def _without_partition_values(origin: Origin) -> Origin:
     """A file's name includes the folders below the one that the user named."""
     inputs = [replace(file, name=shareable_name(file.name)) for file in origin.inputs]
@@ -178,8 +205,11 @@ def _without_partition_values(origin: Origin) -> Origin:
     return replace(origin, inputs=inputs, files_left_out=unread, left_out=left_out)
 
 
-def _cell_in(record: Any, name: str, origin: Origin) -> Cell | None:
+def _cell_in(record: Any, name: str, policy: Policy) -> Cell | None:
     """The fields whose value may be quoted if the policy allows."""
+    origin = policy.origin
+    if isinstance(record, GroupThreshold) and name == "value":
+        return policy.cell_of_group(record)
     if isinstance(record, Segment) and name == "value":
         return Cell.of_segment(record)
     if isinstance(record, GroupTrend) and name == "value":
@@ -212,7 +242,7 @@ def _screened(value: Any, policy: Policy) -> Any:
     changes = {}
     record_type: type = type(value)
     for name in _fields_to_screen(record_type):
-        cell = _cell_in(value, name, policy.origin)
+        cell = _cell_in(value, name, policy)
         if cell is None or not policy.may_quote(cell):
             changes[name] = _screened(getattr(value, name), policy)
     return replace(value, **changes) if changes else value

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from calibreport.options.addresses import database_name, is_postgres
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.options.parsers import Pairs
 from calibreport.wording import WITHHELD
@@ -44,6 +45,28 @@ def shareable_filters(
         may_quote = decisions >= SMALLEST_GROUP and (is_whole_extract or is_large)
         pairs.append((column, value if may_quote else WITHHELD))
     return tuple(pairs)
+
+
+def shareable_thresholds(
+    given: Iterable[GroupThreshold], groups: Iterable[tuple[str, str, int]]
+) -> tuple[GroupThreshold, ...]:
+    """Those of --threshold-for, with the values that `groups` do not show to be large withheld."""
+    given = list(given)
+    if not given:
+        return ()
+    groups = list(groups)
+    exact = {(column.casefold(), value): n for column, value, n in groups}
+    # A predicted class may be spelt in any case.
+    folded = {(column.casefold(), value.casefold()): n for column, value, n in groups}
+
+    def size(group: GroupThreshold) -> int:
+        column = group.column.casefold()
+        return exact.get((column, group.value), folded.get((column, group.value.casefold()), 0))
+
+    return tuple(
+        group if size(group) >= SMALLEST_GROUP else replace(group, value=WITHHELD)
+        for group in given
+    )
 
 
 def shareable_path(path: str) -> str:

@@ -73,6 +73,7 @@ def audit(
     settled_after: int | None = None,
     where: str | Sequence[str] | Mapping[str, object] | None = None,
     threshold: float | None = None,
+    threshold_for: str | Sequence[object] | Mapping[str, object] | None = None,
     pass_below: float | None = None,
     flag_above: float | None = None,
     target_error: float | None = None,
@@ -84,6 +85,7 @@ def audit(
     fail_on: Literal["misleading", "needs_attention", "inconclusive"] | None = None,
     name: str | None = None,
     title: str | None = None,
+    cost_unit: str | None = None,
     lang: str | None = "en",
     format: Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]] | None = ("html", "pdf"),
     out: str | PathLike[str] | None = "reports",
@@ -215,6 +217,8 @@ def audit(
     -----
     threshold : float
         Decisions at or above it go through; if unset, 0.85 as an example.
+    threshold_for : str | Sequence[object] | Mapping[str, object]
+        That group's own threshold; :review in place of :N sends all of it to review.
     pass_below : float
         For an event, in place of `threshold`: cases under it are passed as a no.
     flag_above : float
@@ -240,6 +244,8 @@ def audit(
         Names the folder and links the months; if unset, the log's name without its date.
     title : str
         The report's heading.
+    cost_unit : str
+        The unit of `error_cost` and `review_cost`, such as EUR or minutes.
     lang : str, default "en"
         En, es, or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
@@ -279,6 +285,7 @@ def save(
     *,
     name: str | None = None,
     title: str | None = None,
+    cost_unit: str | None = None,
     lang: str | None = "en",
     format: Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]] | None = ("html", "pdf"),
     organisation: str | None = None,
@@ -301,6 +308,8 @@ def save(
         Names the folder and links the months; if unset, the log's name without its date.
     title : str
         The report's heading.
+    cost_unit : str
+        The unit of `error_cost` and `review_cost`, such as EUR or minutes.
     lang : str, default "en"
         En, es, or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")

@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.ranges import Range
 from calibreport.statistics.arrays import Floats, Integers, Mask
@@ -216,6 +217,8 @@ class Counting:
     pass_below: float | None
     flag_above: float | None
     options: Mapping[str, Any]  # All that shaped the reading; see `Parameters.reading_options`.
+    # Each column is that of a segmentation. A decision in several groups must satisfy them all.
+    threshold_for: tuple[GroupThreshold, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -339,6 +342,7 @@ class Tally:
     service: Service | None = None  # Set where the log holds a service's raw responses.
     classes: ClassTables | None = None
     sample: Sample | None = None  # None where there is no column to search.
+    absent_groups: tuple[GroupThreshold, ...] = ()  # Of `Counting.threshold_for`, with no decision.
 
     @property
     def by_stated(self) -> Cells:

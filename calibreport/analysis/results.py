@@ -5,6 +5,7 @@ from datetime import date
 from enum import Enum
 from typing import Any
 
+from calibreport.analysis.advice import Advice
 from calibreport.analysis.by_group.changes import GroupChange
 from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.causes.cause import Cause
@@ -26,6 +27,7 @@ from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.analysis.weighting.strata import Stratum
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.tally import Counting
@@ -44,6 +46,8 @@ class Results(Measures, Headline):
     period: str  # "2026-12", "2026-01-01_2026-03-31" or "undated"
     rows: Rows
     routing: Routing
+    advice: Advice | None
+    absent_groups: list[GroupThreshold]  # Those of --threshold-for that have no decision.
     routing_axis: RoutingAxis | None
     strata: list[Stratum]
     strata_split_by: str | None  # A column over which labels are so uneven that it has strata.

@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+from scipy.special import ndtr
 
 from calibreport.analysis.budget import MOST_DOUBTFUL, MOST_UNKNOWN
 from calibreport.analysis.records import Interval
 from calibreport.grades import Verdict
 from calibreport.statistics.calibration import Calibration
+from calibreport.statistics.rates import Rate
 
 # The ECEs that are negligible, acceptable and misleading.
 Limits = tuple[float, float, float]
@@ -23,6 +25,10 @@ _FINEST_PRECISION = 0.01
 _GROWTH = 1.15 ** np.arange(200)
 # A 95% interval reaches about this many standard errors to each side.
 _STANDARD_ERRORS = 2
+# The labels that are asked for aim to settle the verdict this often, in order to do so four times
+# in five, at each of this many ECEs within this many standard errors of the one seen.
+_CHANCE_TO_SETTLE, _ECES_TRIED, _PLAUSIBLE_ERRORS = 0.9, 21, 1.0
+_LEAST_SPREAD = 1e-12
 # Asking for fewer labels than these, or for a smaller increase, would change nothing.
 _FEWEST_TO_ASK = 20
 _LEAST_INCREASE = 0.2
@@ -55,13 +61,15 @@ def verdict(
     return Verdict.INCONCLUSIVE if is_open else graded
 
 
-def labels_needed(calibration: Calibration, noise_floor: float, labels: int, limits: Limits) -> int:
-    """About how many more labels would end an inconclusive verdict."""
+def labels_needed(
+    calibration: Calibration, accuracy: Rate, noise_floor: float, labels: int, limits: Limits
+) -> int:
+    """How many more labels would end an inconclusive verdict four times in five."""
     _, acceptable, _ = limits
     unknown = float(calibration.unknown)
     needed = 0.0
     if labels and unknown < _MOSTLY_UNKNOWN:
-        needed = labels * (_growth_that_settles(calibration, noise_floor, limits) - 1)
+        needed = labels * (_growth_that_settles(calibration, accuracy, noise_floor, limits) - 1)
     if unknown > _NEGLIGIBLE_UNKNOWN:
         # Enough to know those strata within the acceptable limit, at the worst possible variance.
         precision = max(acceptable, _FINEST_PRECISION)
@@ -71,22 +79,32 @@ def labels_needed(calibration: Calibration, noise_floor: float, labels: int, lim
     return _round_up(needed)
 
 
-def _growth_that_settles(calibration: Calibration, noise_floor: float, limits: Limits) -> float:
-    """The least multiple of the labels that settles the verdict, if the gaps seen are typical."""
+def _growth_that_settles(
+    calibration: Calibration, accuracy: Rate, noise_floor: float, limits: Limits
+) -> float:
+    """The least multiple of the labels that will likely settle the verdict.
+
+    The real ECE is not known, and one near a limit takes most labels. So the multiple must do for
+    every ECE that could well have given the one seen.
+    """
     negligible, acceptable, misleading = limits
     ece = float(calibration.ece)
-    standard_error = float(np.sqrt(((calibration.share * calibration.noise) ** 2).sum()))
-    margin = _STANDARD_ERRORS * standard_error
+    # The buckets' own bounds would overstate it, since some have only a few labels so far.
+    margin = float(accuracy.up + accuracy.down) / 2
+    standard_error = margin / _STANDARD_ERRORS
     # The interval's upper end also holds the unknown strata, which are provided for separately.
     headroom = margin if calibration.unknown else max(float(calibration.high) - ece, margin)
 
     # The ECE is a real part and a noise floor in quadrature. Only the floor shrinks with labels.
-    real_squared = max(ece**2 - noise_floor**2, 0)
-    expected = np.sqrt(real_squared + noise_floor**2 / _GROWTH)
-    high = expected + headroom / np.sqrt(_GROWTH)
-    low = expected - (noise_floor + margin) / np.sqrt(_GROWTH)
-    settles = np.where(expected <= acceptable, high <= misleading, low > negligible)
-    return float(_GROWTH[settles.argmax()])
+    seen = ece + np.linspace(-1, 1, _ECES_TRIED)[:, None] * _PLAUSIBLE_ERRORS * standard_error
+    real_squared = (seen.clip(0) ** 2 - noise_floor**2).clip(0)
+    shrunk = 1 / np.sqrt(_GROWTH)
+    expected = np.sqrt(real_squared + (noise_floor * shrunk) ** 2)
+    spread = np.maximum(standard_error * shrunk, _LEAST_SPREAD)
+    good_under = np.minimum(acceptable, misleading - headroom * shrunk)
+    adverse_over = np.maximum(acceptable, negligible + math.hypot(noise_floor, margin) * shrunk)
+    chance = ndtr((good_under - expected) / spread) + ndtr((expected - adverse_over) / spread)
+    return float(_GROWTH[(chance.min(0) >= _CHANCE_TO_SETTLE).argmax()])
 
 
 def _round_up(number: float) -> int:

@@ -77,9 +77,9 @@ def _comparable_month(
     figures, parts = month.figures, month.parts
     if _routing_rule(then) != _routing_rule(now):
         # The routing figures must be those of today's rule. A threshold was probably tabulated,
-        # but a pair of cut-offs never is.
+        # but a pair of cut-offs never is, nor are thresholds by group.
         approval = StoredApproval()
-        if now.applied_threshold is not None:
+        if now.applied_threshold is not None and not now.threshold_for:
             approval = month.approvals.get(now.applied_threshold, approval)
         figures = replace(figures, **vars(approval))
         # The segments were stored at that audit's own rule only.
@@ -93,8 +93,9 @@ def _comparable_month(
     return replace(month, figures=figures, parts=parts)
 
 
-def _routing_rule(parameters: Parameters) -> tuple[float | None, ...]:
-    return parameters.applied_threshold, parameters.pass_below, parameters.flag_above
+def _routing_rule(parameters: Parameters) -> tuple[object, ...]:
+    groups = set(parameters.threshold_for)
+    return parameters.applied_threshold, groups, parameters.pass_below, parameters.flag_above
 
 
 def _measures_the_same(

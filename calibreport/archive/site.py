@@ -6,15 +6,17 @@ file, and nothing that the index does not link to is ever removed.
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from calibreport.archive.comparisons import StoredComparison, is_comparison_folder
 from calibreport.archive.folders import CORRECTION_FILE, DAMAGE, StoredAudit, is_report_folder
 from calibreport.errors import InputError
+from calibreport.options.group_thresholds import as_group_thresholds
 from calibreport.options.parameters import Document
 from calibreport.options.parsers import as_pairs
-from calibreport.shareable import filters_text, shareable_filters
+from calibreport.shareable import filters_text, shareable_filters, shareable_thresholds
 
 _LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)})|{re.escape(CORRECTION_FILE)})"'
 _BODY_TAG = re.compile(rb"<body\b[^>]*>", re.IGNORECASE)
@@ -36,14 +38,29 @@ def correction_file(stored: StoredAudit) -> Path | None:
     return path if path.is_file() else None
 
 
+def stored_thresholds_text(stored: StoredAudit) -> str:
+    """The --threshold-for of a report folder, as shared files may show it."""
+    given = as_group_thresholds(stored.parameters.get("threshold_for", []))
+    groups = []
+    if given:
+        with suppress(*DAMAGE):
+            groups = _groups_of(stored)
+    return ", ".join(map(str, shareable_thresholds(given, groups)))
+
+
+def _groups_of(stored: StoredAudit) -> list[tuple[str, str, int]]:
+    segments = stored.audit["segments"]
+    return [(one["column"], one["value"], one["n"] + one["pending"]) for one in segments]
+
+
 def stored_filters_text(stored: StoredAudit) -> str:
     """The --where of a report folder, as shared files may show it."""
     if "where" not in stored.parameters:
         return ""
     try:
-        rows, segments = stored.audit["rows"], stored.audit["segments"]
+        rows = stored.audit["rows"]
         decisions = int(rows["labelled"] + rows["pending"])
-        groups = [(one["column"], one["value"], one["n"] + one["pending"]) for one in segments]
+        groups = _groups_of(stored)
     except DAMAGE:
         # A damaged record shows nothing to be safe, so it counts as empty.
         decisions, groups = 0, []

@@ -90,7 +90,9 @@ def build_parser() -> argparse.ArgumentParser:
     sample.add_config()
     sample.add_value("--size", "N", "how many", type=int, required=True)
     sample.add_value("--out", "FILE.csv", "the sheet to write", dest="destination", required=True)
-    sample.add_options(*_READING, also=("by", "threshold", "pass_below", "flag_above"))
+    sample.add_options(
+        *_READING, also=("by", "threshold", "threshold_for", "pass_below", "flag_above")
+    )
 
     index = command("index [DIR]", "Rebuild index.html, the history of audits.")
     index.add_argument("folder", nargs="?", metavar="DIR", help="the reports folder")

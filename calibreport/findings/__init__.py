@@ -8,6 +8,7 @@ from dataclasses import replace
 from calibreport.analysis.finding import Doubt, Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import (
+    advice,
     calibration,
     causes,
     classes,
@@ -29,6 +30,7 @@ from calibreport.privacy import without_private_cells
 from calibreport.wording import Wording
 
 RULES = rules_in(
+    advice,
     calibration,
     causes,
     classes,

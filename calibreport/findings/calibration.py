@@ -5,6 +5,7 @@ from calibreport.analysis.finding import Action, Doubt
 from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
+from calibreport.findings.advice import after_correction
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.findings.over_time import find_the_onset
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
@@ -127,6 +128,9 @@ def _holds_reported_band(bucket: Bucket, results: Results) -> bool:
 def correct_confidence(results: Results, _: Wording) -> Action:
     if results.onset and results.onset.is_worse:
         return find_the_onset(_)  # The figures of the whole period no longer hold.
+    if after := results.remedy.after:
+        text = _("Engineering can apply the correction in recalibration.json.")
+        return Action("apply_correction", f"{text} {after_correction(after, results, _)}")
     if results.remedy.map:
         text = _("Have engineering apply the correction in recalibration.json, then audit again.")
         return Action("apply_correction", text)

@@ -6,6 +6,7 @@ from calibreport.analysis.budget import CRITICAL_GAP, SMALLEST_SHARE, WARNING_GA
 from calibreport.analysis.causes.cause import Among, Cause, Condition, Within
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
+from calibreport.findings.advice import about_groups
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.options.parameters import flag
@@ -29,7 +30,8 @@ def cause_found(results: Results, _: Wording) -> Observation | None:
         )
     details = [*(_sentences(one, results, _) for one in others), how_to_name(causes, results, _)]
     is_unsafe = worst.gap > 0 and worst.is_grave and not worst.is_of_event
-    action = review_groups(_) if is_unsafe else correct_groups(_)
+    column = worst.conditions[0].column if len(worst.conditions) == 1 else ""
+    action = about_groups(column, results, _) if is_unsafe else correct_groups(_)
     return Observation(
         _severity(worst, results), text, action, details=" ".join(filter(None, details))
     )
@@ -54,10 +56,6 @@ def _told(results: Results) -> list[Cause]:
 
 def _is_like_a_segment(cause: Cause) -> bool:
     return len(cause.conditions) == 1 and isinstance(cause.conditions[0], Among)
-
-
-def review_groups(_: Wording) -> Action:
-    return Action("review_groups", _("Have people review these decisions until that is fixed."))
 
 
 def correct_groups(_: Wording) -> Action:

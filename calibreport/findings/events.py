@@ -1,5 +1,6 @@
 """Findings on the events that go through as "no", and advice on an event's cut-offs."""
 
+from calibreport.analysis.advice import Advice
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
@@ -81,26 +82,22 @@ def of_all_events(cases: Approval | Path, _: Wording) -> str:
     return _("{share} of all events", share=_.percent(share))
 
 
-def move_cut_offs(sides: Sides, target: float | None, _: Wording) -> Action:
-    """What to do about too many wrong automatic decisions. `target` is one that they miss."""
-    if target is None:
-        text = _(
-            "Decide whether the missed events and false alarms are acceptable; "
-            "if they are not, send more cases to review."
-        )
-        return Action("judge_cut_offs", text)
+def move_cut_offs(sides: Sides, advice: Advice, _: Wording) -> str:
+    """What to do on each side that the advice changes."""
     steps = []
-    if (sides.passed.event_rate or 0) > target:
-        steps.append(_pass_fewer(sides, _))
-    if sides.precision is not None and 1 - sides.precision > target:
-        steps.append(_flag_fewer(sides, _))
-    return Action("move_cut_offs", " ".join(steps) or _("Send more cases to review."))
+    if advice.pass_below != sides.passed.cut_off:
+        steps.append(_pass_fewer(None if advice.pass_below is None else sides.certified_pass, _))
+    if advice.flag_above != sides.flagged.cut_off:
+        steps.append(_flag_fewer(None if advice.flag_above is None else sides.certified_flag, _))
+    return " ".join(steps)
 
 
-def _pass_fewer(sides: Sides, _: Wording) -> str:
-    safe = sides.certified_pass
-    if safe is None or safe.total >= sides.passed.total:
-        return _("Too many passed cases are events, and no lower cut-off is proven to fix that.")
+def _pass_fewer(safe: Path | None, _: Wording) -> str:
+    if safe is None:
+        return _(
+            "Have people review the passed cases: "
+            "no lower cut-off is proven to keep missed events within the target."
+        )
     return _(
         "Pass only under {cut_off}, which meets the target and misses {events}.",
         cut_off=_.threshold(safe.cut_off),
@@ -108,9 +105,8 @@ def _pass_fewer(sides: Sides, _: Wording) -> str:
     )
 
 
-def _flag_fewer(sides: Sides, _: Wording) -> str:
-    safe = sides.certified_flag
-    if safe is None or safe.total >= sides.flagged.total:
+def _flag_fewer(safe: Path | None, _: Wording) -> str:
+    if safe is None:
         return _(
             "Have people review the flagged cases: "
             "no higher cut-off is proven to keep false alarms within the target."

@@ -1,5 +1,6 @@
 """Findings on what the threshold lets through, and on better thresholds."""
 
+from calibreport.analysis.advice import Goal
 from calibreport.analysis.budget import (
     CLEAR_BREACH,
     FEWEST_ERRORS,
@@ -10,7 +11,7 @@ from calibreport.analysis.budget import (
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Band, Routing
-from calibreport.findings.events import move_cut_offs, of_all_events
+from calibreport.findings.advice import follow_advice, is_told_here
 from calibreport.findings.rule import Observation, rule, severity_of, severity_of_risk, supposition
 from calibreport.grades import Severity
 from calibreport.wording import Wording
@@ -26,7 +27,7 @@ def at_threshold(results: Results, _: Wording) -> Observation | None:
         stated=_.percent(band.confidence),
         real=_real_accuracy(band, _),
     )
-    return Observation(severity_of(band.shortfall), text, _move_threshold(results, _))
+    return Observation(severity_of(band.shortfall), text, follow_advice(results, _))
 
 
 @rule(rank=20, doubt=Doubt.APPROVED_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
@@ -39,7 +40,7 @@ def above_threshold(results: Results, _: Wording) -> Observation | None:
         stated=_.percent(band.confidence),
         real=_real_accuracy(band, _),
     )
-    return Observation(Severity.CRITICAL, text, _move_threshold(results, _))
+    return Observation(Severity.CRITICAL, text, follow_advice(results, _))
 
 
 @rule(rank=80, doubt=Doubt.APPROVED_DECISIONS, rests_on_threshold=True)
@@ -62,7 +63,7 @@ def approved_errors(results: Results, _: Wording) -> Observation | None:
         real=real,
         implied=implied,
     )
-    return Observation(severity, text, _move_threshold(results, _))
+    return Observation(severity, text, follow_advice(results, _))
 
 
 @rule(rank=90, placement=Placement.ALWAYS)
@@ -84,7 +85,7 @@ def over_target(results: Results, _: Wording) -> Observation | None:
         )
     else:
         text = _("The error rate of {real} is over the {target} target.", **figures)
-    action = _move_threshold(results, _)
+    action = follow_advice(results, _)
     if results.parameters.is_routing_given:
         return Observation(_severity_of_miss(miss, target), text, action)
 
@@ -122,39 +123,26 @@ def certain_errors(results: Results, _: Wording) -> Observation | None:
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
 
-@rule(rank=210)
-def cheaper_threshold(results: Results, _: Wording) -> Observation | None:
-    costs = results.routing.costs
-    if costs is None or costs.saving_interval is None or costs.saving_interval[0] <= 0:
+@rule(rank=205)
+def threshold_advised(results: Results, _: Wording) -> Observation | None:
+    """Advice to change that no other finding gives. It claims no fault, so it is only a note."""
+    advice = results.advice
+    if advice is None or not advice.is_change or advice.goal is Goal.EXAMPLE_TARGET:
         return None
-    if results.silence:
+    others = (at_threshold, above_threshold, approved_errors, over_target)
+    if is_told_here(results) or any(one.apply(results, _) for one in others):
         return None
-    text = _(
-        "Another threshold would have saved about {saving} in this period.",
-        saving=_.count(costs.saving),
-    )
-    if costs.cheapest_threshold is None:
-        advice = _("At your costs, reviewing every decision is cheapest.")
+    if not results.parameters.is_routing_given:
+        text = _("No threshold was given.")
+    elif advice.goal is Goal.PROMISE:
+        text = _(
+            "Some decisions that pass are right less than {promise} of the time.",
+            promise=_.stated_percent(results.routing.threshold),
+        )
     else:
-        cheapest = _.threshold(costs.cheapest_threshold)
-        advice = _("At your costs, a threshold of {threshold} is cheapest.", threshold=cheapest)
-    action = Action("use_cheapest_threshold", advice, fields=(costs.cheapest_threshold,))
-    return Observation(Severity.INFO, text, action)
-
-
-@rule(rank=220, rests_on_threshold=True)
-def needless_reviews(results: Results, _: Wording) -> Observation | None:
-    routing = results.routing
-    if routing.needless_reviews < WARNING_GAP * routing.total or results.silence:
-        return None
-    text = _(
-        "{n} decisions go to review although they are right at least {promise} of the time.",
-        n=_.count(routing.needless_reviews),
-        promise=_.stated_percent(routing.threshold),
-    )
-    safe = _surely_enough(results)
-    advice = _("Consider lowering the threshold to {threshold}.", threshold=_.threshold(safe))
-    return Observation(Severity.INFO, text, Action("lower_threshold", advice, fields=(safe,)))
+        target = _.stated_percent(results.routing.target_error)
+        text = _("What goes through may well miss the {target} target.", target=target)
+    return Observation(Severity.INFO, text, follow_advice(results, _))
 
 
 def bad_band_at_threshold(results: Results) -> Band | None:
@@ -202,67 +190,3 @@ def _least_miss(routing: Routing) -> Gap | None:
         return None
     lows = [row.error_interval[0] if row.error_interval else 0 for row in rows]
     return Gap(min(rates) - routing.target_error, min(lows) - routing.target_error)
-
-
-def _surely_enough(results: Results) -> float | None:
-    """The value from which decisions are surely right as often as the threshold suggests."""
-    interval = results.routing.required_interval
-    return interval[1] if interval else None
-
-
-def _advised_threshold(results: Results) -> float | None:
-    """The one that meets the user's target if that is missed, or else keeps the promise."""
-    if _missed_target(results):
-        return results.routing.certified_threshold
-    ranking = results.risks.ranking
-    if ranking and ranking.is_blind:
-        return None
-    return None if _surely_enough(results) is None else results.routing.required_confidence
-
-
-def _move_threshold(results: Results, _: Wording) -> Action:
-    routing = results.routing
-    if routing.sides:
-        missed_target = routing.target_error if _missed_target(results) else None
-        return move_cut_offs(routing.sides, missed_target, _)
-    advised = _advised_threshold(results)
-    if advised is None:
-        text = _(
-            "No higher threshold is known to fix this. "
-            "Have people review these decisions until it is corrected."
-        )
-        return Action("review_approved", text)
-
-    still_approved = routing.at(advised).approved_total
-    if still_approved >= routing.approved_total:
-        text = _(
-            "Decide whether the real error rate is acceptable; if it is not, raise the threshold."
-        )
-        return Action("judge_error_rate", text)
-
-    if _missed_target(results) and results.counting.mode.states_event:
-        step = _(
-            "Raise the threshold to {threshold}, "
-            "which meets the target and lets {events} through as “no”.",
-            threshold=_.threshold(advised),
-            events=of_all_events(routing.at(advised), _),
-        )
-    elif _missed_target(results):
-        step = _(
-            "Raise the threshold to {threshold}, which meets the target.",
-            threshold=_.threshold(advised),
-        )
-    else:
-        step = _(
-            "Raise the threshold to {threshold}, "
-            "from where decisions are right at least {promise} of the time.",
-            threshold=_.threshold(advised),
-            promise=_.stated_percent(routing.threshold),
-        )
-    price = _.ngettext(
-        "{n} more decision would go to review, and {share} would still go through.",
-        "{n} more decisions would go to review, and {share} would still go through.",
-        routing.approved_total - still_approved,
-        share=_.percent(still_approved / routing.total),
-    )
-    return Action("raise_threshold", f"{step} {price}", fields=(advised,))

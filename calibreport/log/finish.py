@@ -20,8 +20,10 @@ from calibreport.log.checks.rows import (
     check_yes_or_no_labels,
 )
 from calibreport.log.checks.stated import check_not_an_event, check_not_verdicts, check_scale
+from calibreport.log.columns.layout import Detail
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.aggregation import PLACEABLE_FAULTS
+from calibreport.log.counting.group_thresholds import absent_groups
 from calibreport.log.counting.totals import Totals
 from calibreport.log.decisions.probabilities.choice import class_keys
 from calibreport.log.decisions.repeats.overlap import overlapping_tables
@@ -134,6 +136,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         service,
         classes,
         _respelt_sample(totals.sampled.sample(rows), spellings),
+        absent_groups=absent_groups(plan.counting.threshold_for, segmentations, layout),
     )
 
 
@@ -283,12 +286,14 @@ def _service(
     segmentations: list[Segmentation],
     plan: Plan,
 ) -> Service:
-    threshold, questions = plan.counting.threshold, _questions(answers)
-    assert threshold is not None  # Answers state a confidence, which takes no cut-offs.
+    questions, groups = _questions(answers), plan.counting.threshold_for
+    own = {group.value: group.threshold for group in groups if group.column == Detail.QUESTION}
     probabilities: dict[str, float | None] = {}
     for name, shapes in _by_question(answers).items():
         are_routed = [shape.is_routed for shape in shapes]
-        if plan.parameters.route_on or any(are_routed) != all(are_routed):
+        threshold = own.get(name, plan.counting.threshold)
+        varies = len(own) < len(groups) or any(are_routed) != all(are_routed)
+        if threshold is None or plan.parameters.route_on or varies:
             probabilities[name] = None
         elif all(are_routed):
             probabilities[name] = format.threshold_probability(threshold, questions[name])

@@ -22,8 +22,9 @@ from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.quantities import Naming, possible_quantities
-from calibreport.log.columns.roles import find_layout
+from calibreport.log.columns.roles import MOST_PROBABLE_CLASS, find_layout
 from calibreport.log.columns.searched import SearchedColumn, searched_columns
+from calibreport.log.counting.group_thresholds import as_counted
 from calibreport.log.counting.ranges import Cuts
 from calibreport.log.decisions.conversion import Reading, time_part
 from calibreport.log.decisions.labels.columns import LogSide
@@ -97,6 +98,7 @@ class Plan:
             pass_below=given.pass_below,
             flag_above=given.flag_above,
             options=given.reading_options(),
+            threshold_for=as_counted(given.threshold_for, self.layout),
         )
 
     @property
@@ -277,7 +279,7 @@ def _with_class_segment(layouts: list[Layout]) -> list[Layout]:
     name = layouts[0].roles.get(Role.PREDICTED)
     if name is None and layouts[0].classes:
         name = (
-            "most probable class" if Role.PREDICTED in layouts[0].segments else Role.PREDICTED.value
+            MOST_PROBABLE_CLASS if Role.PREDICTED in layouts[0].segments else Role.PREDICTED.value
         )
     is_asked_for = name in layouts[0].segments or name in layouts[0].segments.values()
     if name is None or is_asked_for or not all(layout.has(Role.PREDICTED) for layout in layouts):

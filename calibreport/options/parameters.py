@@ -19,6 +19,7 @@ from calibreport.options import parsers
 from calibreport.options.addresses import is_url
 from calibreport.options.declaration import Group, Option, option
 from calibreport.options.declaration import flag as flag
+from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
 from calibreport.options.naming import STANDARD_INPUT as STANDARD_INPUT
 from calibreport.options.naming import UNNAMED, Series, find_series
 from calibreport.options.parsers import Pairs
@@ -276,6 +277,14 @@ class Parameters:
         f"decisions at or above it go through; if unset, {EXAMPLE_THRESHOLD} as an example",
         parsers.number_from(0, 1),
     )
+    threshold_for: tuple[GroupThreshold, ...] = option(
+        Group.AUDIT,
+        "COL=VALUE:N",
+        "that group's own threshold; :review in place of :N sends all of it to review",
+        as_group_thresholds,
+        (),
+        is_repeatable=True,
+    )
     pass_below: float | None = option(
         Group.AUDIT,
         "P",
@@ -336,6 +345,9 @@ class Parameters:
         "names the folder and links the months; if unset, the log's name without its date",
     )
     title: str | None = option(Group.OUTPUT, "TEXT", "the report's heading")
+    cost_unit: str | None = option(
+        Group.OUTPUT, "TEXT", "the unit of --error-cost and --review-cost, such as EUR or minutes"
+    )
     lang: str = option(
         Group.OUTPUT, "LANG", "en, es, or a locale such as es_MX", parsers.as_language, "en"
     )
@@ -442,10 +454,11 @@ class Parameters:
         conflicts = {
             "top_label": "it folds the two sides of an event into one",
             "route_on": "cut-offs apply to the probability itself",
+            "threshold_for": "groups have no cut-offs of their own",
             "error_cost": "a missed event and a false alarm do not have one cost",
         }
         for name, reason in conflicts.items():
-            if getattr(self, name) is not OPTIONS[name].default:
+            if getattr(self, name) != OPTIONS[name].default:
                 raise InputError(
                     f"{flag(name)} cannot be used with --pass-below or --flag-above: {reason}. "
                     "Leave it out, or use --threshold in place of the cut-offs."
@@ -473,6 +486,7 @@ class Parameters:
             "by": list(self.by),
             "bins": self.bins,
             "threshold": self.applied_threshold,
+            "threshold_for": sorted(map(str, self.threshold_for)),
             "pass_below": self.pass_below,
             "flag_above": self.flag_above,
         }
@@ -618,4 +632,6 @@ def _plain(value: Any) -> Any:
     """A parsed value as JSON and the notebook hold it."""
     if isinstance(value, tuple):
         return ["=".join(item) if isinstance(item, tuple) else _plain(item) for item in value]
+    if isinstance(value, GroupThreshold):
+        return str(value)
     return value.value if isinstance(value, StrEnum) else value

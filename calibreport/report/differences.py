@@ -154,6 +154,7 @@ def _titles(_: Wording) -> dict[str, str]:
         "no_search": _("choice to search no other column"),
         "error_cost": _("cost of an error"),
         "review_cost": _("cost of a review"),
+        "cost_unit": _("unit of the costs"),
         "ece_limits": _("grading of the calibration error"),
         "fail_on": _("alert level"),
         "name": _("name"),

@@ -8,10 +8,10 @@ from typing import Any
 from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.reruns import standing_of_new_run
-from calibreport.archive.site import stored_filters_text
+from calibreport.archive.site import stored_filters_text, stored_thresholds_text
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
-from calibreport.privacy import filters_of
+from calibreport.privacy import filters_of, thresholds_of
 from calibreport.report.differences import (
     NEVER_SHOWN,
     Difference,
@@ -60,6 +60,9 @@ def compare_with_original(results: Results) -> Rerun | None:
     names = [name for name in OPTIONS if then.get(name) != now.get(name)]
     shown_then = then | {"where": stored_filters_text(original) or None}
     shown_now = now | {"where": filters_text(filters_of(results)) or None}
+    own_thresholds = thresholds_of(results.parameters.threshold_for, results)
+    shown_then["threshold_for"] = stored_thresholds_text(original) or None
+    shown_now["threshold_for"] = ", ".join(map(str, own_thresholds)) or None
     words = Wording(results.parameters.lang)
     changed = differences(shown_then, shown_now, names, words)
     inputs_then = {(file["role"], file["sha256"]) for file in original.inputs}

@@ -17,11 +17,13 @@ from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.analysis.verdict import grade
 from calibreport.dates import shift_month
 from calibreport.findings import for_sharing
+from calibreport.findings.advice import after_correction, cost_text
 from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
 from calibreport.grades import Verdict
 from calibreport.privacy import named_segments
 from calibreport.report import provenance, side_sentences, tables
+from calibreport.report.advice import alternatives, gives_advice, settings_lines
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
 from calibreport.report.causes import cause_table
 from calibreport.report.charts import Charts
@@ -31,7 +33,7 @@ from calibreport.report.first_page import split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
-from calibreport.report.sentences import Sentences, approval, obstacles, places
+from calibreport.report.sentences import Sentences, approval, obstacles, own_threshold, places
 from calibreport.report.site.slider import Slider
 from calibreport.report.terminal import terminal_summary
 from calibreport.shareable import SMALLEST_GROUP, without_local_paths
@@ -85,6 +87,11 @@ class Sections:
             "version": __version__,
             "sentences": Sentences.of(self._results, self._words),
             "of_all_events": partial(of_all_events, _=self._words),
+            "own_threshold": own_threshold(self._results.routing, self._words),
+            "after_correction": partial(after_correction, results=self._results, _=self._words),
+            "cost_text": partial(cost_text, results=self._results, _=self._words),
+            "settings": settings_lines(self._results),
+            "first_findings_give_advice": gives_advice(first_findings),
             "first_findings": first_findings,
             "further_findings": self._further_findings,
             "charts": Charts(self._results, self._words),
@@ -121,10 +128,10 @@ class Sections:
         steps = tables.slider_rows(routing)
         thresholds = [row.threshold or 0 for row in steps]
         sentences = [approval(row, self._results, self._words) for row in steps]
-        position = thresholds.index(routing.threshold or 0)
+        position = tables.slider_position(steps, routing)
         return self._section(
             "routing",
-            rows=tables.threshold_rows(routing),
+            rows=alternatives(self._results, self._words),
             threshold_slider=Slider.of(thresholds, sentences, position, self._words),
         )
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from calibreport.analysis.over_time.changes import Measure
 from calibreport.analysis.results import Results
-from calibreport.analysis.routing import Approval
+from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.routing.sides import Sides
+from calibreport.findings.advice import advice_sentence
 from calibreport.findings.calibration import bucket_sentence, least_gap_sentence
 from calibreport.findings.events import of_all_events
 from calibreport.findings.evidence import has_unknown_traffic
@@ -28,6 +29,7 @@ class Sentences:
     lead: str
     approval: str
     certification: str
+    advice: str  # Empty where nothing can be backed.
     changes: str
     group_change: str  # The part of `changes` that says where they lie, or empty.
     label_account: str
@@ -40,6 +42,7 @@ class Sentences:
             lead=_lead(results, _),
             approval=_own_approval(results, _),
             certification=_certification(results, _),
+            advice=advice_sentence(results.advice, results, _) if results.advice else "",
             changes=_changes(results, _),
             group_change=group_change_sentence(change, _) if change else "",
             label_account=_label_account(results, _),
@@ -49,7 +52,7 @@ class Sentences:
 def approval(row: Approval, results: Results, _: Wording) -> str:
     """What a threshold lets through. The slider shows this sentence for every threshold."""
     total = results.routing.total
-    threshold = _.threshold(row.threshold)
+    threshold = own_threshold(row, _) if isinstance(row, Routing) else _.threshold(row.threshold)
     if not row.approved_total:
         return _("At {threshold}, no decision goes through: all go to review.", threshold=threshold)
     volume = _.ngettext(
@@ -76,6 +79,14 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
         )
         parts.append(missed)
     return " ".join(parts)
+
+
+def own_threshold(routing: Routing, _: Wording) -> str:
+    """The audited threshold, to follow the word "at"."""
+    threshold = _.threshold(routing.threshold)
+    if not routing.threshold_for:
+        return threshold
+    return _("{threshold} or a group's own threshold", threshold=threshold)
 
 
 def obstacles(_: Wording) -> side_sentences.Reasons:

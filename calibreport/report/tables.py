@@ -47,25 +47,26 @@ class SegmentPage:
     alike: list[str]  # Those that make no difference.
 
 
-def threshold_rows(routing: Routing) -> list[Approval]:
-    """The usual thresholds that approve anything, the certified one and the audit's own."""
+def threshold_rows(routing: Routing, marked: list[float]) -> list[Approval]:
+    """The marked thresholds, and the usual ones that approve other decisions than those."""
     rows = _by_threshold(routing)
-    wanted = [threshold for threshold in _USUAL_THRESHOLDS if rows[threshold].approved_total]
-    if routing.certified_threshold is not None:
-        wanted.append(routing.certified_threshold)
-    if routing.threshold is not None:
-        wanted.append(routing.threshold)
-    # Of thresholds that approve the same decisions, only the last in that list is kept.
-    by_approved = {rows[threshold].approved_total: threshold for threshold in wanted}
-    return [rows[threshold] for threshold in sorted(by_approved.values())]
+    usual = {rows[threshold].approved_total: threshold for threshold in _USUAL_THRESHOLDS}
+    for total in (0, *(rows[threshold].approved_total for threshold in marked)):
+        usual.pop(total, None)
+    return [rows[threshold] for threshold in sorted({*usual.values(), *marked})]
 
 
 def slider_rows(routing: Routing) -> list[Approval]:
     """Every threshold, less the lowest ones, which all approve everything."""
     rows = [row for _, row in sorted(_by_threshold(routing).items())]
-    own_position = [row.threshold for row in rows].index(routing.threshold)
+    own_position = slider_position(rows, routing)
     approving_all = sum(row.approved_total == rows[0].approved_total for row in rows)
     return rows[min(approving_all - 1, own_position) :]
+
+
+def slider_position(rows: list[Approval], routing: Routing) -> int:
+    """Where the audit's own threshold is, or would be, among these."""
+    return sum((row.threshold or 0) < (routing.threshold or 0) for row in rows)
 
 
 def cut_off_steps(options: list[Path], own: Path, certified: Path | None = None) -> list[Path]:
@@ -129,7 +130,7 @@ def _segment_table(column: str, segments: list[Segment]) -> SegmentTable:
 def _by_threshold(routing: Routing) -> dict[float, Approval]:
     """The tabulated thresholds and the audit's own, which may lie between them."""
     # After a change, the tabulated figures are the later days', and so the ones to choose by.
-    rows = [routing, *routing.thresholds]
+    rows = routing.thresholds if routing.threshold_for else [routing, *routing.thresholds]
     return {row.threshold: row for row in rows if row.threshold is not None}
 
 

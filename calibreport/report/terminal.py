@@ -2,12 +2,15 @@
 
 import re
 
+from calibreport.analysis.advice import Goal, goal_of
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
+from calibreport.findings.advice import why_unnamed
 from calibreport.findings.grouping import grouped
 from calibreport.languages import has_words
 from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
+from calibreport.report.advice import gives_advice, settings_lines
 from calibreport.report.answer import answer_line
 from calibreport.report.classes import commonest_confusion
 from calibreport.report.sentences import Sentences, places
@@ -31,22 +34,26 @@ def terminal_summary(results: Results) -> str:
             f"There is no catalogue {LOCALES / _.lang}.po, so only numbers and dates follow --lang."
         )
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
-    lines += [
-        _main_figures(results, _),
-        sentences.approval,
-        sentences.certification,
-        _("Columns: {columns}.", columns=", ".join(columns)),
-    ]
+    findings = grouped(results.findings)
+    lines += [_main_figures(results, _), sentences.approval]
+    if not gives_advice(findings):
+        lines.append(sentences.advice or sentences.certification)
+    lines.append(_("Columns: {columns}.", columns=", ".join(columns)))
     lines += filter(None, [commonest_confusion(results, _)])
     # A group that got worse is among the findings.
     if results.group_change and results.group_change.groups and not results.group_change.is_worse:
         lines.append(sentences.group_change)
     if sentences.label_account:
         lines.append(sentences.label_account)
-    for group in grouped(results.findings):
+    for group in findings:
         lines.append(f"[{_.severity(group.severity)}] {group.text}")
         if not group.worst.calls_for.points_into_report:
             lines.append(f"    {group.action}")
+    settings = settings_lines(results)
+    if settings and goal_of(results.parameters) is not Goal.EXAMPLE_TARGET:
+        lines.append(_("For engineering, the lines for calibreport.toml:"))
+        lines += [f"    {line}" for line in settings]
+        lines += filter(None, [why_unnamed(results, _)])
     for entry in results.origin.left_out:
         lines.append(f"    {_left_out(entry, _)}")
     if results.origin.files_left_out:

@@ -10,7 +10,7 @@ from calibreport.statistics.rates import TAIL, rate, upper_bound
 from calibreport.statistics.sums import SIZE_DECIMALS, Sums
 
 # The chance that a certified threshold is in truth over the target.
-_RISK = 0.05
+RISK = 0.05
 # More starting points survive more bad stretches, but each has less of the risk to spend.
 _MOST_STARTS = 4
 # With fewer labels, a wide interval is no sign that more of them would prove the target.
@@ -35,8 +35,8 @@ class Certificate:
     obstacle: Obstacle | None
 
 
-def certify(thresholds: Floats, approved: Sums, target: float) -> Certificate:
-    """The lowest threshold whose error rate is at most `target`, with 95% confidence.
+def certify(thresholds: Floats, approved: Sums, target: float, risk: float = RISK) -> Certificate:
+    """The lowest threshold whose error rate is at most `target`, with confidence 1 − `risk`.
 
     Thresholds are tested from the top down: one passes if its `error_bound` is at most the target.
     The risk is split over a few starting points, chosen from the label counts alone. A pass hands
@@ -56,17 +56,17 @@ def certify(thresholds: Floats, approved: Sums, target: float) -> Certificate:
     labels = sums.labelled_count.sum(-1)
 
     start_count = _MOST_STARTS
-    could_pass = _flawless_bound(sums, _RISK / start_count) <= target
+    could_pass = _flawless_bound(sums, risk / start_count) <= target
     if not could_pass.any():
         start_count = 1
-        could_pass = _flawless_bound(sums, _RISK) <= target
+        could_pass = _flawless_bound(sums, risk) <= target
     is_in_doubt = approved.doubtful_weight.any()
     if not could_pass.any():
         return Certificate(
             None, Obstacle.LABELS_MISSING if is_in_doubt else Obstacle.TOO_FEW_LABELS
         )
 
-    passed = _passes(sums, _starting_points(labels, could_pass, start_count), target)
+    passed = _passes(sums, _starting_points(labels, could_pass, start_count), target, risk)
     if passed:
         return Certificate(float(thresholds[candidates[passed[-1]]]), None)
     could_be_under = rate(sums, TAIL).complement().low <= target
@@ -109,9 +109,9 @@ def _starting_points(labels: Floats, could_pass: Mask, most: int) -> Integers:
     return np.unique([(could_pass & (labels >= size)).argmax() for size in sizes])
 
 
-def _passes(sums: Sums, starts: Integers, target: float) -> list[int]:
+def _passes(sums: Sums, starts: Integers, target: float, risk: float) -> list[int]:
     """The candidates that pass, when each starting point brings one share of the risk."""
-    share = _RISK / len(starts)
+    share = risk / len(starts)
     bounds = {held: error_bound(sums, held * share) for held in range(1, len(starts) + 1)}
     starting = set(starts.tolist())
     passed = []

@@ -74,15 +74,15 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
     floor = noise_floor(by_step_and_bucket)
     doubtful = float(calibration.doubtful)
     graded = verdict(ece, ece_interval, float(calibration.unknown), limits, doubtful)
+    decisions = table.folded().sums()
+    accuracy = rate(decisions, TAIL)
     more_labels = None
     if doubtful > MOST_DOUBTFUL:
         ece = None
     elif graded is Verdict.INCONCLUSIVE:
         labels = int(by_bucket.labelled_count.sum())
-        more_labels = labels_needed(calibration, floor, labels, limits)
+        more_labels = labels_needed(calibration, accuracy, floor, labels, limits)
 
-    decisions = table.folded().sums()
-    accuracy = rate(decisions, TAIL)
     return Headline(
         verdict=graded,
         accuracy=None if ece is None else figure(accuracy.estimate),

@@ -12,6 +12,7 @@ from calibreport.analysis.honesty.measures import FIT_DECIMALS
 from calibreport.analysis.honesty.risks import RISK_OF_CERTAINTY, is_crowded
 from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.curves.fits import LOGIT_MARGIN, isotonic, logistic
@@ -52,9 +53,21 @@ class Trial(Record):
 
 
 @dataclass(frozen=True)
+class Corrected(Record):
+    """The policy to use on corrected values. It lets no other decisions through than before."""
+
+    threshold: float | None
+    threshold_for: list[GroupThreshold]
+    pass_below: float | None
+    flag_above: float | None
+
+
+@dataclass(frozen=True)
 class Remedy(Record):
     trials: list[Trial]
     map: Map | None  # The best map that helps, fitted on everything.
+    after: Corrected | None = None
+    harms: str | None = None  # The column for whose sake a map that helps overall is withheld.
 
 
 NO_REMEDY = Remedy([], None)

@@ -15,13 +15,15 @@ from calibreport.analysis.records import figure, rounded
 from calibreport.analysis.routing.approvals import Approval, approval, ladder_approvals
 from calibreport.analysis.routing.bands import Band, nearest_band, worst_band
 from calibreport.analysis.routing.certificates import most_cautious
-from calibreport.analysis.routing.costs import Costs, audit_costs
-from calibreport.analysis.routing.events import Share, missed_by_threshold
+from calibreport.analysis.routing.costs import Costs, Prices, audit_costs
+from calibreport.analysis.routing.events import Share, missed_by_threshold, missed_share
 from calibreport.analysis.routing.sides import Events, Sides, audit_sides
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import decided, estimator_for
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import Parameters
+from calibreport.origin import Mode
 from calibreport.statistics.arrays import ratio
 from calibreport.statistics.certification import Obstacle, certify
 from calibreport.statistics.crossing import Crossing, find_crossing
@@ -29,7 +31,7 @@ from calibreport.statistics.rates import TAIL, estimated_misses, rate
 from calibreport.statistics.sums import Sums
 from calibreport.tally import LADDER, Cells, Counting
 
-__all__ = ["Approval", "Band", "Costs", "Routing", "audit_routing", "most_cautious"]
+__all__ = ["Approval", "Band", "Costs", "Routing", "audit_routing", "most_cautious", "own_approval"]
 
 # A cell whose mean confidence reaches this is stated at 1, but for the noise of adding.
 _CERTAIN = 1 - 1e-12
@@ -39,6 +41,7 @@ _CERTAIN = 1 - 1e-12
 class Routing(Approval):
     """With cut-offs there is no threshold, and the fields that describe one are empty."""
 
+    threshold_for: list[GroupThreshold]
     at_threshold: Band
     worst_band: Band | None  # Anywhere above the threshold.
     certified_threshold: float | None
@@ -109,15 +112,9 @@ def audit_routing(weighting: Weighting, counting: Counting, parameters: Paramete
     if not is_known(rate(decisions.sums(), TAIL)) and weighting.selection:
         required = Crossing(None, None, None)
 
-    costs = None
-    if parameters.error_cost is not None and parameters.review_cost is not None:
-        costs = audit_costs(
-            decisions,
-            current,
-            alternatives,
-            error_cost=parameters.error_cost,
-            review_cost=parameters.review_cost,
-        )
+    prices = Prices.of(parameters)
+    # Groups that are set apart need not keep the promise from where the others do.
+    needless_reviews = 0 if counting.threshold_for else _needless_reviews(cells, required)
 
     return replace(
         current,
@@ -128,10 +125,20 @@ def audit_routing(weighting: Weighting, counting: Counting, parameters: Paramete
         required_confidence=required.estimate,
         required_interval=None if required.low is None else (required.low, required.high),
         reviewed_correct=_estimated_right(decisions.sums(Axis(cells.approved, 2))[0]),
-        needless_reviews=_needless_reviews(cells, required),
-        costs=costs,
+        needless_reviews=needless_reviews,
+        costs=audit_costs(decisions, current, prices) if prices else None,
         thresholds=alternatives,
+        threshold_for=list(counting.threshold_for),
     )
+
+
+def own_approval(table: WeightedTable, threshold: float | None, mode: Mode) -> Approval:
+    """The figures of the cells that a table marks as approved."""
+    decisions = decided(table)
+    approved = decisions.sums(Axis(table.cells.approved, 2))[1]
+    errors = estimator_for(table.cells)(approved, TAIL).complement()
+    missed = missed_share(table, mode)
+    return approval(threshold, approved, errors, float(table.cells.weight.sum()), missed)
 
 
 def _what_goes_through(
@@ -152,6 +159,7 @@ def _what_goes_through(
         certain=int(cells.count[is_certain].sum()),
         certain_errors=int(cells.count[is_certain & (cells.outcome == 0)].sum()),
         reviewed_total=int(reviewed.count.sum()),
+        threshold_for=[],
         at_threshold=Band(0),
         worst_band=None,
         certified_threshold=None,

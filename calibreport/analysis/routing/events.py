@@ -40,19 +40,31 @@ def shares_of_events(by_part: Sums, membership: Mask) -> list[Share]:
     ]
 
 
+def missed_share(table: WeightedTable, mode: Mode) -> Share:
+    """The events that go through as "no", by the threshold or by the cut-offs."""
+    if not mode.states_event:
+        return Share()
+    cells = table.cells
+    says_no = cells.passed | (cells.approved & cells.below_half & ~cells.flagged)
+    by_fate = _as_events(table, mode).sums(Axis(says_no, 2))
+    (own,) = shares_of_events(by_fate, np.array([[False, True]]))
+    return own
+
+
 def missed_by_threshold(table: WeightedTable, mode: Mode) -> tuple[Share, list[Share]]:
     """The events that go through as "no": at the audit's threshold, and at each of the ladder."""
     if not mode.states_event:
         return Share(), [Share()] * len(LADDER)
     cells = table.cells
-    # The top label's cells count right decisions, and not events.
-    events = turned(table, cells.below_half) if mode is Mode.TOP_LABEL else table
-    by_fate = events.sums(Axis(cells.approved & cells.below_half, 2))
-    (own,) = shares_of_events(by_fate, np.array([[False, True]]))
-
     # The cases that lean to "yes" are one more part, which no threshold passes as "no".
     steps = len(LADDER)
     part = np.where(cells.below_half, cells.step, steps)
     parts, thresholds = np.arange(steps + 1), np.arange(steps)[:, None]
     is_passed = (parts >= thresholds) & (parts < steps)
-    return own, shares_of_events(events.sums(Axis(part, steps + 1)), is_passed)
+    by_part = _as_events(table, mode).sums(Axis(part, steps + 1))
+    return missed_share(table, mode), shares_of_events(by_part, is_passed)
+
+
+def _as_events(table: WeightedTable, mode: Mode) -> WeightedTable:
+    """The top label's cells count right decisions, and not events."""
+    return turned(table, table.cells.below_half) if mode is Mode.TOP_LABEL else table

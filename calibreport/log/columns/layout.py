@@ -1,7 +1,7 @@
 """How to read one table: its column for each role, and the cells that are asked of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from calibreport.log.columns.classes import ClassColumns
@@ -30,6 +30,8 @@ class Layout:
     # Whether items of one record that have the same id are different decisions for certain.
     numbers_items: bool = False
     classes: ClassColumns | None = None  # Where the log has a probability for each class.
+    # The name of the segmentation for each column that is given to --threshold-for.
+    threshold_columns: Mapping[str, str] = field(default_factory=dict)
 
     def has(self, part: Role | Detail) -> bool:
         is_derived = part is Role.PREDICTED and self.classes is not None

@@ -54,6 +54,7 @@ def possible_quantities(layout: Layout, parameters: Parameters) -> dict[int, Nam
         *layout.id_columns,
         *layout.details.values(),
         *layout.filters.values(),
+        *layout.threshold_columns.values(),
         *parameters.cluster,
         *(layout.roles.get(role) for role in (Role.PREDICTED, Role.ACTUAL)),
     }

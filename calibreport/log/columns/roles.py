@@ -35,6 +35,8 @@ _WRAPPERS = frozenset(
         "result",
     ]
 )
+# The name of the predicted classes where --by has taken the usual one.
+MOST_PROBABLE_CLASS = "most probable class"
 Roles = dict[Role, str]
 
 
@@ -50,6 +52,7 @@ def log_names(parameters: Parameters) -> list[str]:
     given = [*given_roles(parameters).values(), *parameters.id, *parameters.probabilities]
     given += [parameters.label_time or "", *parameters.by, *parameters.cluster]
     given += [column for column, _ in parameters.where]
+    given += [group.column for group in parameters.threshold_for]
     return [name for name in dict.fromkeys(given) if name]
 
 
@@ -110,6 +113,7 @@ def find_layout(
     if (parameters.first_day or parameters.last_day) and Role.TIME not in roles:
         raise header.lacks("time column to pick the period by", "Name it with --time.")
     segments = _find_segments(header, parameters, id_columns)
+    threshold_columns = _add_threshold_segments(segments, header, parameters, roles)
     details = _find_details(header, parameters) if id_columns or derived else {}
     own_ids = [column for column in id_columns if header.is_own(column)]
     if parameters.each and id_columns and not own_ids:
@@ -127,6 +131,7 @@ def find_layout(
         and len(own_ids) < len(id_columns)
         and not is_named_to_merge,
         classes=classes,
+        threshold_columns=threshold_columns,
     )
 
 
@@ -280,6 +285,26 @@ def _find_details(header: Header, parameters: Parameters) -> dict[Detail, str]:
     if label_time:
         details[Detail.LABEL_TIME] = label_time
     return details
+
+
+def _add_threshold_segments(
+    segments: dict[str, str], header: Header, parameters: Parameters, roles: Roles
+) -> dict[str, str]:
+    """Make a segment of each column of --threshold-for, and return the segment's name for each.
+
+    The predicted class becomes one anyway, even where only class probabilities give it.
+    """
+    names = {}
+    for name in (group.column for group in parameters.threshold_for):
+        is_derived = Role.PROBABILITIES in roles and name in (Role.PREDICTED, MOST_PROBABLE_CLASS)
+        if is_derived and name not in segments:
+            names[name] = roles.get(Role.PREDICTED, name)
+            continue
+        column = header.require(name, "threshold_for")
+        names[name] = next((own for own in segments if segments[own] == column), column)
+        if column != roles.get(Role.PREDICTED):
+            segments[names[name]] = column
+    return names
 
 
 def _find_segments(

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import reduce
 from itertools import accumulate
-from operator import mul
+from operator import mul, or_
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -12,6 +13,7 @@ import polars as pl
 
 from calibreport.dates import day_number
 from calibreport.log.columns.layout import Layout
+from calibreport.log.counting.group_thresholds import is_member
 from calibreport.log.decisions.schema import Field, Frame, Status, collected, segment_field
 from calibreport.log.decisions.screening import millionths
 from calibreport.options.parameters import MAX_BINS
@@ -137,7 +139,7 @@ def with_traits(
     if counting.threshold is None:
         traits |= _sides(rounded, counting)
     else:
-        traits["approved"] = _reaches(routed, counting.threshold)
+        traits["approved"] = _is_approved(routed, counting.threshold, layout, counting)
     traits["step"] = _ladder_step(routed)
     traits["bucket"] = bucket_of(rounded, counting.bins)
 
@@ -322,6 +324,21 @@ def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
 
 def _reaches(rounded: nw.Expr, limit: float) -> nw.Expr:
     return rounded >= int(limit * MILLION + 0.5)
+
+
+def _is_approved(routed: nw.Expr, general: float, layout: Layout, counting: Counting) -> nw.Expr:
+    if not counting.threshold_for:
+        return _reaches(routed, general)
+    has_own, falls_short = [], []
+    for group in counting.threshold_for:
+        member = is_member(group, layout)
+        has_own.append(member)
+        is_reviewed = group.threshold is None
+        falls_short.append(
+            member if is_reviewed else member & ~_reaches(routed, group.threshold or 0)
+        )
+    is_held = reduce(or_, falls_short)
+    return (reduce(or_, has_own) | _reaches(routed, general)) & ~is_held
 
 
 def _sides(rounded: nw.Expr, counting: Counting) -> dict[str, nw.Expr]:

@@ -242,10 +242,12 @@ def _names(
     for detail, name in NAMING_FIELDS.items():
         if layout.has(detail):
             fields[name] = by_distinct(cells[cell_of(detail)], as_key)
-    for at in range(len(layout.segments)):
-        # Segments are tidied after counting, where they are far fewer.
+    for at, segment in enumerate(layout.segments):
+        # Segments are tidied after counting, where they are far fewer, unless routing needs them.
         if predicted is not None and at == layout.class_segment:
             fields[segment_field(at)] = predicted
+        elif segment in layout.threshold_columns.values():
+            fields[segment_field(at)] = by_distinct(cells[segment_cell(at)], as_key)
         else:
             fields[segment_field(at)] = as_text(cells[segment_cell(at)])
     passes = [

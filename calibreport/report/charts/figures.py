@@ -163,6 +163,8 @@ def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -
     if now.coverage is not None and now.error_rate is not None:
         chart.line([now.coverage], [now.error_rate], **_DOT)
         name = _("Threshold {threshold}", threshold=_.threshold(routing.threshold))
+        if routing.threshold_for:
+            name = _("By group")
         key[name] = _DOT | {"markevery": [1]}
     draw_key_above(chart, key, top)
     return chart

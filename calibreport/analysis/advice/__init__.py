@@ -1,0 +1,112 @@
+"""The one recommendation: the policy that serves the user's goal, often the present one."""
+
+import math
+from dataclasses import replace
+
+from calibreport.analysis.advice.columns import find_columns
+from calibreport.analysis.advice.costs import Cheapest, for_costs
+from calibreport.analysis.advice.cut_offs import for_cut_offs
+from calibreport.analysis.advice.promise import for_promise
+from calibreport.analysis.advice.proposal import Proposal
+from calibreport.analysis.advice.record import Advice, Goal
+from calibreport.analysis.advice.target import for_target
+from calibreport.analysis.records import rounded
+from calibreport.analysis.routing import Routing, own_approval
+from calibreport.analysis.routing.costs import Prices
+from calibreport.analysis.weighting import Weighting
+from calibreport.options.parameters import Parameters
+from calibreport.statistics.certification import Obstacle
+from calibreport.tally import Tally
+
+__all__ = ["Advice", "Goal", "advise", "goal_of"]
+
+# A target that holds a policy in place lies this share of the error rate's interval above that
+# interval, so that next month's chance errors stay under it. It has this many significant digits.
+_TARGET_SLACK, _TARGET_DIGITS = 0.1, 2
+
+
+def goal_of(parameters: Parameters) -> Goal:
+    if parameters.error_cost is not None:
+        return Goal.COSTS
+    if parameters.target_error is not None:
+        return Goal.TARGET
+    return Goal.PROMISE if parameters.is_routing_given else Goal.EXAMPLE_TARGET
+
+
+def advise(
+    tally: Tally, weighting: Weighting, routing: Routing, parameters: Parameters
+) -> Advice | None:
+    """None where nothing can be backed. `routing` has lost whatever the audit withholds."""
+    if routing.certification_obstacle is Obstacle.ROWS_LEFT_OUT:
+        return None
+    goal, counting, target = goal_of(parameters), tally.counting, routing.target_error
+    onset = weighting.timeline.onset
+    table = (weighting if onset is None else weighting.since(onset)).extract
+    tables = [table, *weighting.with_left_out, *(weighting.rivals if onset is None else [])]
+    audited = Proposal(
+        table, counting.threshold, counting.threshold_for, counting.pass_below, counting.flag_above
+    )
+    present = audited if parameters.is_routing_given else None
+    has_groups = goal is not Goal.EXAMPLE_TARGET and not routing.sides
+    columns = find_columns(tally, weighting) if has_groups else []
+    # The fewer the events, the more of them a looser threshold misses for the same error rate.
+    may_loosen = not counting.mode.states_event
+
+    cheapest = proposal = None
+    if routing.sides:
+        if goal is Goal.TARGET:
+            proposal = for_cut_offs(tables, audited, routing.sides, target)
+    elif goal is Goal.COSTS:
+        prices = Prices.of(parameters)
+        if prices and routing.costs and not weighting.selection:
+            # After an onset, these have been scaled up to the whole period.
+            scale = table.cells.count.sum() / routing.total
+            costs = replace(
+                routing.costs,
+                current=routing.costs.current * scale,
+                cheapest=routing.costs.cheapest * scale,
+            )
+            cheapest = for_costs(table, columns, present, costs, prices)
+            proposal = cheapest.proposal if cheapest else None
+    elif goal is Goal.PROMISE:
+        if counting.threshold and not weighting.selection:
+            proposal = for_promise(
+                tables, columns, audited, counting.threshold, may_loosen=may_loosen
+            )
+    else:
+        certified = routing.certified_threshold
+        proposal = for_target(tables, columns, present, certified, target, may_loosen=may_loosen)
+    if proposal is None:
+        return None
+
+    figures = own_approval(proposal.table, proposal.threshold, counting.mode)
+    scale = routing.total / proposal.table.cells.count.sum()
+    approved_total = round(figures.approved_total * scale)
+    errors = figures.estimated_errors
+    audited_share = table.cells.count[table.cells.approved].sum() / table.cells.count.sum()
+    is_change = present is None or proposal.policy != present.policy
+    own_target = parameters.target_error if goal is Goal.TARGET else None
+    if goal is Goal.PROMISE and is_change and figures.error_interval:
+        low, high = figures.error_interval
+        own_target = _rounded_up(high + _TARGET_SLACK * (high - low))
+    _, saving, bounds = cheapest or Cheapest(proposal)
+    errors = None if errors is None else rounded(errors * scale)
+    return Advice(
+        **vars(replace(figures, approved_total=approved_total, estimated_errors=errors)),
+        threshold_for=list(proposal.threshold_for),
+        pass_below=proposal.pass_below,
+        flag_above=proposal.flag_above,
+        goal=goal,
+        is_change=is_change,
+        is_proven=proposal.is_proven,
+        reviewed_total=routing.total - approved_total,
+        more_reviews=round(audited_share * routing.total) - approved_total,
+        target_error=own_target,
+        saving=rounded(saving * scale) if bounds else None,
+        saving_interval=bounds and (rounded(bounds[0] * scale), rounded(bounds[1] * scale)),
+    )
+
+
+def _rounded_up(share: float) -> float:
+    decimals = _TARGET_DIGITS - 1 - math.floor(math.log10(share))
+    return min(round(math.ceil(share * 10**decimals) / 10**decimals, decimals), 0.99)
