@@ -24,6 +24,7 @@ import polars as pl
 import pyarrow.parquet
 
 AUDIT = ["--by", "segment", "--out", "out"]
+SERVERS = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "servers.py"))
 
 
 def plain(work, rows, log, _):
@@ -117,23 +118,30 @@ def duckdb_file(work, rows, log, _):
     return ["audit", path, *AUDIT]
 
 
-@cache
-def _servers(work):
-    """Starts the tests' servers, which last as long as this process. Returns PostgreSQL's URL."""
-    servers = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "servers.py"))
+def _started(server):
+    """One of the tests' servers, which lasts as long as this process."""
     running = ExitStack()
     atexit.register(running.close)
+    return running.enter_context(server)
+
+
+@cache
+def _postgres_url():
+    os.environ["PGPASSWORD"] = SERVERS["PASSWORD"]
+    return f"postgresql://auditor@{SERVERS['HOST']}:{_started(SERVERS['postgres']())}/postgres"
+
+
+@cache
+def _bucket(work):
     (work / "s3" / "logs").mkdir(parents=True, exist_ok=True)
-    os.environ.update(servers["s3_variables"](running.enter_context(servers["s3"](work / "s3"))))
-    os.environ["PGPASSWORD"] = servers["PASSWORD"]
-    port = running.enter_context(servers["postgres"]())
-    return f"postgresql://auditor@{servers['HOST']}:{port}/postgres"
+    os.environ.update(SERVERS["s3_variables"](_started(SERVERS["s3"](work / "s3"))))
+    return work / "s3" / "logs"
 
 
 def postgres(work, rows, log, _):
     import adbc_driver_postgresql.dbapi as adbc
 
-    url = _servers(work)
+    url = _postgres_url()
     with adbc.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
         table = pyarrow.parquet.read_table(log(rows, "parquet"))
         cursor.adbc_ingest(f"log_{rows}", table, mode="replace")
@@ -141,8 +149,7 @@ def postgres(work, rows, log, _):
 
 
 def s3(work, rows, log, _):
-    _servers(work)
-    shutil.copy(log(rows), work / "s3" / "logs" / f"log-{rows}.csv")
+    shutil.copy(log(rows), _bucket(work) / f"log-{rows}.csv")
     return ["audit", f"s3://logs/log-{rows}.csv", *AUDIT]
 
 
