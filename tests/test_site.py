@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import polars as pl
 import pytest
 from support import ROOT, make_log, visible_text
 from test_history import edit, rerun, saved, store
@@ -99,6 +100,15 @@ def test_a_what_if_sits_under_its_audit_and_says_what_it_changed():
     page = index()
     assert sum("what-if" in row for row in rows(page)) == 2
     assert len(cards(page)) == 1
+
+
+def test_a_what_if_names_only_the_large_groups_that_it_gives_a_threshold():
+    agent = pl.when(pl.int_range(600) < 5).then(pl.lit("few")).otherwise(pl.lit("many"))
+    real = store(log=saved(make_log().with_columns(agent=agent), "tickets.csv"), threshold=0.8)
+    rerun(real, threshold_for=["agent=few:review", "agent=many:0.9"])
+    what_if = rows(index())[1]
+    assert "agent=…: always reviewed; agent=many: 0.90" in what_if
+    assert "0.80, or a group's own" in what_if
 
 
 @pytest.mark.parametrize(

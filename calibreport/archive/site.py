@@ -8,12 +8,13 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 from calibreport.archive.comparisons import StoredComparison, is_comparison_folder
 from calibreport.archive.folders import CORRECTION_FILE, DAMAGE, StoredAudit, is_report_folder
 from calibreport.errors import InputError
-from calibreport.options.group_thresholds import as_group_thresholds
+from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
 from calibreport.options.parameters import Document
 from calibreport.options.parsers import as_pairs
 from calibreport.shareable import filters_text, shareable_filters, shareable_thresholds
@@ -38,14 +39,20 @@ def correction_file(stored: StoredAudit) -> Path | None:
     return path if path.is_file() else None
 
 
-def stored_thresholds_text(stored: StoredAudit) -> str:
+def _stored_thresholds(stored: StoredAudit) -> tuple[GroupThreshold, ...]:
     """The --threshold-for of a report folder, as shared files may show it."""
     given = as_group_thresholds(stored.parameters.get("threshold_for", []))
     groups = []
     if given:
         with suppress(*DAMAGE):
             groups = _groups_of(stored)
-    return ", ".join(map(str, shareable_thresholds(given, groups)))
+    return shareable_thresholds(given, groups)
+
+
+def shareable_options(stored: StoredAudit) -> dict[str, Any]:
+    """A report folder's options, with the two that quote cells as shared files may show them."""
+    where = stored_filters_text(stored) or None
+    return stored.parameters | {"where": where, "threshold_for": _stored_thresholds(stored)}
 
 
 def _groups_of(stored: StoredAudit) -> list[tuple[str, str, int]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from calibreport.errors import shortened
+from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
 from calibreport.options.parameters import OPTIONS, flag
 from calibreport.shareable import QUERY_OPTIONS, shareable_path
 from calibreport.wording import WITHHELD, Wording
@@ -27,7 +28,7 @@ class Difference(NamedTuple):
 def differences(
     then: Mapping[str, Any], now: Mapping[str, Any], names: Iterable[str], _: Wording
 ) -> list[Difference]:
-    """The named options' two values. Each `where` must be text that shared files may show."""
+    """The named options' two values. Those that quote cells must be fit for shared files."""
     titles = _titles(_)
     return [
         Difference(
@@ -96,9 +97,16 @@ def _figure_text(name: str, value: Any, _: Wording) -> str | None:
         return _.language(value)
     if name == "month":
         return _.month(value)
+    if name == "threshold_for":
+        return "; ".join(_group_text(group, _) for group in as_group_thresholds(value))
     if name == "ece_limits":
         return "; ".join(map(_.threshold, value))
     return _.number(value) if isinstance(value, int | float) else None
+
+
+def _group_text(group: GroupThreshold, _: Wording) -> str:
+    rule = _("always reviewed") if group.threshold is None else _.threshold(group.threshold)
+    return f"{group.column}={group.value}: {rule}"
 
 
 def _titles(_: Wording) -> dict[str, str]:

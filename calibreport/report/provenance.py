@@ -8,7 +8,7 @@ from typing import Any
 from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
 from calibreport.archive.reruns import standing_of_new_run
-from calibreport.archive.site import stored_filters_text, stored_thresholds_text
+from calibreport.archive.site import shareable_options
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of, thresholds_of
@@ -58,13 +58,12 @@ def compare_with_original(results: Results) -> Rerun | None:
     original = open_folder(Path(results.parameters.rerun_of))
     then, now = original.parameters, results.parameters.chosen()
     names = [name for name in OPTIONS if then.get(name) != now.get(name)]
-    shown_then = then | {"where": stored_filters_text(original) or None}
-    shown_now = now | {"where": filters_text(filters_of(results)) or None}
-    own_thresholds = thresholds_of(results.parameters.threshold_for, results)
-    shown_then["threshold_for"] = stored_thresholds_text(original) or None
-    shown_now["threshold_for"] = ", ".join(map(str, own_thresholds)) or None
+    shown_now = now | {
+        "where": filters_text(filters_of(results)) or None,
+        "threshold_for": thresholds_of(results.parameters.threshold_for, results),
+    }
     words = Wording(results.parameters.lang)
-    changed = differences(shown_then, shown_now, names, words)
+    changed = differences(shareable_options(original), shown_now, names, words)
     inputs_then = {(file["role"], file["sha256"]) for file in original.inputs}
     inputs_now = {(file.role, file.sha256) for file in results.origin.inputs}
     return Rerun(

@@ -101,6 +101,9 @@ def _entry(stored: StoredAudit, _: Wording, *, is_renamed: bool) -> Entry:
     rule = figures.get("cut_offs") or []
     if "threshold" in stored.parameters:
         rule = [figures["threshold"]]
+    rule_text = " / ".join(map(_.threshold, rule))
+    if rule and stored.parameters.get("threshold_for"):
+        rule_text = _("{threshold}, or a group's own", threshold=rule_text)
     original = audit_behind(stored) if standing is Standing.WHAT_IF else None
     files = site.shared_files(stored)
     return Entry(
@@ -121,7 +124,7 @@ def _entry(stored: StoredAudit, _: Wording, *, is_renamed: bool) -> Entry:
         ece=None if figures["ece"] is None else float(figures["ece"]),
         low=float(low),
         high=float(high),
-        rule_text=" / ".join(map(_.threshold, rule)),
+        rule_text=rule_text,
         error_text=_.percent(figures["error_rate"] if rule else None, figures["error_interval"]),
         filters=frozenset(stored.parameters.get("where", [])),
         where=site.stored_filters_text(stored),
@@ -141,10 +144,7 @@ def _last_day(stored: StoredAudit) -> str:
 
 
 def _changes(original: StoredAudit, what_if: StoredAudit, _: Wording) -> list[str]:
-    then, now = (
-        stored.parameters | {"where": site.stored_filters_text(stored) or None}
-        for stored in (original, what_if)
-    )
+    then, now = site.shareable_options(original), site.shareable_options(what_if)
     names = changed_options(original, what_if.parameters)
     changes = [difference_sentence(one, _) for one in differences(then, now, names, _)]
     if has_other_log(original, what_if):
