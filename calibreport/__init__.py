@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from calibreport.api import audit as audit
     from calibreport.comparing import Comparison as Comparison
     from calibreport.comparing import compare as compare
+    from calibreport.api import mistakes as mistakes
     from calibreport.errors import InputError as InputError
     from calibreport.errors import RunError as RunError
     from calibreport.log.reading import read_log as read_log
@@ -33,6 +34,7 @@ _MODULES = {
     "assess": "api",
     "audit": "api",
     "compare": "comparing",
+    "mistakes": "api",
     "read_log": "log.reading",
     "recalibrate": "statistics.curves.maps",
 }

@@ -16,10 +16,12 @@ from calibreport.options.config import read_config
 from calibreport.options.declaration import Group
 from calibreport.options.keywords import with_signature
 from calibreport.options.parameters import OPTIONS, Parameters
-from calibreport.python_inputs import sort_inputs
+from calibreport.python_inputs import Inputs, sort_inputs
 from calibreport.tally import Tally
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from calibreport.pipeline.run import SavedReport
 
 
@@ -72,14 +74,34 @@ def audit(data: Any = None, truth: Any = None, /, **options: Any) -> Audit:
     The options are the command's flags, with underscores. They override those in the settings
     file `config`, and `None` means not given. Bad input raises `InputError`.
     """
+    parameters, inputs = _configured(data, truth, options)
+    return assess(read_log(parameters, inputs.log, inputs.labels), parameters)
+
+
+@with_signature(signatures.mistakes)
+def mistakes(data: Any = None, truth: Any = None, /, **options: Any) -> "pl.DataFrame":
+    """The wrong decisions that went through, surest first, as a Polars dataframe.
+
+    It takes what `audit` does, Spark apart, and has a row for each error that the audit counts:
+
+        mistakes("decisions.csv", labels="reviews.csv", threshold=0.9)
+
+    The log's own columns come first. Those of a text file are text, as it has them.
+    """
+    from calibreport.log.mistakes import read_mistakes
+
+    parameters, inputs = _configured(data, truth, options)
+    return read_mistakes(parameters, inputs.log, inputs.labels).table
+
+
+def _configured(data: Any, truth: Any, options: dict[str, Any]) -> tuple[Parameters, Inputs]:
     config = options.pop("config", None)
     configured = read_config(Path(config)) if config else {}
     inputs = sort_inputs(data, truth, options)
     if inputs.log is not None:
         configured.pop("log", None)
         configured.pop("query", None)
-    parameters = Parameters.of(configured, inputs.options)
-    return assess(read_log(parameters, inputs.log, inputs.labels), parameters)
+    return Parameters.of(configured, inputs.options), inputs
 
 
 def assess(tally: Tally, parameters: Parameters) -> Audit:

@@ -11,6 +11,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from calibreport.api import Audit
     from calibreport.pipeline.run import SavedReport
 
@@ -275,6 +277,77 @@ def audit(
         Audit the generated demo log.
     rerun_of : str | PathLike[str]
         The audit that this one repeats.
+    """
+    raise NotImplementedError
+
+
+def mistakes(
+    data: Any = None,
+    truth: Array | None = None,
+    /,
+    *,
+    config: str | PathLike[str] | None = None,
+    log: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    each: str | None = None,
+    confidence: str | Array | None = None,
+    correct: str | Array | None = None,
+    predicted: str | Array | None = None,
+    actual: str | Array | None = None,
+    probability: str | Array | None = None,
+    outcome: str | Array | None = None,
+    probabilities: str | Collection[object] | Array | None = None,
+    classes: str | Collection[object] | None = None,
+    positive: str | float | bool | None = None,
+    top_label: bool | None = False,
+    time: str | Array | None = None,
+    id: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    repeats: Literal["keep", "merge"] | None = None,
+    cluster: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    no_search: bool | None = False,
+    weight: str | Array | None = None,
+    count: str | Array | None = None,
+    route_on: str | Array | None = None,
+    scale: float | Literal["log"] | None = 1.0,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | Sequence[str] | None = None,
+    query: str | None = None,
+    max_rejected: float | None = 0.05,
+    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | Data | None = None,
+    label_id: str | Sequence[str] | None = None,
+    label_sheet: str | Sequence[str] | None = None,
+    label_query: str | None = None,
+    label_time: str | None = None,
+    labels_only: bool | None = False,
+    levels: str | Sequence[str] | Mapping[str, object] | None = None,
+    as_of: str | date | None = None,
+    min_labelled: float | None = None,
+    month: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    timezone: str | None = "UTC",
+    settled_after: int | None = None,
+    where: str | Sequence[str] | Mapping[str, object] | None = None,
+    threshold: float | None = None,
+    pass_below: float | None = None,
+    flag_above: float | None = None,
+    target_error: float | None = None,
+    bins: int | None = 10,
+    by: str | Sequence[str] | Array | Mapping[str, Array] | None = None,
+    error_cost: float | None = None,
+    review_cost: float | None = None,
+    ece_limits: str | Sequence[float] | None = (0.03, 0.05, 0.1),
+    fail_on: Literal["misleading", "needs_attention", "inconclusive"] | None = None,
+    synthetic: bool | None = False,
+    rerun_of: str | PathLike[str] | None = None,
+) -> pl.DataFrame:
+    """The wrong decisions that went through, surest first, as a Polars dataframe.
+
+    It takes what `audit` does, Spark apart, and has a row for each error that the audit counts:
+
+        mistakes("decisions.csv", labels="reviews.csv", threshold=0.9)
+
+    The log's own columns come first. Those of a text file are text, as it has them.
     """
     raise NotImplementedError
 

@@ -38,6 +38,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from calibreport.api import Audit
     from calibreport.pipeline.run import SavedReport
 
@@ -61,6 +63,19 @@ def audit(
 {audit_keywords}
 ) -> Audit:
     """{audit_help}
+    """
+    raise NotImplementedError
+
+
+def mistakes(
+    data: Any = None,
+    truth: Array | None = None,
+    /,
+    *,
+    config: str | PathLike[str] | None = None,
+{mistakes_keywords}
+) -> pl.DataFrame:
+    """{mistakes_help}
     """
     raise NotImplementedError
 
@@ -92,6 +107,8 @@ def signatures() -> str:
     return MODULE.format(
         audit_keywords=keywords(in_groups(*Group)),
         audit_help=docstring("audit", *Group),
+        mistakes_keywords=keywords(in_groups(*set(Group) - {Group.OUTPUT})),
+        mistakes_help=docstring("mistakes"),
         save_out=keywords([OPTIONS["out"]]),
         save_keywords=keywords([option for option in output if option.name != "out"]),
         save_help=docstring("save", Group.OUTPUT),

@@ -94,6 +94,13 @@ def build_parser() -> argparse.ArgumentParser:
         *_READING, also=("by", "threshold", "threshold_for", "pass_below", "flag_above")
     )
 
+    mistakes = command(
+        "mistakes LOG... --out FILE.csv", "List the wrong decisions that went through."
+    )
+    mistakes.add_config()
+    mistakes.add_value("--out", "FILE.csv", "the file to write", dest="destination", required=True)
+    mistakes.add_options(*_READING, Group.AUDIT)
+
     index = command("index [DIR]", "Rebuild index.html, the history of audits.")
     index.add_argument("folder", nargs="?", metavar="DIR", help="the reports folder")
     index.add_config()

@@ -70,6 +70,24 @@ def sample(arguments: Namespace) -> ExitStatus:
     return ExitStatus.DONE
 
 
+def mistakes(arguments: Namespace) -> ExitStatus:
+    parameters = _configured(arguments)
+    from calibreport.cli.mistakes import write_mistakes
+
+    file = arguments.destination
+    found = write_mistakes(parameters, Path(file))
+    print(f"Wrong decisions that went through: {found.decisions:,}. Wrote them to {file}.")
+    if found.decisions != len(found.table):
+        print(f"They are in {len(found.table):,} rows, each with its count.")
+    if not parameters.is_routing_given:
+        print(f"That supposes a threshold of {parameters.applied_threshold}; see --threshold.")
+    if found.rows.pending:
+        print(f"Decisions without an outcome, which may hide more: {found.rows.pending:,}.")
+    if found.rows.rejected:
+        print(f"Rejected rows, which calibreport check explains: {found.rows.rejected:,}.")
+    return ExitStatus.DONE
+
+
 def index(arguments: Namespace) -> ExitStatus:
     from calibreport.report.index import rebuild_index
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from calibreport.analysis.weighting.reviews import ReviewPlan, plan_reviews
+from calibreport.cli.spreadsheets import FORMULA_START
 from calibreport.errors import InputError, RunError
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import TRAITS, unpacked, with_traits
@@ -27,8 +28,6 @@ from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.tally import position_of
 
-# Text that starts like this is a formula to a spreadsheet. A leading apostrophe keeps it text.
-_FORMULA_START = r"^([=+\-@\t\r'])"
 _NAMING = (Field.ID, *NAMING_FIELDS.values())
 
 
@@ -123,7 +122,7 @@ def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         texts["predicted"] = Field.PREDICTED
 
     columns = {
-        name: picked[field].str.replace(_FORMULA_START, "'$1") for name, field in texts.items()
+        name: picked[field].str.replace(FORMULA_START, "'$0") for name, field in texts.items()
     }
     if layout.has(Role.TIME):
         columns.setdefault("day", picked[Field.DAY].cast(pl.Date))

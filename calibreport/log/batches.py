@@ -10,7 +10,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.layout import Layout
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.labels.files import witness_cell
-from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, searched_field
+from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, carried_field, searched_field
 from calibreport.log.formats.table import BATCH_PROBABILITIES, BATCH_ROWS, LINE, Table
 from calibreport.log.plan import Plan, TablePlan
 from calibreport.log.progress import announce, is_watched
@@ -96,6 +96,11 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
             selection[searched_field(at)] = own
         elif searched.column:
             absent.append(searched_field(at))
+    for at, column in enumerate(plan.carried):
+        if column in table.columns:
+            selection[carried_field(at)] = column
+        else:
+            absent.append(carried_field(at))
 
     added = [
         (pl.col(LINE) + number * LINES_PER_TABLE).alias(Field.PLACE),

@@ -76,6 +76,7 @@ class Plan:
     repeated: Hashes | None = None
     # By position, where to cut each segment column of quantities. A pass must find them first.
     cuts: Mapping[int, Cuts] = field(default_factory=dict)
+    carried: Sequence[str] = ()  # Columns whose cells stay with each decision. No audit has any.
 
     @property
     def uncut_segments(self) -> dict[int, Naming]:

@@ -29,6 +29,7 @@ from calibreport.log.decisions.schema import (
     Field,
     Frame,
     Status,
+    carried_field,
     cluster_field,
     collected,
     completed,
@@ -87,7 +88,7 @@ def each_part(
             value_counts.append(part.value_counts)
         yield part.result, part.evidence
     if sum(map(len, suspects)):
-        together = completed(lazy(pl.concat(suspects, how="diagonal")))
+        together = completed(lazy(pl.concat(suspects, how="diagonal_relaxed")))
         del suspects
         decisions = collected(plan.merger.settle(together, Chance.of(value_counts), _computed))
         if plan.labels:
@@ -127,6 +128,8 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
             evidence += Evidence(cells=seen, join=join)
             hashes.append(decisions.select(label_use()).to_series())
     decisions = _with_searched_cells(_screened(decisions, plan), batch, plan)
+    if plan.carried:
+        decisions = decisions.hstack(_carried_cells(batch, plan))
 
     if plan.repeated is None:
         return _Part(use(decisions), replace(evidence, hashes=(sorted_hashes(hashes),)))
@@ -162,6 +165,14 @@ def _with_searched_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> p
     draw = draws(decisions, cells, ids_differ=plan.repeated is None)
     # Unlike `with_columns`, this does not copy cells that came in several chunks.
     return decisions.with_columns(draw).hstack(list(cells.values()))
+
+
+def _carried_cells(batch: Batch, plan: Plan) -> list[pl.Series]:
+    """They keep their types, unless the tables might disagree on those."""
+    cells = [batch.cells[carried_field(at)] for at in range(len(plan.carried))]
+    first, *others = (log.table for log in plan.opened.logs)
+    are_alike = all((one.dialect, one.columns) == (first.dialect, first.columns) for one in others)
+    return cells if are_alike else [as_text(one).alias(one.name) for one in cells]
 
 
 def _without_false_ids(

@@ -34,7 +34,7 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
 
         plan = spark_pass.plan_for(data, parameters)
         tally = read(plan, lambda plan: spark_pass.run_pass(data, plan))[0]
-        _check_truth(plan, tally, lambda: spark_pass.sample(data))
+        check_truth(plan, tally, lambda: spark_pass.sample(data))
         return tally
     with planned(parameters, data, labels) as plan:
         tally = read_tables(plan)[0]
@@ -52,11 +52,11 @@ def read_log(parameters: Parameters, data: Any = None, labels: Any = None) -> Ta
 def read_tables(plan: Plan) -> tuple[Tally, Plan]:
     """As `read`, with the question about a column that may not be the truth."""
     tally, final = read(plan)
-    _check_truth(plan, tally, plan.opened.logs[0].table.sample)
+    check_truth(plan, tally, plan.opened.logs[0].table.sample)
     return tally, final
 
 
-def _check_truth(plan: Plan, tally: Tally, sample: Callable[[], dict[str, pl.Series]]) -> None:
+def check_truth(plan: Plan, tally: Tally, sample: Callable[[], dict[str, pl.Series]]) -> None:
     if not plan.format:
         first = plan.tables[0]
         check_label_is_truth(first.header, first.layout, plan.parameters, tally, sample)

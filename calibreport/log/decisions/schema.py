@@ -149,6 +149,11 @@ def searched_field(position: int) -> str:
     return f"searched_{position}"
 
 
+def carried_field(position: int) -> str:
+    """Where the plan asks for them, it has the cells of the log's own columns too."""
+    return f"carried_{position}"
+
+
 def completed(rows: Frame) -> Frame:
     """The rows with the default of each field that they lack."""
     present = set(rows.collect_schema().names())
