@@ -93,6 +93,19 @@ class _Pair:
         pairs = zip(self._months, self._pools, strict=True)
         return [month.estimates(measure, pool, len(self.values)) for month, pool in pairs]
 
+    def shifts(self, measure: Tracked, apart: Mask) -> Floats:
+        """The change in log-odds of each group, and of all that are not set apart: (2, groups)."""
+        with np.errstate(invalid="ignore"):
+            if measure is Tracked.GAP:
+                stated = self.shifts(Tracked.MEAN_CONFIDENCE, apart)
+                return stated - self.shifts(Tracked.ACCURACY, apart)
+            before, now = (
+                logit(np.broadcast_arrays(month.value, month.pooled(apart, 2).value[0]))
+                for month in self.estimates(measure)
+            )
+            shifts: Floats = now - before
+        return shifts
+
     def decisions(self) -> list[Floats]:
         pairs = zip(self._months, self._pools, strict=True)
         return [month.decisions(pool, len(self.values)) for month, pool in pairs]
@@ -160,10 +173,10 @@ def _search(pair: _Pair, measure: Tracked, direction: Direction | None, widening
 
     proven = np.zeros(len(pair.values))
     if measure in _WATCHED or direction is Direction.UP:
-        proven = _beyond_the_rest(before, now, up * is_large, measure, widening)
+        proven = _beyond_the_rest(pair, up * is_large, measure, widening)
     is_worse = measure in _WATCHED and bool(proven.any())
     if direction is Direction.DOWN and not proven.any():
-        proven = _beyond_the_rest(before, now, down * is_large, measure, widening)
+        proven = _beyond_the_rest(pair, down * is_large, measure, widening)
     carriers = np.argsort(-proven, kind="stable")[: np.count_nonzero(proven)].tolist()
 
     # An error rate's shares are those of the decisions that go through.
@@ -178,9 +191,10 @@ def _search(pair: _Pair, measure: Tracked, direction: Direction | None, widening
 
 
 def _beyond_the_rest(
-    before: Estimates, now: Estimates, sign: Floats, measure: Tracked, widening: float
+    pair: _Pair, sign: Floats, measure: Tracked, widening: float
 ) -> Floats:
     """By how much each group surely moved further than the rest, with its sign; otherwise 0."""
+    before, now = pair.estimates(measure)
     moved = now - before
     least: Floats | float = WARNING_GAP
     if measure is Tracked.ERROR_RATE:
@@ -191,12 +205,9 @@ def _beyond_the_rest(
     rest = moved.pooled(is_moved, 2)[:1]
     beyond = (moved - rest).at_least(sign, widening)
     carries = is_moved & (beyond > 0) & (sign * rest.value <= _FAR_LESS * sign * moved.value)
-    if measure is Tracked.ERROR_RATE:
+    if carries.any():
         # If every group's risk doubles, the hardest group moves most in points, and is no cause.
-        rest_before, rest_now = (one.pooled(is_moved, 2).value[0] for one in (before, now))
-        with np.errstate(invalid="ignore"):
-            own_shift = sign * (logit(now.value) - logit(before.value))
-            rest_shift = sign * (logit(rest_now) - logit(rest_before))
+        own_shift, rest_shift = (sign * shift for shift in pair.shifts(measure, is_moved))
         carries &= ~((rest.at_least(sign) > 0) & (rest_shift > _FAR_LESS * own_shift))
     return np.where(carries, beyond, 0)
 
