@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from calibreport.api import Audit as Audit
     from calibreport.api import assess as assess
     from calibreport.api import audit as audit
+    from calibreport.api import mistakes as mistakes
     from calibreport.comparing import Comparison as Comparison
     from calibreport.comparing import compare as compare
-    from calibreport.api import mistakes as mistakes
     from calibreport.errors import InputError as InputError
     from calibreport.errors import RunError as RunError
     from calibreport.log.reading import read_log as read_log

@@ -230,7 +230,7 @@ def audit(
     bins : int, default 10
         Number of buckets.
     by : str | Sequence[str] | Array | Mapping[str, Array]
-        Also audit each value of this column.
+        Also audit each value of this column, or each range of its numbers.
     error_cost : float
         Cost of one wrong decision that goes through.
     review_cost : float

@@ -309,7 +309,7 @@ class Parameters:
     by: tuple[str, ...] = option(
         Group.AUDIT,
         "COL",
-        "also audit each value of this column",
+        "also audit each value of this column, or each range of its numbers",
         parsers.as_texts,
         (),
         is_repeatable=True,

@@ -190,9 +190,7 @@ def _search(pair: _Pair, measure: Tracked, direction: Direction | None, widening
     return _Found(pair, measure, split, mix_share, carriers, proven.max(), is_worse)
 
 
-def _beyond_the_rest(
-    pair: _Pair, sign: Floats, measure: Tracked, widening: float
-) -> Floats:
+def _beyond_the_rest(pair: _Pair, sign: Floats, measure: Tracked, widening: float) -> Floats:
     """By how much each group surely moved further than the rest, with its sign; otherwise 0."""
     before, now = pair.estimates(measure)
     moved = now - before
