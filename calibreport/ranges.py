@@ -1,9 +1,12 @@
 """A range of numbers as the value of a segment, and round numbers for its ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import count
+from math import inf
 from typing import Self
+
+_OPEN = (None, None)  # The ends of all numbers, which are no range.
 
 
 class Range(str):
@@ -26,6 +29,11 @@ class Range(str):
         made.low, made.high = low, high
         return made
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """With an infinity for an open one."""
+        return -inf if self.low is None else self.low, inf if self.high is None else self.high
+
     def __getnewargs__(self) -> tuple[float | None, float | None]:  # type: ignore[override]
         return self.low, self.high
 
@@ -34,7 +42,7 @@ def in_order(value: str) -> tuple[bool, float]:
     """A key that sorts ranges from the lowest up, ahead of all other values."""
     if not isinstance(value, Range):
         return True, 0
-    return False, float("-inf") if value.low is None else value.low
+    return False, value.ends[0]
 
 
 def roundest(above: float, at_most: float) -> float:
@@ -54,6 +62,25 @@ def roundest(above: float, at_most: float) -> float:
 def _steps_down_from(size: Decimal) -> Iterator[Decimal]:
     for power in count(size.adjusted() + 1, -1):
         yield from (Decimal(unit).scaleb(power) for unit in ("1", "0.5"))
+
+
+def with_neighbours_joined(values: Sequence[str]) -> dict[str, list[str]]:
+    """The values by a name for each, which adjacent ranges share. The first stay the first."""
+    runs: list[list[str]] = []
+    for value in sorted(values, key=in_order):
+        last = runs[-1][-1] if runs else None
+        if isinstance(value, Range) and isinstance(last, Range) and last.high == value.low:
+            runs[-1].append(value)
+        else:
+            runs.append([value])
+    named: dict[str, list[str]] = {}
+    for run in sorted(runs, key=lambda run: min(map(values.index, run))):
+        first, last = run[0], run[-1]
+        if isinstance(first, Range) and isinstance(last, Range) and (first.low, last.high) != _OPEN:
+            named[Range(first.low, last.high)] = run
+        else:
+            named |= {value: [value] for value in run}
+    return named
 
 
 def _digits(number: float | None) -> str:

@@ -151,6 +151,13 @@ def test_the_group_that_broke_is_named_and_followed():
     assert "group_honesty_changed" in codes(unrouted, "warning")
 
 
+def test_adjacent_ranges_carry_a_change_as_one():
+    logs = [month(name).with_columns(size=LENGTH) for name in ("2026-11", "2026-12")]
+    broken = logs[1].with_columns(pl.col("correct") & ((LENGTH < 1_500) | (LUCK < 0.8)))
+    (trend,) = december(logs[0], broken, by="size").group_trends
+    assert (trend.value, trend.months[0].group.decisions) == ("1500 or more", sum(LENGTH >= 1_500))
+
+
 def test_a_mix_that_moved_blames_no_group():
     result = december(month("2026-11", 0.1, hard=0.1), month("2026-12", 0.6, hard=0.1))
     assert (result.group_change.explanation, result.group_change.is_worse) == ("mix", False)

@@ -42,6 +42,7 @@ def test_they_are_the_logs_own_rows_surest_first():
     [
         {"month": "2026-12", "where": "queue=billing"},
         {"count": "n"},
+        {"threshold_for": ["queue=billing:0.6", "queue=refunds:review"]},
         {"weight": "n", "route_on": "other"},
         EVENTS | {"threshold": 0.55},
         EVENTS | {"threshold": 0.55, "top_label": True},

@@ -48,13 +48,10 @@ def group_change_sentence(change: GroupChange, _: Wording) -> str:
             now=_.percent(now.group.share),
             **part,
         )
-    parts = [_carrier_sentence(trend, _)]
-    if change.carriers > 1:
-        others = change.carriers - 1
-        parts.append(
-            _.ngettext("{n} more group moved likewise.", "{n} more groups moved likewise.", others)
-        )
-    parts.append(_rest_sentence(before.rest, now.rest, change.measure, _))
+    parts = [
+        _carriers_sentence(change, _),
+        _rest_sentence(before.rest, now.rest, change.measure, _),
+    ]
     if change.mix_share:
         parts.append(
             _("The mix also moved, and explains {part} of the change in {measure}.", **part)
@@ -69,11 +66,17 @@ def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | 
     trend = change.groups[0]
     return Observation(
         Severity.WARNING,
-        _carrier_sentence(trend, _),
+        _carriers_sentence(change, _),
         find_the_change(results, _),
         since_last_month(comparison, _),
         details=Policy(results).explain(_, Cell.of_trend(trend)),
     )
+
+
+def _carriers_sentence(change: GroupChange, _: Wording) -> str:
+    first, others = _carrier_sentence(change.groups[0], _), change.carriers - 1
+    rest = _.ngettext("{n} more group moved likewise.", "{n} more groups moved likewise.", others)
+    return f"{first} {rest}" if others else first
 
 
 def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from calibreport.analysis.over_time.changes import (
     Measure,
 )
 from calibreport.analysis.records import Record, rounded
-from calibreport.ranges import Range
+from calibreport.ranges import Range, with_neighbours_joined
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.contrasts import Estimates, Split, split_change
@@ -59,7 +60,7 @@ class GroupChange(Record):
     within: float  # These two add up to the change in the measure.
     mix: float
     mix_share: float | None  # Of the change; None unless it is real and material.
-    carriers: int  # How many groups carry it.
+    carriers: int  # How many groups carry it. Adjacent ranges are one.
     groups: list[GroupTrend]  # The first few of those, or the one whose share mattered most.
 
 
@@ -214,10 +215,15 @@ def _described(found: _Found) -> GroupChange:
     pair, split = found.pair, found.split
     carriers = [pair.values[at] for at in found.carriers]
     explanation = Explanation.GROUPS if carriers else Explanation.NEITHER
-    groups = [trend_of(pair.column, one, found.measure, carriers) for one in carriers[:MOST_TRENDS]]
+    named = with_neighbours_joined(carriers)
+    groups = [
+        trend_of(pair.column, name, members, found.measure, carriers)
+        for name, members in islice(named.items(), MOST_TRENDS)
+    ]
     if found.mix_share and not carriers:
         explanation = Explanation.MIX
-        groups = [trend_of(pair.column, pair.values[_main_mover(found)], Tracked.SHARE)]
+        mover = pair.values[_main_mover(found)]
+        groups = [trend_of(pair.column, mover, [mover], Tracked.SHARE)]
     return GroupChange(
         column=pair.column.column,
         measure=found.measure,
@@ -226,7 +232,7 @@ def _described(found: _Found) -> GroupChange:
         within=rounded(split.within),
         mix=rounded(split.mix),
         mix_share=found.mix_share,
-        carriers=len(carriers),
+        carriers=len(named),
         groups=groups,
     )
 

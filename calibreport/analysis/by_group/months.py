@@ -111,7 +111,7 @@ def _in_ranges(values: list[str], ranges: list[Range]) -> list[str]:
     spans = [_span(value) for value in values] if ranges else []
     renamed = list(values)
     for whole in ranges:
-        low, high = _ends(whole)
+        low, high = whole.ends
         touching = {
             at: span
             for at, span in enumerate(spans)
@@ -125,16 +125,11 @@ def _in_ranges(values: list[str], ranges: list[Range]) -> list[str]:
 
 def _span(value: str) -> Interval | None:
     if isinstance(value, Range):
-        return _ends(value)
+        return value.ends
     try:
         return float(value), float(value)
     except ValueError:
         return None
-
-
-def _ends(numbers: Range) -> Interval:
-    low, high = numbers.low, numbers.high
-    return -np.inf if low is None else low, np.inf if high is None else high
 
 
 def _estimate(part: Part, measure: Tracked) -> tuple[float, float, float, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from calibreport.analysis.by_group.months import ColumnMonths, Month, Tracked
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.segments import Segment
+from calibreport.ranges import Range
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.tally import HISTORY_MONTHS
 
@@ -55,10 +56,14 @@ class GroupTrend(Record):
 
 
 def trend_of(
-    column: ColumnMonths, value: str, measure: Tracked, apart: Collection[str] = ()
+    column: ColumnMonths,
+    value: str,
+    members: Collection[str],
+    measure: Tracked,
+    apart: Collection[str] = (),
 ) -> GroupTrend:
-    """The groups that are set `apart` do not count among the rest."""
-    months = [_month(month, value, measure, apart) for month in column.latest(HISTORY_MONTHS)]
+    """`value` names the `members` together. Groups that are set `apart` are not among the rest."""
+    months = [_month(month, members, measure, apart) for month in column.latest(HISTORY_MONTHS)]
     return GroupTrend(column.column, value, measure, months)
 
 
@@ -73,24 +78,36 @@ def with_flagged(
     found = list(trends)
     by_name = {column.column: column for column in columns}
     flagged = [one for one in segments if one.flagged and one.column in by_name]
-    shown = {(trend.column, trend.value) for trend in trends}
     for segment in sorted(flagged, key=lambda one: -one.worse_by)[:MOST_TRENDS]:
-        if (segment.column, segment.value) in shown:
+        if any(_covers(trend, segment) for trend in trends):
             continue
         measure = Tracked.ERROR_RATE if segment.more_errors and is_routing_given else Tracked.GAP
         apart = {one.value for one in flagged if one.column == segment.column}
         # Where every group is flagged, the others are all the rest that there is.
         is_all = len(apart) == sum(one.column == segment.column for one in segments)
-        trend = trend_of(by_name[segment.column], segment.value, measure, () if is_all else apart)
+        column, value = by_name[segment.column], segment.value
+        trend = trend_of(column, value, [value], measure, () if is_all else apart)
         if sum(month.group.may_be_shown(measure) for month in trend.months) > 1:
             found.append(trend)
     return found[:MOST_TRENDS]
 
 
-def _month(month: Month, value: str, measure: Tracked, apart: Collection[str]) -> TrendMonth:
-    pool = np.array(
-        [_GROUP if own == value else _NEITHER if own in apart else _REST for own in month.values]
-    )
+def _covers(trend: GroupTrend, segment: Segment) -> bool:
+    if trend.column != segment.column:
+        return False
+    if isinstance(trend.value, Range) and isinstance(segment.value, Range):
+        (low, high), (start, end) = trend.value.ends, segment.value.ends
+        return low <= start and end <= high
+    return trend.value == segment.value
+
+
+def _month(
+    month: Month, members: Collection[str], measure: Tracked, apart: Collection[str]
+) -> TrendMonth:
+    # A month that was cut elsewhere may have only some of the members, which would mislead.
+    group = _GROUP if {*members} <= {*month.values} else _NEITHER
+    pool_of = dict.fromkeys(apart, _NEITHER) | dict.fromkeys(members, group)
+    pool = np.array([pool_of.get(value, _REST) for value in month.values])
     pools = _NEITHER + 1
     means = {one: month.estimates(one, pool, pools) for one in Tracked if one is not Tracked.SHARE}
     decisions = month.decisions(pool, pools)
