@@ -329,6 +329,7 @@ def mistakes(
     settled_after: int | None = None,
     where: str | Sequence[str] | Mapping[str, object] | None = None,
     threshold: float | None = None,
+    threshold_for: str | Sequence[object] | Mapping[str, object] | None = None,
     pass_below: float | None = None,
     flag_above: float | None = None,
     target_error: float | None = None,
