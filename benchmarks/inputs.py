@@ -364,6 +364,13 @@ def compare(work, rows, log, _):
     return ["compare", path, "--candidate", "confidence=lowered", *AUDIT]
 
 
+def comparison(work, rows, log, _):
+    if not (path := work / f"candidate-{rows}.csv").exists():
+        source = pl.read_csv(log(rows)).gather_every(2).with_columns(pl.col("confidence") ** 2)
+        source.write_csv(path)
+    return ["compare", log(rows), path, *AUDIT]
+
+
 def rerun(work, rows, log, calibreport):
     if not (reports := work / f"first-{rows}").exists():
         subprocess.run(
@@ -417,6 +424,7 @@ CASES = {
     "`sample`, decisions": (1_000_000, sample),
     "`mistakes`, decisions": (1_000_000, mistakes),
     "`compare`, decisions": (1_000_000, compare),
+    "`compare`, rows (half of them shared)": (1_000_000, comparison),
     "`rerun`, rows": (1_000_000, rerun),
     "`index`, audits": (500, index),
 }

@@ -10,7 +10,8 @@ from markupsafe import Markup
 from calibreport.archive.comparisons import open_comparison
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.results import ComparisonResults, System
-from calibreport.options.matchup import Side
+from calibreport.options.matchup import Matchup, Side
+from calibreport.options.parameters import OPTIONS
 from calibreport.report import provenance
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.report.charts.figures import reliability_diagram
@@ -18,14 +19,16 @@ from calibreport.report.comparison.figures import bars, error_curves
 from calibreport.report.comparison.labels import side_label
 from calibreport.report.comparison.sentences import Sentences, worse_group
 from calibreport.report.comparison.terminal import comparison_summary
-from calibreport.report.differences import in_readers_words
+from calibreport.report.differences import difference_sentence, differences, in_readers_words
 from calibreport.report.handover import PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
 from calibreport.report.sections import Section, hand_over, script_hash
 from calibreport.shareable import filters_text, shareable_filters, shareable_name
 from calibreport.version import __version__
-from calibreport.wording import Wording
+from calibreport.wording import WITHHELD, Wording
+
+_NAMING_GROUPS = {"where", "threshold_for"}
 
 
 class ComparisonSections:
@@ -65,6 +68,7 @@ class ComparisonSections:
             period=results.period,
             date=results.today,
             original_date=original and original.date,
+            changes=self._changes(Matchup.of(original.parameters)) if original else [],
         )
 
     def summary(self) -> Section:
@@ -132,6 +136,21 @@ class ComparisonSections:
             script_hash=script_hash(""),
             signoff=self._render("sections/signoff.html.j2"),
         )
+
+    def _changes(self, original: Matchup) -> list[str]:
+        """What a re-run changed. A change of one side only is given with that side."""
+        _, found = self._words, {}
+        for side in Side:
+            then, now = (one.parameters(side).chosen() for one in (original, self._results.matchup))
+            names = [name for name in OPTIONS if then.get(name) != now.get(name)]
+            # Nothing here shows that the groups which these name were large enough to quote.
+            then, now = (
+                one | dict.fromkeys(one.keys() & _NAMING_GROUPS, WITHHELD) for one in (then, now)
+            )
+            found[side] = [difference_sentence(one, _) for one in differences(then, now, names, _)]
+        shared = [text for text in found[Side.CURRENT] if text in found[Side.CANDIDATE]]
+        own = [(side, text) for side in Side for text in found[side] if text not in shared]
+        return [*shared, *(side_label(side, text, _) for side, text in own)]
 
     def _sources(self, side: Side) -> dict[str, object]:
         system, options = self._systems[side], self._results.matchup.parameters(side)
