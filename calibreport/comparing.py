@@ -17,7 +17,7 @@ from calibreport.log.formats.memory import readable
 from calibreport.log.reading import is_spark
 from calibreport.options.config import read_config
 from calibreport.options.declaration import Group
-from calibreport.options.matchup import AUDIT_ONLY, Matchup, Side, side_options
+from calibreport.options.matchup import Matchup, Side, refuse_audit_options, side_options
 from calibreport.options.parameters import OPTIONS
 from calibreport.python_inputs import sort_inputs
 
@@ -35,7 +35,7 @@ class Comparison(ComparisonResults):
         """Write the report to a new folder under `out`. The options are those of `Audit.save`."""
         from calibreport.pipeline.run import run_comparison
 
-        _refuse_audit_options(options)
+        refuse_audit_options(name for name, value in options.items() if value is not None)
         matchup = Matchup.of(self.matchup.chosen(), {"out": out, **options})
         for name in options:
             if name not in OPTIONS or OPTIONS[name].group is not Group.OUTPUT:
@@ -74,7 +74,7 @@ def compare(
 
     The other options are those of `audit`, and apply to both sides. Bad input raises `InputError`.
     """
-    _refuse_audit_options(options)
+    refuse_audit_options(name for name, value in options.items() if value is not None)
     configured = read_config(Path(config), has_sides=True) if config else {}
     own = zip(Side, (current, candidate), strict=True)
     given = {side: {"log": one} if _is_log(one) else side_options(side, one) for side, one in own}
@@ -125,12 +125,6 @@ def _is_log(side: Any) -> bool:
     if isinstance(side, str):
         return "=" not in side
     return not isinstance(side, Mapping | list | tuple | None)
-
-
-def _refuse_audit_options(options: Mapping[str, Any]) -> None:
-    for name in AUDIT_ONLY:
-        if options.get(name) is not None:
-            raise InputError(f"{name} applies to an audit, and not to a comparison. Leave it out.")
 
 
 def _reusable(data: Any, name: str) -> Any:

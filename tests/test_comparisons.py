@@ -95,6 +95,13 @@ def test_a_model_does_not_beat_itself_by_a_better_threshold():
     assert (result.coverage_gain, result.candidate.reason) == (0.5, "own_threshold")
 
 
+def test_thresholds_by_group_do_not_decide_between_equal_models():
+    log = two_models()[0].with_columns(pl.col("correct") & (pl.col("queue") != "a"))
+    result = compare(log, log.clone(), threshold=0.85, threshold_for="queue=a:review")
+    assert result.current.coverage == result.candidate.coverage
+    assert (result.choice, result.candidate.reason) == ("too_close", "group_thresholds")
+
+
 def test_fewer_errors_win_where_everything_goes_through():
     result = compare(*two_models(), threshold=0)
     assert (result.choice, result.coverage_gain) == ("candidate", 0)

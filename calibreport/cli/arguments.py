@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from calibreport.errors import InputError, did_you_mean
 from calibreport.options.addresses import refuse_secrets, without_secrets
 from calibreport.options.declaration import FLAG_GROUPS, Group, Option
-from calibreport.options.matchup import AUDIT_ONLY, Side
+from calibreport.options.matchup import AUDIT_ONLY, Side, refuse_audit_options
 from calibreport.options.parameters import OPTIONS
 from calibreport.version import __version__
 
@@ -36,8 +36,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             arguments.log = [*arguments.log, word]
         else:
             flags = [option.flag for option in OPTIONS.values() if option.group in FLAG_GROUPS]
-            if arguments.command == "compare" and word.partition("=")[0] in flags:
-                parser.error(f"{word} applies to an audit, and not to a comparison. Leave it out.")
+            if arguments.command == "compare":
+                refuse_audit_options([word.partition("=")[0].lstrip("-").replace("-", "_")])
             parser.error(f"unknown argument {word}.{did_you_mean(word, flags)}")
     arguments.argv = argv
     return arguments

@@ -9,8 +9,7 @@ from calibreport.archive.folders import is_report_folder
 from calibreport.cli.rerun import expanded
 from calibreport.errors import InputError
 from calibreport.options.config import CONFIG_FILE, read_config
-from calibreport.options.declaration import flag
-from calibreport.options.matchup import AUDIT_ONLY, Matchup, Side, with_logs
+from calibreport.options.matchup import Matchup, Side, refuse_audit_options, with_logs
 
 if TYPE_CHECKING:
     from calibreport.pipeline.run import Run
@@ -68,10 +67,7 @@ def repeated_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run | N
 
 
 def _layers(arguments: Namespace, given: dict[str, Any]) -> list[dict[str, Any]]:
-    for name in given.keys() & set(AUDIT_ONLY):
-        raise InputError(
-            f"{flag(name)} applies to an audit, and not to a comparison. Leave it out."
-        )
+    refuse_audit_options(given)
     options = {name: value for name, value in given.items() if name != "log"}
     options |= {side.value: getattr(arguments, side) for side in Side}
     return with_logs(options, given.get("log", []))

@@ -20,7 +20,7 @@ from calibreport.comparison.choice import Gain, reason_for, withheld
 from calibreport.comparison.contrast import by_threshold, only, through_today
 from calibreport.comparison.counts import Counts, Gate, SideCounts, SideTable
 from calibreport.comparison.groups import worse_groups
-from calibreport.comparison.matching import Match, match, threshold_values
+from calibreport.comparison.matching import Match, current_at, match, threshold_values
 from calibreport.comparison.names import side_names
 from calibreport.comparison.results import (
     Candidate,
@@ -30,6 +30,7 @@ from calibreport.comparison.results import (
     Setting,
     System,
 )
+from calibreport.grades import Choice
 from calibreport.options.matchup import Matchup, Side
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode
@@ -58,8 +59,16 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
     reason = withheld(counts, options, weightings, today)
     if reason is None:
         unknown = {side: _unknown(counts.sides[side], weightings[side]) for side in Side}
-        matches = _uncrossed([match(counts, gate, unknown) for gate in counts.gates])
+        own = {gate: through_today(counts.overall.current, gate) for gate in counts.gates}
+        matches = _uncrossed([match(counts, gate, unknown, own[gate]) for gate in own])
         reason = reason_for(counts, matches, current.coverage)
+        if current.has_group_thresholds and reason.choice is not Choice.TOO_CLOSE:
+            # The candidate is given one threshold, so it is the model that must make the difference.
+            alike = current_at(counts, Gate.THRESHOLD, current.coverage)
+            fair = reason_for(
+                counts, [match(counts, Gate.THRESHOLD, unknown, alike)], current.coverage
+            )
+            reason = reason if fair.choice is reason.choice else Reason.GROUP_THRESHOLDS
     if reason is Reason.ROWS_LEFT_OUT:
         matches = []
 
@@ -121,7 +130,7 @@ def _system(
     values = {gate: getattr(tally.counting, gate) for gate in counts.gates}
     shared, everything = _outcomes(tally), _outcomes(whole)
     return System(
-        **vars(_setting(own, through, values)),
+        **vars(_setting(own, through, values, by_group=bool(options.threshold_for))),
         name=name,
         decisions=tally.rows.in_extract,
         labelled=tally.rows.labelled,
@@ -149,7 +158,11 @@ def _outcomes(tally: Tally) -> tuple[float, float]:
 
 
 def _setting(
-    side: SideTable, through: Mapping[Gate, Mask], values: Mapping[Gate, float | None]
+    side: SideTable,
+    through: Mapping[Gate, Mask],
+    values: Mapping[Gate, float | None],
+    *,
+    by_group: bool = False,
 ) -> Setting:
     table = side.table
     is_through = np.any(list(through.values()), axis=0)
@@ -171,6 +184,7 @@ def _setting(
         **vars(figures),
         pass_below=values.get(Gate.PASS),
         flag_above=values.get(Gate.FLAG),
+        has_group_thresholds=by_group,
         points=points,
     )
 

@@ -11,7 +11,6 @@ from calibreport.comparison.contrast import (
     by_threshold,
     contrast,
     only,
-    through_today,
 )
 from calibreport.comparison.counts import Counts, Gate, SideCounts
 from calibreport.options.matchup import Side
@@ -45,8 +44,10 @@ class Match:
     errors_avoided: float
 
 
-def match(counts: Counts, gate: Gate, unknown: dict[Side, float]) -> Match:
+def match(counts: Counts, gate: Gate, unknown: dict[Side, float], is_through: Mask) -> Match:
     """`unknown` is the share of each side's labels that were lost, and could be all errors.
+
+    `is_through` marks the cells of the current side whose error rate is to be matched.
 
     The interval inverts a test at each threshold, as Fieller's does for a ratio. It runs from the
     most coverage that surely has no more errors, to the most that may have no more. So it allows
@@ -55,7 +56,7 @@ def match(counts: Counts, gate: Gate, unknown: dict[Side, float]) -> Match:
     """
     joint = counts.overall
     thresholds = counts.sides[Side.CANDIDATE].thresholds
-    today = only(joint.current, gate, through_today(joint.current, gate))
+    today = only(joint.current, gate, is_through)
     levels = by_threshold(joint.candidate, gate, len(thresholds) - 1)
     found = contrast(joint, today, levels, TAIL)
     gain, margin = found.coverage[:, 0], found.coverage_margin[:, 0]
@@ -92,6 +93,14 @@ def threshold_values(side: SideCounts, gate: Gate) -> Floats:
     return (side.thresholds[::-1] if gate is Gate.PASS else side.thresholds) / MILLION
 
 
+def current_at(counts: Counts, gate: Gate, coverage: float) -> Mask:
+    """The cells that the current side lets through at the threshold nearest to this coverage."""
+    steps = len(counts.sides[Side.CURRENT].thresholds) - 1
+    curve = by_threshold(counts.overall.current, gate, steps)
+    is_through: Mask = curve.highest >= np.abs(curve.coverage[:-1, 0] - coverage).argmin()
+    return is_through
+
+
 def _first(holds: Mask) -> int:
     """The most generous such level, or else the last, which lets nothing through."""
     return int(np.append(holds[:-1], True).argmax())
@@ -116,10 +125,7 @@ def _with_lost_labels(
 def _beats_own_curve(counts: Counts, gate: Gate, levels: Levels, level: int) -> bool:
     """A model whose surest decisions are its worst gains by a lower threshold, with no switch."""
     joint = counts.overall
-    steps = len(counts.sides[Side.CURRENT].thresholds) - 1
-    curve = by_threshold(joint.current, gate, steps)
-    nearest = np.abs(curve.coverage[:-1, 0] - levels.coverage[level, 0]).argmin()
-    own = only(joint.current, gate, curve.highest >= nearest)
+    own = only(joint.current, gate, current_at(counts, gate, levels.coverage[level, 0]))
     other = only(joint.candidate, gate, levels.highest >= level)
     return bool(contrast(joint, own, other, TAIL).errors_high[1, 0] < 0)
 

@@ -37,6 +37,7 @@ class Reason(StrEnum):
     WITHIN_CHANCE = "within_chance"
     TOO_SMALL = "too_small"
     OWN_THRESHOLD = "own_threshold"  # The current side could gain as much by another threshold.
+    GROUP_THRESHOLDS = "group_thresholds"  # With one threshold on each side, neither would win.
     # With these, the choice is withheld, and there is no gain.
     NOTHING_THROUGH = "nothing_through"
     NO_LABELS = "no_labels"
@@ -63,6 +64,7 @@ class Setting(Approval):
 
     pass_below: float | None
     flag_above: float | None
+    has_group_thresholds: bool
     points: dict[str, CurvePoint]  # Its place on each of the side's curves, where that is known.
 
 

@@ -1,6 +1,6 @@
 """The options of a comparison: those that its two sides share, and each side's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -18,6 +18,7 @@ AUDIT_ONLY = (
     "target_error",
     "error_cost",
     "review_cost",
+    "cost_unit",
     "fail_on",
     "min_labelled",
     "notebook",
@@ -143,6 +144,12 @@ def side_options(side: Side, given: Any) -> dict[str, Any]:
     return options
 
 
+def refuse_audit_options(given: Iterable[str]) -> None:
+    for name in given:
+        if name in AUDIT_ONLY:
+            raise InputError(f"{flag(name)} is for an audit, and not a comparison. Leave it out.")
+
+
 def _option_name(side: Side, written: str) -> str:
     name = written.removeprefix("--").replace("-", "_")
     if name not in OPTIONS or OPTIONS[name].group is Group.INTERNAL:
@@ -150,6 +157,7 @@ def _option_name(side: Side, written: str) -> str:
             f"{flag(side)}: there is no option {written!r}.{did_you_mean(name, OPTIONS)} To pick "
             f"rows by a column of that name, write where={written}=VALUE."
         )
+    refuse_audit_options([name])
     if OPTIONS[name].group is Group.OUTPUT and name != "name":
         raise InputError(f"{flag(side)} {written}: both sides share one report. Use {flag(name)}.")
     return name

@@ -50,7 +50,10 @@ class Sentences:
 
 def setting_text(setting: Setting, _: Wording) -> str:
     if setting.threshold is not None:
-        return _("threshold {value}", value=_.threshold(setting.threshold))
+        text = _("threshold {value}", value=_.threshold(setting.threshold))
+        if setting.has_group_thresholds:
+            return _("{setting} (some groups have their own)", setting=text)
+        return text
     low, high = _.threshold(setting.pass_below), _.threshold(setting.flag_above)
     if setting.flag_above is None:
         return _("cut-off {low} for passing", low=low)
@@ -110,6 +113,7 @@ def _lead(results: ComparisonResults, _: Wording) -> str:
     why = {
         Reason.FEWER_ERRORS: _("For as much as goes through today, it makes clearly fewer errors."),
         Reason.WITHIN_CHANCE: _("Chance could explain the difference."),
+        Reason.GROUP_THRESHOLDS: _("That may be due to the thresholds by group, not the model."),
         Reason.TOO_SMALL: _("The difference is too small to matter."),
         Reason.OWN_THRESHOLD: _("The current system might gain as much with another threshold."),
     }
