@@ -49,6 +49,8 @@ def repeated_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run | N
                 "to repeat."
             )
     place = {"out": str(original.folder.parent), "rerun_of": str(original.folder)}
+    if given["log"]:  # On other logs, it is still filed under its original's name.
+        place["name"] = original.name
     settings = read_config(Path(arguments.config), has_sides=True) if arguments.config else {}
     matchup = Matchup.of(original.parameters | place, settings, *_layers(arguments, given))
     sides = [matchup.parameters(side) for side in Side]

@@ -63,7 +63,7 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
         matches = _uncrossed([match(counts, gate, unknown, own[gate]) for gate in own])
         reason = reason_for(counts, matches, current.coverage)
         if current.has_group_thresholds and reason.choice is not Choice.TOO_CLOSE:
-            # The candidate is given one threshold, so it is the model that must make the difference.
+            # The matching threshold is one for all groups, so the current side gets one too.
             alike = current_at(counts, Gate.THRESHOLD, current.coverage)
             fair = reason_for(
                 counts, [match(counts, Gate.THRESHOLD, unknown, alike)], current.coverage

@@ -11,6 +11,7 @@ from calibreport.archive.comparisons import open_comparison
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.results import ComparisonResults, System
 from calibreport.options.matchup import Matchup, Side
+from calibreport.options.naming import UNNAMED
 from calibreport.options.parameters import OPTIONS
 from calibreport.report import provenance
 from calibreport.report.charts.canvas import Chart, drawing
@@ -41,7 +42,8 @@ class ComparisonSections:
     def __init__(self, results: ComparisonResults) -> None:
         self._results, self._options = results, results.matchup.shared
         self._words = _ = Wording(self._options.lang)
-        self.title = self._options.title or _("Comparison: {name}", name=results.name)
+        named = _("Comparison: {name}", name=results.name)
+        self.title = self._options.title or (_("Comparison") if results.name == UNNAMED else named)
         self._sentences = Sentences.of(results, _)
         self._systems: dict[Side, System] = {side: results[side] for side in Side}
         self._jinja = environment(_, self._options.template)
@@ -143,6 +145,7 @@ class ComparisonSections:
         for side in Side:
             then, now = (one.parameters(side).chosen() for one in (original, self._results.matchup))
             names = [name for name in OPTIONS if then.get(name) != now.get(name)]
+            names = [name for name in names if name != "name"]  # The heading shows it.
             # Nothing here shows that the groups which these name were large enough to quote.
             then, now = (
                 one | dict.fromkeys(one.keys() & _NAMING_GROUPS, WITHHELD) for one in (then, now)

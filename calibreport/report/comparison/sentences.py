@@ -14,7 +14,8 @@ from calibreport.report.comparison.labels import choice_label
 from calibreport.wording import Wording
 
 # A smaller gain, or a narrower range, is given to a tenth of a point.
-_NEEDS_A_DECIMAL = 0.02
+_NEEDS_A_DECIMAL = 0.01
+_ROUNDS_TO_NOTHING = 0.0005
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,11 @@ def _lead(results: ComparisonResults, _: Wording) -> str:
             alarms=_.percent(matched.points[Gate.FLAG].error_rate),
             today_alarms=_.percent(current.points[Gate.FLAG].error_rate),
         )
+    fewer_errors = _("For as much as goes through today, it makes clearly fewer errors.")
+    if len(current.points) > 1:
+        fewer_errors = _("It makes fewer errors of one kind, and no more of the other.")
     why = {
-        Reason.FEWER_ERRORS: _("For as much as goes through today, it makes clearly fewer errors."),
+        Reason.FEWER_ERRORS: fewer_errors,
         Reason.WITHIN_CHANCE: _("Chance could explain the difference."),
         Reason.GROUP_THRESHOLDS: _("That may be due to the thresholds by group, not the model."),
         Reason.TOO_SMALL: _("The difference is too small to matter."),
@@ -144,9 +148,10 @@ def _why_withheld(results: ComparisonResults, _: Wording) -> str:
 
 def _gain(results: ComparisonResults, _: Wording) -> str:
     gain, bounds = results.coverage_gain, results.coverage_gain_interval
-    if gain is None or bounds is None or not any(bounds):
+    if gain is None or bounds is None or max(map(abs, bounds)) < _ROUNDS_TO_NOTHING:
         return ""
-    digits = int(0 < abs(gain) < _NEEDS_A_DECIMAL or bounds[1] - bounds[0] < _NEEDS_A_DECIMAL)
+    sizes = abs(gain), abs(bounds[0]), abs(bounds[1]), bounds[1] - bounds[0]
+    digits = int(any(0 < size < _NEEDS_A_DECIMAL for size in sizes))
 
     def change(share: float) -> str:
         n = _.decimal(abs(share) * 100, digits)
