@@ -106,6 +106,10 @@ FOUND = {
         log(P * (COUNTRY != 7), country=COUNTRY),
         [[{"column": "country", "values": ["7"]}]],
     ),
+    "two halves that cancel": (
+        log(np.where(IS_LONG, 0.6, 0.87), np.full(ROWS, 0.8)),
+        [[LONG], [LONG | {"low": None, "high": 1500}]],
+    ),
     "a small risk": (log(0.999 - 0.02 * IS_EMAIL, np.full(ROWS, 0.999)), [[EMAIL]]),
 }
 

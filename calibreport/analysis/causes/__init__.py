@@ -42,19 +42,22 @@ def find_causes(tally: Tally, weighting: Weighting, parameters: Parameters) -> l
     figures = Figures(tally, sample, weighting.split_by, is_routed=parameters.is_routing_given)
     causes: list[Cause] = []
     for _ in range(_MOST_ROUNDS):
-        found = [(one, search) for search in searches if (one := search.strongest())]
-        if not found:
+        search, slices = max(((one, one.strongest()) for one in searches), key=_evidence)
+        for one in slices:
+            cause = figures.cause(conditions_of(one), is_of_event=search.is_of_event)
+            if cause and _holds_when_weighted(cause, one):
+                restates = any(_restates(cause, earlier, figures, sample) for earlier in causes)
+                causes += [] if restates else [cause]
+            searches = [replace(each, labels=each.labels.only(~one.inside)) for each in searches]
+        if not slices or len(causes) >= MOST_CAUSES:
             break
-        strongest, search = max(found, key=lambda pair: pair[0].evidence)
-        cause = figures.cause(conditions_of(strongest), is_of_event=search.is_of_event)
-        if cause and _holds_when_weighted(cause, strongest):
-            restates = any(_restates(cause, earlier, figures, sample) for earlier in causes)
-            causes += [] if restates else [cause]
-        if len(causes) == MOST_CAUSES:
-            break
-        searches = [replace(one, labels=one.labels.only(~strongest.inside)) for one in searches]
     # This is each one's part in the squared calibration error.
-    return sorted(causes, key=lambda cause: -(cause.gap**2) * cause.share)
+    return sorted(causes, key=lambda cause: -(cause.gap**2) * cause.share)[:MOST_CAUSES]
+
+
+def _evidence(found: tuple[Search, list[Slice]]) -> float:
+    _, slices = found
+    return slices[0].evidence if slices else -np.inf
 
 
 def _searches(

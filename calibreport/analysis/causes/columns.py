@@ -20,6 +20,8 @@ _STANDARD_ERRORS = 3
 # A column that splits the odds of an error by this ratio knows the outcome. Opposite faults of
 # twelve points each, at a stated 85%, split them by twelve.
 _TELLING_ODDS_RATIO = 20
+# This ratio is enough where the stated values bear it out.
+_STRONG_ODDS_RATIO = 8
 # What one side has too many of, the other lacks, to within this ratio.
 _BALANCE = 3
 # Two columns whose agreement accounts for this share of the outcomes are the answer and the truth.
@@ -154,10 +156,10 @@ def _follow_the_outcome(inside: Floats, outside: Floats, column: SampledColumn) 
     A fault of a slice leaves the rest as honest as it was. A slice that collects bad outcomes
     takes them away from the rest, and has the stated values that bad outcomes have.
     """
-    count, bad, due, _, _ = inside
-    other_count, other_bad, other_due, other_due_squared, other_bad_due = outside
+    count, bad, due, due_squared, _ = inside
+    other_count, other_bad, other_due, other_due_squared, _ = outside
     surplus, lack = bad - due, other_due - other_bad
-    has_surplus = surplus > _STANDARD_ERRORS * np.sqrt((due - inside[3]).clip(1))
+    has_surplus = surplus > _STANDARD_ERRORS * np.sqrt((due - due_squared).clip(1))
     is_always_bad = has_surplus & _is_always_bad(inside)
     holds_them_all = is_always_bad & (bad >= _NEARLY_ALL * (bad + other_bad))
     if column.is_named:
@@ -168,16 +170,25 @@ def _follow_the_outcome(inside: Floats, outside: Floats, column: SampledColumn) 
     split = _shift(bad, due, count) - _shift(other_bad, other_due, other_count)
     is_telling = column.has_doubtful_name | (split > np.log(_TELLING_ODDS_RATIO))
 
-    usual_risk = ratio(other_due, other_count, 0)
-    spread = np.sqrt((ratio(other_due_squared, other_count, 0) - usual_risk**2).clip(0))
-    riskier = ratio(due, count, 0) - usual_risk
-    errors_are_riskier = ratio(other_bad_due, other_bad, 0) - usual_risk
+    is_clear = is_always_bad | (is_balanced & (split > np.log(_STRONG_ODDS_RATIO)))
+    follows: Mask = holds_them_all | (is_balanced & is_telling)
+    return follows | (is_clear & _states_as_its_outcomes_do(inside, outside))
+
+
+def _states_as_its_outcomes_do(inside: Floats, outside: Floats) -> Mask:
+    """Whether a slice states more risk than the rest, by just what its mix of outcomes would."""
+    count, bad, due, _, _ = inside
+    other_count, other_bad, other_due, other_due_squared, other_bad_due = outside
+    usual = ratio(other_due, other_count, 0)
+    spread = np.sqrt((ratio(other_due_squared, other_count, 0) - usual**2).clip(0))
     noise = _STANDARD_ERRORS * ratio(spread, np.sqrt(np.minimum(count, other_bad)), np.inf)
-    tolerated = np.minimum(errors_are_riskier / 2, 2 * noise)
-    is_like_errors = np.abs(riskier - errors_are_riskier) < tolerated
-    is_like_errors &= riskier > noise + _SUM_NOISE
-    follows: Mask = holds_them_all | (is_balanced & is_telling) | (is_always_bad & is_like_errors)
-    return follows
+    if_bad = ratio(other_bad_due, other_bad, 0)
+    if_good = ratio(other_due - other_bad_due, other_count - other_bad, 0)
+    expected = ratio(bad * if_bad + (count - bad) * if_good, count, 0)
+    own = ratio(due, count, 0)
+    is_alike = np.abs(own - expected) < np.minimum((expected - usual) / 2, 2 * noise)
+    is_riskier = own - usual > noise + _SUM_NOISE
+    return np.asarray(is_alike & is_riskier)
 
 
 def _is_always_bad(sums: Floats) -> Mask:

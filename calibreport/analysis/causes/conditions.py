@@ -22,6 +22,9 @@ _QUANTILES_OF_BOTH_ENDS = [*_QUANTILES, *(1 - share for share in reversed(_QUANT
 _MOST_CODES = 60
 # So is any number that has this share of the labels, and this many times the usual share.
 _COMMON_SHARE, _COMMON_TIMES = 0.01, 5
+# Up to this many numbers, such as the hours of a day, have an edge between every two.
+_MOST_EDGES = 24
+# Rarer values would add to the cost of the search, and hardly ever matter.
 _RAREST_SHARE = 0.002
 
 
@@ -112,7 +115,7 @@ def bounds(condition: Within) -> tuple[float, float]:
 def _edges(values: Floats, sizes: Floats) -> list[float]:
     """`values` are sorted. Where one of them spans several quantiles, it gets an edge each side."""
     at = np.searchsorted(sizes.cumsum(), np.array(_QUANTILES_OF_BOTH_ENDS) * sizes.sum())
-    marks = values[np.unique(at)] if len(values) > len(at) else values
+    marks = values[np.unique(at)] if len(values) > _MOST_EDGES else values
     return [roundest(low, high) for low, high in pairwise(marks)]
 
 

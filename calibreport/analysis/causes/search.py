@@ -32,6 +32,7 @@ _ALIKE = 1.6
 # Values with this share of a slice's gap are exceptions among the clusters too, unless together
 # they have more than this share of the labels.
 _ALSO_BAD, _MOST_EXCEPTIONS = 0.4, 1 / 3
+_NEARLY_ALL = 0.9
 # A slice under SMALLEST_SHARE still matters if it adds this share to the rarer outcome.
 _MATERIAL_SURPLUS = 0.05
 
@@ -72,13 +73,27 @@ class Search:
     # For each row, how many labels are worth one. It is 1 unless like rows were drawn as one.
     bunching: Floats
 
-    def strongest(self) -> Slice | None:
+    def strongest(self) -> list[Slice]:
+        """The best slice, if any. Where all the rest is off the other way, that comes second."""
         tested = (self._slice(one.terms, one.tail) for one in self._candidates())
-        for one in sorted(filter(self._stands_out, tested), key=lambda one: -one.evidence):
-            seed = self._simplest(one)
+        ranked = sorted(filter(self._stands_out, tested), key=lambda one: -one.evidence)
+        best = next(self._confirmed(ranked), None)
+        if best is None:
+            return []
+        # Once the best is set aside, its opposite would have nothing left to stand out from.
+        opposites = [one for one in ranked if one.found.score * best.found.score < 0]
+        opposite = next(self._confirmed(opposites), None)
+        if opposite is None:
+            return [best]
+        covered = np.average(best.inside | opposite.inside, weights=self.labels.count)
+        return [best, opposite] if covered >= _NEARLY_ALL else [best]
+
+    def _confirmed(self, slices: Sequence[Slice]) -> Iterator[Slice]:
+        """Those that no clusters account for, each in its plainest and fullest description."""
+        for one in slices:
+            seed = self._with_best_edges(self._simplest(one))
             if self._is_beyond_clusters(seed):
-                return self._with_best_edges(self._with_like_values(seed, 1 / _ALIKE, _ALIKE))
-        return None
+                yield self._with_like_values(seed, 1 / _ALIKE, _ALIKE)
 
     def _candidates(self) -> list[_Candidate]:
         """Half of the budget goes to single conditions and half to pairs, evenly by column."""

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.columns.quantities import Naming
-from calibreport.log.decisions.schema import Frame, segment_field
+from calibreport.log.decisions.schema import Frame, collected, lazy, segment_field
 from calibreport.log.decisions.values import MISSING_WORDS
 from calibreport.ranges import Range, roundest
 from calibreport.statistics.arrays import Floats
@@ -75,6 +75,13 @@ def with_number(rows: Frame, column: str, has_decimal_comma: bool = False) -> Fr
     plain = nw.when(text.str.contains(_GROUPED % (group, decimal))).then(ungrouped).otherwise(text)
     rows = rows.with_columns(number=plain.str.replace_all(",", ".", literal=True))
     return rows.with_columns(number=nw.when(text.str.contains(_NUMBER)).then(text).cast(nw.Float64))
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    """As `with_number`, for a whole column, which then shows what its commas mean."""
+    rows = lazy(text.to_frame("text"))
+    has_comma = collected(rows.select(_bare(nw.col("text")).str.contains(_DECIMAL_COMMA).any()))
+    return collected(with_number(rows, "text", has_comma.item()))["number"]
 
 
 def coarse(number: nw.Expr) -> nw.Expr:

@@ -23,6 +23,7 @@ from calibreport.log.counting.aggregation import (
     unpacked,
     with_traits,
 )
+from calibreport.log.counting.sampled_columns import sampled_column
 from calibreport.log.decisions.schema import (
     Field,
     Frame,
@@ -31,7 +32,7 @@ from calibreport.log.decisions.schema import (
     collected,
     searched_field,
 )
-from calibreport.log.decisions.searched import as_short_text, sampled_column
+from calibreport.log.decisions.searched import as_short_text
 from calibreport.origin import Rows
 from calibreport.statistics.arrays import ratio
 from calibreport.tally import NO_CLUSTER, PENDING, Cells, Counting, Key, Sample, Table

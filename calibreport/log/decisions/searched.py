@@ -1,30 +1,15 @@
-"""The cells of the searched columns: their hash for drawing the sample, and what they hold."""
+"""The cells of the searched columns, and the hash by which the sample is drawn."""
 
 from collections.abc import Mapping
 from zlib import crc32
 
-import numpy as np
 import polars as pl
 
-from calibreport.log.columns.names import may_tell_of_the_result, tells_the_result
-from calibreport.log.columns.quantities import Naming, naming_of
-from calibreport.log.columns.searched import SearchedColumn
 from calibreport.log.decisions.schema import Field, signed
-from calibreport.log.decisions.values import MISSING_WORDS, as_amount, as_key, as_text
-from calibreport.tally import RARE_VALUE, SampledColumn
+from calibreport.log.decisions.values import as_text
 
 # Longer cells are free text. They are cut short, so that the sample stays small.
 LONGEST_VALUE = 100
-# A column's commonest values are told apart up to this many.
-_MOST_VALUES = 200
-# A column is of one kind, such as numbers or dates, in spite of a few stray cells.
-_NEARLY_ALL = 0.95
-_NUMBER = r"^[-+$€£ ]*\d[\d.,' ]*([eE][-+]?\d+)?[ $€£]*$"
-_CODE = r"^0\d"  # Such as a postcode.
-_DATE = r"^(\d{4}[-/]\d\d?([-/]\d|$)|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|\d{4}-?[WQ]\d|\d\d?:\d\d)"
-_SENTENCE = r"^[\[{].*[,:]|(\S+\s+){7}"
-_DECIMAL_COMMA = r",(\d{1,2}|\d{4,})\D*$"
-_LOOKED_AT = 200
 
 
 def draws(decisions: pl.DataFrame, cells: Mapping[str, pl.Series], *, ids_differ: bool) -> pl.Expr:
@@ -49,66 +34,3 @@ def as_short_text(cells: pl.Series) -> pl.Series:
     is_long = text.str.len_chars() > LONGEST_VALUE
     ending = pl.when(is_long).then(pl.lit("…")).otherwise(pl.lit(""))
     return pl.select(pl.lit(text).str.head(LONGEST_VALUE) + ending).to_series()
-
-
-def sampled_column(text: pl.Series, searched: SearchedColumn) -> SampledColumn | None:
-    """None for a column with one value and, unless named, for dates, free text and the truth."""
-    name, is_own = searched.name, searched.is_named or searched.column is None
-    if not is_own and tells_the_result(name):
-        return None
-    is_code = searched.column is None or naming_of(name) is Naming.CODES
-    numbers = None if is_code else _numbers(text)
-    values, code = [], np.full(len(text), RARE_VALUE)
-    if numbers is None or numbers.n_unique() <= _MOST_VALUES:
-        counted = text.fill_null("").rename("text").value_counts()
-        counted = counted.with_columns(value=as_key(counted["text"]))
-        if numbers is None and not is_own and _are_no_categories(counted):
-            return None
-        common = counted.group_by("value").agg(pl.sum("count"))
-        common = common.sort("count", "value", descending=True).head(_MOST_VALUES)
-        if len(common) < 2:
-            return None
-        values = common["value"].sort().to_list()
-        position = counted["value"].cast(pl.Enum(values), strict=False).to_physical()
-        position = position.cast(pl.Int64).fill_null(RARE_VALUE)
-        code = text.fill_null("").replace_strict(counted["text"], position).to_numpy()
-    return SampledColumn(
-        name,
-        values,
-        code.astype(np.int16),
-        None if numbers is None else numbers.to_numpy(),
-        is_named=searched.is_named,
-        is_of_classes=searched.column is None,
-        has_doubtful_name=not is_own and may_tell_of_the_result(name),
-    )
-
-
-def _numbers(text: pl.Series) -> pl.Series | None:
-    """The cells as numbers, if nearly all that are filled are numbers."""
-    # A failed cast is slow. The sample is in the order of its draws, so its first rows are typical.
-    first = text.filter(text != "").head(_LOOKED_AT)
-    if not first.str.contains(r"^[-+$€£ .]*\d").any():
-        return None
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count():
-        filled = text.str.strip_chars()
-        filled = filled.set(filled.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
-        written = filled.set(~filled.str.contains(_NUMBER).fill_null(False), None)
-        numbers = as_amount(written, decimal_comma=bool(written.str.contains(_DECIMAL_COMMA).any()))
-        if numbers.count() < _NEARLY_ALL * filled.count():
-            return None
-    if not numbers.count() or text.filter(numbers >= 1).str.contains(_CODE).any():
-        return None
-    return numbers.set(~numbers.is_finite().fill_null(False), None)
-
-
-def _are_no_categories(counted: pl.DataFrame) -> bool:
-    """Whether the cells are dates or times, or mostly sentences or nested values."""
-    filled = counted.filter(pl.col("value") != "")
-    value, count = pl.col("value"), pl.col("count")
-    is_prose = value.str.contains(_SENTENCE) | (value.str.len_chars() > LONGEST_VALUE)
-    dates, prose = filled.select(
-        dates=count.filter(value.str.contains(_DATE)).sum(), prose=count.filter(is_prose).sum()
-    ).row(0)
-    total = int(filled["count"].sum())
-    return bool(dates >= _NEARLY_ALL * total or 2 * prose > total)
