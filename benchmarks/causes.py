@@ -1,6 +1,6 @@
 """How often the search finds a planted cause, and how often it names one where there is none.
 
-    python benchmarks/causes.py [TRIALS] [PART OF A CASE'S NAME]
+    python benchmarks/causes.py [TRIALS] [PARTS OF A CASE'S NAME]
 
 The logs are synthetic: 10,000 labels, p ~ Beta(6, 1.2) from 0.3 up, and 30 other columns. A case is
 a function of the seed that says whether the search gave the right answer.

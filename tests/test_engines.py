@@ -51,6 +51,13 @@ def with_a_contradiction():
     return pl.concat([with_copies(), log.slice(1, 1).with_columns(actual=pl.lit("bird"))])
 
 
+def with_a_cause():
+    log = base_log().with_columns(size=(ROW * 37 % 1_000) / 8)
+    is_bad = (pl.col("queue") == "billing") & (pl.col("size") >= 75) & (ROW % 3 > 0)
+    other = pl.col("predicted").replace({"cat": "dog", "dog": "cat"})
+    return log.with_columns(actual=pl.when(is_bad & (ROW % 5 > 0)).then(other).otherwise("actual"))
+
+
 def mostly_repeats():
     return base_log().select(pl.all().gather([1] * 9 + [2]))
 
@@ -73,6 +80,7 @@ AUDITS = {
         {},
     ),
     "a named cluster": (changed(account=ROW // 30), {"cluster": ["account", "queue"]}),
+    "a cause": (with_a_cause, {}),
     "copies": (with_a_contradiction, {}),
     "merged on request": (changed(id=ROW // 2), {"repeats": "merge"}),
     "shared ids": (

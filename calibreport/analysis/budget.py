@@ -21,12 +21,12 @@ class FalseAlarms:
     buckets: float = 0.0025
     ratios: float = 0.004
     ranking: float = 0.0025
-    segments: float = 0.005
-    segment_routing: float = 0.005
+    segments: float = 0.004
+    segment_routing: float = 0.004
     classes: float = 0.0025
     changes: float = 0.005
     group_changes: float = 0.0025
-    causes: float = 0.002
+    causes: float = 0.004
     onset: float = 0.0015
     bad_spots: float = 0.001
     last_certificate: float = 0.0025

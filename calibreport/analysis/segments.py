@@ -6,6 +6,7 @@ that all share is the whole's.
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ DIAGRAMS = 3
 # Segments are audited in batches of about this many sums, so that memory stays flat.
 _SUMS_AT_A_TIME = 500_000
 # Each predicted class counts as this many tests, which holds them to the budget for classes.
-_CLASS_TESTS = round((FALSE_ALARMS.segments + FALSE_ALARMS.segment_routing) / FALSE_ALARMS.classes)
+_CLASS_TESTS = ceil((FALSE_ALARMS.segments + FALSE_ALARMS.segment_routing) / FALSE_ALARMS.classes)
 
 
 class Leaning(StrEnum):

@@ -171,8 +171,9 @@ def _follow_the_outcome(inside: Floats, outside: Floats, column: SampledColumn) 
     is_telling = column.has_doubtful_name | (split > np.log(_TELLING_ODDS_RATIO))
 
     is_clear = is_always_bad | (is_balanced & (split > np.log(_STRONG_ODDS_RATIO)))
-    follows: Mask = holds_them_all | (is_balanced & is_telling)
-    return follows | (is_clear & _states_as_its_outcomes_do(inside, outside))
+    is_borne_out = is_clear & _states_as_its_outcomes_do(inside, outside)
+    follows: Mask = holds_them_all | (is_balanced & is_telling) | is_borne_out
+    return follows
 
 
 def _states_as_its_outcomes_do(inside: Floats, outside: Floats) -> Mask:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from math import copysign, inf, sqrt
+from math import comb, copysign, inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from calibreport.statistics.slices.contrast import Contrast, Labels, contrast
 from calibreport.statistics.slices.screening import Screen, plausible_cuts
 from calibreport.statistics.slices.shocks import Clustering, score_with_shocks
 
+# Of the budget, pairs get most since they are far more, and overconfidence since it does the harm.
+_SHARE_OF_PAIRS, _SHARE_OF_OVERCONFIDENCE = 0.75, 0.8
 # Pairs are tried among this many columns: those that show most by themselves.
 _MOST_PAIRED = 32
 # In each direction, this many of the screen's best get the full test, if their rough score is this
@@ -96,12 +98,13 @@ class Search:
                 yield self._with_like_values(seed, 1 / _ALIKE, _ALIKE)
 
     def _candidates(self) -> list[_Candidate]:
-        """Half of the budget goes to single conditions and half to pairs, evenly by column."""
+        """The budget is spread evenly over the columns, and over their pairs."""
         screen = Screen(self.labels)
         singles = [screen.singles(column.splits) for column in self.columns]
         scored: list[_Candidate] = []
+        budget = self.tail * (1 - _SHARE_OF_PAIRS) / len(self.columns)
         for column, scores in zip(self.columns, singles, strict=True):
-            scored += self._best_of((column,), scores, self.tail / 2 / len(self.columns))
+            scored += self._best_of((column,), scores, budget)
         strongest = np.argsort([-np.abs(scores).max() for scores in singles], kind="stable")
         paired = [self.columns[at] for at in sorted(strongest[:_MOST_PAIRED])]
         # Two ranges of one column make a range with two ends.
@@ -109,12 +112,12 @@ class Search:
             *combinations(paired, 2),
             *((one, one) for one in paired if one.numbers is not None),
         ]
-        all_pairs = len(self.columns) * (len(self.columns) + 1) / 2
+        budget = self.tail * _SHARE_OF_PAIRS / comb(len(self.columns) + 1, 2)
         for first, second in pairs:
             scores = screen.pairs(first.splits, second.splits)
             if first is second:
                 scores *= np.outer(*_open_ends(first))
-            scored += self._best_of((first, second), scores, self.tail / 2 / all_pairs)
+            scored += self._best_of((first, second), scores, budget)
         scored.sort(key=lambda one: one.promise)
         lowest = [one for one in scored[:_MOST_TESTED] if one.promise < 0]
         highest = [one for one in scored[::-1][:_MOST_TESTED] if one.promise > 0]
@@ -124,10 +127,11 @@ class Search:
         self, columns: tuple[Column, ...], scores: Floats, budget: float
     ) -> Iterator[_Candidate]:
         """The lowest and the highest score of these columns, if they are promising."""
-        tail = budget / 2 / scores.size
-        for flat in {int(scores.argmin()), int(scores.argmax())}:
+        share = 0.5 if self.is_of_event else _SHARE_OF_OVERCONFIDENCE
+        for sign, own_share in ((-1, share), (1, 1 - share)):
+            flat, tail = (sign * scores).argmax(), budget * own_share / scores.size
             promise = scores.flat[flat] / z_score(tail)
-            if abs(promise) >= _PROMISING:
+            if sign * promise >= _PROMISING:
                 positions = zip(columns, np.unravel_index(flat, scores.shape), strict=True)
                 terms = tuple(Term(one, one.conditions[at]) for one, at in positions)
                 yield _Candidate(promise, terms, tail)
@@ -174,7 +178,8 @@ class Search:
         if len(pair.terms) == 1:
             return pair
         conditions = sum(len(column.splits) for column in self.columns)
-        singles = [self._slice([term], self.tail / 4 / conditions) for term in pair.terms]
+        tail = self.tail * (1 - _SHARE_OF_PAIRS) / 2 / conditions
+        singles = [self._slice([term], tail) for term in pair.terms]
         for single in sorted(filter(self._stands_out, singles), key=lambda one: -one.evidence):
             within = contrast(self.labels.only(single.inside), pair.inside)
             is_real = abs(within.against_rest) >= z_score(_NEEDLESS_DETAIL / conditions)

@@ -41,7 +41,8 @@ from calibreport.tally import NO_CLUSTER, PENDING, Cells, Counting, Key, Sample,
 MOST_LABELLED = 50_000
 # These only tell how large a slice is, and how much of it has labels.
 MOST_PENDING = 20_000
-_HIGHEST_DRAW = 2**63 - 1
+_LOWEST_DRAW, _HIGHEST_DRAW = -(2**63), 2**63 - 1
+_MARGIN = 1.1
 _BY_ROW = Table((Key.ROW,))
 
 
@@ -61,7 +62,16 @@ class _Lowest:
         """Which of them may still get in. Finding that touches none of the searched columns."""
         draw = nw.col(Field.DRAW)
         draws = decisions.filter(self._condition, draw <= self._highest).select(draw)
-        self._lower_to(collected(draws.unique().sort(Field.DRAW).head(self._most + 1)).to_series())
+        count = collected(draws.select(nw.len())).item()
+        if count > self._most:
+            # Draws are spread evenly, so unless many repeat, a small part holds all the lowest.
+            part = min(_MARGIN * self._most / count, 1)
+            guess = min(_LOWEST_DRAW + round((self._highest - _LOWEST_DRAW) * part), self._highest)
+            for limit in (guess, self._highest):
+                different = draws.filter(draw <= limit).unique().sort(Field.DRAW)
+                self._lower_to(collected(different.head(self._most + 1)).to_series())
+                if self._highest <= limit:
+                    break
         return self._condition & (draw <= self._highest)
 
     def add(self, counted: pl.DataFrame) -> None:

@@ -68,7 +68,7 @@ def _numbers(text: pl.Series) -> pl.Series | None:
         if (~words.is_in(MISSING_WORDS)).sum() > (1 - _NEARLY_ALL) * numbers.count():
             return None
     numbers = numbers.set(~(numbers.abs() < _LARGEST_NUMBER).fill_null(False), None)
-    is_code = text.filter(numbers >= 1).str.contains(_CODE).any()
+    is_code = text.filter(text.str.starts_with("0") & (numbers >= 1)).str.contains(_CODE).any()
     return numbers if numbers.count() and not is_code else None
 
 
