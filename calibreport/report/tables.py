@@ -36,6 +36,10 @@ class SegmentTable:
     drawn: list[Segment]  # Those that get a reliability diagram.
 
     @property
+    def has_shared_fault(self) -> bool:
+        return any(one.miscalibrated and not one.flagged for one in self.rows)
+
+    @property
     def has_ranges(self) -> bool:
         return isinstance(self.rows[0].value, Range)
 
