@@ -5,7 +5,7 @@ from calibreport.analysis.by_group.months import Tracked
 from calibreport.analysis.by_group.trends import GroupTrend, Level
 from calibreport.analysis.finding import Action, Doubt
 from calibreport.analysis.results import Results
-from calibreport.findings.rule import Observation, rule, since_last_month
+from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.privacy import Cell, Policy
 from calibreport.wording import Wording
@@ -60,15 +60,14 @@ def group_change_sentence(change: GroupChange, _: Wording) -> str:
 
 
 def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | None:
-    change, comparison = results.group_change, results.comparison
-    if not (comparison and change and change.is_worse and change.measure is measure):
+    change = results.group_change
+    if not (change and change.is_worse and change.measure is measure):
         return None
     trend = change.groups[0]
     return Observation(
         Severity.WARNING,
         _carriers_sentence(change, _),
         find_the_change(results, _),
-        since_last_month(comparison, _),
         details=Policy(results).explain(_, Cell.of_trend(trend)),
     )
 
@@ -84,8 +83,8 @@ def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:
     segment, measure = _name(trend, _), trend.measure
     if measure is Tracked.GAP:
         return _(
-            "For {segment} it now says {stated} and is right {real} of the time; before, "
-            "{earlier_stated} and {earlier_real}.",
+            "For {segment} it now says {stated} and is right {real} of the time; a month "
+            "before, {earlier_stated} and {earlier_real}.",
             segment=segment,
             stated=_.percent(now.mean_confidence),
             real=_.percent(now.accuracy),
@@ -95,7 +94,7 @@ def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:
     figures = _figures(before, now, measure, _)
     if measure is Tracked.ERROR_RATE and now[measure] > before[measure]:
         return _(
-            "For {segment}, {now} of what goes through is wrong, up from {before}.",
+            "For {segment}, {now} of what goes through is wrong, up from {before} a month before.",
             segment=segment,
             **figures,
         )

@@ -8,7 +8,7 @@ from calibreport.analysis.over_time.changes import Change, Comparison, Direction
 from calibreport.analysis.results import Results
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.group_changes import find_the_change
-from calibreport.findings.rule import Observation, rule, since_last_month
+from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording
 
@@ -84,9 +84,7 @@ def honesty_changed(results: Results, _: Wording) -> Observation | None:
     if comparison is None or not (change := _worse_honesty(comparison)):
         return None
     text = change_sentence(change, _)
-    return Observation(
-        Severity.WARNING, text, find_the_change(results, _), since_last_month(comparison, _)
-    )
+    return Observation(Severity.WARNING, text, find_the_change(results, _), _since(comparison, _))
 
 
 @rule(rank=140, placement=Placement.NOT_AS_NOTE)
@@ -99,9 +97,7 @@ def confidence_shifted(results: Results, _: Wording) -> Observation | None:
         return None
     advice = _("The mix of cases or the model has shifted; check that review capacity still fits.")
     action = Action("check_capacity", advice)
-    return Observation(
-        Severity.INFO, change_sentence(change, _), action, since_last_month(comparison, _)
-    )
+    return Observation(Severity.INFO, change_sentence(change, _), action, _since(comparison, _))
 
 
 @rule(rank=150, rests_on_threshold=True)
@@ -113,9 +109,7 @@ def errors_changed(results: Results, _: Wording) -> Observation | None:
     if change is None or change.direction is not Direction.UP:
         return None
     text = change_sentence(change, _)
-    return Observation(
-        Severity.WARNING, text, find_the_change(results, _), since_last_month(comparison, _)
-    )
+    return Observation(Severity.WARNING, text, find_the_change(results, _), _since(comparison, _))
 
 
 @rule(rank=160, placement=Placement.NOT_AS_NOTE)
@@ -225,6 +219,10 @@ def _worse_honesty(comparison: Comparison) -> Change | None:
     if change is None or change.direction is not Direction.UP:
         return None
     return change if change.now > change.before - _SIMILAR_ECE else None
+
+
+def _since(comparison: Comparison, _: Wording) -> str:
+    return _("Since {month}:", month=_.month(comparison.before))
 
 
 def _fewer_labels_than_last_month(results: Results, _: Wording) -> Observation | None:

@@ -8,7 +8,6 @@ from types import ModuleType
 from calibreport.analysis.budget import Gap
 from calibreport.analysis.finding import Action, Doubt, Finding, Placement
 from calibreport.analysis.honesty.risks import Risk
-from calibreport.analysis.over_time.changes import Comparison
 from calibreport.analysis.results import Results
 from calibreport.grades import Severity
 from calibreport.wording import Wording
@@ -96,11 +95,6 @@ def supposition(results: Results, _: Wording) -> str:
     """The condition of a statement that rests on a threshold which the user did not give."""
     supposed = _.threshold(results.routing.threshold)
     return _("If the threshold were {threshold}:", threshold=supposed)
-
-
-def since_last_month(comparison: Comparison, _: Wording) -> str:
-    """The condition of a statement on a change."""
-    return _("Since {month}:", month=_.month(comparison.before))
 
 
 def severity_of_risk(risk: Risk | None) -> Severity:

@@ -48,7 +48,7 @@ class SegmentTable:
 class SegmentPage:
     tables: list[SegmentTable]
     further: list[str]  # Columns whose groups differ too, but that there is no room for.
-    alike: list[str]  # Those that make no difference.
+    alike: list[SegmentTable]  # Those that make no difference. They get a line, and no table.
 
 
 def threshold_rows(routing: Routing, marked: list[float]) -> list[Approval]:
@@ -102,7 +102,7 @@ def segment_page(results: Results) -> SegmentPage:
     for column, segments in by_column.items():
         table = _segment_table(column, segments)
         if len(segments) > 1 and not any(one.differs for one in segments):
-            alike += [column] if any(one.n for one in segments) else []
+            alike += [table] if any(one.n for one in segments) else []
         # A column that nobody asked for is worth a table only if it splits the decisions.
         elif table.rows and (table.total > 1 or results.parameters.by):
             tables.append(table)

@@ -76,7 +76,13 @@ class _Pair:
 
     @property
     def is_comparable(self) -> bool:
-        return len(self._months) == 2 and len(self.values) > 1
+        """Days or batches are all new each month, which says nothing. A new model version does."""
+        if len(self._months) < 2 or len(self.values) < 2:
+            return False
+        before, now = (counts / counts.sum() for counts in self.decisions())
+        return bool(
+            max(np.minimum(before, now).sum(), np.abs(now - before).max()) >= _LEAST_OVERLAP
+        )
 
     @property
     def has_same_cuts(self) -> bool:
