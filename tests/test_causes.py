@@ -79,6 +79,7 @@ def test_a_flagged_segment_is_told_once():
     result = audit(log(P - 0.2 * IS_EMAIL), by="channel")
     assert named(result) == [[EMAIL]]
     assert codes(result) & {"cause_found", "segment_miscalibrated"} == {"segment_miscalibrated"}
+    assert Report(result).causes().html == ""
 
 
 FOUND = {

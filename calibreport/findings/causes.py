@@ -19,7 +19,7 @@ _VALUES_LISTED = 4
 
 @rule(rank=15, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
 def cause_found(results: Results, _: Wording) -> Observation | None:
-    causes = sorted(_told(results), key=lambda one: list(Severity).index(_severity(one, results)))
+    causes = sorted(told_causes(results), key=lambda one: list(Severity).index(_severity(one, results)))
     if not causes:
         return None
     worst, *others = causes
@@ -43,8 +43,8 @@ def columns_with_a_cause(results: Results) -> set[str]:
     return {condition.column for cause in finer for condition in cause.conditions}
 
 
-def _told(results: Results) -> list[Cause]:
-    """Leave out a cause that is only a flagged segment, since that has its own finding."""
+def told_causes(results: Results) -> list[Cause]:
+    """Leave out a cause that is only a flagged segment, since that has its own finding and table."""
     flagged = {one.column for one in results.segments if one.worse_calibration}
     flagged -= columns_with_a_cause(results)
     return [

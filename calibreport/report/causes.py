@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from calibreport.analysis.causes.cause import Cause
 from calibreport.analysis.results import Results
-from calibreport.findings.causes import described, figures_of, how_to_name
+from calibreport.findings.causes import described, figures_of, how_to_name, told_causes
 from calibreport.wording import Wording
 
 
@@ -17,7 +17,7 @@ class CauseRow(NamedTuple):
 
 def cause_table(results: Results, _: Wording) -> dict[str, object]:
     """The template's variables, from the results that are for sharing."""
-    causes = results.causes
+    causes = told_causes(results)
     return {
         "rows": [CauseRow(cause, described(cause, _), *figures_of(cause, _)) for cause in causes],
         "are_of_events": all(cause.is_of_event for cause in causes),

@@ -144,7 +144,7 @@ class Sections:
 
     def causes(self) -> Section:
         table = cause_table(self._results, self._words)
-        return self._section("causes", is_empty=not self._results.causes, **table)
+        return self._section("causes", is_empty=not table["rows"], **table)
 
     def segments(self) -> Section:
         page = tables.segment_page(self._results)

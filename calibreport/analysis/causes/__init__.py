@@ -51,8 +51,7 @@ def find_causes(tally: Tally, weighting: Weighting, parameters: Parameters) -> l
             searches = [replace(each, labels=each.labels.only(~one.inside)) for each in searches]
         if not slices or len(causes) >= MOST_CAUSES:
             break
-    # This is each one's part in the squared calibration error.
-    return sorted(causes, key=lambda cause: -(cause.gap**2) * cause.share)[:MOST_CAUSES]
+    return sorted(causes, key=lambda cause: -abs(cause.gap))[:MOST_CAUSES]
 
 
 def _evidence(found: tuple[Search, list[Slice]]) -> float:

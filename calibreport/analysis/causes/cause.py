@@ -32,7 +32,7 @@ class Cause(Record):
 
     conditions: list[Condition]
     share: float
-    n: int  # The labels that were searched.
+    n: int  # Labelled decisions. From a sample it is an estimate, as the other figures are.
     confidence: float
     accuracy: float
     # Whether those two are an event's mean probability, and how often it happened.

@@ -57,7 +57,7 @@ class Figures:
         return Cause(
             conditions=conditions,
             share=rounded(sums.weight.sum() / self._sample.cells.weight.sum()),
-            n=round(self._sample.labels[inside].sum()),
+            n=round(sums.labelled_count.sum()),
             confidence=rounded(hits.stated),
             accuracy=rounded(hits.estimate),
             is_of_event=is_of_event,
