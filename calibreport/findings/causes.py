@@ -19,7 +19,9 @@ _VALUES_LISTED = 4
 
 @rule(rank=15, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS)
 def cause_found(results: Results, _: Wording) -> Observation | None:
-    causes = sorted(told_causes(results), key=lambda one: list(Severity).index(_severity(one, results)))
+    causes = sorted(
+        told_causes(results), key=lambda one: list(Severity).index(_severity(one, results))
+    )
     if not causes:
         return None
     worst, *others = causes
