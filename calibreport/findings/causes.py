@@ -46,7 +46,7 @@ def columns_with_a_cause(results: Results) -> set[str]:
 
 
 def told_causes(results: Results) -> list[Cause]:
-    """Leave out a cause that is only a flagged segment, since that has its own finding and table."""
+    """Leave out a cause that is only a flagged segment, which has its own finding and table."""
     flagged = {one.column for one in results.segments if one.worse_calibration}
     flagged -= columns_with_a_cause(results)
     return [
