@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from logs import asks, question
 from scipy.special import expit, logit
-from support import codes, groups, visible_text
+from support import audited, codes, groups, make_log, visible_text
 
 from calibreport import Report, audit, recalibrate
 from calibreport.log.synthetic import demo_log
@@ -144,6 +144,31 @@ def test_costs_have_a_unit():
     options = {"threshold": 0.9, "error_cost": 20, "review_cost": 2}
     assert "1,600 (the cost of 800 reviews)" in shared_text(audit(*data, **options))
     assert "about 1,600 EUR" in shared_text(audit(*data, **options, cost_unit="EUR"))
+
+
+def test_thresholds_by_group_reach_the_notebook_and_tell_stored_months_apart():
+    log = make_log(2_000).with_columns(pl.col("queue").replace("refunds", ODD))
+    for number in (11, 12):
+        log.filter(pl.col("ts").dt.month() == number).write_csv(f"{number}.csv")
+    own = f"queue={ODD}:review"
+    flags = ("--threshold", "0.8", "--threshold-for", own, "--name", "q", "--format", "html")
+    november = audited("audit", "11.csv", "--month", "2026-11", *flags)
+    assert "At 0.80 or a group's own threshold" in november.text
+
+    def stored(**options):
+        return audit("12.csv", name="q", month="2026-12", threshold=0.8, **options).periods[0]
+
+    assert stored(threshold_for=own).coverage == november.json["routing"]["coverage"]
+    assert stored().coverage > stored(threshold_for=own).coverage
+    assert stored(threshold_for="queue=billing:0.9").coverage is None
+
+
+def test_an_events_correction_never_goes_without_a_word_on_the_threshold():
+    random = np.random.default_rng(0)
+    stated = random.beta(1, 4, 8_000)
+    result = audit(probability=stated, outcome=random.random(8_000) < 1.5 * stated, threshold=0.87)
+    assert (bool(result.remedy.map), result.remedy.after) == (True, None)
+    assert "threshold to the uncorrected values" in terminal_summary(result)
 
 
 SMALL = {

@@ -74,6 +74,10 @@ AUDITS = {
         },
     ),
     "ranges": (changed(size=ROW * 37 % 1_000 / 8), {"by": "size", "month": "2026-12"}),
+    "thresholds by group": (
+        base_log,
+        {"threshold": 0.9, "threshold_for": ["queue=España:0.8", "predicted=Dog:review"]},
+    ),
     "counts": (base_log, {"count": "amount", "bins": 7, "since": "2026-11-10"}),
     "dependent rows": (
         changed(account=ROW // 30, actual=where_row(ROW // 30 % 9 == 0, "cat", "actual")),

@@ -98,7 +98,13 @@ def about_groups(column: str, results: Results, _: Wording) -> Action:
     return Action("review_groups", _("Have people review these decisions until that is fixed."))
 
 
-def after_correction(after: Corrected, results: Results, _: Wording) -> str:
+def after_correction(results: Results, _: Wording) -> str:
+    """The threshold that goes with the map, without which it would change what goes through."""
+    after = results.remedy.after
+    if after is None and (results.advice or results.parameters.is_routing_given):
+        return _("Keep applying the threshold to the uncorrected values.")
+    if after is None:
+        return _("Choose a threshold only after that.")
     policy = policy_text(after, _)
     if results.routing.sides:
         return _("On corrected values, the cut-offs must then be: {policy}.", policy=policy)

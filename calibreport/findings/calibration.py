@@ -128,12 +128,9 @@ def _holds_reported_band(bucket: Bucket, results: Results) -> bool:
 def correct_confidence(results: Results, _: Wording) -> Action:
     if results.onset and results.onset.is_worse:
         return find_the_onset(_)  # The figures of the whole period no longer hold.
-    if after := results.remedy.after:
-        text = _("Engineering can apply the correction in recalibration.json.")
-        return Action("apply_correction", f"{text} {after_correction(after, results, _)}")
     if results.remedy.map:
-        text = _("Have engineering apply the correction in recalibration.json, then audit again.")
-        return Action("apply_correction", text)
+        text = _("Engineering can apply the correction in recalibration.json.")
+        return Action("apply_correction", f"{text} {after_correction(results, _)}")
     text = _(
         "Do not take the stated figure at face value there; go by the measured one in this report."
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, ratio
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, ratio, sums_to_end
 from calibreport.statistics.curves.fits import isotonic
 from calibreport.statistics.strata import stratum_factors
 from calibreport.statistics.sums import SIZE_DECIMALS, Sums
@@ -14,6 +14,8 @@ from calibreport.statistics.sums import SIZE_DECIMALS, Sums
 _MOST_APART = 6
 # A family has a policy for about every such share of the traffic.
 _COVERAGE_STEP = 0.01
+# A group of which a smaller share would go through is plainly sent to review.
+_SLIVER = 0.1
 # What the system states counts as this many labels in each part, so no lucky stretch looks perfect.
 _PRIOR_LABELS = 10
 
@@ -107,6 +109,9 @@ def nested_policies(sums: Sums) -> tuple[Integers, Floats, Floats]:
     added = np.full((len(order), parts), steps)
     added[np.arange(len(order)), part] = step
     lowest = np.minimum.accumulate(added)
+    from_each_step = np.pad(sums_to_end(traffic), ((0, 1), (0, 0)))
+    is_sliver = from_each_step[lowest, np.arange(parts)] < _SLIVER * from_each_step[0]
+    lowest[:, 1:][is_sliver[:, 1:]] = steps
     lowest[:, 0] = lowest[:, 0].clip(max=steps - 1)
     weight = traffic[step, part].cumsum()
     misses = (traffic * risk.clip(0))[step, part].cumsum()

@@ -23,6 +23,8 @@ _FALSE_HARM = 0.02
 _MATERIAL_GAP = 0.01
 _MATERIAL_SHARE_OF_RISK = 0.5
 _FEWEST_LABELS = 50
+# A threshold that holds back a larger share of what went through is no equivalent.
+_MOST_LOST = 0.25
 # Stated values are rounded to millionths.
 _MOST_DECIMALS = 6
 
@@ -83,8 +85,11 @@ def _harm(table: WeightedTable, mapping: Map, is_folded: bool) -> Floats:
     return np.where(is_worse, ratio(np.abs(after), np.sqrt(scatter.clip(0)), 0), 0)
 
 
-def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected:
-    """The advised policy, or else the present one, in terms of the corrected values."""
+def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected | None:
+    """The advised policy, or else the present one, in terms of the corrected values.
+
+    None if no threshold on those comes near it, as when an event's two sides move apart.
+    """
     policy = advice or tally.counting
     cells = tally.by_stated
     stated = ratio(cells.stated, cells.weight, 0).clip(0, 1)[cells.weight > 0]
@@ -99,6 +104,16 @@ def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected:
             return threshold
         return _equivalent(routed, rerouted, threshold)
 
+    threshold = moved(policy.threshold)
+    if policy.threshold is not None and not tally.origin.has_routing_axis:
+        weight = cells.weight[cells.weight > 0]
+        passes = routed.round(_MOST_DECIMALS) >= policy.threshold
+        still_passes = rerouted.round(_MOST_DECIMALS) >= (
+            np.inf if threshold is None else threshold
+        )
+        if weight[passes & ~still_passes].sum() > _MOST_LOST * weight[passes].sum():
+            return None
+
     pass_below = flag_above = None
     if policy.pass_below is not None:
         # To be under a cut-off is to be over it by a millionth, with the scale turned round.
@@ -107,7 +122,7 @@ def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected:
     if policy.flag_above is not None:
         flag_above = _equivalent(stated, mapped, policy.flag_above)
     return Corrected(
-        threshold=moved(policy.threshold),
+        threshold=threshold,
         threshold_for=[
             replace(one, threshold=moved(one.threshold)) for one in policy.threshold_for
         ],
