@@ -20,9 +20,9 @@ from calibreport.tally import Tally
 
 __all__ = ["Advice", "Goal", "advise", "goal_of"]
 
-# A target that holds a policy in place lies this share of the error rate's interval above that
-# interval, so that next month's chance errors stay under it. It has this many significant digits.
-_TARGET_SLACK, _TARGET_DIGITS = 0.1, 2
+# A target that holds a policy in place has this many significant digits, and at least this many
+# decimals. A looser one would let the next audit loosen the policy.
+_TARGET_DIGITS, _TARGET_DECIMALS = 2, 3
 
 
 def goal_of(parameters: Parameters) -> Goal:
@@ -87,8 +87,7 @@ def advise(
     is_change = present is None or proposal.policy != present.policy
     own_target = parameters.target_error if goal is Goal.TARGET else None
     if goal is Goal.PROMISE and is_change and figures.error_interval:
-        low, high = figures.error_interval
-        own_target = _rounded_up(high + _TARGET_SLACK * (high - low))
+        own_target = _rounded_up(figures.error_interval[1])
     _, saving, bounds = cheapest or Cheapest(proposal)
     errors = None if errors is None else rounded(errors * scale)
     return Advice(
@@ -108,5 +107,5 @@ def advise(
 
 
 def _rounded_up(share: float) -> float:
-    decimals = _TARGET_DIGITS - 1 - math.floor(math.log10(share))
+    decimals = max(_TARGET_DIGITS - 1 - math.floor(math.log10(share)), _TARGET_DECIMALS)
     return min(round(math.ceil(share * 10**decimals) / 10**decimals, decimals), 0.99)
