@@ -199,7 +199,6 @@ def engine(request):
 def comparable(result):
     """Responses always have a routing axis, and segments of their own."""
     found = figures(result) | {"routing_axis": None}
-    found["remedy"]["after"] = None  # A correction does not move a threshold on such an axis.
     found["segments"] = [one for one in found["segments"] if one["column"] == "queue"]
     for segment in found["segments"]:  # These bounds allow for the number of segments.
         segment.update(ece_at_least=None, excess_errors=None)

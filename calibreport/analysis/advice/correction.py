@@ -88,10 +88,13 @@ def _harm(table: WeightedTable, mapping: Map, is_folded: bool) -> Floats:
 def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected | None:
     """The advised policy, or else the present one, in terms of the corrected values.
 
-    None if no threshold on those comes near it, as when an event's two sides move apart.
+    None if the threshold applies to another number, or if none on corrected values comes near it,
+    as when an event's two sides move apart.
     """
     policy = advice or tally.counting
     cells = tally.by_stated
+    if tally.origin.has_routing_axis and not np.allclose(cells.routed, cells.stated):
+        return None
     stated = ratio(cells.stated, cells.weight, 0).clip(0, 1)[cells.weight > 0]
     mapped = recalibrate(stated, mapping)
     routed, rerouted = stated, mapped
@@ -99,13 +102,10 @@ def _corrected(advice: Advice | None, tally: Tally, mapping: Map) -> Corrected |
         routed, rerouted = np.maximum(stated, 1 - stated), np.maximum(mapped, 1 - mapped)
 
     def moved(threshold: float | None) -> float | None:
-        # A threshold on another column sees nothing of the correction.
-        if threshold is None or tally.origin.has_routing_axis:
-            return threshold
-        return _equivalent(routed, rerouted, threshold)
+        return None if threshold is None else _equivalent(routed, rerouted, threshold)
 
     threshold = moved(policy.threshold)
-    if policy.threshold is not None and not tally.origin.has_routing_axis:
+    if policy.threshold is not None:
         weight = cells.weight[cells.weight > 0]
         passes = routed.round(_MOST_DECIMALS) >= policy.threshold
         still_passes = rerouted.round(_MOST_DECIMALS) >= (
