@@ -120,6 +120,14 @@ def test_a_promise_is_not_chased_from_month_to_month(shift):
     assert not audit(shifted(shift, seed=1)[0], **pasted(result)).advice.is_change
 
 
+def test_a_bad_queue_cannot_hide_by_being_checked_less():
+    log, truth = shifted(odd_shift=-1.8, rows=16_000)
+    is_checked = (log["queue"] != ODD) | (pl.int_range(len(log), eager=True) % 6 == 0)
+    log = log.with_columns(correct=pl.when(is_checked).then("correct"))
+    advice = audit(log, threshold=0.85, target_error=0.05).advice
+    assert 1 - truth[passing(log, advice)].mean() <= 0.05
+
+
 def test_a_correction_comes_with_the_threshold_that_keeps_the_target():
     log, truth = shifted(0.8)
     result = audit(log, threshold=0.85, target_error=0.04)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from calibreport.analysis.advice.columns import find_columns
+from calibreport.analysis.advice.columns import find_columns, uneven_tables
 from calibreport.analysis.advice.costs import Cheapest, for_costs
 from calibreport.analysis.advice.cut_offs import for_cut_offs
 from calibreport.analysis.advice.promise import for_promise
@@ -11,12 +11,12 @@ from calibreport.analysis.advice.proposal import Proposal
 from calibreport.analysis.advice.record import Advice, Goal
 from calibreport.analysis.advice.target import for_target
 from calibreport.analysis.records import rounded
-from calibreport.analysis.routing import Routing, own_approval
+from calibreport.analysis.routing import Routing, most_cautious, own_approval
 from calibreport.analysis.routing.costs import Prices
 from calibreport.analysis.weighting import Weighting
 from calibreport.options.parameters import Parameters
-from calibreport.statistics.certification import Obstacle
-from calibreport.tally import Tally
+from calibreport.statistics.certification import Certificate, Obstacle, certify
+from calibreport.tally import LADDER, Tally
 
 __all__ = ["Advice", "Goal", "advise", "goal_of"]
 
@@ -49,6 +49,9 @@ def advise(
     present = audited if parameters.is_routing_given else None
     has_groups = goal is not Goal.EXAMPLE_TARGET and not routing.sides
     columns = find_columns(tally, weighting) if has_groups else []
+    # The audit's own weighting does not know that labels are uneven over a column nobody named.
+    unforeseen = uneven_tables(columns, tally, weighting)
+    tables = [*unforeseen, *tables]
     # The fewer the events, the more of them a looser threshold misses for the same error rate.
     may_loosen = not counting.mode.states_event
 
@@ -74,7 +77,9 @@ def advise(
                 tables, columns, audited, counting.threshold, may_loosen=may_loosen
             )
     else:
-        certified = routing.certified_threshold
+        certificates = [certify(LADDER, one.at_or_above(), target) for one in unforeseen]
+        own = Certificate(routing.certified_threshold, routing.certification_obstacle)
+        certified = most_cautious([own, *certificates]).threshold
         proposal = for_target(tables, columns, present, certified, target, may_loosen=may_loosen)
     if proposal is None:
         return None

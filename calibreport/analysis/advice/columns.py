@@ -85,6 +85,17 @@ def find_columns(tally: Tally, weighting: Weighting) -> list[Column]:
     return [column for _strength, column in found[:_MOST_COLUMNS]]
 
 
+def uneven_tables(columns: list[Column], tally: Tally, weighting: Weighting) -> list[WeightedTable]:
+    """Of these columns, the tables of the sampled ones that need strata of their own."""
+    counted = {one.column for one in tally.segmentations}
+    return [
+        column.table
+        for column in columns
+        if column.name not in counted
+        and (column.table.stratum != weighting.strata[column.table.cells.position]).any()
+    ]
+
+
 def weighted_columns(
     tally: Tally, weighting: Weighting, *, with_ranges: bool = False
 ) -> Iterator[tuple[Segmentation, WeightedTable]]:
