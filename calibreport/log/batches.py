@@ -17,6 +17,9 @@ from calibreport.log.progress import announce, is_watched
 from calibreport.log.sources.opening import Source
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
+# A wide batch is worth its overhead with fewer rows, and more would cost fresh memory.
+_ENOUGH_CELLS = 4_000_000
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -46,7 +49,7 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
     for number, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
         for batch in _table_batches(log.table, number, planned, plan):
             shape = (log.table.dialect, batch.layout, batch.cells.schema)
-            if waiting and (waiting_rows >= enough or shape != last_shape):
+            if waiting and shape != last_shape:
                 yield _joined(waiting)
                 waiting, waiting_rows = [], 0
             waiting.append(batch)
@@ -54,6 +57,9 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
             rows += len(batch.cells)
             last_shape = shape
             announce_rows(number, rows)
+            if waiting_rows >= enough or waiting_rows * batch.cells.width >= _ENOUGH_CELLS:
+                yield _joined(waiting)
+                waiting, waiting_rows = [], 0
     if waiting:
         yield _joined(waiting)
 
