@@ -219,6 +219,19 @@ class Wording:
         }[reply]
         return f"{text.removesuffix('.')} ({scope})." if scope else text
 
+    def measure(self, measure: str) -> str:
+        """The name of what a chart follows from month to month."""
+        _ = self
+        return {
+            "ece": _("Calibration error"),
+            "error_rate": _("Wrong among approved"),
+            "gap": _("How much it overstates"),
+            "accuracy": _("Share of right decisions"),
+            "coverage": _("Share that goes through"),
+            "mean_confidence": _("The average stated confidence"),
+            "share": _("Share of all decisions"),
+        }[measure]
+
     def severity(self, severity: str) -> str:
         _ = self
         return {

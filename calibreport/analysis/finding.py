@@ -21,7 +21,7 @@ class Doubt(Enum):
 class Placement(Enum):
     """A finding's claim to the first page."""
 
-    ALWAYS = auto()  # As a warning or worse, it is there even if the page overflows.
+    ALWAYS = auto()  # As a warning or worse, it goes before others that are as severe.
     IF_ROOM = auto()
     NOT_AS_NOTE = auto()  # As a mere note, it always comes later.
 
@@ -34,6 +34,9 @@ class Action:
     text: str = field(compare=False)
     fields: tuple[float | None, ...] = ()  # The figures that tell actions with one key apart.
     points_into_report: bool = False  # The terminal leaves such an action out.
+    # For the first page: the action in a line that stands by itself, and what to say under it.
+    headline: str = field(default="", compare=False)
+    support: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Finding(Record):
     doubt: Doubt
     placement: Placement
     scope: str  # What the audit's figures are limited to, if this finding limits them.
+    is_supposed: bool  # Whether it rests on a threshold that nobody gave.
 
     @property
     def text(self) -> str:

@@ -86,6 +86,14 @@ class Results(Measures, Headline):
         """Whether buckets hold an event's probability as stated, and how often it happened."""
         return self.counting.mode is Mode.EVENT
 
+    @property
+    def is_forecast(self) -> bool:
+        """Whether it states an event's probability, and no option says that anyone acts on that."""
+        options = self.parameters
+        has_goal = options.target_error is not None or options.error_cost is not None
+        is_acted_on = options.is_routing_given or has_goal or self.routing_axis is not None
+        return self.counting.mode.states_event and not is_acted_on
+
     def __repr__(self) -> str:
         labelled = f"{self.rows.labelled:,} labelled"
         return f"<Audit {self.name!r}: {self.verdict}, ECE {self.ece}, {labelled}>"

@@ -5,7 +5,7 @@ from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.honesty.remedy import Corrected
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
-from calibreport.findings.events import move_cut_offs, of_all_events
+from calibreport.findings.events import give_cut_offs, move_cut_offs, of_all_events
 from calibreport.findings.rule import Observation, rule, supposition
 from calibreport.grades import Severity
 from calibreport.options.group_thresholds import GroupThreshold
@@ -74,8 +74,12 @@ def is_told_here(results: Results) -> bool:
 def follow_advice(results: Results, _: Wording) -> Action:
     """What to do about the decisions that go through."""
     advice = results.advice
+    if results.is_forecast:
+        return give_cut_offs(_)
     if advice:
-        return Action(FOLLOW_ADVICE, advice_sentence(advice, results, _))
+        step, *rest = _advice_parts(advice, results, _)
+        support = " ".join(_support(advice, results, _)) if rest else ""
+        return Action(FOLLOW_ADVICE, " ".join([step, *rest]), headline=step, support=support)
     if results.routing.sides:
         text = _(
             "Decide whether the missed events and false alarms are acceptable; "
@@ -88,14 +92,25 @@ def follow_advice(results: Results, _: Wording) -> Action:
         "No higher threshold is known to fix this. "
         "Have people review these decisions until it is corrected."
     )
-    return Action("review_approved", text)
+    headline = _("Have people review what goes through; no higher threshold is known to fix it.")
+    return Action("review_approved", text, headline=headline)
 
 
-def about_groups(column: str, results: Results, _: Wording) -> Action:
-    """What to do about groups of this column that let too many errors through."""
+def correct_groups(name: str, _: Wording) -> Action:
+    text = _("Correct the confidence of these groups separately.")
+    headline = _("Correct the confidence separately for {group}.", group=name)
+    return Action("correct_groups", text, headline=headline)
+
+
+def about_groups(column: str, name: str, results: Results, _: Wording) -> Action:
+    """What to do about groups of this column that let too many errors through, such as `name`."""
+    if results.is_forecast:
+        return correct_groups(name, _)
     if results.advice and any(group.column == column for group in results.advice.threshold_for):
         return follow_advice(results, _)
-    return Action("review_groups", _("Have people review these decisions until that is fixed."))
+    text = _("Have people review these decisions until that is fixed.")
+    headline = _("Review every decision for {group}.", group=name)
+    return Action("review_groups", text, headline=headline)
 
 
 def after_correction(results: Results, _: Wording) -> str:
@@ -113,8 +128,12 @@ def after_correction(results: Results, _: Wording) -> str:
 
 def advice_sentence(advice: Advice, results: Results, _: Wording) -> str:
     """What to set, why, and at what price."""
+    return " ".join(_advice_parts(advice, results, _))
+
+
+def _advice_parts(advice: Advice, results: Results, _: Wording) -> list[str]:
     if results.routing.sides and advice.is_change:
-        return move_cut_offs(results.routing.sides, advice, _)
+        return [move_cut_offs(results.routing.sides, advice, _)]
     parts = [_step(advice, results, _), _reason(advice, results, _)]
     if advice.is_change and advice.approved_total:
         parts.append(_price(advice, results, _))
@@ -130,7 +149,18 @@ def advice_sentence(advice: Advice, results: Results, _: Wording) -> str:
             target=_.stated_percent(advice.target_error),
         )
         parts.append(keep_goal)
-    return " ".join(parts)
+    return parts
+
+
+def _support(advice: Advice, results: Results, _: Wording) -> list[str]:
+    """The reason and the price, for under a picture that has the other figures."""
+    parts = [_reason(advice, results, _)] if advice.approved_total else []
+    more = advice.more_reviews if results.parameters.is_routing_given else 0
+    if more > 0:
+        parts.append(_.ngettext("It costs {n} more review.", "It costs {n} more reviews.", more))
+    elif more < 0:
+        parts.append(_.ngettext("It saves {n} review.", "It saves {n} reviews.", -more))
+    return parts
 
 
 def policy_text(policy: Advice | Corrected, _: Wording) -> str:

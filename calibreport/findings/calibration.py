@@ -15,6 +15,7 @@ from calibreport.wording import Wording
 
 # The system is said to err one way if that way makes up more than this share of the ECE.
 _ONE_SIDED = 0.75
+APPLY_CORRECTION = "apply_correction"
 
 
 @rule(rank=30)
@@ -71,7 +72,7 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
         bucket_sentence(worst, results, _),
         _("Such decisions are {share} of all.", share=_.percent(share_of_all)),
     ]
-    if not worst.is_overconfident(results.is_event):
+    if not worst.is_overconfident(results.is_event) and not results.is_forecast:
         sentences.append(_("Erring this way is safe, but causes extra reviews."))
     return Observation(Severity.WARNING, " ".join(sentences), correct_confidence(results, _))
 
@@ -130,8 +131,13 @@ def correct_confidence(results: Results, _: Wording) -> Action:
         return find_the_onset(_)  # The figures of the whole period no longer hold.
     if results.remedy.map:
         text = _("Engineering can apply the correction in recalibration.json.")
-        return Action("apply_correction", f"{text} {after_correction(results, _)}")
+        if not results.is_forecast:
+            text += " " + after_correction(results, _)
+        headline = _("Have engineering apply the correction that comes with this report.")
+        support = after_correction(results, _) if results.parameters.is_routing_given else ""
+        return Action(APPLY_CORRECTION, text, headline=headline, support=support)
     text = _(
         "Do not take the stated figure at face value there; go by the measured one in this report."
     )
-    return Action("use_measured_figure", text)
+    headline = _("Where it is off, go by what was measured, not by what it states.")
+    return Action("use_measured_figure", text, headline=headline)

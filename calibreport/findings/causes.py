@@ -4,9 +4,9 @@ import shlex
 
 from calibreport.analysis.budget import CRITICAL_GAP, SMALLEST_SHARE, WARNING_GAP
 from calibreport.analysis.causes.cause import Among, Cause, Condition, Within
-from calibreport.analysis.finding import Action, Doubt, Placement
+from calibreport.analysis.finding import Doubt, Placement
 from calibreport.analysis.results import Results
-from calibreport.findings.advice import about_groups
+from calibreport.findings.advice import about_groups, correct_groups
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.options.parameters import flag
@@ -33,10 +33,22 @@ def cause_found(results: Results, _: Wording) -> Observation | None:
     details = [*(_sentences(one, results, _) for one in others), how_to_name(causes, results, _)]
     is_unsafe = worst.gap > 0 and worst.is_grave and not worst.is_of_event
     column = worst.conditions[0].column if len(worst.conditions) == 1 else ""
-    action = about_groups(column, results, _) if is_unsafe else correct_groups(_)
+    column = _set_apart(worst, results) or column
+    name = described(worst, _)
+    action = about_groups(column, name, results, _) if is_unsafe else correct_groups(name, _)
     return Observation(
         _severity(worst, results), text, action, details=" ".join(filter(None, details))
     )
+
+
+def _set_apart(cause: Cause, results: Results) -> str | None:
+    """A column by which the advice already gives all of this cause a threshold of its own."""
+    advised = results.advice.threshold_for if results.advice else []
+    for condition in cause.conditions:
+        values = {group.value for group in advised if group.column == condition.column}
+        if isinstance(condition, Among) and values >= set(condition.values):
+            return condition.column
+    return None
 
 
 def columns_with_a_cause(results: Results) -> set[str]:
@@ -58,10 +70,6 @@ def told_causes(results: Results) -> list[Cause]:
 
 def _is_like_a_segment(cause: Cause) -> bool:
     return len(cause.conditions) == 1 and isinstance(cause.conditions[0], Among)
-
-
-def correct_groups(_: Wording) -> Action:
-    return Action("correct_groups", _("Correct the confidence of these groups separately."))
 
 
 def described(cause: Cause, _: Wording) -> str:

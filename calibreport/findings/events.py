@@ -28,6 +28,12 @@ def events_let_through(results: Results, _: Wording) -> Observation | None:
         threshold=_.threshold(routing.threshold),
         events=of_all_events(routing, _),
     )
+    if not is_given:
+        own = _(
+            "A threshold of {threshold} would let {events} through as “no”.",
+            threshold=_.threshold(routing.threshold),
+            events=of_all_events(routing, _),
+        )
     severity = Severity.INFO
     if is_given and _misses(routing, _MOST):
         text = f"{_how_many(routing, _)} {own}"
@@ -48,10 +54,14 @@ def events_let_through(results: Results, _: Wording) -> Observation | None:
         text = f"{_how_many(routing, _)} {own}"
     else:
         return None
+    return Observation(severity, text, give_cut_offs(_))
+
+
+def give_cut_offs(_: Wording) -> Action:
     advice = _(
         "If you act on this event, audit the cut-offs that you use: --pass-below and --flag-above."
     )
-    return Observation(severity, text, Action("give_cut_offs", advice))
+    return Action("give_cut_offs", advice)
 
 
 @rule(rank=8)

@@ -114,7 +114,9 @@ def dependent_decisions(results: Results, _: Wording) -> Observation | None:
             **fields,
         )
     advice = _("Every range here allows for that. Checks that are spread more widely narrow them.")
-    return Observation(Severity.INFO, text, Action("spread_over_clusters", advice))
+    headline = _("Spread future checks more widely.")
+    action = Action("spread_over_clusters", advice, headline=headline)
+    return Observation(Severity.INFO, text, action)
 
 
 @rule(rank=230)
@@ -144,7 +146,7 @@ def _how_to_get_labels(results: Results, _: Wording) -> str:
     needed = results.labels_needed or 0
     if needed <= results.rows.pending:
         return _(
-            "Have about {n} more decisions reviewed, picked at random "
+            "Have about {n} more decisions checked, picked at random "
             "(calibreport sample picks them).",
             n=_.count(needed),
         )

@@ -34,29 +34,41 @@ def find_the_change(results: Results, _: Wording) -> Action:
 
 def group_change_sentence(change: GroupChange, _: Wording) -> str:
     """Where the change lies. It can stand by itself, or follow the changes of the whole."""
+    return f"{main_sentence(change, _)} {further_sentences(change, _)}".strip()
+
+
+def main_sentence(change: GroupChange, _: Wording) -> str:
     if change.explanation is Explanation.NEITHER:
         return _("No one group clearly carries the change, and nor does the mix of groups.")
+    if change.explanation is Explanation.GROUPS:
+        return _carriers_sentence(change, _)
     trend = change.groups[0]
     before, now = trend.months[-2:]
-    part = {"part": _.percent(change.mix_share), "measure": _subject(change.measure, _)}
-    if change.explanation is Explanation.MIX:
-        return _(
-            "It is the mix that moved: {segment} went from {before} to {now} of the decisions. "
-            "The mix explains {part} of the change in {measure}.",
-            segment=_name(trend, _),
-            before=_.percent(before.group.share),
-            now=_.percent(now.group.share),
-            **part,
-        )
-    parts = [
-        _carriers_sentence(change, _),
-        _rest_sentence(before.rest, now.rest, change.measure, _),
-    ]
-    if change.mix_share:
-        parts.append(
-            _("The mix also moved, and explains {part} of the change in {measure}.", **part)
-        )
-    return " ".join(parts)
+    return _(
+        "It is the mix that moved: {segment} went from {before} to {now} of the decisions. "
+        "The mix explains {part} of the change in {measure}.",
+        segment=_name(trend, _),
+        before=_.percent(before.group.share),
+        now=_.percent(now.group.share),
+        part=_.percent(change.mix_share),
+        measure=_subject(change.measure, _),
+    )
+
+
+def further_sentences(change: GroupChange, _: Wording) -> str:
+    """On the other groups and the mix, where some groups carry the change."""
+    if change.explanation is not Explanation.GROUPS:
+        return ""
+    before, now = change.groups[0].months[-2:]
+    rest = _rest_sentence(before.rest, now.rest, change.measure, _)
+    if not change.mix_share:
+        return rest
+    mix = _(
+        "The mix also moved, and explains {part} of the change in {measure}.",
+        part=_.percent(change.mix_share),
+        measure=_subject(change.measure, _),
+    )
+    return f"{rest} {mix}"
 
 
 def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | None:

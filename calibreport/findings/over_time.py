@@ -96,6 +96,8 @@ def confidence_shifted(results: Results, _: Wording) -> Observation | None:
     if change is None:
         return None
     advice = _("The mix of cases or the model has shifted; check that review capacity still fits.")
+    if not results.parameters.is_routing_given:
+        advice = _("The mix of cases or the model has shifted; check that this was expected.")
     action = Action("check_capacity", advice)
     return Observation(Severity.INFO, change_sentence(change, _), action, _since(comparison, _))
 
@@ -115,21 +117,22 @@ def errors_changed(results: Results, _: Wording) -> Observation | None:
 @rule(rank=160, placement=Placement.NOT_AS_NOTE)
 def certificate_broken(results: Results, _: Wording) -> Observation | None:
     comparison = results.comparison
-    if comparison is None or comparison.certificate is None:
+    if comparison is None or comparison.certificate is None or results.is_forecast:
         return None
     check = comparison.certificate
     if check.over_target is None or not check.over_target.is_real:
         return None
     text = _(
-        "The threshold certified in {month}, {threshold}, "
-        "no longer meets the {target} target: {real} are wrong.",
+        "In {month}, a threshold of {threshold} met the {target} target. "
+        "It no longer does: {real} are wrong.",
         month=_.month(comparison.before),
         threshold=_.threshold(check.threshold),
         target=_.stated_percent(results.routing.target_error),
         real=_.percent_beside(check.error_rate, results.routing.target_error, check.error_interval),
     )
     is_warning = results.parameters.target_error is not None
-    action = Action("drop_certificate", _("Stop relying on that certificate."))
+    advice = _("Do not count on that threshold to meet the target any more.")
+    action = Action("drop_certificate", advice)
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
 
@@ -176,7 +179,7 @@ def labels_lagging(results: Results, _: Wording) -> Observation | None:
 
 def find_the_onset(_: Wording) -> Action:
     advice = _("Find out what changed. All advice on thresholds here rests on the days since.")
-    return Action("find_the_onset", advice)
+    return Action("find_the_onset", advice, headline=_("Find out what changed on that day."))
 
 
 def change_sentence(change: Change, _: Wording) -> str:

@@ -62,6 +62,7 @@ class Rule:
             doubt=self.doubt,
             placement=self.placement,
             scope=seen.scope,
+            is_supposed=supposition(results, _) in conditions,
         )
 
 

@@ -4,8 +4,8 @@ from calibreport.analysis.budget import WARNING_GAP, Gap
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
-from calibreport.findings.advice import about_groups
-from calibreport.findings.causes import columns_with_a_cause, correct_groups
+from calibreport.findings.advice import about_groups, correct_groups
+from calibreport.findings.causes import columns_with_a_cause
 from calibreport.findings.rule import Observation, rule, severity_of
 from calibreport.grades import Severity, Verdict
 from calibreport.privacy import Cell, Policy
@@ -34,7 +34,7 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
             points=_.decimal((worst.ece or 0) * 100, 0),
         )
     is_unsafe = worst.leaning is Leaning.OVERCONFIDENT
-    action = about_groups(worst.column, results, _) if is_unsafe else correct_groups(_)
+    action = about_groups(worst.column, name, results, _) if is_unsafe else correct_groups(name, _)
     severity = Severity.CRITICAL if worst.verdict is Verdict.MISLEADING else Severity.WARNING
     text = _with_others(text, len(found) - 1, _)
     return Observation(severity, text, action, details=_why_unnamed(results, _, worst))
@@ -62,7 +62,7 @@ def segment_threshold(results: Results, _: Wording) -> Observation | None:
     others = sum(not one.worse_calibration for one, _gap in unsafe if one is not worst)
     text = _with_others(text, others, _)
     details = _why_unnamed(results, _, worst)
-    action = about_groups(worst.column, results, _)
+    action = about_groups(worst.column, _.segment(worst.column, worst.value), results, _)
     return Observation(severity_of(worst_gap), text, action, details=details)
 
 

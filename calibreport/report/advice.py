@@ -74,6 +74,8 @@ def alternatives(results: Results, _: Wording) -> list[Alternative]:
     if not routing.threshold_for:
         marks.append((routing.threshold, now))
     advised = advice.threshold if advice and not advice.threshold_for else None
+    if results.is_forecast:
+        advised = None
     marks.append((advised, _("advised")))
 
     notes: dict[float, list[str]] = {}

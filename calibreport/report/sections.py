@@ -11,25 +11,22 @@ import orjson
 from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
 
-from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.sides import Path, Sides
-from calibreport.analysis.verdict import grade
-from calibreport.dates import shift_month
 from calibreport.findings import for_sharing
 from calibreport.findings.advice import after_correction, cost_text
 from calibreport.findings.events import of_all_events
-from calibreport.findings.evidence import has_unknown_traffic
-from calibreport.grades import Verdict
+from calibreport.findings.grouping import grouped
 from calibreport.privacy import named_segments
 from calibreport.report import provenance, side_sentences, tables
 from calibreport.report.advice import alternatives, gives_advice, settings_lines
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
 from calibreport.report.causes import cause_table
 from calibreport.report.charts import Charts
+from calibreport.report.charts.overview import is_stretched
 from calibreport.report.classes import class_page
 from calibreport.report.differences import in_readers_words
-from calibreport.report.first_page import split_findings
+from calibreport.report.first_page import Extra, first_page, fitted, split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
@@ -37,7 +34,6 @@ from calibreport.report.sentences import Sentences, approval, obstacles, own_thr
 from calibreport.report.site.slider import Slider
 from calibreport.report.terminal import terminal_summary
 from calibreport.shareable import SMALLEST_GROUP, without_local_paths
-from calibreport.tally import HISTORY_MONTHS
 from calibreport.version import __version__
 from calibreport.wording import Wording
 
@@ -76,7 +72,8 @@ class Sections:
         self._words = _ = Wording(self._options.lang)
         self.title = self._options.title or _("Confidence audit: {name}", name=audit.name)
         self._answer = stored_answer(self._results)
-        first_findings, self._further_findings = split_findings(self._results)
+        first_findings, further_findings = split_findings(self._results)
+        self._charts = Charts(self._results, self._words)
         self._jinja = environment(self._words, self._options.template)
         # Users' templates depend on these, which docs/customising.md describes.
         self._jinja.globals |= {
@@ -93,8 +90,8 @@ class Sections:
             "settings": settings_lines(self._results),
             "first_findings_give_advice": gives_advice(first_findings),
             "first_findings": first_findings,
-            "further_findings": self._further_findings,
-            "charts": Charts(self._results, self._words),
+            "further_findings": further_findings,
+            "charts": self._charts,
         }
 
     def style(self) -> Section:
@@ -106,20 +103,17 @@ class Sections:
 
     def summary(self) -> Section:
         """The first page: can we trust the number, what goes through, what changed, what to do."""
-        results = self._results
-        off_diagonal = [bucket for bucket in results.buckets if bucket.is_off_diagonal]
-        return self._section(
-            "summary",
-            tone=results.answer.tone,
-            worst_bucket=max(off_diagonal, key=lambda bucket: bucket.part_of_ece, default=None),
-            crossed_limit=_crossed_limit(results),
-            has_unknown_traffic=has_unknown_traffic(results),
-        )
+        parts = first_page(self._results, self._charts, self._words)
+
+        def render(extras: set[Extra]) -> str:
+            return self._render("sections/summary.html.j2", extras=extras, **parts)
+
+        return Section("summary", fitted(render, self.masthead().html))
 
     def calibration(self) -> Section:
         filled = [bucket for bucket in self._results.buckets if bucket.n + bucket.pending]
-        fullest = max(filled, key=lambda bucket: bucket.n + bucket.pending)
-        return self._section("calibration", filled=filled, fullest=fullest)
+        is_first = is_stretched(self._results)
+        return self._section("calibration", filled=filled, is_close_up_first=is_first)
 
     def routing(self) -> Section:
         routing = self._results.routing
@@ -137,7 +131,7 @@ class Sections:
 
     def changes(self) -> Section:
         results = self._results
-        months = _latest_months(results.periods)
+        months = tables.latest_months(results.periods)
         has_series = len(months) > 1 or len(results.weeks) > 1
         is_empty = not (results.rows.labelled and has_series)
         return self._section("changes", is_empty=is_empty, months=months)
@@ -169,9 +163,9 @@ class Sections:
         return self._section("remedy", is_empty=not remedy.trials, has_nothing_to_fix=is_negligible)
 
     def findings(self) -> Section:
-        """The findings that the first page had no room for."""
-        further = self._further_findings
-        return self._section("findings", is_empty=not further, findings=further)
+        """Every finding in full. The first page has only the gist of a few."""
+        findings = grouped(self._results.findings)
+        return self._section("findings", is_empty=not findings, findings=findings)
 
     def appendix(self) -> Section:
         return self._section("appendix", is_empty=not self._results.reliability_curve)
@@ -311,22 +305,3 @@ def script_hash(script: str) -> str:
 def _section_metadata(name: str) -> dict[str, Any]:
     """How the page template tells our outputs from those of the user's own cells."""
     return {"calibreport": {"section": name}}
-
-
-def _latest_months(months: list[Period]) -> list[Period]:
-    if not months:
-        return []
-    too_old = shift_month(months[-1].period, -HISTORY_MONTHS)
-    return [month for month in months if month.period > too_old]
-
-
-def _crossed_limit(results: Results) -> float | None:
-    """The nearest limit that the ECE's interval reaches across, if the verdict could be another."""
-    ece, limits = results.ece, results.parameters.ece_limits
-    low, high = results.ece_interval
-    if ece is None or results.verdict is Verdict.INCONCLUSIVE:
-        return None
-    if grade(low, limits) is grade(high, limits):
-        return None
-    crossed = [limit for limit in limits[1:] if low <= limit < high]
-    return min(crossed, key=lambda limit: abs(limit - ece))

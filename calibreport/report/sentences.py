@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibreport.analysis.over_time.changes import Measure
+from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.routing.sides import Sides
@@ -37,13 +37,14 @@ class Sentences:
     @classmethod
     def of(cls, results: Results, _: Wording) -> "Sentences":
         change = results.group_change
+        advice = None if results.is_forecast else results.advice
         return cls(
             answer=results.answer.text,
             lead=_lead(results, _),
             approval=_own_approval(results, _),
             certification=_certification(results, _),
-            advice=advice_sentence(results.advice, results, _) if results.advice else "",
-            changes=_changes(results, _),
+            advice=advice_sentence(advice, results, _) if advice else "",
+            changes=changes_sentence(results, _),
             group_change=group_change_sentence(change, _) if change else "",
             label_account=_label_account(results, _),
         )
@@ -53,6 +54,8 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
     """What a threshold lets through. The slider shows this sentence for every threshold."""
     total = results.routing.total
     threshold = own_threshold(row, _) if isinstance(row, Routing) else _.threshold(row.threshold)
+    if results.is_forecast and not row.approved_total:
+        return _("No forecast gives either result {chance} or more.", chance=_chance(row, _))
     if not row.approved_total:
         return _("At {threshold}, no decision goes through: all go to review.", threshold=threshold)
     volume = _.ngettext(
@@ -63,6 +66,15 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
         total=_.count(total),
         share=_.percent(row.approved_total / total),
     )
+    if results.is_forecast:
+        volume = _.ngettext(
+            "{n} of {total} forecasts ({share}) gives one result {chance} or more.",
+            "{n} of {total} forecasts ({share}) give one result {chance} or more.",
+            row.approved_total,
+            total=_.count(total),
+            share=_.percent(row.approved_total / total),
+            chance=_chance(row, _),
+        )
     is_weighted = Role.WEIGHT in results.origin.columns
     real = _real_errors(row, is_weighted, _)
     if results.missing_labels.selection and row.error_rate is None and row.error_interval:
@@ -77,8 +89,21 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
             share=_.percent(row.missed_share, row.missed_interval),
             range=_.percent_range(row.missed_interval),
         )
+        if results.is_forecast:
+            missed = _("They call {events} a “no”.", events=of_all_events(row, _))
         parts.append(missed)
     return " ".join(parts)
+
+
+def promised_errors(results: Results, _: Wording) -> str:
+    return _promise(results.routing, Role.WEIGHT in results.origin.columns, _)
+
+
+def clear_changes(results: Results) -> list[Change]:
+    """The changes since last month, but for those in what a supposed threshold lets through."""
+    changes = results.comparison.changes if results.comparison else []
+    unreal = () if results.parameters.is_routing_given else (Measure.COVERAGE, Measure.ERROR_RATE)
+    return [one for one in changes if one.direction and one.measure not in unreal]
 
 
 def own_threshold(routing: Routing, _: Wording) -> str:
@@ -117,6 +142,10 @@ def places(entry: LeftOut, _: Wording) -> str:
     )
 
 
+def _chance(row: Approval, _: Wording) -> str:
+    return _.stated_percent(row.threshold)
+
+
 def _lead(results: Results, _: Wording) -> str:
     """The reason for the answer, in numbers."""
     if reason := results.answer.reason:
@@ -127,7 +156,7 @@ def _lead(results: Results, _: Wording) -> str:
     if not measured:
         return _(
             "It states {stated} on average, but no outcome is known yet.",
-            stated=_.percent(results.mean_confidence),
+            stated=_.percent(results.stated_rate),
         )
     if results.verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(results, _)
@@ -207,7 +236,7 @@ def _own_approval(results: Results, _: Wording) -> str:
     if sides := results.routing.sides:
         return side_sentences.own_sides(sides, results, _)
     sentence = approval(results.routing, results, _)
-    if results.parameters.threshold is not None:
+    if results.parameters.threshold is not None or results.is_forecast:
         return sentence
     supposition = _(
         "No threshold was given, so suppose it were {threshold}.",
@@ -257,7 +286,7 @@ def _sides_certification(sides: Sides, results: Results, _: Wording) -> str:
     return " ".join(parts)
 
 
-def _changes(results: Results, _: Wording) -> str:
+def changes_sentence(results: Results, _: Wording) -> str:
     parts = [_since_onset(results, _), _since_last_month(results, _)]
     return " ".join(filter(None, parts)) or _("There is no month before to compare with.")
 
@@ -266,7 +295,8 @@ def _since_onset(results: Results, _: Wording) -> str:
     onset = results.onset
     if onset is None:
         return ""
-    if onset.before.error_rate is None or onset.after.error_rate is None:
+    is_unknown = onset.before.error_rate is None or onset.after.error_rate is None
+    if is_unknown or not results.parameters.is_routing_given:
         return _("Something changed around {day}.", day=_.day(onset.first_day))
     return _(
         "Since {day}, {now} of what goes through is wrong; before, {before}.",
@@ -280,7 +310,7 @@ def _since_last_month(results: Results, _: Wording) -> str:
     comparison = results.comparison
     if comparison is None:
         return ""
-    found = [change_sentence(change, _) for change in comparison.changes if change.direction]
+    found = [change_sentence(change, _) for change in clear_changes(results)]
     honesty = comparison.of(Measure.ECE)
     if honesty is None:
         found.append(_("Outcomes cannot be compared: one of the two months has none."))

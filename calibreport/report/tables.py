@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.routing.sides import Path
 from calibreport.analysis.segments import DIAGRAMS, Segment
+from calibreport.dates import shift_month
 from calibreport.origin import Role
 from calibreport.privacy import named_segments
 from calibreport.ranges import Range, in_order
+from calibreport.tally import HISTORY_MONTHS
 
 # The round thresholds that teams choose between.
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
@@ -144,3 +147,10 @@ def _marked(own: Path, certified: Path | None) -> list[Path]:
 
 def _cut_off(path: Path) -> float:
     return path.cut_off or 0
+
+
+def latest_months(months: list[Period]) -> list[Period]:
+    if not months:
+        return []
+    too_old = shift_month(months[-1].period, -HISTORY_MONTHS)
+    return [month for month in months if month.period > too_old]

@@ -36,7 +36,7 @@ def terminal_summary(results: Results) -> str:
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     findings = grouped(results.findings)
     lines += [_main_figures(results, _), sentences.approval]
-    if not gives_advice(findings):
+    if not gives_advice(findings) and not results.is_forecast:
         lines.append(sentences.advice or sentences.certification)
     lines.append(_("Columns: {columns}.", columns=", ".join(columns)))
     lines += filter(None, [commonest_confusion(results, _)])

@@ -56,6 +56,10 @@ class Headline(Record):
     accuracy: float | None
     accuracy_interval: Interval | None
     mean_confidence: float | None
+    # The same three for what the buckets count: right decisions or, for an event, events.
+    real_rate: float | None
+    real_interval: Interval | None
+    stated_rate: float | None
     ece: float | None
     ece_interval: Interval
     noise_floor: float | None
@@ -76,6 +80,7 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
     graded = verdict(ece, ece_interval, float(calibration.unknown), limits, doubtful)
     decisions = table.folded().sums()
     accuracy = rate(decisions, TAIL)
+    as_stated = rate(table.sums(), TAIL)
     more_labels = None
     if doubtful > MOST_DOUBTFUL:
         ece = None
@@ -88,6 +93,9 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
         accuracy=None if ece is None else figure(accuracy.estimate),
         accuracy_interval=interval(accuracy.low, accuracy.high),
         mean_confidence=figure(mean_stated(decisions) if ece is None else accuracy.stated),
+        real_rate=None if ece is None else figure(as_stated.estimate),
+        real_interval=interval(as_stated.low, as_stated.high),
+        stated_rate=figure(mean_stated(table.sums()) if ece is None else as_stated.stated),
         ece=ece,
         ece_interval=ece_interval,
         noise_floor=figure(floor),

@@ -10,7 +10,7 @@ from calibreport.analysis.over_time.changes import Measure
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Segment
-from calibreport.report.charts import figures, groups, sides
+from calibreport.report.charts import figures, groups, onset, overview, sides
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.wording import Wording
 
@@ -30,6 +30,11 @@ class Charts:
     def reliability(self, alt: str) -> Markup:
         results = self._results
         return self._svg(alt, figures.reliability_diagram, results.buckets, results.is_event)
+
+    def overview(self, alt: str, *, stretched: bool = False, height: float = 3.6) -> Markup:
+        """The reliability diagram over its histogram. `height` is in inches."""
+        draw = partial(overview.overview, stretched=stretched, height=height)
+        return self._svg(alt, draw, self._results)
 
     def log_odds(self, alt: str) -> Markup:
         """The reliability diagram with its ends stretched."""
@@ -58,12 +63,17 @@ class Charts:
         draw = sides.precision_against_recall
         return self._svg(alt, draw, own.flagging, own.flagged) if own else Markup()
 
-    def trend(self, alt: str, months: Sequence[Period], measure: str) -> Markup:
-        return self._svg(alt, figures.trend, months, Measure(measure))
+    def trend(
+        self, alt: str, months: Sequence[Period], measure: str, *, is_low: bool = False
+    ) -> Markup:
+        return self._svg(alt, partial(figures.trend, is_low=is_low), months, Measure(measure))
 
-    def group_trend(self, alt: str, trend: GroupTrend) -> Markup:
+    def onset(self, alt: str) -> Markup:
+        return self._svg(alt, onset.around_onset, self._results)
+
+    def group_trend(self, alt: str, trend: GroupTrend, *, is_low: bool = False) -> Markup:
         """One group month by month, against the rest. It is half a page wide, and low."""
-        return self._svg(alt, groups.group_against_rest, trend)
+        return self._svg(alt, partial(groups.group_against_rest, is_low=is_low), trend)
 
     def isotonic(self, alt: str) -> Markup:
         return self._svg(alt, figures.isotonic_curve, self._results)

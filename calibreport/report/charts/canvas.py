@@ -20,6 +20,8 @@ OVER_TINT, UNDER_TINT = "#fcf0e9", "#edf4fa"
 INK, MUTED, FAINT, RULE, FILL = "#1c2430", "#566070", "#98a1ad", "#dde1e6", "#b9c1cc"
 # Sizes are in inches. At half of the page's width, a chart is as legible on a phone as in the PDF.
 WIDTH = 3.45
+# That of a small chart on the first page.
+LOW_HEIGHT = 0.95
 _LEFT_MARGIN, _RIGHT_MARGIN = 0.42, 0.18
 # From the middle of a digit down to its baseline, in points.
 _HALF_TEXT_HEIGHT = 2.8

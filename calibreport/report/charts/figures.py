@@ -19,6 +19,7 @@ from calibreport.report.charts.canvas import (
     FAINT,
     FILL,
     INK,
+    LOW_HEIGHT,
     MUTED,
     OVER,
     OVER_TINT,
@@ -33,11 +34,11 @@ from calibreport.wording import Wording
 
 Style = dict[str, Any]
 
-_DASHED: Style = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}
+DASHED: Style = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}
 _DOTTED: Style = {"color": MUTED, "linestyle": ":"}
 _DOT: Style = {"marker": "o", "markersize": 6, "markeredgecolor": "white", "linestyle": ""}
 # With more bars or months than these, their labels would touch.
-_MOST_LABELLED_BARS = 12
+MOST_LABELLED_BARS = 12
 _MOST_LABELLED_MONTHS = 7
 # A rate from fewer labels is mostly noise, so it is drawn faintly or not at all.
 _FEWEST_LABELS = 20
@@ -58,7 +59,7 @@ def reliability_diagram(
     most_labels = max(bucket.n for bucket in measured)
     by_look: dict[tuple[str, str], list[Bucket]] = {}
     for bucket in measured:
-        by_look.setdefault(_colour_and_marker(bucket, is_event), []).append(bucket)
+        by_look.setdefault(colour_and_marker(bucket, is_event), []).append(bucket)
     for (colour, marker), alike in by_look.items():
         labels, x, y = np.array([(one.n, one.confidence, one.accuracy) for one in alike]).T
         intervals = [one.interval for one in alike if one.interval]
@@ -74,22 +75,36 @@ def log_odds_diagram(bands: Sequence[Risk], is_event: bool, _: Wording) -> Chart
     """Stated against real, where a constant ratio between small risks is a constant distance."""
     if not bands:
         return None
-    # The columns are the stated value, the real one, and the two ends of its interval.
-    risks = np.array([(one.promised, one.real, *one.interval) for one in bands])
-    is_of_event = np.array([[one.is_of_event] for one in bands])
-    values = np.where(is_of_event, risks, 1 - risks)
-    ticks = _enclosing_log_odds_ticks(values[:, :2])
+    values = band_values(bands)
+    ticks = enclosing_log_odds_ticks(values[:, :2])
     chart = _log_odds_square(ticks, is_event, _)
     positions = logit(values.clip(ticks[0], ticks[-1]))
     most_labels = max(band.n for band in bands)
     for band, (x, y, *ends) in zip(bands, positions, strict=True):
-        colour, marker = INK if band.n >= _FEWEST_LABELS else FAINT, "o"
-        if band.is_off:
-            colour, marker = (OVER, "v") if band.is_understated else (UNDER, "^")
+        colour, marker = look_of_risk(band)
         chart.line([x, x], ends, color=colour, linewidth=0.8)
         size = np.sqrt(12 + 50 * np.sqrt(band.n / most_labels))
         chart.line([x], [y], color=colour, marker=marker, markersize=size, markeredgewidth=0)
     return chart
+
+
+def band_values(bands: Sequence[Risk]) -> Floats:
+    """A row for each band: the stated value, the real one, and the two ends of its interval."""
+    risks = np.array([(one.promised, one.real, *one.interval) for one in bands])
+    is_of_event = np.array([[one.is_of_event] for one in bands])
+    return np.where(is_of_event, risks, 1 - risks)
+
+
+def look_of_risk(band: Risk) -> tuple[str, str]:
+    """Its colour and its marker."""
+    if band.is_off:
+        return (OVER, "v") if band.is_understated else (UNDER, "^")
+    return INK if band.n >= _FEWEST_LABELS else FAINT, "o"
+
+
+def count_label(count: float, most: float, _: Wording) -> str:
+    """A bar's count, in a chart whose tallest bar has `most`."""
+    return _abbreviated(count, _) if most >= _ABBREVIATED_FROM else _.count(count)
 
 
 def isotonic_curve(results: Results, _: Wording) -> Chart | None:
@@ -109,14 +124,14 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
     total = labelled + [bucket.pending for bucket in buckets]
 
     def count_text(count: float) -> str:
-        return _abbreviated(count, _) if total.max() >= _ABBREVIATED_FROM else _.count(count)
+        return count_label(count, total.max(), _)
 
     # The tallest bar needs room for its label, and the ticks must be whole numbers.
     y_ticks = round_ticks(0, max(total.max() * 1.06, 4), count_text)
     top = y_ticks[-1][0]
     chart = Chart(1.9)
     chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
-    chart.titles(_stated_title(results.is_event, _), _("Decisions"))
+    chart.titles(stated_title(results.is_event, _), _("Decisions"))
 
     # All bars of a colour are one polygon, which goes up, across and down at each of them.
     width = 1 / len(buckets)
@@ -126,7 +141,7 @@ def bucket_histogram(results: Results, _: Wording) -> Chart:
         outline_y = np.outer(heights, [0, 1, 1, 0]).ravel()
         chart.axes.fill(outline_x, outline_y, color=colour, linewidth=0, zorder=2)
     for bucket, count in zip(buckets, total, strict=True):
-        if count and len(buckets) <= _MOST_LABELLED_BARS:
+        if count and len(buckets) <= MOST_LABELLED_BARS:
             chart.label(count_text(count), bucket.low + width / 2, count, (0, 5), fontsize=6.5)
 
     if results.rows.pending:
@@ -156,10 +171,10 @@ def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -
     chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
     chart.titles(_("Share of decisions that go through"), _("Wrong among them"))
     chart.axes.fill_between(coverage, low, high, color=FILL, linewidth=0, alpha=0.6)
-    chart.line(coverage, implied, **_DASHED)
+    chart.line(coverage, implied, **DASHED)
     chart.line(coverage, real)
     chart.line([0, 1], [routing.target_error] * 2, zorder=1.8, linewidth=0.8, **_DOTTED)
-    key: dict[str, Style] = {_("Measured"): {}, _("Promised"): _DASHED, _("Target"): _DOTTED}
+    key: dict[str, Style] = {_("Measured"): {}, _("Promised"): DASHED, _("Target"): _DOTTED}
     if now.coverage is not None and now.error_rate is not None:
         chart.line([now.coverage], [now.error_rate], **_DOT)
         name = _("Threshold {threshold}", threshold=_.threshold(routing.threshold))
@@ -170,7 +185,9 @@ def coverage_against_error(routing: Routing, now: Routing | Group, _: Wording) -
     return chart
 
 
-def trend(months: Sequence[Period], measure: Measure, _: Wording) -> Chart | None:
+def trend(
+    months: Sequence[Period], measure: Measure, _: Wording, *, is_low: bool = False
+) -> Chart | None:
     values: dict[int, float] = {}
     intervals: list[Interval] = []
     for month in months:
@@ -190,8 +207,10 @@ def trend(months: Sequence[Period], measure: Measure, _: Wording) -> Chart | Non
         _.threshold if measure is Measure.ECE else _.stated_percent,
     )
     x_range = (month_number(months[0]) - 0.5, month_number(months[-1]) + 0.5)
-    chart = Chart(1.2, bottom=0.22, top=0.08)
-    chart.scales(x_range, (y_ticks[0][0], y_ticks[-1][0]), month_ticks(months, _), y_ticks)
+    chart = Chart(LOW_HEIGHT if is_low else 1.2, bottom=0.22, top=0.08)
+    chart.scales(
+        x_range, (y_ticks[0][0], y_ticks[-1][0]), month_ticks(months, _, is_low=is_low), y_ticks
+    )
     _draw_intervals(chart, list(values), intervals, color=FILL, linewidth=3)
     # A month without figures breaks the line.
     span = range(min(values), max(values) + 1)
@@ -204,7 +223,7 @@ def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 
     chart = Chart(1.7, width=2.25) if small else Chart(height)
     ticks = percent_ticks(_, 2 if small else 5)
     chart.scales((0, 1), (0, 1), ticks, ticks)
-    chart.titles(_stated_title(is_event, _), _real_title(is_event, _))
+    chart.titles(stated_title(is_event, _), real_title(is_event, _))
 
     over, under = (_("Overconfident"), OVER), (_("Underconfident"), UNDER)
     if is_event:
@@ -217,14 +236,14 @@ def _square(is_event: bool, _: Wording, *, small: bool = False, height: float = 
         names = [(over, 0.97, 0.06, "right"), (under, 0.03, 0.92, "left")]
     chart.axes.fill([0, 1, 1, 0], [0, 0, 1, 1], color=UNDER_TINT, linewidth=0)
     chart.axes.fill(*over_outline, color=OVER_TINT, linewidth=0)
-    chart.line([0, 1], [0, 1], **_DASHED)
+    chart.line([0, 1], [0, 1], **DASHED)
     if not small:
         for (text, colour), x, y, alignment in names:
             chart.label(text, x, y, ha=alignment, color=colour, fontsize=7.5)
     return chart
 
 
-def _enclosing_log_odds_ticks(values: Floats) -> Floats:
+def enclosing_log_odds_ticks(values: Floats) -> Floats:
     """From the tick below the least value to the one above the greatest, and at least three."""
     below = np.searchsorted(_LOG_ODDS_TICKS, values.min(), side="left") - 1
     above = np.searchsorted(_LOG_ODDS_TICKS, values.max(), side="right")
@@ -239,14 +258,14 @@ def _log_odds_square(ticks: Floats, is_event: bool, _: Wording) -> Chart:
     y_ticks = [(logit(tick), _.stated_percent(tick)) for tick in ticks]
     x_ticks = y_ticks if len(ticks) <= _MOST_LOG_ODDS_TICKS else y_ticks[::2]
     chart.scales((low, high), (low, high), x_ticks, y_ticks)
-    chart.titles(_stated_title(is_event, _), _real_title(is_event, _))
+    chart.titles(stated_title(is_event, _), real_title(is_event, _))
 
     # An event's two sides change places at one half, where the log-odds are 0.
     turn = float(np.clip(0, low, high)) if is_event else low
     chart.axes.fill([low, high, high, low], [low, low, high, high], color=UNDER_TINT, linewidth=0)
     over_x, over_y = [low, low, turn, turn, high, high], [low, high, high, low, low, high]
     chart.axes.fill(over_x, over_y, color=OVER_TINT, linewidth=0)
-    chart.line([low, high], [low, high], **_DASHED)
+    chart.line([low, high], [low, high], **DASHED)
     over, under = (_("Overconfident"), OVER), (_("Underconfident"), UNDER)
     upper_name, upper_colour = over if turn > low else under
     lower_name, lower_colour = over if turn < high else under
@@ -255,7 +274,7 @@ def _log_odds_square(ticks: Floats, is_event: bool, _: Wording) -> Chart:
     return chart
 
 
-def _colour_and_marker(bucket: Bucket, is_event: bool) -> tuple[str, str]:
+def colour_and_marker(bucket: Bucket, is_event: bool) -> tuple[str, str]:
     if bucket.is_off_diagonal:
         return (OVER, "v") if bucket.is_overconfident(is_event) else (UNDER, "^")
     return INK if bucket.n >= _FEWEST_LABELS else FAINT, "o"
@@ -278,11 +297,11 @@ def draw_key_above(chart: Chart, key: dict[str, Style], top: float) -> None:
         chart.label(text, left + 0.09, height, ha="left")
 
 
-def _stated_title(is_event: bool, _: Wording) -> str:
+def stated_title(is_event: bool, _: Wording) -> str:
     return _("Stated probability") if is_event else _("Stated confidence")
 
 
-def _real_title(is_event: bool, _: Wording) -> str:
+def real_title(is_event: bool, _: Wording) -> str:
     return _("How often it happened") if is_event else _("How often it was right")
 
 
@@ -290,8 +309,10 @@ def percent_ticks(_: Wording, steps: int = 5) -> Ticks:
     return [(step / steps, _.percent(step / steps)) for step in range(steps + 1)]
 
 
-def month_ticks(months: Sequence[Period | TrendMonth], _: Wording) -> Ticks:
-    """Every month, or every second one counting back from the last."""
+def month_ticks(months: Sequence[Period | TrendMonth], _: Wording, *, is_low: bool) -> Ticks:
+    """Every month, or every second one counting back from the last. A low chart names its ends."""
+    if is_low:
+        return [(month_number(one), _.month(one.period, "yMMM")) for one in (months[0], months[-1])]
     first, last = month_number(months[0]), month_number(months[-1])
     every = 1 if last - first < _MOST_LABELLED_MONTHS else 2
     labelled = [month for month in months if (last - month_number(month)) % every == 0]

@@ -1,0 +1,310 @@
+"""The first page's reliability diagram, over its histogram, with the threshold and the bad band."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from calibreport.analysis.budget import SMALLEST_SHARE
+from calibreport.analysis.honesty.headline import Bucket
+from calibreport.analysis.records import Interval
+from calibreport.analysis.results import Results
+from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
+from calibreport.report.charts import figures
+from calibreport.report.charts.canvas import FILL, MUTED, OVER, RULE, UNDER, Chart, Ticks
+from calibreport.wording import Wording
+
+# In inches.
+_WIDTH, _TALLEST, _LOWEST = 4.5, 4.4, 2.4
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.66, 0.2, 0.2, 0.42
+_HISTOGRAM, _HISTOGRAM_ALONE, _ROOM_FOR_COUNTS = 0.34, 2.2, 0.22
+_FONT = 8.5
+_ZONE = "#edf0f4"
+# A thin tail with at most this share of the decisions is left to the table, on each side.
+_TAIL_SHARE = 0.01
+_NARROWEST = 0.2
+_MOST_TICK_STEPS = 5
+# Half the width of a bar on the stretched scale, in log-odds.
+_HALF_BAR = 0.3
+
+
+class _Spot(NamedTuple):
+    """A group of decisions: its bar and, if it has been measured, its point."""
+
+    left: float  # The bar's ends are positions on the scale.
+    right: float
+    count: int
+    labels: int
+    stated: float | None
+    real: float | None
+    interval: Interval | None
+    look: tuple[str, str]  # The colour and the marker.
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """The ranges and the ticks, as positions, and how a probability becomes a position."""
+
+    x: Interval
+    y: Interval
+    x_ticks: Ticks
+    y_ticks: Ticks
+    position: Callable[[float], float]
+
+    def across(self, probability: float) -> float:
+        return float(np.clip(self.position(probability), *self.x))
+
+    def up(self, probability: float) -> float:
+        return float(np.clip(self.position(probability), *self.y))
+
+
+class _Zone(NamedTuple):
+    """Stated values that skip review, from a cut-off to 0 or to 1."""
+
+    cut_off: float
+    end: int
+    name: str
+
+
+def is_stretched(results: Results) -> bool:
+    """Whether the first page needs the log-odds scale, since the plain one would hide the point."""
+    if results.ece is None or not results.risks.bands:
+        return False
+    is_rare = results.is_event and results.risks.is_crowded and not results.verdict.is_adverse
+    return results.answer.rests_on_small_risks or is_rare
+
+
+def is_notably_off(bucket: Bucket) -> bool:
+    """As for a finding, a sliver of the traffic does not count."""
+    return bucket.is_off_diagonal and bucket.share >= SMALLEST_SHARE
+
+
+def overview(results: Results, _: Wording, *, stretched: bool, height: float) -> Chart:
+    """It is as near to this height as stays legible, or lower if there are no points to draw."""
+    zones = _zones(results, _)
+    frame, spots = (_stretched if stretched else _plain)(results, zones, _)
+    has_points = results.ece is not None
+    bars = _HISTOGRAM if has_points else _HISTOGRAM_ALONE
+    under = bars + _ROOM_FOR_COUNTS
+    height = min(max(height, _LOWEST), _TALLEST)
+    plot = height - _TOP - _BOTTOM - under if has_points else 0
+
+    # One plot holds both parts, since a second would take as long again to make.
+    low, high = frame.y
+    inch = (high - low) / plot if plot else 1
+    floor, top = low - under * inch, high if plot else low
+    height = _TOP + plot + under + _BOTTOM
+    chart = Chart(height, width=_WIDTH, left=_LEFT, right=_RIGHT, top=_TOP, bottom=_BOTTOM)
+    chart.scales(frame.x, (floor, top), frame.x_ticks, frame.y_ticks if plot else [])
+    chart.titles(_x_title(results, spots, _, stretched=stretched), "")
+    _draw_zones(chart, frame, zones, floor, top)
+    _draw_bars(chart, frame, spots, floor, bars * inch, _)
+    name = _("Checked") if stretched else _("Forecasts") if results.is_forecast else _("Decisions")
+    chart.label(name, frame.x[0], floor, (-4, 8), ha="right", color=MUTED, fontsize=7.5)
+    if has_points:
+        title = figures.real_title(results.is_event, _)
+        middle = (low + high) / 2
+        chart.label(title, frame.x[0], middle, (-41, 0), color=MUTED, rotation=90, va="center")
+        _draw_diagonal(chart, frame, spots, results.is_event, inch, _)
+        _draw_points(chart, frame, spots)
+        _draw_bad_band(chart, frame, results, _)
+    return chart
+
+
+def _zones(results: Results, _: Wording) -> list[_Zone]:
+    """None for a threshold that is only supposed, or that applies to another number."""
+    routing, threshold = results.routing, results.parameters.threshold
+    if results.routing_axis:
+        return []
+    if routing.sides and results.is_event:
+        zones = []
+        if (below := routing.sides.passed.cut_off) is not None:
+            zones.append(_Zone(below, 0, _("Passed, under {cut_off}", cut_off=_.threshold(below))))
+        if (above := routing.sides.flagged.cut_off) is not None:
+            zones.append(_Zone(above, 1, _("Flagged, from {cut_off}", cut_off=_.threshold(above))))
+        return zones
+    if threshold is None:
+        return []
+    name = _("Skips review, from {threshold}", threshold=_.threshold(threshold))
+    if routing.threshold_for:
+        name = _("General threshold: {threshold}", threshold=_.threshold(threshold))
+    as_no = [_Zone(1 - threshold, 0, _("Skips review"))] if results.is_event else []
+    return [*as_no, _Zone(threshold, 1, name)]
+
+
+def _plain(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, list[_Spot]]:
+    counts = [one.n + one.pending for one in results.buckets]
+    notable = [is_notably_off(one) for one in results.buckets]
+    buckets = results.buckets[_without_thin_tails(counts, notable)]
+    cut_offs = [zone.cut_off for zone in zones]
+    left, right = _rounded_out([buckets[0].low, buckets[-1].high, *cut_offs])
+    spots = [
+        _Spot(
+            one.low,
+            one.high,
+            one.n + one.pending,
+            one.n,
+            one.confidence,
+            one.accuracy,
+            one.interval,
+            figures.colour_and_marker(one, results.is_event),
+        )
+        for one in results.buckets
+        if left <= one.low and one.high <= right and one.n + one.pending
+    ]
+    bands = (bad_band_at_threshold(results), bad_band_above_threshold(results))
+    heights = [spot.real for spot in spots] + [band.accuracy for band in bands if band]
+    low, high = _rounded_out([left, right, *(one for one in heights if one is not None)])
+    ticks = _plain_ticks(left, right, _), _plain_ticks(low, high, _)
+    return _Frame((left, right), (low, high), *ticks, position=float), spots
+
+
+def _without_thin_tails(counts: list[int], must_show: list[bool]) -> slice:
+    tail = _TAIL_SHARE * sum(counts)
+    is_inner = (np.cumsum(counts) > tail) & (np.cumsum(counts[::-1])[::-1] > tail)
+    kept = np.flatnonzero(is_inner | must_show)
+    return slice(kept[0], kept[-1] + 1)
+
+
+def _rounded_out(values: list[float]) -> Interval:
+    """The tenths that enclose these probabilities."""
+    low = math.floor(round(min(values) * 10, 6)) / 10
+    high = math.ceil(round(max(values) * 10, 6)) / 10
+    low = min(low, max(high - _NARROWEST, 0))
+    return round(low, 1), round(max(high, low + _NARROWEST), 1)
+
+
+def _plain_ticks(low: float, high: float, _: Wording) -> Ticks:
+    first, last = round(low * 10), round(high * 10)
+    every = 1 if last - first <= _MOST_TICK_STEPS else 2
+    tenths = [tenth for tenth in range(first, last + 1) if tenth % every == 0]
+    return [(tenth / 10, _.percent(tenth / 10)) for tenth in tenths]
+
+
+def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, list[_Spot]]:
+    bands = sorted(results.risks.bands, key=lambda band: figures.band_values([band])[0, 0])
+    bands = bands[_without_thin_tails([one.n for one in bands], [one.is_off for one in bands])]
+    values = figures.band_values(bands)
+    # A rate of 0% or 100% has no place on this scale, and is drawn at its edge.
+    real = [rate for rate in values[:, 1] if 0 < rate < 1]
+    reached = np.array([*values[:, 0], *real, *(zone.cut_off for zone in zones)])
+    ticks = figures.enclosing_log_odds_ticks(reached)
+
+    def position(probability: float) -> float:
+        return float(logit(np.clip(probability, ticks[0], ticks[-1])))
+
+    spots = [
+        _Spot(
+            max(position(stated) - _HALF_BAR, position(0)),
+            min(position(stated) + _HALF_BAR, position(1)),
+            band.n,
+            band.n,
+            stated,
+            real,
+            (min(ends), max(ends)),
+            figures.look_of_risk(band),
+        )
+        for band, (stated, real, *ends) in zip(bands, values, strict=True)
+    ]
+    span = position(0), position(1)
+    labels = [(position(tick), _.stated_percent(tick)) for tick in ticks]
+    labels = labels if len(labels) <= _MOST_TICK_STEPS + 2 else labels[::2]
+    return _Frame(span, span, labels, labels, position), spots
+
+
+def _x_title(results: Results, spots: list[_Spot], _: Wording, *, stretched: bool) -> str:
+    title = figures.stated_title(results.is_event, _)
+    if stretched:
+        return _("{title} (stretched scale)", title=title)
+    total = sum(bucket.n + bucket.pending for bucket in results.buckets)
+    hidden = total - sum(spot.count for spot in spots)
+    return _("{title} ({n} off this scale)", title=title, n=_.count(hidden)) if hidden else title
+
+
+def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, top: float) -> None:
+    for zone in zones:
+        edge, end = frame.across(zone.cut_off), frame.x[zone.end]
+        chart.axes.fill([edge, end, end, edge], [floor, floor, top, top], color=_ZONE, linewidth=0)
+        # The line stops above the bars, or it would strike out a count.
+        chart.line([edge, edge], [frame.y[0], top], linewidth=0.7, color=MUTED, zorder=1.6)
+        chart.label(zone.name, end, top, (0, 8), ha="right" if zone.end else "left")
+
+
+def _draw_bars(
+    chart: Chart, frame: _Frame, spots: list[_Spot], floor: float, tallest: float, _: Wording
+) -> None:
+    most = max(spot.count for spot in spots)
+    x, y = [], []
+    for spot in spots:
+        gap = 0.04 * (spot.right - spot.left)
+        top = floor + tallest * spot.count / most
+        x += [spot.left + gap] * 2 + [spot.right - gap] * 2
+        y += [floor, top, top, floor]
+        is_wide = spot.right - spot.left > (frame.x[1] - frame.x[0]) / 18
+        if len(spots) <= figures.MOST_LABELLED_BARS and is_wide:
+            count = figures.count_label(spot.count, most, _)
+            middle = (spot.left + spot.right) / 2
+            chart.label(count, middle, top, (0, 5), color=MUTED, fontsize=7.5)
+    chart.axes.fill(x, y, color=FILL, linewidth=0, zorder=1.55, clip_on=False)
+    chart.line(frame.x, [floor, floor], color=RULE, linewidth=0.6)
+
+
+def _draw_diagonal(
+    chart: Chart, frame: _Frame, spots: list[_Spot], is_event: bool, inch: float, _: Wording
+) -> None:
+    """The line of honesty, and what lies on either side. `inch` is its length on the y scale."""
+    (left, right), (low, high) = frame.x, frame.y
+    chart.line(frame.x, frame.x, **figures.DASHED)
+    # The name goes where the line is furthest from any point.
+    taken = [frame.across(spot.stated) for spot in spots if spot.stated is not None]
+    places = np.linspace(left, right, 21)[2:13]
+    place = max(places, key=lambda one: round(min((abs(one - x) for x in taken), default=0), 2))
+    slope = (right - left) / inch / (_WIDTH - _LEFT - _RIGHT)
+    along: dict[str, Any] = {"rotation": math.degrees(math.atan(slope)), "rotation_mode": "anchor"}
+    chart.label(_("honest"), place, place, (-2, 6), color=MUTED, **along)
+
+    above, below = (_("Underconfident"), UNDER), (_("Overconfident"), OVER)
+    if is_event:  # Which side is overconfident changes at one half.
+        above, below = (_("Happens more often"), MUTED), (_("Happens less often"), MUTED)
+    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
+    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
+
+
+def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
+    most_labels = max(spot.labels for spot in spots)
+    by_look: dict[tuple[str, str], list[tuple[float, ...]]] = {}
+    for spot in spots:
+        if spot.stated is not None and spot.real is not None and spot.interval:
+            area = 18 + 50 * math.sqrt(spot.labels / most_labels)
+            heights = map(frame.up, (spot.real, *spot.interval))
+            by_look.setdefault(spot.look, []).append((area, frame.across(spot.stated), *heights))
+    for (colour, marker), points in by_look.items():
+        areas, x, y, lows, highs = zip(*points, strict=True)
+        ends = [((at, low), (at, high)) for at, low, high in zip(x, lows, highs, strict=True)]
+        chart.strokes(ends, color=colour, linewidth=1)
+        chart.axes.scatter(
+            x, y, areas, colour, marker=marker, linewidths=0, zorder=3, clip_on=False
+        )
+
+
+def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) -> None:
+    """An event's bands mix its two sides, so they have no place on its scale."""
+    if results.parameters.threshold is None or results.is_event:
+        return
+    band, name = bad_band_above_threshold(results), _("worst that pass")
+    if band is None:
+        band, name = bad_band_at_threshold(results), _("only just pass")
+    if band is None or band.confidence is None or band.accuracy is None:
+        return
+    x, y = frame.across(band.confidence), frame.up(band.accuracy)
+    ring = {"marker": "D", "markersize": 6.5, "markerfacecolor": "white", "markeredgewidth": 1.6}
+    chart.line([x], [y], color=OVER, zorder=4, **ring)
+    # The name goes under the mark, unless the name of the lower side is there.
+    is_low = y - frame.y[0] < 0.2 * (frame.y[1] - frame.y[0])
+    offset = (0, 12 if is_low else -12)
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 1, "alpha": 0.85}
+    alignment = "right" if frame.x[1] - x < 0.1 * (frame.x[1] - frame.x[0]) else "center"
+    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold", bbox=backing)

@@ -1,0 +1,91 @@
+"""The first page: can we trust the number, what goes through, what changed, and what to do."""
+
+from calibreport.analysis.results import Results
+from calibreport.analysis.verdict import grade
+from calibreport.findings import calibration, causes, evidence, routing, segments
+from calibreport.grades import Verdict
+from calibreport.report.charts import Charts
+from calibreport.report.charts.overview import is_notably_off, is_stretched
+from calibreport.report.first_page.actions import steps
+from calibreport.report.first_page.choice import split_findings
+from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
+from calibreport.report.first_page.flows import flows
+from calibreport.report.first_page.news import news
+from calibreport.report.sentences import promised_errors
+from calibreport.wording import Wording
+
+__all__ = ["Extra", "first_page", "fitted", "split_findings"]
+
+_WHERE = (causes.cause_found.code, segments.segment_miscalibrated.code)
+
+
+def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object]:
+    """The template's variables, from the results that are for sharing."""
+    bars, change = flows(results, _), news(results, charts, _)
+    reason = results.answer.reason
+    places = [one for code in _WHERE for one in results.findings if one.code == code]
+    cause = places[0] if places and places[0] is not reason else None
+
+    told = {*change.told, *(finding.code for finding in (reason, cause) if finding)}
+    told.add(evidence.no_labels.code)
+    if results.ece is not None:
+        told.add(calibration.miscalibrated.code)
+    if results.parameters.is_routing_given:
+        told |= {routing.approved_errors.code, routing.over_target.code}
+
+    caption, stretched = _caption(results, _), is_stretched(results)
+    kind = _("Reliability diagram on a log-odds scale.") if stretched else _("Reliability diagram.")
+    if results.ece is None:
+        kind = _("Histogram.")
+    actions = steps(results, told)
+    height = room_for_diagram(results, bars, change, cause, actions)
+    is_promised = results.parameters.threshold is not None and not results.onset
+    has_errors = bool(results.routing.approved_total and results.rows.labelled)
+    return {
+        "caption": caption,
+        "diagram": charts.overview(f"{kind} {caption}", stretched=stretched, height=height),
+        "crossed_limit": _crossed_limit(results),
+        "has_unknown_traffic": evidence.has_unknown_traffic(results),
+        "flows": bars,
+        "promised": promised_errors(results, _) if is_promised and has_errors else "",
+        "news": change,
+        "cause": cause,
+        "steps": actions,
+    }
+
+
+def _caption(results: Results, _: Wording) -> str:
+    """What the diagram shows."""
+    if results.ece is None:
+        return _("What it states, and how often")
+    risk = results.risks.worst
+    if risk and is_stretched(results):
+        if risk.is_understated:
+            return _("Close up, risks are larger than it states.")
+        return _("Close up, risks are smaller than it states.")
+    off = list(filter(is_notably_off, results.buckets))
+    if off:
+        worst = max(off, key=lambda bucket: bucket.part_of_ece)
+        stated = _.between(_.percent(worst.low), _.percent(worst.high))
+        if worst.is_overconfident(results.is_event):
+            return _("Overconfident where it says {range}.", range=stated)
+        return _("Underconfident where it says {range}.", range=stated)
+    if results.verdict is Verdict.INCONCLUSIVE:
+        return _("The checks so far cannot show whether it is off.")
+    if results.verdict.is_adverse:
+        return _("The gaps add up, though no one range is clearly off.")
+    if results.answer.reason:
+        return _("Taken all together, it stays close to what it says.")
+    return _("What happens stays close to what it says.")
+
+
+def _crossed_limit(results: Results) -> float | None:
+    """The nearest limit that the ECE's interval reaches across, if the verdict could be another."""
+    ece, limits = results.ece, results.parameters.ece_limits
+    low, high = results.ece_interval
+    if ece is None or results.verdict is Verdict.INCONCLUSIVE:
+        return None
+    if grade(low, limits) is grade(high, limits):
+        return None
+    crossed = [limit for limit in limits[1:] if low <= limit < high]
+    return min(crossed, key=lambda limit: abs(limit - ece))

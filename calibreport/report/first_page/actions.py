@@ -1,0 +1,37 @@
+"""What to do, with no reason that the page has already given."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from calibreport.analysis.results import Results
+from calibreport.findings.advice import FOLLOW_ADVICE
+from calibreport.findings.grouping import FindingGroup
+from calibreport.grades import Severity
+from calibreport.report.first_page.choice import by_claim, split_findings
+
+
+@dataclass(frozen=True)
+class Step:
+    severity: Severity
+    before: str  # The reason, where the action cannot be understood without it.
+    action: str
+    after: str
+    claim: int  # From 0. The highest is the first to give way on a full page.
+
+
+def steps(results: Results, told: Collection[str]) -> list[Step]:
+    """`told` has the codes of the findings that other parts of the page state."""
+    first, _further = split_findings(results)
+    claims = by_claim(results)
+    return [_step(group, told, claims.index(group)) for group in first]
+
+
+def _step(group: FindingGroup, told: Collection[str], claim: int) -> Step:
+    action = group.worst.calls_for
+    is_told = any(finding.code in told for finding in group.members)
+    reason = "" if is_told else group.worst.text
+    if action.headline:
+        # The advice has its own reason, which takes the finding's place.
+        parts = [action.support] if action.key == FOLLOW_ADVICE else [reason, action.support]
+        return Step(group.severity, "", action.headline, " ".join(filter(None, parts)), claim)
+    return Step(group.severity, reason, action.text, "", claim)

@@ -1,0 +1,61 @@
+"""Which findings give the first page its actions."""
+
+from calibreport.analysis.advice import Goal
+from calibreport.analysis.finding import Placement
+from calibreport.analysis.results import Results
+from calibreport.findings.advice import FOLLOW_ADVICE
+from calibreport.findings.calibration import APPLY_CORRECTION
+from calibreport.findings.grouping import FindingGroup, grouped
+from calibreport.grades import Severity
+
+MOST_ACTIONS = 3
+
+
+def split_findings(results: Results) -> tuple[list[FindingGroup], list[FindingGroup]]:
+    """The findings of the first page and the further ones, each with the worst first."""
+    groups = grouped(results.findings)
+    chosen = by_claim(results)[:MOST_ACTIONS]
+    first = [group for group in groups if group in chosen]
+    further = [group for group in groups if group not in chosen]
+    return first, further
+
+
+def by_claim(results: Results) -> list[FindingGroup]:
+    """The findings that may be on the first page, from the strongest claim to the weakest."""
+    groups = [group for group in grouped(results.findings) if not _is_minor(group, results)]
+    has_advice = any(map(_gives_advice, groups))
+
+    def claim(group: FindingGroup) -> tuple[bool, ...]:
+        # The correction is an alternative to the advice, and brings a second threshold with it.
+        is_alternative = has_advice and group.worst.calls_for.key == APPLY_CORRECTION
+        return (
+            group is groups[0] or _gives_advice(group),
+            group.severity is Severity.CRITICAL,
+            _is_pressing(group),
+            group.severity is Severity.WARNING,
+            not is_alternative,
+            group.worst.placement is Placement.ALWAYS,
+        )
+
+    return sorted(groups, key=claim, reverse=True)
+
+
+def _gives_advice(group: FindingGroup) -> bool:
+    return group.worst.calls_for.key == FOLLOW_ADVICE
+
+
+def _is_pressing(group: FindingGroup) -> bool:
+    is_serious = any(
+        finding.placement is Placement.ALWAYS and finding.severity is not Severity.INFO
+        for finding in group.members
+    )
+    # A finding that limits the answer's scope is the only place that says why.
+    return is_serious or any(finding.scope for finding in group.members)
+
+
+def _is_minor(group: FindingGroup, results: Results) -> bool:
+    if group.severity is not Severity.INFO or _is_pressing(group):
+        return False
+    if _gives_advice(group) and results.advice:
+        return results.advice.goal is Goal.EXAMPLE_TARGET
+    return all(one.is_supposed or one.placement is Placement.NOT_AS_NOTE for one in group.members)

@@ -1,0 +1,89 @@
+"""What changed, where and when: the one change that matters most, with its chart."""
+
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from calibreport.analysis.by_group.changes import Explanation
+from calibreport.analysis.over_time.changes import Change, Measure
+from calibreport.analysis.results import Results
+from calibreport.findings import group_changes, over_time
+from calibreport.report.charts import Charts
+from calibreport.report.sentences import changes_sentence, clear_changes
+from calibreport.report.tables import latest_months
+from calibreport.wording import Wording
+
+_BY_IMPORTANCE = (
+    Measure.ERROR_RATE,
+    Measure.ECE,
+    Measure.ACCURACY,
+    Measure.COVERAGE,
+    Measure.MEAN_CONFIDENCE,
+)
+# The findings whose reason is the change that the page tells of.
+_OF_THE_MONTH = [
+    rule.code
+    for rule in (
+        over_time.honesty_changed,
+        over_time.errors_changed,
+        group_changes.group_errors_changed,
+        group_changes.group_honesty_changed,
+    )
+]
+
+
+@dataclass(frozen=True)
+class News:
+    text: str
+    more: str = ""
+    caption: str = ""
+    chart: Markup = field(default_factory=Markup)
+    told: list[str] = field(default_factory=list)  # Codes of findings.
+
+
+def news(results: Results, charts: Charts, _: Wording) -> News:
+    return (
+        _of_onset(results, charts, _)
+        or _of_group(results, charts, _)
+        or _of_whole(results, charts, _)
+        or News(changes_sentence(results, _))
+    )
+
+
+def _of_onset(results: Results, charts: Charts, _: Wording) -> News | None:
+    code = over_time.changed_within_period.code
+    finding = next((one for one in results.findings if one.code == code), None)
+    if finding is None or results.onset is None:
+        return None
+    text = finding.statement
+    if finding is results.answer.reason:  # The answer has given the figures.
+        text = _("The change began around {day}.", day=_.day(results.onset.first_day))
+    change = results.group_change
+    where = group_changes.main_sentence(change, _) if change and change.groups else ""
+    return News(text, where, chart=charts.onset(finding.statement), told=[code])
+
+
+def _of_group(results: Results, charts: Charts, _: Wording) -> News | None:
+    change = results.group_change
+    if change is None or change.explanation is Explanation.NEITHER:
+        return None
+    trend = change.groups[0]
+    text = group_changes.main_sentence(change, _)
+    chart = charts.group_trend(text, trend, is_low=True)
+    more = group_changes.further_sentences(change, _)
+    return News(text, more, _.measure(trend.measure), chart, _OF_THE_MONTH)
+
+
+def _of_whole(results: Results, charts: Charts, _: Wording) -> News | None:
+    def importance(change: Change) -> int:
+        return _BY_IMPORTANCE.index(change.measure)
+
+    changes = sorted(clear_changes(results), key=importance)
+    if not changes:
+        return None
+    text, *others = (over_time.change_sentence(change, _) for change in changes)
+    measure = changes[0].measure
+    if measure is Measure.MEAN_CONFIDENCE:  # It has no chart.
+        return News(text, told=[over_time.confidence_shifted.code])
+    chart = charts.trend(text, latest_months(results.periods), measure, is_low=True)
+    return News(text, " ".join(others[:1]), _.measure(measure), chart, _OF_THE_MONTH)
