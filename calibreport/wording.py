@@ -224,7 +224,7 @@ class Wording:
         _ = self
         return {
             "ece": _("Calibration error"),
-            "error_rate": _("Wrong among approved"),
+            "error_rate": _("Wrong, of what goes through"),
             "gap": _("How much it overstates"),
             "accuracy": _("Share of right decisions"),
             "coverage": _("Share that goes through"),

@@ -91,9 +91,9 @@ def test_a_new_rule_reaches_the_first_page_by_its_placement(sound):
         first, _ = split_findings(replace(sound, findings=list(findings)))
         return [group.text[:4] for group in first]
 
-    long = made(sound, text="Long" * 500, action=Action("other", "Act."))
-    assert on_first_page(long, made(sound)) == ["Long"]
-    assert on_first_page(long, made(sound, placement=Placement.ALWAYS)) == ["Long", "Bad."]
+    three = [made(sound, text=key, action=Action(key, "Act.")) for key in "ABC"]
+    assert on_first_page(*three, made(sound)) == ["A", "B", "C"]
+    assert on_first_page(*three, made(sound, placement=Placement.ALWAYS)) == ["A", "B", "Bad."]
     assert on_first_page(made(sound, placement=Placement.NOT_AS_NOTE)) == ["Bad."]
     assert on_first_page(made(sound, Severity.INFO, placement=Placement.NOT_AS_NOTE)) == []
 

@@ -151,7 +151,7 @@ def test_traffic_without_labels_is_unknown():
         0.9,
     )
     assert result.ece_interval[1] > 0.85
-    assert f"about {result.labels_needed} more decisions reviewed" in result._repr_html_()
+    assert f"about {result.labels_needed} more decisions checked" in result._repr_html_()
     # A labelled sliver of the approved traffic cannot speak for the rest.
     assert (
         audit(*groups((0.95, 0, 0, 9_000), (0.6, 600, 400)), threshold=0.6).routing.error_rate

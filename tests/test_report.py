@@ -195,7 +195,7 @@ def test_the_slider_agrees_with_a_rerun():
         re.search(r"data-steps='(.*?)'", Report(audit(log, threshold=0.853)).routing().html)[1]
     )
     for threshold in (0.5, 0.79, 0.853, 0.9, 0.995):
-        summary = visible_text(Report(audit(log, threshold=threshold)).summary().html)
+        summary = Report(audit(log, threshold=threshold)).markdown()
         assert [step for step in steps if step in summary], threshold
 
 

@@ -23,6 +23,8 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 0.66, 0.2, 0.2, 0.42
 _HISTOGRAM, _HISTOGRAM_ALONE, _ROOM_FOR_COUNTS = 0.34, 2.2, 0.22
 _FONT = 8.5
 _ZONE = "#edf0f4"
+# It keeps a threshold's line from striking out a name.
+_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 1, "alpha": 0.85}
 # A thin tail with at most this share of the decisions is left to the table, on each side.
 _TAIL_SHARE = 0.01
 _NARROWEST = 0.2
@@ -211,8 +213,8 @@ def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame
     ]
     span = position(0), position(1)
     labels = [(position(tick), _.stated_percent(tick)) for tick in ticks]
-    labels = labels if len(labels) <= _MOST_TICK_STEPS + 2 else labels[::2]
-    return _Frame(span, span, labels, labels, position), spots
+    fewer = labels if len(labels) <= _MOST_TICK_STEPS + 1 else labels[::2]
+    return _Frame(span, span, fewer, labels, position), spots
 
 
 def _x_title(results: Results, spots: list[_Spot], _: Wording, *, stretched: bool) -> str:
@@ -236,7 +238,8 @@ def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, t
 def _draw_bars(
     chart: Chart, frame: _Frame, spots: list[_Spot], floor: float, tallest: float, _: Wording
 ) -> None:
-    most = max(spot.count for spot in spots)
+    fullest = max(spots, key=lambda spot: spot.count)
+    most = fullest.count
     x, y = [], []
     for spot in spots:
         gap = 0.04 * (spot.right - spot.left)
@@ -244,7 +247,7 @@ def _draw_bars(
         x += [spot.left + gap] * 2 + [spot.right - gap] * 2
         y += [floor, top, top, floor]
         is_wide = spot.right - spot.left > (frame.x[1] - frame.x[0]) / 18
-        if len(spots) <= figures.MOST_LABELLED_BARS and is_wide:
+        if (len(spots) <= figures.MOST_LABELLED_BARS and is_wide) or spot is fullest:
             count = figures.count_label(spot.count, most, _)
             middle = (spot.left + spot.right) / 2
             chart.label(count, middle, top, (0, 5), color=MUTED, fontsize=7.5)
@@ -269,8 +272,9 @@ def _draw_diagonal(
     above, below = (_("Underconfident"), UNDER), (_("Overconfident"), OVER)
     if is_event:  # Which side is overconfident changes at one half.
         above, below = (_("Happens more often"), MUTED), (_("Happens less often"), MUTED)
-    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
-    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
+    style: dict[str, Any] = {"fontsize": _FONT, "bbox": _BACKING, "zorder": 1.9}
+    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], **style)
+    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], **style)
 
 
 def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
@@ -305,6 +309,5 @@ def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) ->
     # The name goes under the mark, unless the name of the lower side is there.
     is_low = y - frame.y[0] < 0.2 * (frame.y[1] - frame.y[0])
     offset = (0, 12 if is_low else -12)
-    backing = {"facecolor": "white", "linewidth": 0, "pad": 1, "alpha": 0.85}
     alignment = "right" if frame.x[1] - x < 0.1 * (frame.x[1] - frame.x[0]) else "center"
-    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold", bbox=backing)
+    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold", bbox=_BACKING)

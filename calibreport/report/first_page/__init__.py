@@ -83,7 +83,8 @@ def _crossed_limit(results: Results) -> float | None:
     """The nearest limit that the ECE's interval reaches across, if the verdict could be another."""
     ece, limits = results.ece, results.parameters.ece_limits
     low, high = results.ece_interval
-    if ece is None or results.verdict is Verdict.INCONCLUSIVE:
+    # Where a finding decides the answer, another verdict would not change it.
+    if ece is None or results.verdict is Verdict.INCONCLUSIVE or results.answer.reason:
         return None
     if grade(low, limits) is grade(high, limits):
         return None

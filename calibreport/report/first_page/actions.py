@@ -16,6 +16,7 @@ class Step:
     before: str  # The reason, where the action cannot be understood without it.
     action: str
     after: str
+    further: str  # One more reason, where the page has given the first.
     claim: int  # From 0. The highest is the first to give way on a full page.
 
 
@@ -29,9 +30,11 @@ def steps(results: Results, told: Collection[str]) -> list[Step]:
 def _step(group: FindingGroup, told: Collection[str], claim: int) -> Step:
     action = group.worst.calls_for
     is_told = any(finding.code in told for finding in group.members)
-    reason = "" if is_told else group.worst.text
-    if action.headline:
-        # The advice has its own reason, which takes the finding's place.
-        parts = [action.support] if action.key == FOLLOW_ADVICE else [reason, action.support]
-        return Step(group.severity, "", action.headline, " ".join(filter(None, parts)), claim)
-    return Step(group.severity, reason, action.text, "", claim)
+    untold = next((finding.text for finding in group.members if finding.code not in told), "")
+    reason, further = ("", untold) if is_told else (untold, "")
+    if not action.headline:
+        return Step(group.severity, reason, action.text, "", further, claim)
+    if action.key == FOLLOW_ADVICE:  # It has its own reason, which takes the findings' place.
+        reason = further = ""
+    after = f"{reason} {action.support}".strip()
+    return Step(group.severity, "", action.headline, after, further, claim)

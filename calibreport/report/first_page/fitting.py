@@ -24,7 +24,7 @@ _FEWEST_WORDS = 190
 _WORD = re.compile(r"[^ \n]+")
 _TAG = re.compile(r"<[^>]*>")
 # On paper: the lines that the page has besides those that it always needs, and a line's size.
-_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 35, 0.2, 88
+_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 37.5, 0.2, 88
 # What these parts take up, in lines.
 _HEADING, _BAR, _SMALL_CHART, _NOTICE = 2.2, 2.3, 6.2, 0.8
 
@@ -40,6 +40,7 @@ class Extra(StrEnum):
     ERROR_RANGE = "error_range"
     MORE_CHANGES = "more_changes"
     DOUBTS_ON_ECE = "doubts_on_ece"
+    FURTHER_REASONS = "further_reasons"
     CHART_KEY = "chart_key"
 
 
@@ -62,7 +63,7 @@ def room_for_diagram(
     """The height in inches that the other parts leave."""
     options, reason = results.parameters, results.answer.reason
     used = _lines(options.title or results.name, 0.5) + _lines(options.organisation or "")
-    used += _lines(results.answer.text, 0.6) + _lines(reason.text if reason else " ", 0.9) - 3
+    used += _lines(results.answer.text, 0.66) + _lines(reason.text if reason else " ", 0.9) - 3
     used += _lines(options.notes or "") + options.synthetic + 2 * bool(options.rerun_of)
     used += _NOTICE * sum(map(bool, (options.notes, options.synthetic, options.rerun_of)))
     used += bool(options.where or options.author)
@@ -76,7 +77,8 @@ def room_for_diagram(
     if cause:
         used += _HEADING + _lines(cause.text)
     for step in steps:
-        used += 0.3 + sum(_lines(text, 0.9) for text in (step.before, step.action, step.after))
+        texts = (step.before, step.action, step.after, step.further)
+        used += 0.3 + sum(_lines(text, 0.9) for text in texts)
     return (_LINES - used) * _LINE_INCHES
 
 

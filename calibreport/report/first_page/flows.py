@@ -40,6 +40,7 @@ class Flow:
     name: str
     setting: str
     parts: list[Part]
+    note: str = ""
 
 
 def flows(results: Results, _: Wording) -> list[Flow]:
@@ -55,7 +56,7 @@ def flows(results: Results, _: Wording) -> list[Flow]:
         now = _("For example")
     present = _since_onset(advised, results) if advised else routing
     setting = _setting(routing.threshold, bool(routing.threshold_for), _)
-    rows = [Flow(now, setting, _threshold_parts(present, results, _))]
+    rows = [Flow(now, setting, _threshold_parts(present, results, _), _missed_events(present, _))]
     if advised:
         name = _("Advised")
         if advised.goal is Goal.EXAMPLE_TARGET:
@@ -63,7 +64,8 @@ def flows(results: Results, _: Wording) -> list[Flow]:
         setting = _setting(advised.threshold, bool(advised.threshold_for), _)
         if not results.parameters.is_routing_given and advised.goal is not Goal.EXAMPLE_TARGET:
             rows.clear()
-        rows.append(Flow(name, setting, _threshold_parts(advised, results, _)))
+        parts = _threshold_parts(advised, results, _)
+        rows.append(Flow(name, setting, parts, _missed_events(advised, _)))
     return rows
 
 
@@ -120,8 +122,6 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
         is_exact = row.approved == row.approved_total
         count = _estimate(row.estimated_errors, part.n, _, is_exact=is_exact)
         harm, details = _("{n} wrong", n=count), [rate]
-    if row.missed_share is not None:
-        part = replace(part, text=_with_missed_events(part.text, row, _))
     return replace(
         part,
         wrong=row.error_rate * part.n,
@@ -132,8 +132,10 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
     )
 
 
-def _with_missed_events(text: str, row: Approval, _: Wording) -> str:
-    return _("{through}, with {events} as “no”", through=text, events=of_all_events(row, _))
+def _missed_events(row: Approval, _: Wording) -> str:
+    if row.missed_share is None or not row.approved_total:
+        return ""
+    return _("That lets {events} through as “no”.", events=of_all_events(row, _))
 
 
 def _cut_off_flows(

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from markupsafe import Markup
 
 from calibreport.analysis.by_group.changes import Explanation
+from calibreport.analysis.by_group.months import Tracked
 from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
-from calibreport.findings import group_changes, over_time
+from calibreport.findings import group_changes, over_time, segments
 from calibreport.report.charts import Charts
 from calibreport.report.sentences import changes_sentence, clear_changes
 from calibreport.report.tables import latest_months
@@ -71,7 +72,10 @@ def _of_group(results: Results, charts: Charts, _: Wording) -> News | None:
     text = group_changes.main_sentence(change, _)
     chart = charts.group_trend(text, trend, is_low=True)
     more = group_changes.further_sentences(change, _)
-    return News(text, more, _.measure(trend.measure), chart, _OF_THE_MONTH)
+    told = list(_OF_THE_MONTH)
+    if change.is_worse and change.measure is Tracked.ERROR_RATE:
+        told.append(segments.segment_threshold.code)  # It would give the group's rate again.
+    return News(text, more, _.measure(trend.measure), chart, told)
 
 
 def _of_whole(results: Results, charts: Charts, _: Wording) -> News | None:
