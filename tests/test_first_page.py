@@ -108,7 +108,7 @@ def test_a_forecasts_tiles_describe_the_event():
     log = events(4_000, 2, 4, surplus=0.12)
     assert result.stated_rate == pytest.approx(log["probability"].mean())
     assert result.real_rate == pytest.approx(log["outcome"].mean())
-    tiles = f"It says, on average {result.stated_rate:.0%} The event happens {result.real_rate:.0%}"
+    tiles = f"says, on average {result.stated_rate:.0%} The event happens {result.real_rate:.0%}"
     assert tiles in visible_text(page)
 
 

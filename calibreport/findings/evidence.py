@@ -32,11 +32,11 @@ def too_few_labels(results: Results, _: Wording) -> Observation | None:
 def no_labels(results: Results, _: Wording) -> Observation | None:
     if results.rows.labelled:
         return None
-    advice = _how_to_get_labels(results, _)
+    hint = ""
     if not results.origin.labels and not results.origin.has_truth:
-        advice += " " + _("If outcomes exist, point to them with --correct or --labels.")
+        hint = _("If outcomes exist, point to them with --correct or --labels.")
     text = _("No decision has been checked against its outcome yet.")
-    return Observation(Severity.INFO, text, Action("get_labels", advice))
+    return Observation(Severity.INFO, text, _get_labels(results, _, hint))
 
 
 @rule(rank=60)
@@ -61,10 +61,8 @@ def unlabelled_traffic(results: Results, _: Wording) -> Observation | None:
             share=share,
         )
     if results.labels_needed:
-        advice = _how_to_get_labels(results, _)
-    else:
-        advice = _("Have some of them reviewed.")
-    return Observation(Severity.INFO, text, Action("get_labels", advice))
+        return Observation(Severity.INFO, text, _get_labels(results, _))
+    return Observation(Severity.INFO, text, Action("get_labels", _("Have some of them reviewed.")))
 
 
 @rule(rank=70)
@@ -79,9 +77,8 @@ def inconclusive(results: Results, _: Wording) -> Observation | None:
     )
     if results.dependence:
         text = _("The checks are too alike for a verdict.")
-    advice = _how_to_get_labels(results, _)
-    advice += " " + _("Until then, treat the confidence as unverified.")
-    return Observation(Severity.INFO, text, Action("get_labels", advice))
+    caution = _("Until then, treat the confidence as unverified.")
+    return Observation(Severity.INFO, text, _get_labels(results, _, caution))
 
 
 @rule(rank=75, placement=Placement.ALWAYS)
@@ -142,15 +139,17 @@ def check_label_feed(_: Wording) -> Action:
     return Action("check_label_feed", text)
 
 
-def _how_to_get_labels(results: Results, _: Wording) -> str:
+def _get_labels(results: Results, _: Wording, afterword: str = "") -> Action:
     needed = results.labels_needed or 0
+    n = _.count(needed)
     if needed <= results.rows.pending:
-        return _(
+        headline = _("Have about {n} more decisions checked, picked at random.", n=n)
+        text = _(
             "Have about {n} more decisions checked, picked at random "
             "(calibreport sample picks them).",
-            n=_.count(needed),
+            n=n,
         )
-    return _(
-        "About {n} more checked decisions would settle it. Audit a longer period.",
-        n=_.count(needed),
-    )
+    else:
+        text = _("About {n} more checked decisions would settle it. Audit a longer period.", n=n)
+        headline = text
+    return Action("get_labels", f"{text} {afterword}".strip(), headline=headline, support=afterword)

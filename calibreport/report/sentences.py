@@ -40,7 +40,7 @@ class Sentences:
         advice = None if results.is_forecast else results.advice
         return cls(
             answer=results.answer.text,
-            lead=_lead(results, _),
+            lead=lead(results, _),
             approval=_own_approval(results, _),
             certification=_certification(results, _),
             advice=advice_sentence(advice, results, _) if advice else "",
@@ -146,7 +146,7 @@ def _chance(row: Approval, _: Wording) -> str:
     return _.stated_percent(row.threshold)
 
 
-def _lead(results: Results, _: Wording) -> str:
+def lead(results: Results, _: Wording) -> str:
     """The reason for the answer, in numbers."""
     if reason := results.answer.reason:
         return reason.text
@@ -191,7 +191,8 @@ def _why_inconclusive(results: Results, _: Wording) -> str:
         )
     low, high = results.ece_interval
     return _(
-        "The gap between what it says and what happens could be anywhere from {range} points.",
+        "The gap between what it says and what happens could be anywhere from {range} "
+        "percentage points.",
         range=_.decimal_range((low * 100, high * 100), 0),
     )
 

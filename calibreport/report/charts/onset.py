@@ -11,7 +11,7 @@ from calibreport.wording import Wording
 
 def around_onset(results: Results, _: Wording) -> Chart | None:
     """None for an event, whose weeks and months count right decisions and not events."""
-    spans = [(one.first_day, one) for one in results.weeks]
+    spans: list[tuple[str, Group]] = [(one.first_day, one) for one in results.weeks]
     days_to_middle = 3
     if not spans and results.span:
         first_month = results.span.first_day[:7]

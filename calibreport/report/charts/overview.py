@@ -14,17 +14,15 @@ from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
 from calibreport.report.charts import figures
-from calibreport.report.charts.canvas import FILL, MUTED, OVER, RULE, UNDER, Chart, Ticks
+from calibreport.report.charts.canvas import FAINT, FILL, MUTED, OVER, RULE, UNDER, Chart, Ticks
 from calibreport.wording import Wording
 
 # In inches.
 _WIDTH, _TALLEST, _LOWEST = 4.5, 4.4, 2.4
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.66, 0.2, 0.2, 0.42
-_HISTOGRAM, _HISTOGRAM_ALONE, _ROOM_FOR_COUNTS = 0.34, 2.2, 0.22
+_HISTOGRAM, _ROOM_FOR_COUNTS = 0.34, 0.22
 _FONT = 8.5
 _ZONE = "#edf0f4"
-# It keeps a threshold's line from striking out a name.
-_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 1, "alpha": 0.85}
 # A thin tail with at most this share of the decisions is left to the table, on each side.
 _TAIL_SHARE = 0.01
 _NARROWEST = 0.2
@@ -38,7 +36,7 @@ class _Spot(NamedTuple):
 
     left: float  # The bar's ends are positions on the scale.
     right: float
-    count: int
+    size: int
     labels: int
     stated: float | None
     real: float | None
@@ -89,9 +87,9 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
     zones = _zones(results, _)
     frame, spots = (_stretched if stretched else _plain)(results, zones, _)
     has_points = results.ece is not None
-    bars = _HISTOGRAM if has_points else _HISTOGRAM_ALONE
-    under = bars + _ROOM_FOR_COUNTS
     height = min(max(height, _LOWEST), _TALLEST)
+    bars = _HISTOGRAM if has_points else height / 2
+    under = bars + _ROOM_FOR_COUNTS
     plot = height - _TOP - _BOTTOM - under if has_points else 0
 
     # One plot holds both parts, since a second would take as long again to make.
@@ -222,7 +220,7 @@ def _x_title(results: Results, spots: list[_Spot], _: Wording, *, stretched: boo
     if stretched:
         return _("{title} (stretched scale)", title=title)
     total = sum(bucket.n + bucket.pending for bucket in results.buckets)
-    hidden = total - sum(spot.count for spot in spots)
+    hidden = total - sum(spot.size for spot in spots)
     return _("{title} ({n} off this scale)", title=title, n=_.count(hidden)) if hidden else title
 
 
@@ -231,24 +229,24 @@ def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, t
         edge, end = frame.across(zone.cut_off), frame.x[zone.end]
         chart.axes.fill([edge, end, end, edge], [floor, floor, top, top], color=_ZONE, linewidth=0)
         # The line stops above the bars, or it would strike out a count.
-        chart.line([edge, edge], [frame.y[0], top], linewidth=0.7, color=MUTED, zorder=1.6)
+        chart.line([edge, edge], [frame.y[0], top], linewidth=0.7, color=FAINT, zorder=1.6)
         chart.label(zone.name, end, top, (0, 8), ha="right" if zone.end else "left")
 
 
 def _draw_bars(
     chart: Chart, frame: _Frame, spots: list[_Spot], floor: float, tallest: float, _: Wording
 ) -> None:
-    fullest = max(spots, key=lambda spot: spot.count)
-    most = fullest.count
+    fullest = max(spots, key=lambda spot: spot.size)
+    most = fullest.size
     x, y = [], []
     for spot in spots:
         gap = 0.04 * (spot.right - spot.left)
-        top = floor + tallest * spot.count / most
+        top = floor + tallest * spot.size / most
         x += [spot.left + gap] * 2 + [spot.right - gap] * 2
         y += [floor, top, top, floor]
         is_wide = spot.right - spot.left > (frame.x[1] - frame.x[0]) / 18
         if (len(spots) <= figures.MOST_LABELLED_BARS and is_wide) or spot is fullest:
-            count = figures.count_label(spot.count, most, _)
+            count = figures.count_label(spot.size, most, _)
             middle = (spot.left + spot.right) / 2
             chart.label(count, middle, top, (0, 5), color=MUTED, fontsize=7.5)
     chart.axes.fill(x, y, color=FILL, linewidth=0, zorder=1.55, clip_on=False)
@@ -272,9 +270,8 @@ def _draw_diagonal(
     above, below = (_("Underconfident"), UNDER), (_("Overconfident"), OVER)
     if is_event:  # Which side is overconfident changes at one half.
         above, below = (_("Happens more often"), MUTED), (_("Happens less often"), MUTED)
-    style: dict[str, Any] = {"fontsize": _FONT, "bbox": _BACKING, "zorder": 1.9}
-    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], **style)
-    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], **style)
+    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
+    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
 
 
 def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
@@ -310,4 +307,4 @@ def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) ->
     is_low = y - frame.y[0] < 0.2 * (frame.y[1] - frame.y[0])
     offset = (0, 12 if is_low else -12)
     alignment = "right" if frame.x[1] - x < 0.1 * (frame.x[1] - frame.x[0]) else "center"
-    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold", bbox=_BACKING)
+    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold")

@@ -11,7 +11,7 @@ from calibreport.report.first_page.choice import split_findings
 from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
 from calibreport.report.first_page.flows import flows
 from calibreport.report.first_page.news import news
-from calibreport.report.sentences import promised_errors
+from calibreport.report.sentences import lead, promised_errors
 from calibreport.wording import Wording
 
 __all__ = ["Extra", "first_page", "fitted", "split_findings"]
@@ -28,6 +28,9 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
 
     told = {*change.told, *(finding.code for finding in (reason, cause) if finding)}
     told.add(evidence.no_labels.code)
+    # Where a verdict is withheld, the answer's reason opens as the finding on it does.
+    opening = lead(results, _)
+    told |= {one.code for one in results.findings if one.statement.partition(". ")[0] in opening}
     if results.ece is not None:
         told.add(calibration.miscalibrated.code)
     if results.parameters.is_routing_given:
