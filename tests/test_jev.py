@@ -224,3 +224,25 @@ def test_a_yes_or_no_answer_may_be_labelled_as_right_or_wrong():
     assert audit(lines("log", RESPONSE | {"label": {"refund": "correct"}})).accuracy == 1
     with pytest.raises(InputError, match="best as yes and no"):
         audit(lines("log", RESPONSE | {"label": {"refund": "no refund"}}))
+
+
+def test_a_log_gives_the_same_audit_however_it_is_cut_up(monkeypatch):
+    """Labels start late, some stretches have none, and calls differ in their number of answers."""
+    calls = []
+    for at in range(900):
+        answers = dict(list(RESPONSE["answers"].items())[: at % 4])
+        label = {"label": LABEL | {"refund": at % 7 == 0}} if 400 <= at < 410 or at > 700 else {}
+        calls.append({"id": at, "model": "jev-1", "answers": answers, **label})
+    whole = audit(lines("calls.jsonl", *calls))
+    labelled = [call for call in calls if "label" in call]
+    wrong = sum(
+        ("urgency" in call["answers"]) + ("refund" in call["answers"] and call["label"]["refund"])
+        for call in labelled
+    )
+    assert whole.accuracy == pytest.approx(1 - wrong / sum(len(c["answers"]) for c in labelled))
+
+    monkeypatch.setattr("calibreport.log.formats.json.records.BLOCK_BYTES", 2**14)
+    monkeypatch.setattr("calibreport.log.responses.calls._LINES_AT_ONCE", 7)
+    monkeypatch.setattr("calibreport.log.responses.calls._LINES_IN_PART", 100)
+    cut = audit("calls.jsonl")
+    assert (cut.accuracy, cut.origin.left_out) == (whole.accuracy, whole.origin.left_out)

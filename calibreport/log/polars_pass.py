@@ -3,10 +3,8 @@
 A worker is a pure function of the plan and one batch. All that it learns, it returns.
 """
 
-import os
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -41,15 +39,14 @@ from calibreport.log.decisions.searched import as_short_text, draws
 from calibreport.log.decisions.values import as_key, as_text, is_placeholder
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.formats.table import ROW_FAULT
+from calibreport.log.parallel import in_parallel
 from calibreport.log.plan import Plan
 from calibreport.log.responses.table import FORM, IS_ROUTED, KIND, OPTIONS
 from calibreport.log.tallying import count_decisions, count_sharing_ids, empty_totals
 from calibreport.options.parameters import Repeats
 from calibreport.origin import Fault, Role
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
-_WORKERS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,7 @@ def each_part(
 ) -> Iterator[tuple[Result, Evidence]]:
     """Call `use` on the screened decisions, part by part. Under a final plan, each comes once."""
     suspects, value_counts = [], []
-    for part in _in_parallel(lambda batch: _process(batch, plan, use), batches_of(plan)):
+    for part in in_parallel(lambda batch: _process(batch, plan, use), batches_of(plan)):
         if part.suspects is not None and part.value_counts is not None:
             suspects.append(part.suspects)
             value_counts.append(part.value_counts)
@@ -97,18 +94,6 @@ def each_part(
             use(_screened(decisions, plan)),
             Evidence(sharing_ids=count_sharing_ids(lazy(decisions))),
         )
-
-
-def _in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in order. Only a few items are taken ahead, so that memory stays flat."""
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        running: deque[Future[Result]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > _WORKERS:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) -> _Part[Result]:

@@ -18,6 +18,9 @@ USERS_CELLS = "--users-cells"
 _PARENT_POLL_SECONDS = 0.2
 # Reading JSON makes millions of short-lived objects and no cycles. Python's default is 700.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# While responses are read in Python, the threads that count them wait this long after each call to
+# Polars, hundreds of times for a batch. Python's default is 0.005.
+_SWITCH_SECONDS = 0.0002
 
 
 def main(arguments: list[str]) -> None:
@@ -55,6 +58,7 @@ def _load_analysis_and_report() -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _kernel_app(connection_file: str) -> Any:

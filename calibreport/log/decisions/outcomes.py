@@ -47,7 +47,7 @@ class LevelLabel(NamedTuple):
     """A label for an answer on a scale, with that answer."""
 
     question: str
-    levels: str  # As in `Answer`.
+    levels: str  # As in `Gist`.
     predicted: str
     label: str
 

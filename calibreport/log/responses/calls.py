@@ -1,15 +1,18 @@
 """Gives the answers of each line, and tells a call that failed from one that cannot be read."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
+from itertools import islice
 from typing import Any
 
 from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
+from calibreport.log.responses.answers import Answer, faulty, gist_of
 from calibreport.log.responses.decoding import RecordDecoder
+from calibreport.log.responses.part import Part
 from calibreport.log.responses.protocol import (
     EMPTY_LINE,
-    Answer,
     Reader,
     field_of_each,
     number_of,
@@ -18,7 +21,10 @@ from calibreport.log.responses.protocol import (
 from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
-_FAILED = Answer(fault=Fault.FAILED_CALL)
+# The lines in hand and their Python objects stay in the processor's cache.
+_LINES_AT_ONCE = 128
+_LINES_IN_PART = 2**14  # Enough to be worth the calls to Polars.
+_FAILED = faulty(Fault.FAILED_CALL)
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
 _STATUS_FIELD = re.compile(r"(?i)status|^(code|object|type)$")
 _FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|failure|timeout|expired|cancell?ed")
@@ -40,6 +46,18 @@ class CallReader:
         types = dict.fromkeys([*wanted, *reader.success], Any)
         types |= dict.fromkeys(content_paths, reader.content_type)
         self._decoder = RecordDecoder(records, types)
+
+    def parts(self, wrapped: Mapping[str, list[FieldPath]]) -> Iterator[Part]:
+        """Every line of the file, with these of the wanted fields."""
+        part = Part(wrapped)
+        for block in self._records.blocks():
+            text = BytesIO(block)
+            while lines := list(islice(text, _LINES_AT_ONCE)):
+                part.add(*self.read(lines))
+                if part.lines >= _LINES_IN_PART:
+                    yield part
+                    part = Part(wrapped)
+        yield part
 
     def read(self, lines: list[bytes]) -> tuple[list[Any], list[list[Answer]]]:
         """The record and the answers of each line."""
@@ -64,13 +82,13 @@ class CallReader:
         if record is EMPTY_LINE:
             return record, []
         if record is None:
-            return record, [Answer(fault=Fault.BAD_LINE)]
+            return record, [faulty(Fault.BAD_LINE)]
         whole = self._decoder.whole(line) or {}
         for path in self._paths:
             _open_along(whole, path)
         record = self._decoder.typed(whole)
         if record is None:
-            return record, [Answer(fault=Fault.BAD_LINE)]
+            return record, [faulty(Fault.BAD_LINE)]
         for path in self._paths:
             (answers,) = self._answers([record], path)
             if answers:
@@ -79,13 +97,10 @@ class CallReader:
             return record, []
         if whole.get(KIND_FIELD) == DECISION and "confidence" in whole:
             # The recorder wrote a plain decision beside the responses.
-            answer = Answer(
-                question=text_of(whole.get("question")),
-                predicted=text_of(whole.get("predicted")),
-                probability=number_of(whole["confidence"]),
-            )
-            return record, [answer]
-        return record, [Answer(fault=self._fault(whole))]
+            question, predicted = text_of(whole.get("question")), text_of(whole.get("predicted"))
+            gist = gist_of(question, predicted=predicted)
+            return record, [(gist, number_of(whole["confidence"]), None)]
+        return record, [faulty(self._fault(whole))]
 
     def _fault(self, record: dict[str, Any]) -> Fault:
         """A failed call is not put back as an error, so it must show an error or an empty reply."""

@@ -11,7 +11,7 @@ from calibreport.log.responses.protocol import EMPTY_LINE
 
 Record = dict[str, Any]
 # A failed call may have anything where the others have an object.
-_NO_OBJECT = str | int | float | bool | None
+NO_OBJECT = str | int | float | bool | None
 # An escaped backslash or a pair of surrogates, which are kept; or else a surrogate on its own.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
@@ -43,7 +43,7 @@ class RecordDecoder:
         """The wanted fields of a record that the more lenient parser read."""
         try:
             typed: Record = msgspec.convert(record, self._type, strict=False)
-        except msgspec.ValidationError:
+        except (msgspec.ValidationError, UnicodeEncodeError):  # The latter for half a character.
             return None
         return typed
 
@@ -57,8 +57,8 @@ def _object_type(types: Mapping[FieldPath, Any]) -> Any:
         if () in rests and all(own is Any for own in rests.values()):
             fields[key] = Any
         elif list(rests) == [()]:
-            fields[key] = rests[()] | _NO_OBJECT
+            fields[key] = rests[()] | NO_OBJECT
         else:
             nested = _object_type({path: own for path, own in rests.items() if path})
-            fields[key] = nested | list[Any] | _NO_OBJECT
+            fields[key] = nested | list[Any] | NO_OBJECT
     return TypedDict("Fields", fields, total=False)  # type: ignore[operator]

@@ -15,7 +15,7 @@ from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import Hints, Table
 from calibreport.log.responses.cells import records_in_cells
 from calibreport.log.responses.chat.format import ChatCompletions
-from calibreport.log.responses.jev import Jev
+from calibreport.log.responses.jev.format import Jev
 from calibreport.log.responses.mixed import refuse_other_decisions
 from calibreport.log.responses.protocol import (
     ResponseFormat,

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.options.parameters import Parameters
-from calibreport.origin import Fault, Question, Role
+from calibreport.origin import Question, Role
+
+if TYPE_CHECKING:
+    from calibreport.log.responses.answers import Answer
 
 FULL_STOPS = ".。"
 EMPTY_LINE: dict[str, Any] = {}  # The record of a line with nothing on it.
@@ -22,28 +25,13 @@ class Form(StrEnum):
     LEVEL = "level"  # The answer is a step of a scale; a label gives its number or its name.
 
 
-class Answer(NamedTuple):
-    """One decision of a response. It is a tuple because a log has millions of them."""
-
-    question: str | None = None
-    kind: str | None = None  # The service's own word for the type of answer.
-    form: Form | None = None
-    predicted: str | None = None
-    probability: float | None = None  # That the prediction is right.
-    routed: float | None = None  # What the threshold applies to, if not to the probability.
-    options: int | None = None
-    levels: str | None = None  # For a level: a JSON object with each step's name, or null.
-    fault: Fault | None = None
-    position: int | None = None  # Among several answers of one call to the same question.
-
-
 @dataclass(frozen=True)
 class Reader:
     """How the responses of one file are read."""
 
     content_type: Any  # What msgspec decodes the content field as.
-    answers: Callable[[Any], list[Answer]]  # The decisions in that value; none if the call failed.
-    columns: Mapping[str, str]  # Those that the answers give, each with its field of `Answer`.
+    answers: Callable[[Any], list["Answer"]]  # The decisions in that; none if the call failed.
+    columns: Mapping[str, str]  # Those that the answers give, each with its name in a `Part`.
     roles: Mapping[Role, str]  # The column of each role that the answers fill.
     is_unread: Callable[[FieldPath], bool]  # Whether a field is no column, as customers' text is.
     # The service's own field for a role, which serves where the user's record has none.
@@ -110,11 +98,24 @@ def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
     return records
 
 
+def spelt_field_of_each(records: list[Any], spellings: list[FieldPath]) -> list[Any]:
+    """A field of each record, under the first of its spellings that the record has."""
+    values = field_of_each(records, spellings[0])
+    for path in spellings[1:]:
+        if None in values:
+            others = field_of_each(records, path)
+            values = [
+                other if value is None else value
+                for value, other in zip(values, others, strict=True)
+            ]
+    return values
+
+
 def text_of(value: Any) -> str | None:
     """A JSON value as the text of a cell."""
     if value is None or type(value) is str:
         return value
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return "true" if value is True else "false" if value is False else str(value)
 
 
 def number_of(value: Any) -> float:

@@ -1,12 +1,9 @@
 """Raw responses, bare or in the user's own wrapper, as a table with one row for each answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
-from types import NoneType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
@@ -18,44 +15,24 @@ from calibreport.log.columns.names import (
     leaf_name,
 )
 from calibreport.log.columns.roles import find_layout
-from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line
 from calibreport.log.formats.table import Selection, Table, are_numbers, batch_of
 from calibreport.log.responses.protocol import (
-    Answer,
     Reader,
     ResponseFormat,
-    answer_in,
-    field_of_each,
+    spelt_field_of_each,
     text_of,
 )
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
 if TYPE_CHECKING:
+    from calibreport.log.responses.answers import Answer
     from calibreport.log.responses.calls import CallReader
 
 # Every batch of answers has these cells beside the selected ones.
 KIND, FORM, OPTIONS, LEVELS, IS_ROUTED = "kind", "form", "options", "levels", "is_routed"
 
-_ANSWER_TYPES = pl.Schema(
-    {
-        "question": pl.String,
-        KIND: pl.String,
-        FORM: pl.String,
-        "predicted": pl.String,
-        "probability": pl.Float64,
-        "routed": pl.Float64,
-        OPTIONS: pl.Int32,
-        LEVELS: pl.String,
-        "fault": pl.Int8,
-        "position": pl.Int32,
-    }
-)
-# The text, and the Python objects of the records in hand, stay in the processor's cache. That makes
-# decoding about three times as fast.
-_BLOCK_BYTES = 2**19
-_LINES_AT_ONCE = 64
-_LINES_IN_PART = 2**14  # Enough to be worth the calls to Polars.
 _SEVERAL_ANSWERS = {
     Detail.QUESTION: "several questions. Write it as an object with a value for each question, or "
     "choose the one that it is for with --where question=NAME.",
@@ -111,8 +88,8 @@ class ResponseTable(Table):
     @property
     def questions(self) -> list[str]:
         """Those of the sampled records. A format without any may have a named field as its one."""
-        answers = [answer for call in self._sampled_calls() for answer in call]
-        return list(dict.fromkeys(answer.question for answer in answers if answer.question))
+        gists = [gist for call in self._sampled_calls() for gist, _, _ in call]
+        return list(dict.fromkeys(gist.question for gist in gists if gist.question))
 
     @property
     def regular_columns(self) -> list[str]:
@@ -127,42 +104,32 @@ class ResponseTable(Table):
     def holds_numbers(self, column: str) -> bool:
         if column in self._reader.columns:
             return self._reader.predicts_numbers
-        return are_numbers(_values(self._records.sample, self._wrapper[column]))
+        return are_numbers(spelt_field_of_each(self._records.sample, self._wrapper[column]))
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         self._refuse_one_label_for_all(selection)
         derived = self._reader.columns
         wrapped = {name: self._wrapper[name] for name in selection.values() if name not in derived}
+        calls = self._call_reader([path for spellings in wrapped.values() for path in spellings])
         first_line = 1
-        for part in self._parts(wrapped):
-            answers = _as_frame(part.answers)
-            call_of = pl.Series(np.repeat(np.arange(len(part.sizes)), part.sizes))
+        for part in calls.parts(wrapped):
+            routed = pl.col("routed")
+            answers = part.answers().with_columns(
+                routed.is_not_null().alias(IS_ROUTED), routed.fill_null(pl.col("probability"))
+            )
             columns = {name: answers[own] for name, own in derived.items()}
-            for name, values in part.wrapped.items():
-                columns[name] = _for_each_answer(values, call_of, answers["question"])
+            columns |= part.fields()
             cells = {name: answers[name] for name in (KIND, FORM, OPTIONS, LEVELS, IS_ROUTED)}
             cells |= {cell: columns[name] for cell, name in selection.items()}
-            yield batch_of(cells, call_of + first_line, answers["fault"])
-            first_line += len(part.sizes)
-
-    def _parts(self, wrapped: Mapping[str, list[FieldPath]]) -> Iterator["_Part"]:
-        calls = self._call_reader([path for spellings in wrapped.values() for path in spellings])
-        part = _Part(wrapped)
-        for block in self._records.blocks(_BLOCK_BYTES):
-            lines = block.split(b"\n")[:-1]
-            for start in range(0, len(lines), _LINES_AT_ONCE):
-                part.add(*calls.read(lines[start : start + _LINES_AT_ONCE]))
-                if len(part.sizes) >= _LINES_IN_PART:
-                    yield part
-                    part = _Part(wrapped)
-        yield part
+            yield batch_of(cells, part.line_of_answers() + first_line, answers["fault"])
+            first_line += part.lines
 
     def _call_reader(self, wanted: list[FieldPath]) -> "CallReader":
         from calibreport.log.responses.calls import CallReader
 
         return CallReader(self._records, self._reader, self._content_paths, wanted)
 
-    def _sampled_calls(self) -> list[list[Answer]]:
+    def _sampled_calls(self) -> list[list["Answer"]]:
         return self._call_reader([]).read(list(map(as_line, self._records.sample)))[1]
 
     def _refuse_one_label_for_all(self, selection: Selection) -> None:
@@ -173,7 +140,7 @@ class ResponseTable(Table):
         part = Detail.QUESTION if self.format.has_questions else Detail.CHOICE
         if label not in self._wrapper or part in filtered:
             return
-        values = _values(self._records.sample, self._wrapper[label])
+        values = spelt_field_of_each(self._records.sample, self._wrapper[label])
         for call, value in zip(self._sampled_calls(), values, strict=True):
             if type(value) is not dict and text_of(value) and len(call) > 1:
                 raise InputError(
@@ -187,57 +154,3 @@ class ResponseTable(Table):
         )
         is_unread = self.format.content_field in path or self._reader.is_unread(path)
         return not is_inside_label and not is_unread
-
-
-class _Part:
-    """Consecutive calls, as columns of Python values."""
-
-    def __init__(self, spellings: Mapping[str, list[FieldPath]]) -> None:
-        self._spellings = spellings
-        self.sizes: list[int] = []  # How many answers each line has.
-        self.wrapped: dict[str, list[Any]] = {name: [] for name in spellings}
-        self.answers: list[list[Any]] = [[] for _ in _ANSWER_TYPES]
-
-    def add(self, records: list[Any], calls: list[list[Answer]]) -> None:
-        self.sizes += map(len, calls)
-        for name, spellings in self._spellings.items():
-            self.wrapped[name] += _values(records, spellings)
-        for at, values in enumerate(zip(*chain.from_iterable(calls), strict=True)):
-            self.answers[at] += values
-
-
-def _as_frame(columns: list[list[Any]]) -> pl.DataFrame:
-    frame = pl.DataFrame(
-        pl.Series(name, values, dtype)
-        for (name, dtype), values in zip(_ANSWER_TYPES.items(), columns, strict=True)
-    )
-    routed = pl.col("routed")
-    return frame.with_columns(
-        routed.is_not_null().alias(IS_ROUTED), routed.fill_null(pl.col("probability"))
-    )
-
-
-def _values(records: list[Any], spellings: list[FieldPath]) -> list[Any]:
-    """A field of each record, under the first of its spellings that the record has."""
-    values = field_of_each(records, spellings[0])
-    for path in spellings[1:]:
-        if None in values:
-            values = [
-                value_at(record, path) if value is None else value
-                for value, record in zip(values, records, strict=True)
-            ]
-    return values
-
-
-def _for_each_answer(values: list[Any], call_of: pl.Series, questions: pl.Series) -> pl.Series:
-    """Repeat each call's value for its answers. A label may hold a value for each question."""
-    types = set(map(type, values))
-    if dict not in types:
-        if not types <= {str, NoneType}:
-            values = list(map(str if types == {int} else text_of, values))
-        return pl.Series(values, dtype=pl.String).gather(call_of)
-    texts = []
-    for call, question in zip(call_of.to_list(), questions.to_list(), strict=True):
-        value = values[call]
-        texts.append(text_of(answer_in(value, question) if type(value) is dict else value))
-    return pl.Series(texts, dtype=pl.String)

@@ -14,6 +14,7 @@ from calibreport.log.columns.names import normalised
 from calibreport.log.columns.paths import path_of
 from calibreport.log.formats.json.documents import records_of
 from calibreport.log.formats.table import BATCH_ROWS, Hints
+from calibreport.log.parallel import in_parallel, read_ahead
 from calibreport.log.sources.decoding import Text
 from calibreport.log.sources.opening import BLOCK_BYTES
 
@@ -24,6 +25,7 @@ UNREADABLE = "calibreport:unreadable"
 FieldPath = tuple[str, ...]
 _FIRST_LINES_SAMPLED = 200
 _LAST_LINES_SAMPLED = 20
+_LINES_FOR_KEY = 3
 _FIELD_DEPTH = 6
 # A field is regular if this share of the sampled records has it.
 _REGULAR_SHARE = 0.05
@@ -63,10 +65,13 @@ class JsonRecords:
         """The fields that many records have, without the objects around them."""
         return regular_fields(self.fields, self._occurrences, self._sampled)
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterable[bytes]:
+    def blocks(self, size: int | None = None) -> Iterable[bytes]:
+        """Without a size, they are large enough to be worth reading in another thread."""
         if self._document is None and self.is_one_record:
             return self._read_document(self._hints) or []
-        return self._text.blocks(size) if self._document is None else self._document
+        if self._document is not None:
+            return self._document
+        return self._text.blocks(size) if size else read_ahead(self._text.blocks())
 
     def parse(self, line: bytes | str) -> dict[str, Any] | None:
         """The record on a line, or None where the line is torn or holds something else."""
@@ -125,17 +130,42 @@ class JsonRecords:
         """
         names = hints.names | hints.response_fields
         unseen = {spelling for name in names for spelling in _key_spellings(name)}
-        for number, block in enumerate(self.blocks()):
-            lines = pl.Series([block.decode(errors="replace")]).str.split("\n").explode()
-            chosen = lines.head(_FIRST_LINES_SAMPLED).to_list() if number == 0 else []
-            chosen += lines.tail(_LAST_LINES_SAMPLED).to_list()
-            keys = lines.str.extract_many(list(unseen), ascii_case_insensitive=True)
-            news = pl.DataFrame({"line": lines, "key": keys}).filter(pl.col("key").list.len() > 0)
-            if len(news):
-                firsts = news.explode("key").group_by("key", maintain_order=True).head(3)
-                chosen += firsts["line"].to_list()
-                unseen -= {key.lower() for key in firsts["key"]}
-            yield from filter(None, map(self.parse, chosen))
+        blocks = iter(self.blocks(BLOCK_BYTES))
+        first = next(blocks, b"")
+        first_lines = first.split(b"\n", _FIRST_LINES_SAMPLED)[:_FIRST_LINES_SAMPLED]
+        yield from filter(None, map(self.parse, first_lines))
+        yield from self._sample_of(first, unseen, has_new_key=True)
+
+        def searched(block: bytes) -> tuple[bytes, bool]:
+            # Few later blocks have a new key, and this spares the others being cut into lines.
+            has_key = _as_cell(block).str.contains_any(list(unseen), ascii_case_insensitive=True)
+            return block, has_key.item()
+
+        for block, has_key in in_parallel(searched, blocks):
+            yield from self._sample_of(block, unseen, has_new_key=has_key)
+
+    def _sample_of(
+        self, block: bytes, unseen: set[str], *, has_new_key: bool
+    ) -> Iterator[dict[str, Any]]:
+        """Its last records, and the first with each unseen key, which is then seen."""
+        lines = block.rsplit(b"\n", _LAST_LINES_SAMPLED)[-_LAST_LINES_SAMPLED:]
+        if has_new_key:
+            firsts = _first_lines_with(list(unseen), block)
+            lines += firsts["line"].cast(pl.Binary).to_list()
+            unseen -= {key.lower() for key in firsts["key"]}
+        return filter(None, map(self.parse, lines))
+
+
+def _as_cell(block: bytes) -> pl.Series:
+    return pl.Series([block]).cast(pl.String)
+
+
+def _first_lines_with(keys: list[str], block: bytes) -> pl.DataFrame:
+    """A few lines for each of the keys, with the key as they spell it."""
+    lines = _as_cell(block).str.split("\n").explode()
+    found = lines.str.extract_many(keys, ascii_case_insensitive=True)
+    news = pl.DataFrame({"line": lines, "key": found}).filter(pl.col("key").list.len() > 0)
+    return news.explode("key").group_by("key", maintain_order=True).head(_LINES_FOR_KEY)
 
 
 def value_at(record: Any, path: FieldPath) -> Any:

@@ -6,9 +6,10 @@ from math import exp
 from msgspec import Struct
 
 from calibreport.log.formats.json.records import FieldPath
+from calibreport.log.responses.answers import Answer, gist_of
 from calibreport.log.responses.chat.spans import as_generated, field_answer, tokens_of, whole_answer
 from calibreport.log.responses.chat.vocabularies import readings
-from calibreport.log.responses.protocol import Answer, Form
+from calibreport.log.responses.protocol import Form
 from calibreport.origin import Fault
 
 # The API gives this in place of the log-probability of a token outside the 20 likeliest.
@@ -133,10 +134,7 @@ class ChoiceReader:
             total += logprob
         # Anything above 0 is out of range, and far above it would overflow.
         probability = exp(total if total < 1 else 1)
-        # Keywords would double the cost of this call, which is made for every answer.
-        return Answer(
-            self._name, None, self._form, predicted, probability, None, None, None, None, at
-        )
+        return gist_of(self._name, None, self._form, predicted, None, at), probability, None
 
     def _answer_and_tokens(
         self, text: str, *tokens: str | bytes
@@ -158,7 +156,8 @@ class ChoiceReader:
         return span.answer, spelling
 
     def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:
-        return Answer(self._name, None, self._form, predicted, fault=fault, position=at)
+        gist = gist_of(self._name, None, self._form, predicted, position=at, fault=fault)
+        return gist, None, None
 
 
 def _bytes_of(token: Token) -> str | bytes:

@@ -96,7 +96,7 @@ def _sampled_choices(records: JsonRecords, paths: Sequence[FieldPath]) -> Iterat
         for path in paths:
             try:
                 yield from msgspec.convert(value_at(record, path), list[Choice], strict=False)
-            except msgspec.ValidationError:
+            except (msgspec.ValidationError, UnicodeEncodeError):
                 continue  # The pass accounts for it.
 
 

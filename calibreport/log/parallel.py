@@ -1,0 +1,32 @@
+"""Keeps the other cores busy while a log is read, with only a few items in hand at once."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WORKERS = min(os.cpu_count() or 1, 4)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The results in order. Only a few items are taken ahead, so that memory stays flat."""
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > _WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Another thread reads, decompresses and fingerprints the next block while one is in use."""
+    with ThreadPoolExecutor(1) as background:
+        coming = background.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = background.submit(next, blocks, None)
+            yield block

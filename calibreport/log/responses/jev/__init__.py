@@ -1,0 +1,1 @@
+"""Jev, TypeSafe's decision API, and services that answer in its shape."""
