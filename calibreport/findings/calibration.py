@@ -68,10 +68,10 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
         return None
     worst = max(candidates, key=lambda bucket: bucket.part_of_ece)
     share_of_all = worst.share * (1 - results.unknown_share)
-    sentences = [
-        bucket_sentence(worst, results, _),
-        _("Such decisions are {share} of all.", share=_.percent(share_of_all)),
-    ]
+    size = _("Such decisions are {share} of all.", share=_.percent(share_of_all))
+    if results.is_forecast:
+        size = _("Such forecasts are {share} of all.", share=_.percent(share_of_all))
+    sentences = [bucket_sentence(worst, results, _), size]
     if not worst.is_overconfident(results.is_event) and not results.is_forecast:
         sentences.append(_("Erring this way is safe, but causes extra reviews."))
     return Observation(Severity.WARNING, " ".join(sentences), correct_confidence(results, _))
@@ -134,7 +134,9 @@ def correct_confidence(results: Results, _: Wording) -> Action:
         if not results.is_forecast:
             text += " " + after_correction(results, _)
         headline = _("Have engineering apply the correction that comes with this report.")
-        support = after_correction(results, _) if results.parameters.is_routing_given else ""
+        support = _("It turns each stated figure into one that fits the outcomes.")
+        if results.parameters.is_routing_given:
+            support = after_correction(results, _)
         return Action(APPLY_CORRECTION, text, headline=headline, support=support)
     text = _(
         "Do not take the stated figure at face value there; go by the measured one in this report."

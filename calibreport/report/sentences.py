@@ -90,7 +90,7 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
             range=_.percent_range(row.missed_interval),
         )
         if results.is_forecast:
-            missed = _("They call {events} a “no”.", events=of_all_events(row, _))
+            missed = _("Those that lean to “no” miss {events}.", events=of_all_events(row, _))
         parts.append(missed)
     return " ".join(parts)
 

@@ -269,7 +269,10 @@ def _draw_diagonal(
 
     above, below = (_("Underconfident"), UNDER), (_("Overconfident"), OVER)
     if is_event:  # Which side is overconfident changes at one half.
-        above, below = (_("Happens more often"), MUTED), (_("Happens less often"), MUTED)
+        above, below = (
+            (_("Happens more often than it says"), MUTED),
+            (_("Happens less often than it says"), MUTED),
+        )
     chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
     chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
 
@@ -305,6 +308,8 @@ def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) ->
     chart.line([x], [y], color=OVER, zorder=4, **ring)
     # The name goes under the mark, unless the name of the lower side is there.
     is_low = y - frame.y[0] < 0.2 * (frame.y[1] - frame.y[0])
-    offset = (0, 12 if is_low else -12)
-    alignment = "right" if frame.x[1] - x < 0.1 * (frame.x[1] - frame.x[0]) else "center"
+    # The dashed line passes on the left, so the name runs to the right where there is room.
+    has_room = frame.x[1] - x > 0.2 * (frame.x[1] - frame.x[0])
+    x, shift, alignment = (x, -10, "left") if has_room else (frame.x[1], 0, "right")
+    offset = (shift, 12 if is_low else -13)
     chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold")

@@ -47,7 +47,7 @@ def flows(results: Results, _: Wording) -> list[Flow]:
     if results.is_forecast:
         return []
     routing, advice = results.routing, results.advice
-    now = _("Now, and advised") if advice and not advice.is_change else _("Now")
+    now = _("Now")
     advised = advice if advice and advice.is_change else None
     if routing.sides:
         return _cut_off_flows(routing.sides, now, advised, results, _)
@@ -157,7 +157,8 @@ def _cut_off_flows(
         reviewed = Part(Fate.REVIEWED, n, _.ngettext("{n} reviewed", "{n} reviewed", n))
         is_own = (pass_below, flag_above) == (sides.passed.cut_off, sides.flagged.cut_off)
         if is_own and sides.reviewed.share_of_events is not None and not results.onset:
-            reviewed = replace(reviewed, detail=_holding(sides.reviewed, _))
+            held = _("holding {events}", events=of_all_events(sides.reviewed, _))
+            reviewed = replace(reviewed, detail=held)
         return Flow(name, "", [*first, *([reviewed] if n else []), *last])
 
     rows = [flow(now, sides.passed.cut_off, sides.flagged.cut_off)]
@@ -173,7 +174,7 @@ def _passed(path: Path, _: Wording) -> Part:
         return part
     count = _estimate(path.estimated_events, path.total, _, is_exact=path.labelled == path.total)
     harm = _("events missed: {n}", n=count)
-    return replace(part, wrong=path.estimated_events, harm=harm, detail=_holding(path, _))
+    return replace(part, wrong=path.estimated_events, harm=harm, detail=of_all_events(path, _))
 
 
 def _flagged(path: Path, _: Wording) -> Part:
@@ -182,14 +183,9 @@ def _flagged(path: Path, _: Wording) -> Part:
     if path.estimated_events is None:
         return part
     alarms = path.total - path.estimated_events
+    caught = _("catching {events}", events=of_all_events(path, _))
     count = _estimate(alarms, path.total, _, is_exact=path.labelled == path.total)
-    return replace(
-        part, wrong=alarms, harm=_("false alarms: {n}", n=count), detail=_holding(path, _)
-    )
-
-
-def _holding(path: Path, _: Wording) -> str:
-    return _("with {events}", events=of_all_events(path, _))
+    return replace(part, wrong=alarms, harm=_("false alarms: {n}", n=count), detail=caught)
 
 
 def _estimate(count: float, whole: int, _: Wording, *, is_exact: bool) -> str:

@@ -21,6 +21,8 @@ _BY_IMPORTANCE = (
     Measure.COVERAGE,
     Measure.MEAN_CONFIDENCE,
 )
+# With fewer labels in a month, even a fall of ten points would often go unnoticed.
+_FEWEST_TO_COMPARE = 100
 # The findings whose reason is the change that the page tells of.
 _OF_THE_MONTH = [
     rule.code
@@ -47,8 +49,25 @@ def news(results: Results, charts: Charts, _: Wording) -> News:
         _of_onset(results, charts, _)
         or _of_group(results, charts, _)
         or _of_whole(results, charts, _)
+        or _of_too_few_checks(results, _)
         or News(changes_sentence(results, _))
     )
+
+
+def _of_too_few_checks(results: Results, _: Wording) -> News | None:
+    """To say that nothing changed would reassure on no evidence."""
+    if results.comparison is None:
+        return None
+    fewest = min(results.periods[-2:], key=lambda month: month.n)
+    if not 0 < fewest.n < _FEWEST_TO_COMPARE:
+        return None
+    text = _.ngettext(
+        "It is hard to tell: {month} has only {n} known outcome.",
+        "It is hard to tell: {month} has only {n} known outcomes.",
+        fewest.n,
+        month=_.month(fewest.period),
+    )
+    return News(text)
 
 
 def _of_onset(results: Results, charts: Charts, _: Wording) -> News | None:
