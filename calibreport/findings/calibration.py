@@ -135,7 +135,10 @@ def correct_confidence(results: Results, _: Wording) -> Action:
             text += " " + after_correction(results, _)
         headline = _("Have engineering apply the correction that comes with this report.")
         support = _("It turns each stated figure into one that fits the outcomes.")
-        if results.parameters.is_routing_given:
+        if results.parameters.is_routing_given and results.remedy.after:
+            # A second threshold beside the advised one would read as a contradiction.
+            support = _("It needs settings of its own, which follow later.")
+        elif results.parameters.is_routing_given:
             support = after_correction(results, _)
         return Action(APPLY_CORRECTION, text, headline=headline, support=support)
     text = _(

@@ -27,6 +27,8 @@ _ZONE = "#edf0f4"
 _TAIL_SHARE = 0.01
 _NARROWEST = 0.2
 _MOST_TICK_STEPS = 5
+# A name in the plot needs this share of its width, or of its height.
+_ROOM_FOR_NAME = 0.2
 # Half the width of a bar on the stretched scale, in log-odds.
 _HALF_BAR = 0.3
 
@@ -110,7 +112,7 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
         chart.label(title, frame.x[0], middle, (-41, 0), color=MUTED, rotation=90, va="center")
         _draw_diagonal(chart, frame, spots, results.is_event, inch, _)
         _draw_points(chart, frame, spots)
-        _draw_bad_band(chart, frame, results, _)
+        _draw_bad_band(chart, frame, spots, results, _)
     return chart
 
 
@@ -294,7 +296,9 @@ def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
         )
 
 
-def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) -> None:
+def _draw_bad_band(
+    chart: Chart, frame: _Frame, spots: list[_Spot], results: Results, _: Wording
+) -> None:
     """An event's bands mix its two sides, so they have no place on its scale."""
     if results.parameters.threshold is None or results.is_event:
         return
@@ -306,10 +310,17 @@ def _draw_bad_band(chart: Chart, frame: _Frame, results: Results, _: Wording) ->
     x, y = frame.across(band.confidence), frame.up(band.accuracy)
     ring = {"marker": "D", "markersize": 6.5, "markerfacecolor": "white", "markeredgewidth": 1.6}
     chart.line([x], [y], color=OVER, zorder=4, **ring)
-    # The name goes under the mark, unless the name of the lower side is there.
-    is_low = y - frame.y[0] < 0.2 * (frame.y[1] - frame.y[0])
+
     # The dashed line passes on the left, so the name runs to the right where there is room.
-    has_room = frame.x[1] - x > 0.2 * (frame.x[1] - frame.x[0])
-    x, shift, alignment = (x, -10, "left") if has_room else (frame.x[1], 0, "right")
-    offset = (shift, 12 if is_low else -13)
-    chart.label(name, x, y, offset, ha=alignment, color=OVER, fontweight="bold")
+    (left, right), (low, high) = frame.x, frame.y
+    has_room = right - x > _ROOM_FOR_NAME * (right - left)
+    anchor, shift, alignment = (x, -10, "left") if has_room else (right, 0, "right")
+    # It goes under the points beside it, unless the name of the lower side is there.
+    start = min(x, right - _ROOM_FOR_NAME * (right - left))
+    beside = [one.interval[0] for one in spots if one.interval and one.right > start]
+    lowest = min([y, *map(frame.up, beside)])
+    if lowest - low < _ROOM_FOR_NAME * (high - low):
+        lowest = y
+    chart.line([x, x], [y, lowest], color=OVER, linewidth=0.7, linestyle=":")
+    rise = 12 if lowest - low < _ROOM_FOR_NAME * (high - low) else -10
+    chart.label(name, anchor, lowest, (shift, rise), ha=alignment, color=OVER, fontweight="bold")
