@@ -93,6 +93,7 @@ def test_the_demo_shows_the_threshold_the_band_the_advice_and_the_change(demo):
         "the rest",
     ):
         assert part in first
+    assert demo.html.count(">the rest</text>") == 1
     assert first.count("only just pass") == 2  # The answer, and the mark in the diagram.
 
 

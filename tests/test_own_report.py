@@ -25,6 +25,7 @@ SECTIONS = (
     *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
     *("labels", "remedy", "findings", "appendix", "provenance"),
 )
+OLD_SECTIONS = [name for name in SECTIONS if name != "causes"]
 
 
 def edited(path, edit):
@@ -139,7 +140,7 @@ def test_unedited_copies_follow_upgrades_whatever_their_line_ends():
     assert unedited == whole("templates")
 
 
-@pytest.mark.parametrize("name", [f"sections/{name}.html.j2" for name in SECTIONS])
+@pytest.mark.parametrize("name", [f"sections/{name}.html.j2" for name in OLD_SECTIONS])
 def test_an_edited_copy_of_0_1_0_renders_or_gives_the_upgrade_step(name):
     source = (OLD / "templates" / name).read_text(encoding="utf-8")
     write(f"templates/{name}", source + "<p>Edited.</p>")
@@ -286,7 +287,7 @@ def test_a_cell_may_not_undo_an_option_of_the_command(change, message):
 
 def test_a_notebook_that_makes_no_report_is_refused(log):
     def cut(cells):
-        for name in ("assess", *SECTIONS):
+        for name in ("assess", *OLD_SECTIONS):
             del cells[name]
 
     assert "made no report" in refusal("audit", log, "--notebook", edited(OLD_NOTEBOOK, cut))

@@ -5,12 +5,13 @@ from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
 
+from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.findings import for_sharing
@@ -26,7 +27,7 @@ from calibreport.report.charts import Charts
 from calibreport.report.charts.overview import is_stretched
 from calibreport.report.classes import class_page
 from calibreport.report.differences import in_readers_words
-from calibreport.report.first_page import Extra, first_page, fitted, split_findings
+from calibreport.report.first_page import Extra, News, first_page, fitted, split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
@@ -74,6 +75,7 @@ class Sections:
         self._answer = stored_answer(self._results)
         first_findings, further_findings = split_findings(self._results)
         self._charts = Charts(self._results, self._words)
+        self._trends_drawn: list[GroupTrend] = []  # On the first page, so not again later.
         self._jinja = environment(self._words, self._options.template)
         # Users' templates depend on these, which docs/customising.md describes.
         self._jinja.globals |= {
@@ -104,11 +106,15 @@ class Sections:
     def summary(self) -> Section:
         """The first page: can we trust the number, what goes through, what changed, what to do."""
         parts = first_page(self._results, self._charts, self._words)
+        parts["is_what_if"] = bool(self._rerun and self._rerun.is_what_if)
 
         def render(extras: set[Extra]) -> str:
             return self._render("sections/summary.html.j2", extras=extras, **parts)
 
-        return Section("summary", fitted(render, self.masthead().html))
+        html = fitted(render, self.masthead().html)
+        news = cast(News, parts["news"])
+        self._trends_drawn = [news.trend] if news.trend and news.chart in html else []
+        return Section("summary", html)
 
     def calibration(self) -> Section:
         filled = [bucket for bucket in self._results.buckets if bucket.n + bucket.pending]
@@ -134,7 +140,8 @@ class Sections:
         months = tables.latest_months(results.periods)
         has_series = len(months) > 1 or len(results.weeks) > 1
         is_empty = not (results.rows.labelled and has_series)
-        return self._section("changes", is_empty=is_empty, months=months)
+        trends = [one for one in results.group_trends if one not in self._trends_drawn]
+        return self._section("changes", is_empty=is_empty, months=months, trends=trends)
 
     def causes(self) -> Section:
         table = cause_table(self._results, self._words)

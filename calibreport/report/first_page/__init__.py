@@ -10,11 +10,11 @@ from calibreport.report.first_page.actions import steps
 from calibreport.report.first_page.choice import split_findings
 from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
 from calibreport.report.first_page.flows import flows
-from calibreport.report.first_page.news import news
+from calibreport.report.first_page.news import News, news
 from calibreport.report.sentences import lead, promised_errors
 from calibreport.wording import Wording
 
-__all__ = ["Extra", "first_page", "fitted", "split_findings"]
+__all__ = ["Extra", "News", "first_page", "fitted", "split_findings"]
 
 _WHERE = (causes.cause_found.code, segments.segment_miscalibrated.code)
 
@@ -41,7 +41,7 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     if results.ece is None:
         kind = _("Histogram.")
     actions = steps(results, told)
-    height = room_for_diagram(results, bars, change, cause, actions)
+    height = room_for_diagram(results, opening, bars, change, cause, actions)
     is_promised = results.parameters.threshold is not None and not results.onset
     has_errors = bool(results.routing.approved_total and results.rows.labelled)
     return {

@@ -24,7 +24,7 @@ _FEWEST_WORDS = 190
 _WORD = re.compile(r"[^ \n]+")
 _TAG = re.compile(r"<[^>]*>")
 # On paper: the lines that the page has besides those that it always needs, and a line's size.
-_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 39, 0.2, 88
+_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 38.7, 0.2, 88
 # What these parts take up, in lines.
 _HEADING, _BAR, _SMALL_CHART, _NOTICE = 2.2, 2.3, 6.2, 0.8
 
@@ -36,6 +36,7 @@ class Extra(StrEnum):
     MEANING_OF_ECE = "meaning_of_ece"
     THIRD_ACTION = "third_action"
     CHANGE_CHART = "change_chart"
+    WHY_NO_ADVICE = "why_no_advice"
     PROMISED_ERRORS = "promised_errors"
     ERROR_RANGE = "error_range"
     MORE_CHANGES = "more_changes"
@@ -58,17 +59,23 @@ def fitted(render: Callable[[set[Extra]], str], masthead: str) -> str:
 
 
 def room_for_diagram(
-    results: Results, flows: list[Flow], news: News, cause: Finding | None, steps: list[Step]
+    results: Results,
+    lead: str,
+    flows: list[Flow],
+    news: News,
+    cause: Finding | None,
+    steps: list[Step],
 ) -> float:
     """The height in inches that the other parts leave."""
-    options, reason = results.parameters, results.answer.reason
+    options = results.parameters
     used = _lines(options.title or results.name, 0.5) + _lines(options.organisation or "")
-    used += _lines(results.answer.text, 0.66) + _lines(reason.text if reason else " ", 0.9) - 3
+    used += _lines(results.answer.text, 0.66) + _lines(lead, 0.9) - 3
     used += _lines(options.notes or "") + options.synthetic + 2 * bool(options.rerun_of)
     used += _NOTICE * sum(map(bool, (options.notes, options.synthetic, options.rerun_of)))
-    used += bool(options.where or options.author)
+    used += bool(options.where or options.author or "_" in results.period)  # A long second line.
     if flows:
         is_wordy = results.counting.mode.states_event
+        used += options.target_error is not None and results.advice is None
         used += _HEADING + 1 + len(flows) * (_BAR + 2 * is_wordy)
     told = f"{news.text} {news.more}"
     used += (

@@ -122,6 +122,8 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
         is_exact = row.approved == row.approved_total
         count = _estimate(row.estimated_errors, part.n, _, is_exact=is_exact)
         harm, details = _("{n} wrong", n=count), [rate]
+        if not row.estimated_errors:
+            harm = _("no error found")
     return replace(
         part,
         wrong=row.error_rate * part.n,
@@ -170,7 +172,7 @@ def _cut_off_flows(
 def _passed(path: Path, _: Wording) -> Part:
     text = _.ngettext("{n} passed as “no”", "{n} passed as “no”", path.total)
     part = Part(Fate.THROUGH, path.total, text)
-    if path.estimated_events is None:
+    if path.estimated_events is None or not path.total:
         return part
     count = _estimate(path.estimated_events, path.total, _, is_exact=path.labelled == path.total)
     harm = _("events missed: {n}", n=count)
@@ -180,7 +182,7 @@ def _passed(path: Path, _: Wording) -> Part:
 def _flagged(path: Path, _: Wording) -> Part:
     text = _.ngettext("{n} flagged as “yes”", "{n} flagged as “yes”", path.total)
     part = Part(Fate.FLAGGED, path.total, text)
-    if path.estimated_events is None:
+    if path.estimated_events is None or not path.total:
         return part
     alarms = path.total - path.estimated_events
     caught = _("catching {events}", events=of_all_events(path, _))
@@ -189,4 +191,6 @@ def _flagged(path: Path, _: Wording) -> Part:
 
 
 def _estimate(count: float, whole: int, _: Wording, *, is_exact: bool) -> str:
+    if not (count or is_exact):
+        return _("none found")
     return _.count(count) if is_exact else _("about {n}", n=_.rough_count(count, of=whole))

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from calibreport.analysis.by_group.changes import Explanation
 from calibreport.analysis.by_group.months import Tracked
+from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings import group_changes, over_time, segments
@@ -42,6 +43,7 @@ class News:
     caption: str = ""
     chart: Markup = field(default_factory=Markup)
     told: list[str] = field(default_factory=list)  # Codes of findings.
+    trend: GroupTrend | None = None  # What the chart shows, if that is a group.
 
 
 def news(results: Results, charts: Charts, _: Wording) -> News:
@@ -94,7 +96,7 @@ def _of_group(results: Results, charts: Charts, _: Wording) -> News | None:
     told = list(_OF_THE_MONTH)
     if change.is_worse and change.measure is Tracked.ERROR_RATE:
         told.append(segments.segment_threshold.code)  # It would give the group's rate again.
-    return News(text, more, _.measure(trend.measure), chart, told)
+    return News(text, more, _.measure(trend.measure), chart, told, trend)
 
 
 def _of_whole(results: Results, charts: Charts, _: Wording) -> News | None:
