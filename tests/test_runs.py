@@ -166,7 +166,7 @@ def test_a_cell_that_fails_dies_or_hangs(earlier, log, ending, message):
         "audit", log, "--notebook", notebook_with(NOTE_PROCESSES + ending), "--timeout", 10
     )
     assert (result.returncode, len(result.stderr.splitlines())) == (3, 1), result.stderr
-    assert "Cell 16 of the notebook (import os, pathlib" in result.stderr
+    assert "Cell 17 of the notebook (import os, pathlib" in result.stderr
     assert message in result.stderr
     assert_processes_end()
 
