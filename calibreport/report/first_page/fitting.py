@@ -76,7 +76,7 @@ def room_for_diagram(
     if flows:
         is_wordy = results.counting.mode.states_event
         used += options.target_error is not None and results.advice is None
-        used += _HEADING + 1 + len(flows) * (_BAR + 2 * is_wordy)
+        used += _HEADING + 1.6 + len(flows) * (_BAR + 2 * is_wordy)
     told = f"{news.text} {news.more}"
     used += (
         max(_HEADING + _lines(told, 0.5), _SMALL_CHART) if news.chart else _HEADING + _lines(told)
