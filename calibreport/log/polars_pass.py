@@ -60,9 +60,10 @@ class _Part(Generic[Result]):
 def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
     def count(decisions: pl.DataFrame) -> tuple[Counted, Evidence]:
         counted, evidence = count_decisions(lazy(decisions), plan, _computed)
+        has_left_out = bool(evidence.account.of(Status.LEFT_OUT).entries)
         return counted, replace(
             evidence,
-            places=_first_places(decisions),
+            places=_first_places(decisions) if has_left_out else (),
             fingerprints=_fingerprints(decisions, plan),
             table_outcomes=_table_outcomes(decisions, plan),
         )
