@@ -11,7 +11,9 @@ from scipy.special import expit
 from support import real_log, refusal, report_folders, run, visible_text
 
 from calibreport import InputError, audit, compare
+from calibreport.archive.comparisons import open_comparison
 from calibreport.archive.folders import stored_audits
+from calibreport.archive.reruns import choose_original
 from calibreport.report.comparison.sections import ComparisonSections
 from calibreport.report.index import rebuild_index
 
@@ -247,3 +249,15 @@ def test_the_command_files_a_report_that_is_no_history():
     assert "Cambie al candidato" in index.read_text("utf-8")
     assert sorted(path.suffix for path in Path("site", folder.name).iterdir()) == [".html", ".pdf"]
     assert "a log for each side" in refusal("rerun", folder, "other.csv")
+
+    two_models(advantage=-1)[1].write_csv("new.csv")
+    done = run("rerun", folder, "--threshold", "0.8", "--lang", "en")
+    assert done.returncode == 0, done.stderr
+    (what_if,) = set(report_folders()) - {folder}
+    page = visible_text(next(what_if.glob("*.html")).read_text("utf-8"))
+    for text in (page, (what_if / "summary.md").read_text("utf-8")):
+        assert "It is a what-if" in text and "The input files have changed since." in text
+    assert "what-if" in pypdf.PdfReader(next(what_if.glob("*.pdf"))).metadata.subject
+    listed = visible_text(rebuild_index(Path("reports"), "en", None).read_text("utf-8"))
+    assert "what-if Here the threshold is 0.80 (it was 0.90)." in listed
+    assert choose_original([open_comparison(one) for one in (what_if, folder)]).folder == folder

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import polars as pl
 import pytest
-from support import ROOT, make_log, visible_text
+from support import ROOT, make_log, run, visible_text
 from test_history import edit, rerun, saved, store
 
 from calibreport import Report, audit
@@ -162,3 +162,19 @@ def test_an_exported_report_links_to_what_is_there_and_its_original_to_nothing()
     shutil.rmtree(december)
     assert links() == ["index.html", months[0], *own]
     assert not Path("site", december.name).exists()
+
+
+def test_one_reports_language_takes_over_neither_the_index_nor_other_reports():
+    month("alpha", "2026-11")
+    english = month("alpha", "2026-12")
+    month("zeta", "2026-12")
+    month("beta", "2026-11")
+    spanish = month("beta", "2026-12", lang="es")
+    assert '<html lang="en"' in index()
+    assert '<html lang="es"' in index("es")
+    for folder, link in ((english, "November 2026"), (spanish, "Noviembre de 2026")):
+        assert link in Path("site", folder.name, "report.html").read_text(encoding="utf-8")
+
+    Path("calibreport.toml").write_text('lang = "es"\n')
+    assert run("index").returncode == 0
+    assert '<html lang="es"' in Path("reports/index.html").read_text(encoding="utf-8")

@@ -3,21 +3,32 @@
 It has neither of the files that mark an audit's folder, so no release can take it for history.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from calibreport.archive.folders import DAMAGE, FOLDER_FORMAT, as_json
+from calibreport.archive.folders import DAMAGE, FOLDER_FORMAT, Standing, as_json
 from calibreport.errors import InputError
 from calibreport.grades import Choice
-from calibreport.options.matchup import Side
+from calibreport.options.matchup import Matchup, Side
 from calibreport.version import __version__
 
 COMPARISON_FILE = "comparison.json"
 SIDES_FILE = "sides.json"
+
+
+@dataclass(frozen=True)
+class StoredSide:
+    """One side, with as much of a `StoredAudit` as the rules for re-runs read."""
+
+    parameters: dict[str, Any]
+    inputs: list[dict[str, Any]]
+    audit: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -34,10 +45,30 @@ class StoredComparison:
     side_names: dict[Side, str]  # Shared files may show them.
     choice: Choice
     is_withheld: bool
+    recorded_standing: Standing | None
+
+    @cached_property
+    def sides(self) -> list[StoredSide]:
+        file = self.folder / COMPARISON_FILE
+        try:
+            return sides_of(self.parameters, orjson.loads(file.read_bytes()))
+        except DAMAGE:
+            raise InputError(f"{file} is damaged. Choose another folder.") from None
+
+
+def sides_of(parameters: Mapping[str, Any], results: Mapping[str, Any]) -> list[StoredSide]:
+    """From the options as `Matchup.chosen` gives them, and the content of a comparison.json."""
+    matchup, sides = Matchup.of(parameters), []
+    for side in Side:
+        own = results[side]
+        origin = {"columns": own["columns"], "inputs": own["inputs"]}
+        audit = {"origin": origin, "buckets": own["buckets"], "rows": own["rows"], "periods": []}
+        sides.append(StoredSide(matchup.parameters(side).chosen(), own["inputs"], audit))
+    return sides
 
 
 def comparison_files(
-    about: dict[str, Any], parameters: dict[str, Any], documents: dict[str, str]
+    about: dict[str, Any], parameters: dict[str, Any], documents: dict[str, str], standing: Standing
 ) -> dict[str, bytes]:
     """The files' contents, by name. `about` is what the notebook hands over."""
     results = about["comparison"]
@@ -49,6 +80,7 @@ def comparison_files(
         "date": about["date"],
         "created": datetime.now(UTC).isoformat(timespec="microseconds"),
         "parameters": parameters,
+        "standing": standing,
         "files": documents,
         "side_names": {side.value: results[side]["name"] for side in Side},
         "choice": results["choice"],
@@ -77,6 +109,7 @@ def open_comparison(folder: Path) -> StoredComparison:
                 side_names={side: str(saved["side_names"][side]) for side in Side},
                 choice=Choice(saved["choice"]),
                 is_withheld=bool(saved["is_withheld"]),
+                recorded_standing=Standing(saved["standing"]) if "standing" in saved else None,
             )
     except DAMAGE:
         raise InputError(f"{folder / SIDES_FILE} is damaged. Choose another folder.") from None

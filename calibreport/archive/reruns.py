@@ -1,12 +1,13 @@
 """What a re-run is to its original: a what-if, or its replacement in the same series."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, newest_first, open_folder
+from calibreport.archive.comparisons import StoredComparison, StoredSide, open_comparison, sides_of
+from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, open_folder
 from calibreport.errors import InputError
 from calibreport.options.declaration import Group
 from calibreport.options.naming import Series, is_pipe
@@ -20,6 +21,9 @@ from calibreport.options.parameters import (
 
 # Options as `Parameters.chosen` gives them, or the content of an audit.json.
 Json = Mapping[str, Any]
+Stored = TypeVar("Stored", StoredAudit, StoredComparison)
+# One log and its options. An audit is one, and a comparison has two.
+Reading = StoredAudit | StoredSide
 
 # With another value of one of these options, or with another log, a re-run is a what-if.
 _WHAT_IF_GROUPS = (Group.COLUMNS, Group.FILES, Group.EXTRACT, Group.AUDIT)
@@ -28,6 +32,7 @@ _WHAT_IF_OPTIONS = [
     for name, option in OPTIONS.items()
     if option.group in _WHAT_IF_GROUPS and not option.is_limit
 ]
+_OPENERS: dict[type, Callable[[Path], Any]] = {StoredAudit: open_folder, StoredComparison: open_comparison}
 _NAMING_OPTIONS = ("name", "log", "query", "month", "out")
 # Rejected rows are counted only within the extract, so a month may lose this share unexplained.
 _UNCOUNTED_LOSS = OPTIONS["max_rejected"].default
@@ -38,18 +43,29 @@ def standing_of_new_run(parameters: Json, audit: Json) -> Standing:
     if "rerun_of" not in parameters:
         return Standing.AUDIT
     with suppress(*DAMAGE):
-        return _standing_beside(open_folder(Path(parameters["rerun_of"])), parameters, audit)
+        return _standing_beside(open_folder(Path(parameters["rerun_of"])), [(parameters, audit)])
     return Standing.UNKNOWN
 
 
-def standing_of(stored: StoredAudit) -> Standing:
+def standing_of_new_comparison(parameters: Json, results: Json) -> Standing:
+    """It is a what-if where either side would be one as an audit."""
+    if "rerun_of" not in parameters:
+        return Standing.AUDIT
+    with suppress(*DAMAGE):
+        sides = [(side.parameters, side.audit) for side in sides_of(parameters, results)]
+        return _standing_beside(open_comparison(Path(parameters["rerun_of"])), sides)
+    return Standing.UNKNOWN
+
+
+def standing_of(stored: Stored) -> Standing:
     if stored.recorded_standing:
         return stored.recorded_standing
     if "rerun_of" not in stored.parameters:
         return Standing.AUDIT
     with suppress(*DAMAGE):
         if original := _original_of(stored):
-            return _standing_beside(original, stored.parameters, stored.audit)
+            readings = [(one.parameters, one.audit) for one in _readings(stored)]
+            return _standing_beside(original, readings)
     return Standing.UNKNOWN
 
 
@@ -89,27 +105,28 @@ def without_renamed(audits: list[StoredAudit]) -> list[StoredAudit]:
     return [stored for stored in audits if stored.folder not in renamed]
 
 
-def choose_original(matches: list[StoredAudit]) -> StoredAudit:
+def choose_original(matches: list[Stored]) -> Stored:
     """The folder to repeat, where a pattern matches an audit and also its re-runs.
 
     It is the one that history would use, so labels that a re-run added are not lost again.
     """
     candidates = [stored for stored in matches if standing_of(stored).enters_history] or matches
-    newest, *older = newest_first(candidates)
-    for other in older:
-        is_same_audit = (
-            (other.name, other.period) == (newest.name, newest.period)
-            and _log_paths(other.parameters) == _log_paths(newest.parameters)
-            and not changed_options(other, newest.parameters)
+    newest = max(candidates, key=lambda stored: (stored.created, stored.folder.name))
+    for other in candidates:
+        is_same = (other.name, other.period) == (newest.name, newest.period) and all(
+            _log_paths(then.parameters) == _log_paths(now.parameters)
+            and not changed_options(then, now.parameters)
+            for then, now in zip(_readings(other), _readings(newest), strict=True)
         )
-        if not is_same_audit and not _descends_from(newest, other):
+        if not is_same and not _descends_from(newest, other):
+            kind = "comparisons" if isinstance(newest, StoredComparison) else "audits"
             raise InputError(
-                f"{other.folder} and {newest.folder} are different audits. Name the one to repeat."
+                f"{other.folder} and {newest.folder} are different {kind}. Name the one to repeat."
             )
     return newest
 
 
-def changed_options(original: StoredAudit, parameters: Json) -> list[str]:
+def changed_options(original: Reading, parameters: Json) -> list[str]:
     """The changes that make a what-if. To spell out what the original assumed is no change."""
     before, after = original.parameters, parameters
     assumed = {"threshold": EXAMPLE_THRESHOLD, "target_error": EXAMPLE_TARGET_ERROR}
@@ -123,7 +140,7 @@ def changed_options(original: StoredAudit, parameters: Json) -> list[str]:
     ]
 
 
-def audit_behind(what_if: StoredAudit) -> StoredAudit | None:
+def audit_behind(what_if: Stored) -> Stored | None:
     """The audit that a what-if varies, perhaps by way of other what-ifs. None if it is gone."""
     original = _original_of(what_if)
     if original and standing_of(original) is Standing.WHAT_IF:
@@ -131,8 +148,20 @@ def audit_behind(what_if: StoredAudit) -> StoredAudit | None:
     return original
 
 
-def has_other_log(original: StoredAudit, rerun: StoredAudit) -> bool:
-    return _log_fingerprints(original.inputs) != _log_fingerprints(rerun.inputs)
+def has_other_log(original: Stored, rerun: Stored) -> bool:
+    pairs = zip(_readings(original), _readings(rerun), strict=True)
+    return any(_log_fingerprints(one.inputs) != _log_fingerprints(two.inputs) for one, two in pairs)
+
+
+def inputs_differ(then: Iterable[Json], now: Iterable[Json]) -> bool:
+    before, after = ({(file["role"], file["sha256"]) for file in files} for files in (then, now))
+    return before != after
+
+
+def _readings(stored: Stored) -> Sequence[Reading]:
+    if isinstance(stored, StoredComparison):
+        return stored.sides
+    return [stored]
 
 
 def _inherits_name(parameters: Json, original: StoredAudit, by_first_release: bool = False) -> bool:
@@ -168,14 +197,15 @@ def _unordered(value: Any) -> Any:
     return sorted(value) if isinstance(value, list) else value
 
 
-def _standing_beside(original: StoredAudit, parameters: Json, audit: Json) -> Standing:
-    if changed_options(original, parameters) or not _is_same_log(original, parameters, audit):
-        return Standing.WHAT_IF
+def _standing_beside(original: Stored, readings: Sequence[tuple[Json, Json]]) -> Standing:
+    for then, (parameters, audit) in zip(_readings(original), readings, strict=True):
+        if changed_options(then, parameters) or not _is_same_log(then, parameters, audit):
+            return Standing.WHAT_IF
     inherited = standing_of(original)
     return Standing.REPLACEMENT if inherited.enters_history else inherited
 
 
-def _is_same_log(original: StoredAudit, parameters: Json, audit: Json) -> bool:
+def _is_same_log(original: Reading, parameters: Json, audit: Json) -> bool:
     """The same bytes under any path; or the same paths, if they still hold what they held."""
     if original.parameters.get("synthetic") and parameters.get("synthetic"):
         return True
@@ -220,14 +250,14 @@ def _keeps_months(before: Json, after: Json, newly_rejected: int) -> bool:
     return True
 
 
-def _descends_from(stored: StoredAudit, ancestor: StoredAudit) -> bool:
+def _descends_from(stored: Stored, ancestor: Stored) -> bool:
     original = _original_of(stored)
     if original is None:
         return False
     return original.created == ancestor.created or _descends_from(original, ancestor)
 
 
-def _original_of(stored: StoredAudit) -> StoredAudit | None:
+def _original_of(stored: Stored) -> Stored | None:
     """The audit that a re-run repeated, if it can still be found."""
     recorded, reports = stored.parameters.get("rerun_of"), stored.parameters.get("out")
     if not isinstance(recorded, str) or not isinstance(reports, str):
@@ -238,7 +268,7 @@ def _original_of(stored: StoredAudit) -> StoredAudit | None:
         if moved.is_dir():
             recorded = moved
     with suppress(InputError):
-        original = open_folder(Path(recorded))
+        original: Stored = _OPENERS[type(stored)](Path(recorded))
         # A later run may have taken the name of a folder that was deleted.
         if original.created < stored.created:
             return original

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,14 +36,16 @@ def check(arguments: Namespace) -> ExitStatus:
 def compare(arguments: Namespace) -> ExitStatus:
     from calibreport.cli.compare import new_comparison
 
-    return _show_comparison(new_comparison(arguments, _given(arguments)), arguments)
+    return _show_comparison(
+        new_comparison(arguments, _given(arguments), _index_lang(arguments)), arguments
+    )
 
 
 def rerun(arguments: Namespace) -> ExitStatus:
     from calibreport.cli.compare import repeated_comparison
     from calibreport.cli.rerun import rerun_parameters
 
-    if run := repeated_comparison(arguments, _given(arguments)):
+    if run := repeated_comparison(arguments, _given(arguments), _index_lang(arguments)):
         return _show_comparison(run, arguments)
     settings = read_config(Path(arguments.config)) if arguments.config else {}
     return _report(rerun_parameters(arguments.folder, settings, _given(arguments)), arguments)
@@ -94,7 +97,7 @@ def index(arguments: Namespace) -> ExitStatus:
     reports = Path(arguments.folder or _configured(arguments).out)
     lang = OPTIONS["lang"].parse(arguments.lang) if "lang" in arguments else None
     site = Path(arguments.export) if arguments.export else None
-    print(rebuild_index(reports, lang, site))
+    print(rebuild_index(reports, lang or _index_lang(arguments), site))
     return ExitStatus.DONE
 
 
@@ -121,6 +124,14 @@ def _configured(arguments: Namespace) -> Parameters:
     return Parameters.of(settings, _given(arguments))
 
 
+def _index_lang(arguments: Namespace) -> str | None:
+    """That of the settings. A command that needs no settings does not fail for lack of them."""
+    with suppress(InputError):
+        lang = read_config(Path(vars(arguments).get("config") or CONFIG_FILE)).get("lang")
+        return None if lang is None else str(OPTIONS["lang"].parse(lang))
+    return None
+
+
 def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
     from calibreport.pipeline.run import run_audit
 
@@ -132,7 +143,7 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
         from calibreport.log.reading import read_log
 
         tally = read_log(parameters)
-    run = run_audit(parameters, tally)
+    run = run_audit(parameters, tally, _index_lang(arguments))
     files = {kind: str(path) if path else None for kind, path in vars(run.files).items()}
     _show(run.audit | {"files": files}, _with_documents(run), arguments)
     return _gate(run.audit, parameters.fail_on)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from calibreport.archive.comparisons import is_comparison_folder, open_comparison
 from calibreport.archive.folders import is_report_folder
+from calibreport.archive.reruns import choose_original
 from calibreport.cli.rerun import expanded
 from calibreport.errors import InputError
 from calibreport.options.config import CONFIG_FILE, read_config
@@ -15,17 +16,19 @@ if TYPE_CHECKING:
     from calibreport.pipeline.run import Run
 
 
-def new_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run":
+def new_comparison(arguments: Namespace, given: dict[str, Any], index_lang: str | None) -> "Run":
     config = Path(arguments.config or CONFIG_FILE)
     settings = read_config(config, has_sides=True) if arguments.config or config.exists() else {}
     if given.get("log"):  # The command's logs take the place of any in the settings.
         for side in Side:
             settings.get(side, {}).pop("log", None)
-    return _run(Matchup.of(settings, *_layers(arguments, given)))
+    return _run(Matchup.of(settings, *_layers(arguments, given)), index_lang)
 
 
-def repeated_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run | None":
-    """None if the folder is no comparison's. Of the matches of a pattern, the newest counts."""
+def repeated_comparison(
+    arguments: Namespace, given: dict[str, Any], index_lang: str | None
+) -> "Run | None":
+    """None if the folder is no comparison's."""
     folders = expanded(arguments.folder, is_comparison_folder)
     if not is_comparison_folder(Path(folders[0])) or is_report_folder(
         Path(expanded(arguments.folder)[0])
@@ -40,14 +43,7 @@ def repeated_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run | N
     words = given.get("log", [])
     folders += [word for word in words if is_comparison_folder(Path(word))]
     given = given | {"log": [word for word in words if word not in folders]}
-    stored = [open_comparison(Path(folder).resolve()) for folder in folders]
-    original = max(stored, key=lambda one: one.created)
-    for other in stored:
-        if (other.name, other.side_names) != (original.name, original.side_names):
-            raise InputError(
-                f"{other.folder} and {original.folder} are different comparisons. Name the one "
-                "to repeat."
-            )
+    original = choose_original([open_comparison(Path(folder).resolve()) for folder in folders])
     place = {"out": str(original.folder.parent), "rerun_of": str(original.folder)}
     if given["log"]:  # On other logs, it is still filed under its original's name.
         place["name"] = original.name
@@ -65,7 +61,7 @@ def repeated_comparison(arguments: Namespace, given: dict[str, Any]) -> "Run | N
             "That comparison had a log for each side. Name two, or replace one with "
             f"--current log={logs[0]} or --candidate log={logs[0]}."
         )
-    return _run(matchup)
+    return _run(matchup, index_lang)
 
 
 def _layers(arguments: Namespace, given: dict[str, Any]) -> list[dict[str, Any]]:
@@ -75,7 +71,7 @@ def _layers(arguments: Namespace, given: dict[str, Any]) -> list[dict[str, Any]]
     return with_logs(options, given.get("log", []))
 
 
-def _run(matchup: Matchup) -> "Run":
+def _run(matchup: Matchup, index_lang: str | None) -> "Run":
     from calibreport.pipeline.run import run_comparison
 
     matchup.require_two_sides()
@@ -85,4 +81,4 @@ def _run(matchup: Matchup) -> "Run":
         from calibreport.comparison.counting import read_sides
 
         counts = read_sides(matchup)
-    return run_comparison(matchup, counts)
+    return run_comparison(matchup, counts, index_lang)

@@ -20,7 +20,7 @@ from calibreport.comparison.choice import Gain, reason_for, withheld
 from calibreport.comparison.contrast import by_threshold, only, through_today
 from calibreport.comparison.counts import Counts, Gate, SideCounts, SideTable
 from calibreport.comparison.groups import worse_groups
-from calibreport.comparison.matching import Match, current_at, match, threshold_values
+from calibreport.comparison.matching import Match, current_at, flagging_at, match, threshold_values
 from calibreport.comparison.names import side_names
 from calibreport.comparison.results import (
     Candidate,
@@ -30,6 +30,7 @@ from calibreport.comparison.results import (
     Setting,
     System,
 )
+from calibreport.comparison.target import target_of
 from calibreport.grades import Choice
 from calibreport.options.matchup import Matchup, Side
 from calibreport.options.parameters import Parameters
@@ -87,6 +88,8 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
         candidate=Candidate(
             **vars(candidate),
             matched=matched,
+            same_flags=_same_flags(counts, current, matched),
+            target=target_of(counts, options[Side.CANDIDATE], today),
             pairing=counts.pairing,
             reason=reason,
             groups_checked={str(one.column): len(one.groups) for one in counts.by_group if matched},
@@ -102,6 +105,15 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
         matchup=matchup,
         today=today,
     )
+
+
+def _same_flags(counts: Counts, current: System, matched: Setting | None) -> Setting | None:
+    if counts.gates != [Gate.FLAG] or not matched or matched.coverage <= current.coverage:
+        return None
+    value, is_flagged = flagging_at(counts, current.coverage)
+    setting = _setting(counts.overall.candidate, {Gate.FLAG: is_flagged}, {Gate.FLAG: value})
+    is_usable = setting.points and setting.coverage < matched.coverage
+    return setting if is_usable else None
 
 
 def _unknown(side: SideCounts, weighting: Weighting) -> float:

@@ -36,6 +36,7 @@ from calibreport.log.counting.aggregation import (
 from calibreport.log.counting.ranges import in_ranges
 from calibreport.log.decisions.schema import Field, collected, completed, lazy
 from calibreport.options.matchup import Matchup, Side
+from calibreport.options.side_flags import about_sides
 from calibreport.statistics.arrays import Floats, Integers
 from calibreport.tally import MILLION, Key, Table
 
@@ -60,12 +61,14 @@ def read_sides(
 ) -> Counts:
     """Read the logs that the options name, or else the `sources`."""
     matchup.require_two_sides(has_data=sources is not None)
-    read = []
+    read, failures = [], {}
     for side in Side:
         try:
             read.append(read_cases(sources[side] if sources else Source(matchup.parameters(side))))
         except InputError as error:
-            raise InputError(f"For the {side} side: {error}") from None
+            failures[side] = str(error)
+    if failures:
+        raise InputError(about_sides(failures, matchup))
     pairing, *cases = pair(*read, same_table=same_table)
     del read
     options = matchup.parameters(Side.CURRENT)

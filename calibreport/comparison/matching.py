@@ -13,6 +13,7 @@ from calibreport.comparison.contrast import (
     only,
 )
 from calibreport.comparison.counts import Counts, Gate, SideCounts
+from calibreport.comparison.thresholds import roundest_near
 from calibreport.options.matchup import Side
 from calibreport.statistics.arrays import Floats, Mask, ratio
 from calibreport.tally import MILLION
@@ -71,6 +72,11 @@ def match(counts: Counts, gate: Gate, unknown: dict[Side, float], is_through: Ma
         is_allowed[: np.abs(gain).argmin()] = False
     fits = is_allowed & is_usable & (found.errors[:, 0] <= _SUM_NOISE)
     best = _first(fits)
+    # A threshold that does exactly what today's does needs all of its digits.
+    if fits[best] and max(abs(gain[best]), abs(found.errors[best, 0])) > _SUM_NOISE:
+        in_order = thresholds[::-1] if gate is Gate.PASS else thresholds
+        best = roundest_near(in_order, levels.coverage[:, 0], best, fits)
+        fits[:best] = False
     proven = _first(fits & (errors_high < 0))
     possible = _first(is_allowed & ~(errors_low > 0))
 
@@ -99,6 +105,15 @@ def current_at(counts: Counts, gate: Gate, coverage: float) -> Mask:
     curve = by_threshold(counts.overall.current, gate, steps)
     is_through: Mask = curve.highest >= np.abs(curve.coverage[:-1, 0] - coverage).argmin()
     return is_through
+
+
+def flagging_at(counts: Counts, coverage: float) -> tuple[float, Mask]:
+    """The candidate's cut-off that flags about this share, and the cells that it flags."""
+    thresholds = counts.sides[Side.CANDIDATE].thresholds
+    curve = by_threshold(counts.overall.candidate, Gate.FLAG, len(thresholds) - 1)
+    shares = curve.coverage[:, 0]
+    at = roundest_near(thresholds, shares, int(np.abs(shares[:-1] - coverage).argmin()), shares > 0)
+    return float(thresholds[at] / MILLION), curve.highest >= at
 
 
 def _first(holds: Mask) -> int:

@@ -91,12 +91,25 @@ class System(Setting):
 
 
 @dataclass(frozen=True)
+class Target(Record):
+    error_rate: float
+    certified: dict[str, CurvePoint]  # By the option that sets it, where one is proven.
+
+
+@dataclass(frozen=True)
 class Candidate(System):
-    matched: Setting | None  # At today's error rate.
+    matched: Setting | None  # At no higher error rate than today's.
+    same_flags: Setting | None  # Flags as many cases as today, where `matched` flags more.
+    target: Target | None
     pairing: Pairing
     reason: Reason
     groups_checked: dict[str, int]  # By column.
     worse_groups: list[WorseGroup]
+
+    @property
+    def offered(self) -> Setting | None:
+        """The setting that the report leads with. Most flags may be false, so more are no gain."""
+        return self.same_flags or self.matched
 
 
 @dataclass(frozen=True, repr=False)

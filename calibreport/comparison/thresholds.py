@@ -8,12 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibreport.statistics.arrays import Floats, Integers
+from calibreport.statistics.arrays import Floats, Integers, Mask
 
 _UNITS = (10_000, 1_000, 100, 10, 1)
 # A step that holds more of the traffic than this is cut into ten.
 _LARGEST_STEP = 0.01
 _SUM_NOISE = 1e-9
+# Fewer digits are worth this share of the traffic, or this share of what is let through if less.
+_ROUNDING, _ROUNDING_SHARE = 0.0025, 0.02
 
 
 def thresholds_for(
@@ -32,14 +34,29 @@ def thresholds_for(
         is_large = np.bincount(step, share)[step] > _LARGEST_STEP + _SUM_NOISE
         starts_step[1:-1] |= (np.diff(values // unit) > 0) & is_large[1:]
     below = np.append(0, share.cumsum())
-    for wanted in shares_below:
-        starts_step[np.abs(below - wanted).round(12).argmin()] = True
-
     thresholds = _roundest(values)
+    for wanted in shares_below:
+        nearest = int(np.abs(below - wanted).round(12).argmin())
+        starts_step[nearest] = True
+        for is_beside in (below <= below[nearest], below >= below[nearest]):
+            starts_step[roundest_near(thresholds, below, nearest, is_beside)] = True
+
     for threshold in given:
         at = np.searchsorted(values, threshold)
         starts_step[at], thresholds[at] = True, threshold
     return thresholds[starts_step]
+
+
+def roundest_near(thresholds: Integers, shares: Floats, at: int, is_allowed: Mask) -> int:
+    """The place of the allowed threshold with the fewest digits that does much the same as `at`.
+
+    `shares` are of the traffic, on one side of each threshold.
+    """
+    distance = np.abs(shares - shares[at])
+    slack = min(_ROUNDING, _ROUNDING_SHARE * min(shares[at], 1 - shares[at]))
+    near = np.append(at, np.flatnonzero(is_allowed & (distance <= slack)))
+    digits = (thresholds[near, None] % _UNITS > 0).sum(1)
+    return int(near[np.lexsort((distance[near], digits))[0]])
 
 
 def _roundest(values: Integers) -> Integers:

@@ -15,7 +15,6 @@ from calibreport.options.parsers import as_pairs
 
 # A settings file has these for its audits. They would mean nothing to a comparison.
 AUDIT_ONLY = (
-    "target_error",
     "error_cost",
     "review_cost",
     "cost_unit",

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from calibreport.options.matchup import Side
 from calibreport.options.parameters import flag
 
 # Suggested flags take the place of all of these.
@@ -26,12 +27,29 @@ def suggestion_lines(suggestions: Sequence[str]) -> list[str]:
     return [_REST + flags for flags in suggestions]
 
 
+def is_suggestion(line: str) -> bool:
+    return line.startswith(_REST)
+
+
 def with_whole_commands(message: str, argv: Sequence[str]) -> str:
-    """Put the user's own command, without the flags that are replaced, before each suggestion."""
+    """Put the user's own command, without the flags that are replaced, before each suggestion.
+
+    A suggestion for one side of a comparison replaces only that side's own options.
+    """
+    side = next((flag(one) for one in Side if f"\n{_REST}{flag(one)} " in message), None)
     replaced = {flag(name) for name in ROLE_OPTIONS}
-    kept = [
-        word
-        for before, word in zip(["", *argv], argv, strict=False)
-        if before not in replaced and word.partition("=")[0] not in replaced
-    ]
+
+    def is_replaced(name: str, value: str) -> bool:
+        if side is None:
+            return name in replaced
+        return name == side and flag(value.removeprefix("--").partition("=")[0]) in replaced
+
+    kept, words = [], list(argv)
+    while words:
+        word = words.pop(0)
+        name, is_joined, value = word.partition("=")
+        if not is_replaced(name, value if is_joined else "".join(words[:1])):
+            kept.append(word)
+        elif not is_joined:
+            del words[:1]
     return message.replace(f"\n{_REST}", f"\n  {shlex.join(['calibreport', *kept])} ")

@@ -50,10 +50,15 @@ class _Made:
     index: "Future[Index]"
 
 
-def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
-    """Execute the notebook and file its report. Given a `tally`, the notebook reads no log."""
+def run_audit(
+    parameters: Parameters, tally: "Tally | None" = None, index_lang: str | None = None
+) -> Run:
+    """Execute the notebook and file its report. Given a `tally`, the notebook reads no log.
+
+    `index_lang` is the language of the settings file, if it has one.
+    """
     parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
-    made = _make(Path(parameters.notebook or NOTEBOOK), parameters, tally, {})
+    made = _make(Path(parameters.notebook or NOTEBOOK), parameters, tally, {}, index_lang)
     from calibreport.archive.recording import record_files
     from calibreport.archive.writing import file_name
     from calibreport.pipeline.own_notebook import options_used
@@ -68,7 +73,9 @@ def run_audit(parameters: Parameters, tally: "Tally | None" = None) -> Run:
     return Run(_file(made, parameters, stem, names, records), audit, record["terminal"])
 
 
-def run_comparison(matchup: Matchup, counts: "Counts | None" = None) -> Run:
+def run_comparison(
+    matchup: Matchup, counts: "Counts | None" = None, index_lang: str | None = None
+) -> Run:
     """As `run_audit`. The `audit` of the result is the comparison's JSON."""
     matchup = matchup.anchored(Path.cwd())
     parameters = matchup.shared
@@ -76,20 +83,26 @@ def run_comparison(matchup: Matchup, counts: "Counts | None" = None) -> Run:
     if parameters.template and not Path(parameters.template).is_dir():
         parameters = replace(parameters, template=None)
     sides = {side.value: dict(own) for side, own in matchup.own.items()}
-    made = _make(COMPARISON_NOTEBOOK, parameters, counts, sides)
+    made = _make(COMPARISON_NOTEBOOK, parameters, counts, sides, index_lang)
     from calibreport.archive.comparisons import comparison_files
+    from calibreport.archive.reruns import standing_of_new_comparison
     from calibreport.archive.writing import file_name
 
     record = made.record
     results = orjson.loads(record["json"])
     stem = f"{file_name(record['answer']['name'])}_{record['answer']['period']}_comparison"
     names = _document_names(made, COMPARISON_NOTEBOOK, stem)
-    records = comparison_files({**record, "comparison": results}, matchup.chosen(), names)
+    standing = standing_of_new_comparison(matchup.chosen(), results)
+    records = comparison_files({**record, "comparison": results}, matchup.chosen(), names, standing)
     return Run(_file(made, parameters, stem, names, records), results, record["terminal"])
 
 
 def _make(
-    path: Path, parameters: Parameters, counts: "Tally | Counts | None", sides: dict[str, Any]
+    path: Path,
+    parameters: Parameters,
+    counts: "Tally | Counts | None",
+    sides: dict[str, Any],
+    index_lang: str | None,
 ) -> _Made:
     reports = Path(parameters.out)
     if reports.is_file():
@@ -116,7 +129,7 @@ def _make(
         page = Page(None if sides else parameters.template)
         background.submit(compile_for_kernel, scratch)
         printer = background.submit(_printer, parameters)
-        index = background.submit(Index, parameters.lang)
+        index = background.submit(Index, index_lang, parameters.lang)
         further = sides | {"saved_tally": None}
         if counts:
             counts.save(scratch / "tally")

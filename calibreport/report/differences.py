@@ -1,6 +1,7 @@
 """Options, and how a re-run's differ from its original's, in words for someone who sets none."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from calibreport.errors import shortened
@@ -23,6 +24,15 @@ class Difference(NamedTuple):
     name: str
     then: str | None
     now: str | None
+
+
+@dataclass(frozen=True)
+class Rerun:
+    created: str  # The day of the original run.
+    differences: list[Difference]
+    changes: list[str]  # The same, as sentences.
+    inputs_changed: bool
+    is_what_if: bool
 
 
 def differences(

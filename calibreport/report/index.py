@@ -1,17 +1,20 @@
 """The index of a reports folder, and its export as a site."""
 
 import sys
+from collections import Counter
+from functools import cache, partial
 from pathlib import Path
 
+from jinja2 import Template
+
 from calibreport.archive import site
-from calibreport.archive.comparisons import stored_comparisons
 from calibreport.archive.folders import stored_audits
 from calibreport.archive.writing import explaining_write_errors, write_durably, writing_to
 from calibreport.errors import PREFIX, InputError, quoted
 from calibreport.options.parameters import OPTIONS
 from calibreport.report.rendering import environment
 from calibreport.report.site.comparisons import ComparisonEntry, comparisons_in
-from calibreport.report.site.entries import entries_in
+from calibreport.report.site.entries import Entry, entries_in
 from calibreport.report.site.navigation import comparison_bars, navigation_bars
 from calibreport.report.site.systems import System, current_answers, systems_of
 from calibreport.shareable import SMALLEST_GROUP
@@ -24,32 +27,30 @@ _OUR_MARK = '<meta name="generator" content="calibreport">'
 class Index:
     """Call its methods within `writing_to`."""
 
-    def __init__(self, lang: str) -> None:
-        self._words = Wording(lang)
-        self._jinja = environment(self._words)
-        self._template = self._jinja.get_template("index.html.j2")
+    def __init__(self, lang: str | None, likely: str = OPTIONS["lang"].default) -> None:
+        """With no `lang`, the reports decide. It gets ready for the `likely` one meanwhile."""
+        self._lang = lang
+        self._words = Wording(lang or likely)
+        self._template = cache(_template)
+        self._template("index.html.j2", self._words.lang)
 
     def write(self, reports: Path) -> Path:
         index = reports / INDEX_FILE
         _read_own_index(index)
-        self._replace(
-            index,
-            systems_of(entries_in(reports, self._words)),
-            comparisons_in(reports, self._words),
-        )
+        entries, comparisons = self._read(reports)
+        self._replace(index, systems_of(entries), comparisons)
         return index
 
     def export(self, reports: Path, destination: Path) -> Path:
         """Make the destination's copies those of the reports that there are now."""
         index = destination / INDEX_FILE
         last_index = _read_own_index(index)
-        entries = entries_in(reports, self._words)
+        entries, comparisons = self._read(reports)
         systems = systems_of(entries)
         files = [file for entry in entries for file in entry.shared_files]
-        comparisons = comparisons_in(reports, self._words)
         files += [file for entry in comparisons for file in entry.files.values()]
         copies = site.copies_in(destination, files)
-        navigation = self._jinja.get_template("navigation.html.j2")
+        navigation = partial(self._template, "navigation.html.j2")
         bars = dict(navigation_bars(systems, navigation))
         bars |= dict(comparison_bars(comparisons, navigation))
         # In this order, an export that is cut short leaves no copy that the index does not list.
@@ -58,10 +59,19 @@ class Index:
         site.write_copies(copies, bars)
         return index
 
+    def _read(self, reports: Path) -> tuple[list[Entry], list[ComparisonEntry]]:
+        """Also settles the index's language, which the entries are worded in."""
+        found = entries_in(reports, self._words), comparisons_in(reports, self._words)
+        lang = self._lang or _commonest_language(*found)
+        if lang == self._words.lang:
+            return found
+        self._words = Wording(lang)
+        return entries_in(reports, self._words), comparisons_in(reports, self._words)
+
     def _replace(
         self, index: Path, systems: list[System], comparisons: list[ComparisonEntry]
     ) -> None:
-        page = self._template.render(
+        page = self._template("index.html.j2", self._words.lang).render(
             systems=systems, current=current_answers(systems), comparisons=comparisons
         )
         draft = index.with_name(f".{INDEX_FILE}")
@@ -70,12 +80,12 @@ class Index:
 
 
 def rebuild_index(reports: Path, lang: str | None, destination: Path | None) -> Path:
-    """Also exports it, given a destination. With no language, it takes the newest audit's."""
+    """Also exports it, given a destination. With no language, the reports decide."""
     if not reports.is_dir():
         raise InputError(f"No such folder: {reports}. Name the folder that holds the reports.")
     if destination:
         site.require_separate(destination, reports)
-    index = Index(lang or _newest_language(reports))
+    index = Index(lang)
     with writing_to(reports):
         written = index.write(reports)
         if destination:
@@ -102,10 +112,16 @@ def _warn_of_first_release(reports: Path) -> None:
         )
 
 
-def _newest_language(reports: Path) -> str:
-    audits = stored_audits(reports) or stored_comparisons(reports)
-    newest = audits[0].parameters if audits else {}
-    return str(newest.get("lang", OPTIONS["lang"].default))
+def _template(name: str, lang: str) -> Template:
+    return environment(Wording(lang)).get_template(name)
+
+
+def _commonest_language(entries: list[Entry], comparisons: list[ComparisonEntry]) -> str:
+    """That of most current audits. A tie goes to that of most reports, and then to the oldest."""
+    current = Counter(entry.lang for _, entry in current_answers(systems_of(entries)))
+    every = Counter([one.lang for one in entries[::-1]] + [one.lang for one in comparisons[::-1]])
+    default = OPTIONS["lang"].default
+    return str(max(every, key=lambda lang: (current[lang], every[lang]), default=default))
 
 
 def _read_own_index(index: Path) -> str:

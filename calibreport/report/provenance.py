@@ -1,20 +1,20 @@
 """What the page may say of its own making: names and fingerprints, never a local path."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
-from calibreport.archive.reruns import standing_of_new_run
+from calibreport.archive.reruns import inputs_differ, standing_of_new_run
 from calibreport.archive.site import shareable_options
 from calibreport.errors import InputError
 from calibreport.options.parameters import OPTIONS, Parameters
 from calibreport.privacy import filters_of, thresholds_of
 from calibreport.report.differences import (
     NEVER_SHOWN,
-    Difference,
+    Rerun,
     difference_sentence,
     differences,
     option_text,
@@ -31,15 +31,6 @@ _LOGO_TYPES = {
     ".svg": "image/svg+xml",
 }
 _SHOWN_ELSEWHERE = {"log", "labels", "title", "notes", "organisation", "author", "logo"}
-
-
-@dataclass(frozen=True)
-class Rerun:
-    created: str  # The day of the original audit.
-    differences: list[Difference]
-    changes: list[str]  # The same, as sentences.
-    inputs_changed: bool
-    is_what_if: bool
 
 
 def shown_parameters(parameters: Parameters) -> dict[str, str]:
@@ -64,13 +55,11 @@ def compare_with_original(results: Results) -> Rerun | None:
     }
     words = Wording(results.parameters.lang)
     changed = differences(shareable_options(original), shown_now, names, words)
-    inputs_then = {(file["role"], file["sha256"]) for file in original.inputs}
-    inputs_now = {(file.role, file.sha256) for file in results.origin.inputs}
     return Rerun(
         original.date,
         changed,
         [difference_sentence(one, words) for one in changed],
-        inputs_changed=inputs_then != inputs_now,
+        inputs_changed=inputs_differ(original.inputs, map(asdict, results.origin.inputs)),
         is_what_if=standing_of_new_run(now, results.to_dict()) is Standing.WHAT_IF,
     )
 

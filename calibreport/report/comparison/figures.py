@@ -6,7 +6,7 @@ from calibreport.comparison.counts import Gate
 from calibreport.comparison.results import ComparisonResults, CurvePoint, Setting
 from calibreport.report.charts.canvas import FAINT, INK, Chart, round_ticks
 from calibreport.report.charts.figures import Style, draw_key_above, percent_ticks
-from calibreport.report.comparison.sentences import setting_text
+from calibreport.report.comparison.settings import right_and_wrong, setting_text
 from calibreport.wording import Wording
 
 # Orange and blue stand for over- and underconfidence, so the candidate has a colour of its own.
@@ -17,33 +17,77 @@ _TODAY: Style = _MARK | {"marker": "s", "color": INK}
 _MATCHED: Style = _MARK | {"marker": "o", "color": _CANDIDATE["color"]}
 
 
+_RIGHT, _WRONG, _UNCHECKED, _REST = "#566070", "#a3192d", "#98a1ad", "#dde1e6"
+_CAUGHT, _FALSE_ALARM = "#1c2430", "#dd8f9a"
+
+
+class Part(NamedTuple):
+    n: int
+    colour: str
+    text: str
+
+
 class Bar(NamedTuple):
     """What one setting does with as many decisions as the current side has."""
 
     title: str
     setting: str
-    right: int
+    parts: list[Part]
     wrong: int
-    unchecked: int  # They go through, and too few like them have labels.
-    reviewed: int
-    error_rate: float | None
 
 
 def bars(results: ComparisonResults, _: Wording) -> list[Bar]:
-    current, candidate, matched = results.current, results.candidate, results.candidate.matched
+    current, candidate = results.current, results.candidate
     is_same = setting_text(current, _) == setting_text(candidate, _)
     as_given = _("Candidate, with nothing else changed") if is_same else _("Candidate, as planned")
     settings: list[tuple[str, Setting]] = [(_("Today"), current), (as_given, candidate)]
-    if matched:
-        settings.append((_("Candidate, at today's error rate"), matched))
+    if candidate.same_flags:
+        settings.append((_("Candidate, flagging as many as today"), candidate.same_flags))
+    elif candidate.matched:
+        settings.append((_("Candidate, error rate no higher than today's"), candidate.matched))
     found = []
     for title, setting in settings:
-        through = round(setting.coverage * current.decisions)
-        unchecked = through if setting.error_rate is None else 0
-        wrong = round(through * (setting.error_rate or 0))
-        counts = through - wrong - unchecked, wrong, unchecked, current.decisions - through
-        found.append(Bar(title, setting_text(setting, _), *counts, setting.error_rate))
+        parts = _parts(setting, current.decisions, _)
+        wrong = sum(part.n for part in parts if part.colour in (_WRONG, _FALSE_ALARM))
+        found.append(Bar(title, setting_text(setting, _), parts, wrong))
     return found
+
+
+def _parts(setting: Setting, decisions: int, _: Wording) -> list[Part]:
+    parts = []
+    for gate, point in setting.points.items():
+        right, wrong = right_and_wrong(point, decisions)
+        n, m = _.count(right), _.count(wrong)
+        parts += {
+            Gate.THRESHOLD: [
+                Part(right, _RIGHT, _("{n} go through and are right", n=n)),
+                Part(wrong, _WRONG, _("{n} go through and are wrong", n=m)),
+            ],
+            Gate.PASS: [
+                Part(right, _RIGHT, _("rightly passed: {n}", n=n)),
+                Part(wrong, _WRONG, _("events missed: {n}", n=m)),
+            ],
+            Gate.FLAG: [
+                Part(right, _CAUGHT, _("events caught: {n}", n=n)),
+                Part(wrong, _FALSE_ALARM, _("false alarms: {n}", n=m)),
+            ],
+        }[Gate(gate)]
+    # A gate has no point where too few of its decisions have labels.
+    unknown = setting.coverage - sum(point.coverage for point in setting.points.values())
+    unchecked = round(unknown * decisions)
+    rest = decisions - unchecked - sum(part.n for part in parts)
+    n, m = _.count(unchecked), _.count(rest)
+    is_threshold = setting.threshold is not None
+    only_flags = not is_threshold and setting.pass_below is None
+    parts += [
+        Part(
+            unchecked,
+            _UNCHECKED,
+            _("{n} go through unchecked", n=n) if is_threshold else _("unchecked: {n}", n=n),
+        ),
+        Part(rest, _REST, _("not flagged: {n}", n=m) if only_flags else _("{n} go to review", n=m)),
+    ]
+    return [part for part in parts if part.n > 0]
 
 
 def error_curves(results: ComparisonResults, gate: Gate, _: Wording) -> Chart | None:
@@ -58,7 +102,7 @@ def error_curves(results: ComparisonResults, gate: Gate, _: Wording) -> Chart | 
     y_ticks = round_ticks(0, min(max(highest * 1.05, 0.001), 1), _.stated_percent)
     top = y_ticks[-1][0]
 
-    chart = Chart(2.5, top=0.55)
+    chart = Chart(2.5 if len(current.curves) == 1 else 2.0, top=0.55)
     chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
     chart.titles(*_titles(gate, _))
     key = {_("Current"): _CURRENT, _("Candidate"): _CANDIDATE}
@@ -68,7 +112,7 @@ def error_curves(results: ComparisonResults, gate: Gate, _: Wording) -> Chart | 
         chart.line([0, 1], [today.error_rate] * 2, color=FAINT, linewidth=0.8, zorder=1.8)
     for name, point, style in (
         (_("Today"), today, _TODAY),
-        (_("Same error rate"), matched, _MATCHED),
+        (_("No higher than today"), matched, _MATCHED),
     ):
         if point:
             _draw(chart, [point], style)

@@ -2,34 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import orjson
 from markupsafe import Markup
 
-from calibreport.archive.comparisons import open_comparison
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.results import ComparisonResults, System
-from calibreport.options.matchup import Matchup, Side
+from calibreport.options.matchup import Side
 from calibreport.options.naming import UNNAMED
-from calibreport.options.parameters import OPTIONS
 from calibreport.report import provenance
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.report.charts.figures import reliability_diagram
 from calibreport.report.comparison.figures import bars, error_curves
 from calibreport.report.comparison.labels import side_label
+from calibreport.report.comparison.reruns import rerun_of
 from calibreport.report.comparison.sentences import Sentences, worse_group
 from calibreport.report.comparison.terminal import comparison_summary
-from calibreport.report.differences import difference_sentence, differences, in_readers_words
+from calibreport.report.differences import in_readers_words
 from calibreport.report.handover import PageData, RunRecord
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
 from calibreport.report.sections import Section, hand_over, script_hash
 from calibreport.shareable import filters_text, shareable_filters, shareable_name
 from calibreport.version import __version__
-from calibreport.wording import WITHHELD, Wording
-
-_NAMING_GROUPS = {"where", "threshold_for"}
+from calibreport.wording import Wording
 
 
 class ComparisonSections:
@@ -46,9 +42,12 @@ class ComparisonSections:
         self.title = self._options.title or (_("Comparison") if results.name == UNNAMED else named)
         self._sentences = Sentences.of(results, _)
         self._systems: dict[Side, System] = {side: results[side] for side in Side}
+        self._rerun = rerun_of(results.matchup, results.to_dict(), _)
         self._jinja = environment(_, self._options.template)
         self._jinja.globals |= {
             "title": self.title,
+            "rerun": self._rerun,
+            "has_cut_offs": results.current.threshold is None,
             "sentences": self._sentences,
             "labels": [side_label(side, self._systems[side].name, _) for side in Side],
             "worse_groups": [(one, worse_group(one, _)) for one in results.candidate.worse_groups],
@@ -60,7 +59,6 @@ class ComparisonSections:
 
     def masthead(self) -> Section:
         options, results = self._options, self._results
-        original = open_comparison(Path(options.rerun_of)) if options.rerun_of else None
         return self._section(
             "masthead",
             logo=provenance.logo_address(options.logo),
@@ -69,8 +67,6 @@ class ComparisonSections:
             notes=options.notes,
             period=results.period,
             date=results.today,
-            original_date=original and original.date,
-            changes=self._changes(Matchup.of(original.parameters)) if original else [],
         )
 
     def summary(self) -> Section:
@@ -82,6 +78,7 @@ class ComparisonSections:
             "summary",
             choice=results.choice,
             bars=rows,
+            gates=len(current.curves),
             decisions=current.decisions,
             is_estimated=not results.paired
             or current.labelled < current.decisions
@@ -127,10 +124,16 @@ class ComparisonSections:
 
     def page_data(self) -> PageData:
         _ = self._words
+        title, sentences = self.title, self._sentences
+        subject = [f"{sentences.answer}.", sentences.target, sentences.lead]
+        if self._rerun and self._rerun.is_what_if:
+            title += " · " + _("what-if")
+            what_if = _("It is a what-if: nothing changed in production.")
+            subject = [what_if, *self._rerun.changes, *subject]
         return PageData(
             audit={},
-            title=self.title,
-            subject=f"{self._sentences.answer}. {self._sentences.lead}",
+            title=title,
+            subject=" ".join(filter(None, subject)),
             author=self._options.author or self._options.organisation or "",
             lang=_.tag,
             contents=_("Contents"),
@@ -138,22 +141,6 @@ class ComparisonSections:
             script_hash=script_hash(""),
             signoff=self._render("sections/signoff.html.j2"),
         )
-
-    def _changes(self, original: Matchup) -> list[str]:
-        """What a re-run changed. A change of one side only is given with that side."""
-        _, found = self._words, {}
-        for side in Side:
-            then, now = (one.parameters(side).chosen() for one in (original, self._results.matchup))
-            names = [name for name in OPTIONS if then.get(name) != now.get(name)]
-            names = [name for name in names if name != "name"]  # The heading shows it.
-            # Nothing here shows that the groups which these name were large enough to quote.
-            then, now = (
-                one | dict.fromkeys(one.keys() & _NAMING_GROUPS, WITHHELD) for one in (then, now)
-            )
-            found[side] = [difference_sentence(one, _) for one in differences(then, now, names, _)]
-        shared = [text for text in found[Side.CURRENT] if text in found[Side.CANDIDATE]]
-        own = [(side, text) for side in Side for text in found[side] if text not in shared]
-        return [*shared, *(side_label(side, text, _) for side, text in own)]
 
     def _sources(self, side: Side) -> dict[str, object]:
         system, options = self._systems[side], self._results.matchup.parameters(side)

@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from typing import Self
 
-from calibreport.analysis.budget import WARNING_GAP
 from calibreport.comparison.cases import Pairing
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.groups import Harm, WorseGroup
-from calibreport.comparison.results import ComparisonResults, Reason, Setting
-from calibreport.grades import Choice
+from calibreport.comparison.results import ComparisonResults, Reason
 from calibreport.options.matchup import Side
 from calibreport.report.comparison.labels import choice_label
+from calibreport.report.comparison.settings import (
+    candidate_at_cut_offs,
+    cut_offs_text,
+    right_and_wrong,
+    setting_text,
+    target_text,
+    unchanged,
+)
 from calibreport.wording import Wording
 
 # A smaller gain, or a narrower range, is given to a tenth of a point.
@@ -25,6 +31,7 @@ class Sentences:
     answer: str
     lead: str
     gain: str
+    target: str
     unchanged: str  # What a switch would do if the threshold stayed.
     groups: str
     example: str
@@ -42,27 +49,12 @@ class Sentences:
             answer=choice_label(results.choice, _, is_withheld=results.coverage_gain is None),
             lead=_lead(results, _),
             gain=_gain(results, _),
-            unchanged=_unchanged(results, _),
+            target=target_text(results, _),
+            unchanged=unchanged(results, _),
             groups=_groups(results, _),
             example=example,
             basis=_basis(results, _),
         )
-
-
-def setting_text(setting: Setting, _: Wording) -> str:
-    if setting.threshold is not None:
-        text = _("threshold {value}", value=_.threshold(setting.threshold))
-        if setting.has_group_thresholds:
-            return _("{setting} (some groups have their own)", setting=text)
-        return text
-    low, high = _.threshold(setting.pass_below), _.threshold(setting.flag_above)
-    if setting.flag_above is None:
-        return _("cut-off {low} for passing", low=low)
-    if setting.pass_below is None:
-        return _("cut-off {high} for flagging", high=high)
-    if low == high:
-        return _("cut-off {value}", value=low)
-    return _("cut-offs {low} and {high}", low=low, high=high)
 
 
 def worse_group(group: WorseGroup, _: Wording) -> str:
@@ -84,10 +76,16 @@ def worse_group(group: WorseGroup, _: Wording) -> str:
 
 
 def _lead(results: ComparisonResults, _: Wording) -> str:
-    current, matched, reason = results.current, results.candidate.matched, results.candidate.reason
+    current, matched, reason = results.current, results.candidate.offered, results.candidate.reason
     if results.coverage_gain is None:
         return _why_withheld(results, _)
-    if matched is None:
+    if current.threshold is None:
+        found = _("No cut-off was found at which the candidate errs as seldom as today.")
+        if matched:
+            found = candidate_at_cut_offs(matched, current.decisions, _)
+        today = _("Today {effect}.", effect=cut_offs_text(current, current.decisions, _))
+        figures = f"{found} {today}"
+    elif matched is None:
         figures = _(
             "No threshold was found at which the candidate is wrong as seldom as today's {rate}.",
             rate=_.fine_percent(current.error_rate),
@@ -102,18 +100,11 @@ def _lead(results: ComparisonResults, _: Wording) -> str:
             today=_.percent(current.coverage),
             today_rate=_.fine_percent(current.error_rate),
         )
-    if matched and len(matched.points) == len(current.points) > 1:
-        figures += " " + _(
-            "Of the passed cases {events} are events, against {today_events}; of the flagged "
-            "cases {alarms} are false alarms, against {today_alarms}.",
-            events=_.fine_percent(matched.points[Gate.PASS].error_rate),
-            today_events=_.fine_percent(current.points[Gate.PASS].error_rate),
-            alarms=_.percent(matched.points[Gate.FLAG].error_rate),
-            today_alarms=_.percent(current.points[Gate.FLAG].error_rate),
-        )
     fewer_errors = _("For as much as goes through today, it makes clearly fewer errors.")
-    if len(current.points) > 1:
+    if len(current.curves) > 1:
         fewer_errors = _("It makes fewer errors of one kind, and no more of the other.")
+    elif current.threshold is None:
+        fewer_errors = _("For as many cases as today, it makes clearly fewer errors.")
     why = {
         Reason.FEWER_ERRORS: fewer_errors,
         Reason.WITHIN_CHANCE: _("Chance could explain the difference."),
@@ -125,6 +116,11 @@ def _lead(results: ComparisonResults, _: Wording) -> str:
 
 
 def _why_withheld(results: ComparisonResults, _: Wording) -> str:
+    if results.current.threshold is None and results.candidate.reason is Reason.NOTHING_THROUGH:
+        return _(
+            "No case is passed or flagged today, with {setting}, so there is nothing to match.",
+            setting=setting_text(results.current, _),
+        )
     return {
         Reason.NOTHING_THROUGH: _(
             "Nothing goes through today, with {setting}, so there is no error rate to match. "
@@ -157,40 +153,38 @@ def _gain(results: ComparisonResults, _: Wording) -> str:
         n = _.decimal(abs(share) * 100, digits)
         return _("{n} more", n=n) if share >= 0 else _("{n} fewer", n=n)
 
-    return _(
-        "Of every 100 decisions, {change} would skip review at today's error rate. The likely "
-        "range is from {low} to {high}.",
-        change=change(gain),
-        low=change(bounds[0]),
-        high=change(bounds[1]),
+    likely = _(
+        "The likely range is from {low} to {high}.", low=change(bounds[0]), high=change(bounds[1])
     )
-
-
-def _unchanged(results: ComparisonResults, _: Wording) -> str:
-    candidate, matched = results.candidate, results.candidate.matched
-    setting = setting_text(candidate, _)
-    if matched and setting_text(matched, _) == setting:
-        return ""
-    if not candidate.approved_total:
-        text = _("With {setting}, the candidate would let nothing through.", setting=setting)
-    elif candidate.error_rate is None:
+    gates, candidate = list(results.current.curves), results.candidate
+    if gates == [Gate.THRESHOLD]:
         text = _(
-            "With {setting}, the candidate would let {share} through.",
-            setting=setting,
-            share=_.percent(candidate.coverage),
+            "Of every 100 decisions, {change} would skip review, at an error rate no higher than "
+            "today's.",
+            change=change(gain),
+        )
+    elif gates == [Gate.FLAG]:
+        text = _(
+            "Of every 100 cases, {change} could be flagged, with a share of false alarms no higher "
+            "than today's.",
+            change=change(gain),
         )
     else:
         text = _(
-            "With {setting}, the candidate would let {share} through, and {rate} of those would "
-            "be wrong.",
-            setting=setting,
-            share=_.percent(candidate.coverage),
-            rate=_.percent(candidate.error_rate, candidate.error_interval),
+            "Of every 100 cases, {change} would skip review, with shares of errors no higher than "
+            "today's.",
+            change=change(gain),
         )
-    is_far = matched and abs(matched.coverage - candidate.coverage) >= WARNING_GAP
-    if is_far and results.choice is Choice.CANDIDATE:
-        return _("Change the threshold when you switch.") + " " + text
-    return text
+    if candidate.same_flags and candidate.matched:
+        point = candidate.matched.points[Gate.FLAG]
+        caught, alarms = map(_.count, right_and_wrong(point, results.current.decisions))
+        likely += " " + _(
+            "That takes {setting} (events caught: {caught}; false alarms: {alarms}).",
+            setting=setting_text(candidate.matched, _),
+            caught=caught,
+            alarms=alarms,
+        )
+    return f"{text} {likely}"
 
 
 def _groups(results: ComparisonResults, _: Wording) -> str:
@@ -208,17 +202,24 @@ def _groups(results: ComparisonResults, _: Wording) -> str:
 def _basis(results: ComparisonResults, _: Wording) -> list[str]:
     current, candidate = results.current, results.candidate
     if results.paired:
-        lines = [
-            _("Both sides are judged on the same cases, paired by id.")
-            if candidate.pairing is Pairing.BY_ID
-            else _("Both sides are judged on the same cases, row by row.")
-        ]
+        how = {
+            Pairing.BY_ID: _("Both sides are judged on the same cases, paired by id."),
+            Pairing.BY_ID_ALONE: _(
+                "The decisions are paired by id. Nothing else shows that the cases are the same."
+            ),
+            Pairing.BY_ROW: _("Both sides are judged on the same cases, row by row."),
+        }
+        lines = [how[candidate.pairing]]
     else:
         why = {
             Pairing.NO_ID: _("The decisions are not paired, because a side has no id."),
             Pairing.FEW_SHARED: _("The decisions are not paired, because few ids are shared."),
             Pairing.OTHER_CASES: _(
                 "The decisions are not paired, because the same ids have different outcomes."
+            ),
+            Pairing.REUSED_IDS: _(
+                "The decisions are not paired, because the same ids seem to be different cases: "
+                "their times or other columns differ, and their results do not go together."
             ),
         }[candidate.pairing]
         lines = [why, _("The comparison is fair only if both sides met equally hard cases.")]

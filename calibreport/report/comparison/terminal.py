@@ -17,6 +17,7 @@ def comparison_summary(results: ComparisonResults) -> str:
     lines = [
         " · ".join(side_label(side, results[side].name, _) for side in Side),
         f"{_('Should we switch?')} {sentences.answer}.",
+        sentences.target,
         sentences.lead,
         sentences.gain,
         sentences.unchanged,

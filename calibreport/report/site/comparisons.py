@@ -5,10 +5,12 @@ from pathlib import Path
 
 from calibreport.archive import site
 from calibreport.archive.comparisons import StoredComparison, stored_comparisons
-from calibreport.archive.folders import DAMAGE
-from calibreport.options.matchup import Side
-from calibreport.options.parameters import Document
+from calibreport.archive.folders import DAMAGE, Standing
+from calibreport.archive.reruns import audit_behind, has_other_log, standing_of
+from calibreport.options.matchup import Matchup, Side
+from calibreport.options.parameters import OPTIONS, Document
 from calibreport.report.comparison.labels import choice_label, side_label
+from calibreport.report.comparison.reruns import changes
 from calibreport.wording import Wording
 
 
@@ -19,7 +21,9 @@ class ComparisonEntry:
     created_text: str
     sides: list[str]
     answer_text: str
-    is_rerun: bool
+    lang: str
+    standing: Standing
+    changes: list[str]  # For a what-if.
     files: dict[Document, Path]
 
     @property
@@ -39,12 +43,20 @@ def comparisons_in(reports: Path, words: Wording) -> list[ComparisonEntry]:
 
 
 def _entry(stored: StoredComparison, _: Wording) -> ComparisonEntry:
+    standing = standing_of(stored)
+    original = audit_behind(stored) if standing is Standing.WHAT_IF else None
+    changed = []
+    if original:
+        changed = changes(Matchup.of(original.parameters), Matchup.of(stored.parameters), _)
+        changed += [_("The log is not the same.")] if has_other_log(original, stored) else []
     return ComparisonEntry(
         name=stored.name,
         period_text="" if stored.period == "undated" else _.period(stored.period),
         created_text=_.day(stored.date),
         sides=[side_label(side, stored.side_names[side], _) for side in Side],
         answer_text=choice_label(stored.choice, _, is_withheld=stored.is_withheld),
-        is_rerun="rerun_of" in stored.parameters,
+        lang=str(stored.parameters.get("lang", OPTIONS["lang"].default)),
+        standing=standing,
+        changes=changed,
         files=site.shared_files(stored),
     )
