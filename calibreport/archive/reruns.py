@@ -32,7 +32,10 @@ _WHAT_IF_OPTIONS = [
     for name, option in OPTIONS.items()
     if option.group in _WHAT_IF_GROUPS and not option.is_limit
 ]
-_OPENERS: dict[type, Callable[[Path], Any]] = {StoredAudit: open_folder, StoredComparison: open_comparison}
+_OPENERS: dict[type, Callable[[Path], Any]] = {
+    StoredAudit: open_folder,
+    StoredComparison: open_comparison,
+}
 _NAMING_OPTIONS = ("name", "log", "query", "month", "out")
 # Rejected rows are counted only within the extract, so a month may lose this share unexplained.
 _UNCOUNTED_LOSS = OPTIONS["max_rejected"].default
