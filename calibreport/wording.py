@@ -210,10 +210,10 @@ class Wording:
                 "It is too early to say, but one fault is already clear."
             ),
             Reply.NEEDS_ATTENTION: _("Only partly. It needs attention."),
-            Reply.NOT_EVERYWHERE: _("Not everywhere; only on average."),
-            Reply.NOT_WHERE_APPROVED: _("Not for decisions that skip review; only on average."),
+            Reply.NOT_EVERYWHERE: _("Not everywhere."),
+            Reply.NOT_WHERE_APPROVED: _("Not for the decisions that skip review."),
             Reply.MISJUDGES_SMALL_RISKS: _("Only partly. It misjudges small risks."),
-            Reply.NO_RANKING: _("Only on average. It does not tell cases apart."),
+            Reply.NO_RANKING: _("Only partly. It does not tell cases apart."),
             Reply.LESS_RELIABLE: _("Only partly. It has become less reliable."),
             Reply.ONLY_AVERAGE_KNOWN: _("On average. For the rest, see the report."),
         }[reply]
@@ -278,8 +278,13 @@ class Wording:
         if value is WITHHELD:
             return _("one value of {column}", column=column)
         if isinstance(value, Range):
-            return f"{column} {self.segment_value(value)}"
-        return f"{column} = {self.segment_value(value)}"
+            return _("{column} {range}", column=column, range=self.segment_value(value))
+        return f"{column} {self.quoted_value(value)}"
+
+    def quoted_value(self, value: str) -> str:
+        _ = self
+        text = self.segment_value(value)
+        return _("“{value}”", value=text) if value else text
 
     def segment_value(self, value: str) -> str:
         _ = self

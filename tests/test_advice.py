@@ -211,5 +211,5 @@ def test_a_group_that_cannot_be_meant_is_refused_and_an_absent_one_is_told_of():
     assert asks(question(SMALL, threshold_for=["queue=a:0.9", "queue=a:0.8"]), "one threshold")
     result = audit(SMALL, threshold=0.85, threshold_for=["queue=gone:0.9", "queue=secret:0.9"])
     assert "group_not_in_log" in codes(result, "warning")
-    assert "queue = gone" in terminal_summary(result)
+    assert "queue “gone”" in terminal_summary(result)
     assert not re.search("gone|secret", shared_text(result))

@@ -67,11 +67,11 @@ def test_shared_files_give_the_value_only_once_its_column_is_named(pair):
         assert "one value of channel and text" in text
     assert "--by channel" in shared[1]
     assert "email" not in " ".join([*shared, json.dumps(report.page_data())])
-    assert "channel = email and text_len 1500 or more" in terminal_summary(result)
+    assert "channel “email” and text_len 1500 or more" in terminal_summary(result)
     assert "--by channel" in terminal_summary(result)
 
     result = audit(pair, by="channel")
-    assert "channel = email and text_len 1500" in visible_text(Report(result).causes().html)
+    assert "channel “email” and text_len 1500" in visible_text(Report(result).causes().html)
     assert "segment_miscalibrated" not in codes(result)
 
 

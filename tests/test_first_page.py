@@ -62,8 +62,7 @@ def page_of(case):
 @pytest.mark.parametrize("case", CASES)
 def test_it_has_at_most_300_words_and_three_actions_on_one_sheet(case):
     _, page = page_of(case)
-    # The space in the Spanish "88 %" does not make it two words.
-    assert len(visible_text(page.replace("\xa0", "")).split()) <= 297
+    assert len(visible_text(page).split()) <= 297
     assert page.count('class="number"') <= 3
     document = (
         f'<meta charset="utf-8"><body class="calibreport-page"><main class="calibreport">{page}'
@@ -84,7 +83,7 @@ def test_the_demo_shows_the_threshold_the_band_the_advice_and_the_change(demo):
     assert len(first.split()) <= 300
     assert "What it says, and what happens" in demo.pdf_pages[1][:40]
     for part in (
-        "Skips review, from 0.85",
+        "Skips review, from 0.85 (85%)",
         f"{routing['approved_total']:,} go through",
         f"{routing['reviewed_total']:,} reviewed",
         f"{advice['approved_total']:,} go through",
@@ -94,14 +93,25 @@ def test_the_demo_shows_the_threshold_the_band_the_advice_and_the_change(demo):
     ):
         assert part in first
     assert demo.html.count(">the rest</text>") == 1
-    assert first.count("only just pass") == 2  # The answer, and the mark in the diagram.
+    assert len(re.findall(r"says\s+88%", first)) == 2  # The answer, and the mark in the diagram.
+    assert "This average hides the fault." in first
+    assert "Review every decision" not in demo.html  # The advice is the only routing.
 
 
-def test_the_diagram_leaves_out_only_thin_tails_and_counts_them():
+def test_the_diagram_leaves_out_only_thin_tails():
     page = Report(audit(*groups((0.15, 1, 4), (0.75, 375, 125), (0.95, 950, 50)))).summary().html
     labels = re.findall(r"<text[^>]*>([^<]*)</text>", page)
-    assert {"70%", "100%", "500", "1,000", "Stated confidence (5 off this scale)"} <= set(labels)
+    assert {"70%", "100%", "500", "1,000", "Stated confidence"} <= set(labels)
     assert "20%" not in labels
+
+
+def test_a_healthy_page_splits_the_bar_at_the_threshold_and_warns_of_nothing():
+    log = groups((0.65, 1, 2), (0.75, 375, 125), (0.92, 276, 24), (0.96, 672, 28))
+    page = Report(audit(*log, threshold=0.93)).summary().html
+    labels = set(re.findall(r"<text[^>]*>([^<]*)</text>", page))
+    assert {"300", "700", "good"} <= labels
+    assert not {"1,000", "Overconfident", "Underconfident"} & labels
+    assert "promises" not in page
 
 
 def test_a_forecasts_tiles_describe_the_event():

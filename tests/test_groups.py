@@ -161,7 +161,7 @@ def test_adjacent_ranges_carry_a_change_as_one():
 def test_a_mix_that_moved_blames_no_group():
     result = december(month("2026-11", 0.1, hard=0.1), month("2026-12", 0.6, hard=0.1))
     assert (result.group_change.explanation, result.group_change.is_worse) == ("mix", False)
-    assert "mix that moved: queue = refunds went from 10% to 60%" in visible_text(
+    assert "mix that moved: queue “refunds” went from 10% to 60%" in visible_text(
         Report(result).changes().html
     )
 

@@ -275,7 +275,7 @@ def test_summary_md_gives_the_filters_and_what_a_rerun_is(november):
     assert "This repeats the audit of" in summary()
     assert "what-if" not in summary()
     what_if = summary(where="queue=billing")
-    assert "\n\nOnly these decisions: queue = billing.\n\nThis repeats" in what_if
+    assert "\n\nOnly these decisions: queue “billing”.\n\nThis repeats" in what_if
     assert "It is a what-if" in what_if
     assert "filter is queue=billing (it was unset).\n\n" in what_if
 

@@ -126,7 +126,7 @@ def test_a_report_folder_of_0_1_0_opens_whole():
         assert f'href="{name}"' in index
         copy = re.sub(rb"(?s)\s*<nav.*?</nav>", b"", Path("site", name).read_bytes())
         assert copy == Path("reports", name).read_bytes()
-    assert "November 2026 Not everywhere; only on average." in visible_text(index)
+    assert "November 2026 Not everywhere." in visible_text(index)
     assert recalibrate(0.9, "reports/kept/recalibration.json") == pytest.approx(0.86, abs=0.02)
 
 

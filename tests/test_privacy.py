@@ -100,7 +100,7 @@ def test_exactly_the_large_groups_of_named_columns_are_quoted(agents, never_pred
 @pytest.mark.parametrize(("decisions", "is_named"), [(3, False), (9, False), (10, True)])
 def test_an_agent_whose_few_decisions_were_all_wrong(decisions, is_named):
     result = audit(canary_log([(decisions, decisions, True)]), by="agent", threshold=0.85)
-    name = f"agent = canary-agent0-of-{decisions}"
+    name = f"agent “canary-agent0-of-{decisions}”"
     report = Report(result)
     assert (f"For {name}" if is_named else "For one value of agent") in report.markdown()
     segments = report.segments().html

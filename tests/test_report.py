@@ -67,7 +67,7 @@ def test_the_first_pdf_page_answers_the_four_questions(demo):
     for part in (
         "synthetic",
         "Can we trust",
-        "only just pass",
+        "Just above the threshold",
         "let through?",
         "What changed",
         "Raise the threshold",

@@ -24,7 +24,7 @@ def test_opposite_errors_cancel_in_the_total_but_not_on_the_first_page():
     confidence, correct = groups((0.8, 1_400, 600), (0.8, 1_800, 200))
     result = audit(confidence, correct, by={"country": np.repeat(["ES", "PT"], 2_000)})
     assert (result.ece, [one.flagged for one in result.segments]) == (0, [True, True])
-    assert "overconfident for country = ES and underconfident for country = PT" in visible_text(
+    assert "overconfident for country “ES” and underconfident for country “PT”" in visible_text(
         Report(result).summary().html
     )
 

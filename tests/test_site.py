@@ -114,9 +114,9 @@ def test_a_what_if_names_only_the_large_groups_that_it_gives_a_threshold():
 @pytest.mark.parametrize(
     ("findings", "tone", "text"),
     [
-        (None, "needs_attention", "Not everywhere; only on average. 1 warning"),
+        (None, "needs_attention", "Not everywhere. 1 warning"),
         ([], "well_calibrated", "Yes."),
-        (["at_threshold", "approved_errors"], "misleading", "only on average. 1 critical"),
+        (["at_threshold", "approved_errors"], "misleading", "skip review. 1 critical"),
         (["honesty_changed"], "misleading", "It has become less reliable."),
         ("lost", "inconclusive", "For the rest, see the report."),
     ],

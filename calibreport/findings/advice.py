@@ -1,11 +1,14 @@
 """The one recommendation in words. Every finding that calls for another threshold uses these."""
 
+from dataclasses import replace
+
 from calibreport.analysis.advice import Advice, Goal
 from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.honesty.remedy import Corrected
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
 from calibreport.findings.events import give_cut_offs, move_cut_offs, of_all_events
+from calibreport.findings.group_changes import find_the_change, group_name
 from calibreport.findings.rule import Observation, rule, supposition
 from calibreport.grades import Severity
 from calibreport.options.group_thresholds import GroupThreshold
@@ -108,9 +111,21 @@ def about_groups(column: str, name: str, results: Results, _: Wording) -> Action
         return correct_groups(name, _)
     if results.advice and any(group.column == column for group in results.advice.threshold_for):
         return follow_advice(results, _)
+    if results.advice:
+        return _look_into(name, results, _)
     text = _("Have people review these decisions until that is fixed.")
     headline = _("Review every decision for {group}.", group=name)
     return Action("review_groups", text, headline=headline)
+
+
+def _look_into(name: str, results: Results, _: Wording) -> Action:
+    """The advice alone says what is reviewed, so a group that it does not set apart is studied."""
+    action = Action("study_group", _("Find out why {group} does worse.", group=name))
+    change = results.group_change
+    if change and change.is_worse and name == group_name(change.groups[0], _):
+        action = find_the_change(results, _)
+    caveat = _("The advice is for the total, so this group may stay worse.")
+    return replace(action, text=f"{action.text} {caveat}", headline=action.text, support=caveat)
 
 
 def after_correction(results: Results, _: Wording) -> str:

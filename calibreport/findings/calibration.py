@@ -16,6 +16,7 @@ from calibreport.wording import Wording
 # The system is said to err one way if that way makes up more than this share of the ECE.
 _ONE_SIDED = 0.75
 APPLY_CORRECTION = "apply_correction"
+USE_MEASURED_FIGURE = "use_measured_figure"
 
 
 @rule(rank=30)
@@ -68,9 +69,9 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
         return None
     worst = max(candidates, key=lambda bucket: bucket.part_of_ece)
     share_of_all = worst.share * (1 - results.unknown_share)
-    size = _("Such decisions are {share} of all.", share=_.percent(share_of_all))
+    size = _("That goes for {share} of decisions.", share=_.percent(share_of_all))
     if results.is_forecast:
-        size = _("Such forecasts are {share} of all.", share=_.percent(share_of_all))
+        size = _("That goes for {share} of forecasts.", share=_.percent(share_of_all))
     sentences = [bucket_sentence(worst, results, _), size]
     if not worst.is_overconfident(results.is_event) and not results.is_forecast:
         sentences.append(_("Erring this way is safe, but causes extra reviews."))
@@ -133,8 +134,8 @@ def correct_confidence(results: Results, _: Wording) -> Action:
         text = _("Engineering can apply the correction in recalibration.json.")
         if not results.is_forecast:
             text += " " + after_correction(results, _)
-        headline = _("Have engineering apply the correction that comes with this report.")
-        support = _("It turns each stated figure into one that fits the outcomes.")
+        headline = _("Have engineering apply the correction in recalibration.json.")
+        support = _("That file, in this report's folder, makes each stated figure fit the outcomes.")
         if results.parameters.is_routing_given and results.remedy.after:
             # A second threshold beside the advised one would read as a contradiction.
             support = _("It needs settings of its own, which follow later.")
@@ -145,4 +146,4 @@ def correct_confidence(results: Results, _: Wording) -> Action:
         "Do not take the stated figure at face value there; go by the measured one in this report."
     )
     headline = _("Where it is off, go by what was measured, not by what it states.")
-    return Action("use_measured_figure", text, headline=headline)
+    return Action(USE_MEASURED_FIGURE, text, headline=headline)

@@ -132,5 +132,5 @@ def _condition(condition: Condition, _: Wording) -> str:
         return _.segment(column, first)
     if first is WITHHELD or len(condition.values) > _VALUES_LISTED:
         return _("{n} values of {column}", n=_.count(len(condition.values)), column=column)
-    listed = ", ".join([_.segment(column, first), *map(_.segment_value, others[:-1])])
-    return _("{first} or {last}", first=listed, last=_.segment_value(others[-1]))
+    listed = ", ".join([_.segment(column, first), *map(_.quoted_value, others[:-1])])
+    return _("{first} or {last}", first=listed, last=_.quoted_value(others[-1]))

@@ -75,6 +75,8 @@ def most_events_passed(results: Results, _: Wording) -> Observation | None:
         events=of_all_events(routing, _),
     )
     advice = _("If that is too many, lower the cut-off under which cases are passed.")
+    if results.advice:  # It alone says where the cut-offs go.
+        advice = _("If that is too many, audit again with a stricter target or other costs.")
     return Observation(Severity.INFO, text, Action("pass_fewer", advice))
 
 

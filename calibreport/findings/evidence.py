@@ -71,13 +71,15 @@ def inconclusive(results: Results, _: Wording) -> Observation | None:
     if not results.rows.labelled or has_unknown_traffic(results) or not results.labels_needed:
         return None
     text = _.ngettext(
-        "{n} checked decision is too few for a verdict.",
-        "{n} checked decisions are too few for a verdict.",
+        "{n} known outcome is too few for a verdict.",
+        "{n} known outcomes are too few for a verdict.",
         results.rows.labelled,
     )
     if results.dependence:
         text = _("The checks are too alike for a verdict.")
     caution = _("Until then, treat the confidence as unverified.")
+    if results.parameters.is_routing_given and results.advice is None:
+        caution = _("Until then, what goes through is unverified: review it if errors are costly.")
     return Observation(Severity.INFO, text, _get_labels(results, _, caution))
 
 
@@ -143,7 +145,7 @@ def _get_labels(results: Results, _: Wording, afterword: str = "") -> Action:
     needed = results.labels_needed or 0
     n = _.count(needed)
     if needed <= results.rows.pending:
-        headline = _("Have about {n} more decisions checked, picked at random.", n=n)
+        headline = _("Find out the outcome of about {n} more decisions, picked at random.", n=n)
         text = _(
             "Have about {n} more decisions checked, picked at random "
             "(calibreport sample picks them).",

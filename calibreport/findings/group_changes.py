@@ -10,6 +10,8 @@ from calibreport.grades import Severity
 from calibreport.privacy import Cell, Policy
 from calibreport.wording import Wording
 
+FIND_THE_CHANGE = "find_the_change"
+
 
 @rule(rank=152, rests_on_threshold=True)
 def group_errors_changed(results: Results, _: Wording) -> Observation | None:
@@ -26,10 +28,10 @@ def find_the_change(results: Results, _: Wording) -> Action:
     change = results.group_change
     text = _("Find out what changed in the system or in its inputs.")
     if change and change.is_worse:
-        text = _("Find out what changed for {segment}.", segment=_name(change.groups[0], _))
+        text = _("Find out what changed for {segment}.", segment=group_name(change.groups[0], _))
     elif change and change.explanation is Explanation.MIX:
         text = _("Find out why the mix of {column} moved.", column=change.column)
-    return Action("find_the_change", text)
+    return Action(FIND_THE_CHANGE, text)
 
 
 def group_change_sentence(change: GroupChange, _: Wording) -> str:
@@ -47,7 +49,7 @@ def main_sentence(change: GroupChange, _: Wording) -> str:
     return _(
         "It is the mix that moved: {segment} went from {before} to {now} of the decisions. "
         "The mix explains {part} of the change in {measure}.",
-        segment=_name(trend, _),
+        segment=group_name(trend, _),
         before=_.percent(before.group.share),
         now=_.percent(now.group.share),
         part=_.percent(change.mix_share),
@@ -92,7 +94,7 @@ def _carriers_sentence(change: GroupChange, _: Wording) -> str:
 
 def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:
     before, now = (month.group for month in trend.months[-2:])
-    segment, measure = _name(trend, _), trend.measure
+    segment, measure = group_name(trend, _), trend.measure
     if measure is Tracked.GAP:
         return _(
             "For {segment} it now says {stated} and is right {real} of the time; a month "
@@ -139,5 +141,5 @@ def _subject(measure: Tracked, _: Wording) -> str:
     }[measure]
 
 
-def _name(trend: GroupTrend, _: Wording) -> str:
+def group_name(trend: GroupTrend, _: Wording) -> str:
     return _.segment(trend.column, trend.value)

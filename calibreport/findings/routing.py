@@ -23,7 +23,7 @@ def at_threshold(results: Results, _: Wording) -> Observation | None:
     if band is None or band.shortfall is None:
         return None
     text = _(
-        "For decisions that only just pass, it says {stated} and is right {real} of the time.",
+        "Just above the threshold, it says {stated} and is right {real} of the time.",
         stated=_.percent(band.confidence),
         real=_real_accuracy(band, _),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
@@ -95,10 +96,6 @@ def approval(row: Approval, results: Results, _: Wording) -> str:
     return " ".join(parts)
 
 
-def promised_errors(results: Results, _: Wording) -> str:
-    return _promise(results.routing, Role.WEIGHT in results.origin.columns, _)
-
-
 def clear_changes(results: Results) -> list[Change]:
     """The changes since last month, but for those in what a supposed threshold lets through."""
     changes = results.comparison.changes if results.comparison else []
@@ -161,10 +158,22 @@ def lead(results: Results, _: Wording) -> str:
     if results.verdict is Verdict.INCONCLUSIVE:
         return _why_inconclusive(results, _)
     if results.verdict is Verdict.WELL_CALIBRATED:
-        example = max(measured, key=lambda bucket: bucket.share)
-    else:
-        example = max(measured, key=lambda bucket: bucket.part_of_ece)
-    return bucket_sentence(example, results, _)
+        return _what_calibrated_means(max(measured, key=lambda bucket: bucket.share), results, _)
+    return bucket_sentence(max(measured, key=lambda bucket: bucket.part_of_ece), results, _)
+
+
+def _what_calibrated_means(fullest: Bucket, results: Results, _: Wording) -> str:
+    example = bucket_sentence(fullest, results, _)
+    if results.is_event and results.risks.is_crowded:  # The diagram has no point for that bucket.
+        example = _(
+            "It expects the event in {stated} of cases, and it happens in {real}.",
+            stated=_.percent(results.stated_rate, results.real_interval),
+            real=_.percent(results.real_rate, results.real_interval),
+        )
+    parts = [_("That is, its percentages mean what they say."), example]
+    if results.routing.sides:
+        parts.append(_("Whether the cut-offs suit you is another question."))
+    return " ".join(parts)
 
 
 def _lead_in_doubt(results: Results, _: Wording) -> str:

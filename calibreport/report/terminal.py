@@ -78,6 +78,17 @@ def _left_out(entry: LeftOut, _: Wording) -> str:
 
 
 def _main_figures(results: Results, _: Wording) -> str:
+    if results.is_event:
+        return _(
+            "ECE {ece} ({range}); event rate {real}, mean probability {stated}; "
+            "{labelled} labelled, {pending} pending.",
+            ece=_.decimal(results.ece),
+            range=_.decimal_range(results.ece_interval),
+            real=_.fine_percent(results.real_rate),
+            stated=_.fine_percent(results.stated_rate),
+            labelled=_.count(results.rows.labelled),
+            pending=_.count(results.rows.pending),
+        )
     return _(
         "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; "
         "{labelled} labelled, {pending} pending.",

@@ -12,13 +12,15 @@ from calibreport.analysis.budget import SMALLEST_SHARE
 from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
+from calibreport.findings.causes import cause_found
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
+from calibreport.findings.segments import segment_miscalibrated, segment_threshold
 from calibreport.report.charts import figures
-from calibreport.report.charts.canvas import FAINT, FILL, MUTED, OVER, RULE, UNDER, Chart, Ticks
+from calibreport.report.charts.canvas import FAINT, FILL, INK, MUTED, OVER, RULE, UNDER, Chart, Ticks
 from calibreport.wording import Wording
 
 # In inches.
-_WIDTH, _TALLEST, _LOWEST = 4.5, 4.4, 2.4
+_WIDTH, _TALLEST, _LOWEST = 4.5, 4.8, 2.4
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.66, 0.2, 0.2, 0.42
 _HISTOGRAM, _ROOM_FOR_COUNTS = 0.34, 0.22
 _FONT = 8.5
@@ -31,6 +33,8 @@ _MOST_TICK_STEPS = 5
 _ROOM_FOR_NAME = 0.2
 # Half the width of a bar on the stretched scale, in log-odds.
 _HALF_BAR = 0.3
+# A point from fewer outcomes would alarm or reassure by chance alone.
+_FEWEST_FOR_POINT = 10
 
 
 class _Spot(NamedTuple):
@@ -43,7 +47,14 @@ class _Spot(NamedTuple):
     stated: float | None
     real: float | None
     interval: Interval | None
-    look: tuple[str, str]  # The colour and the marker.
+    colour: str
+
+
+class _Bar(NamedTuple):
+    left: float
+    right: float
+    size: int
+    is_counted: bool = True
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,13 @@ def is_stretched(results: Results) -> bool:
     return results.answer.rests_on_small_risks or is_rare
 
 
+def blames_a_group(results: Results) -> bool:
+    """Whether the answer is about some kind of decision, which the diagram cannot show."""
+    reason = results.answer.reason
+    rules = (cause_found, segment_miscalibrated, segment_threshold)
+    return reason is not None and any(reason.code == rule.code for rule in rules)
+
+
 def is_notably_off(bucket: Bucket) -> bool:
     """As for a finding, a sliver of the traffic does not count."""
     return bucket.is_off_diagonal and bucket.share >= SMALLEST_SHARE
@@ -101,10 +119,12 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
     height = _TOP + plot + under + _BOTTOM
     chart = Chart(height, width=_WIDTH, left=_LEFT, right=_RIGHT, top=_TOP, bottom=_BOTTOM)
     chart.scales(frame.x, (floor, top), frame.x_ticks, frame.y_ticks if plot else [])
-    chart.titles(_x_title(results, spots, _, stretched=stretched), "")
+    chart.titles(_x_title(results, _, stretched=stretched), "")
     _draw_zones(chart, frame, zones, floor, top)
-    _draw_bars(chart, frame, spots, floor, bars * inch, _)
-    name = _("Checked") if stretched else _("Forecasts") if results.is_forecast else _("Decisions")
+    _draw_bars(chart, frame, _bars(results, spots, zones, stretched=stretched), floor, bars * inch, _)
+    name = _("Forecasts") if results.is_forecast else _("Decisions")
+    if stretched:
+        name = _("Outcomes")
     chart.label(name, frame.x[0], floor, (-4, 8), ha="right", color=MUTED, fontsize=7.5)
     if has_points:
         title = figures.real_title(results.is_event, _)
@@ -121,18 +141,22 @@ def _zones(results: Results, _: Wording) -> list[_Zone]:
     routing, threshold = results.routing, results.parameters.threshold
     if results.routing_axis:
         return []
+
+    def both_ways(cut_off: float) -> str:
+        return f"{_.threshold(cut_off)} ({_.stated_percent(cut_off)})"
+
     if routing.sides and results.is_event:
         zones = []
         if (below := routing.sides.passed.cut_off) is not None:
-            zones.append(_Zone(below, 0, _("Passed, under {cut_off}", cut_off=_.threshold(below))))
+            zones.append(_Zone(below, 0, _("Passed, under {cut_off}", cut_off=both_ways(below))))
         if (above := routing.sides.flagged.cut_off) is not None:
-            zones.append(_Zone(above, 1, _("Flagged, from {cut_off}", cut_off=_.threshold(above))))
+            zones.append(_Zone(above, 1, _("Flagged, from {cut_off}", cut_off=both_ways(above))))
         return zones
     if threshold is None:
         return []
-    name = _("Skips review, from {threshold}", threshold=_.threshold(threshold))
+    name = _("Skips review, from {threshold}", threshold=both_ways(threshold))
     if routing.threshold_for:
-        name = _("General threshold: {threshold}", threshold=_.threshold(threshold))
+        name = _("General threshold: {threshold}", threshold=both_ways(threshold))
     as_no = [_Zone(1 - threshold, 0, _("Skips review"))] if results.is_event else []
     return [*as_no, _Zone(threshold, 1, name)]
 
@@ -150,9 +174,9 @@ def _plain(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, li
             one.n + one.pending,
             one.n,
             one.confidence,
-            one.accuracy,
+            one.accuracy if one.n >= _FEWEST_FOR_POINT or one.is_off_diagonal else None,
             one.interval,
-            figures.colour_and_marker(one, results.is_event),
+            figures.colour_and_marker(one, results.is_event)[0] if one.is_off_diagonal else INK,
         )
         for one in results.buckets
         if left <= one.low and one.high <= right and one.n + one.pending
@@ -207,7 +231,7 @@ def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame
             stated,
             real,
             (min(ends), max(ends)),
-            figures.look_of_risk(band),
+            figures.look_of_risk(band)[0] if band.is_off else INK,
         )
         for band, (stated, real, *ends) in zip(bands, values, strict=True)
     ]
@@ -217,13 +241,9 @@ def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame
     return _Frame(span, span, fewer, labels, position), spots
 
 
-def _x_title(results: Results, spots: list[_Spot], _: Wording, *, stretched: bool) -> str:
+def _x_title(results: Results, _: Wording, *, stretched: bool) -> str:
     title = figures.stated_title(results.is_event, _)
-    if stretched:
-        return _("{title} (stretched scale)", title=title)
-    total = sum(bucket.n + bucket.pending for bucket in results.buckets)
-    hidden = total - sum(spot.size for spot in spots)
-    return _("{title} ({n} off this scale)", title=title, n=_.count(hidden)) if hidden else title
+    return _("{title} (small risks magnified)", title=title) if stretched else title
 
 
 def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, top: float) -> None:
@@ -235,8 +255,25 @@ def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, t
         chart.label(zone.name, end, top, (0, 8), ha="right" if zone.end else "left")
 
 
+def _bars(results: Results, spots: list[_Spot], zones: list[_Zone], *, stretched: bool) -> list[_Bar]:
+    """A bar across a cut-off is split there or loses its count, which would match no other."""
+    routing, bars = results.routing, []
+    cut_offs = [] if stretched else [round(zone.cut_off, 6) for zone in zones]
+    for spot in spots:
+        inside = [one for one in cut_offs if round(spot.left, 6) < one < round(spot.right, 6)]
+        higher = sum(one.n + one.pending for one in results.buckets if one.low > spot.left)
+        through = routing.approved_total - higher
+        is_known = not (results.is_event or routing.threshold_for) and 0 <= through <= spot.size
+        if inside and is_known:
+            bars.append(_Bar(spot.left, inside[0], spot.size - through))
+            bars.append(_Bar(inside[0], spot.right, through))
+        else:
+            bars.append(_Bar(spot.left, spot.right, spot.size, is_counted=not inside))
+    return [bar for bar in bars if bar.size]
+
+
 def _draw_bars(
-    chart: Chart, frame: _Frame, spots: list[_Spot], floor: float, tallest: float, _: Wording
+    chart: Chart, frame: _Frame, spots: list[_Bar], floor: float, tallest: float, _: Wording
 ) -> None:
     fullest = max(spots, key=lambda spot: spot.size)
     most = fullest.size
@@ -247,7 +284,8 @@ def _draw_bars(
         x += [spot.left + gap] * 2 + [spot.right - gap] * 2
         y += [floor, top, top, floor]
         is_wide = spot.right - spot.left > (frame.x[1] - frame.x[0]) / 18
-        if (len(spots) <= figures.MOST_LABELLED_BARS and is_wide) or spot is fullest:
+        has_room = len(spots) <= figures.MOST_LABELLED_BARS + 1 and is_wide
+        if spot.is_counted and (has_room or spot is fullest):
             count = figures.count_label(spot.size, most, _)
             middle = (spot.left + spot.right) / 2
             chart.label(count, middle, top, (0, 5), color=MUTED, fontsize=7.5)
@@ -275,24 +313,29 @@ def _draw_diagonal(
             (_("Happens more often than it says"), MUTED),
             (_("Happens less often than it says"), MUTED),
         )
-    chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
-    chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
+    # A side is named only if a point is clearly off there, or the name would read as a warning.
+    off = [spot for spot in spots if spot.colour != INK]
+    gaps = [(spot.real or 0) - (spot.stated or 0) for spot in off]
+    if any(gap > 0 for gap in gaps):
+        chart.label(above[0], left, high, (5, -10), ha="left", color=above[1], fontsize=_FONT)
+    if any(gap < 0 for gap in gaps):
+        chart.label(below[0], right, low, (-4, 8), ha="right", color=below[1], fontsize=_FONT)
 
 
 def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
     most_labels = max(spot.labels for spot in spots)
-    by_look: dict[tuple[str, str], list[tuple[float, ...]]] = {}
+    by_colour: dict[str, list[tuple[float, ...]]] = {}
     for spot in spots:
         if spot.stated is not None and spot.real is not None and spot.interval:
             area = 18 + 50 * math.sqrt(spot.labels / most_labels)
             heights = map(frame.up, (spot.real, *spot.interval))
-            by_look.setdefault(spot.look, []).append((area, frame.across(spot.stated), *heights))
-    for (colour, marker), points in by_look.items():
+            by_colour.setdefault(spot.colour, []).append((area, frame.across(spot.stated), *heights))
+    for colour, points in by_colour.items():
         areas, x, y, lows, highs = zip(*points, strict=True)
         ends = [((at, low), (at, high)) for at, low, high in zip(x, lows, highs, strict=True)]
         chart.strokes(ends, color=colour, linewidth=1)
         chart.axes.scatter(
-            x, y, areas, colour, marker=marker, linewidths=0, zorder=3, clip_on=False
+            x, y, areas, colour, linewidths=0, zorder=3, clip_on=False
         )
 
 
@@ -300,15 +343,17 @@ def _draw_bad_band(
     chart: Chart, frame: _Frame, spots: list[_Spot], results: Results, _: Wording
 ) -> None:
     """An event's bands mix its two sides, so they have no place on its scale."""
-    if results.parameters.threshold is None or results.is_event:
+    if results.parameters.threshold is None or results.is_event or blames_a_group(results):
         return
-    band, name = bad_band_above_threshold(results), _("worst that pass")
-    if band is None:
-        band, name = bad_band_at_threshold(results), _("only just pass")
+    band = bad_band_above_threshold(results) or bad_band_at_threshold(results)
     if band is None or band.confidence is None or band.accuracy is None:
         return
     x, y = frame.across(band.confidence), frame.up(band.accuracy)
-    ring = {"marker": "D", "markersize": 6.5, "markerfacecolor": "white", "markeredgewidth": 1.6}
+    name = _(
+        "says {stated},\nright {real}", stated=_.percent(band.confidence), real=_.percent(band.accuracy)
+    )
+    # The ring is hollow, so that it hides no point.
+    ring = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.4}
     chart.line([x], [y], color=OVER, zorder=4, **ring)
 
     # The dashed line passes on the left, so the name runs to the right where there is room.
@@ -317,10 +362,10 @@ def _draw_bad_band(
     anchor, shift, alignment = (x, -10, "left") if has_room else (right, 0, "right")
     # It goes under the points beside it, unless the name of the lower side is there.
     start = min(x, right - _ROOM_FOR_NAME * (right - left))
-    beside = [one.interval[0] for one in spots if one.interval and one.right > start]
+    beside = [one.interval[0] for one in spots if one.real is not None and one.interval and one.right > start]
     lowest = min([y, *map(frame.up, beside)])
     if lowest - low < _ROOM_FOR_NAME * (high - low):
         lowest = y
     chart.line([x, x], [y, lowest], color=OVER, linewidth=0.7, linestyle=":")
-    rise = 12 if lowest - low < _ROOM_FOR_NAME * (high - low) else -10
+    rise = 18 if lowest - low < _ROOM_FOR_NAME * (high - low) else -18
     chart.label(name, anchor, lowest, (shift, rise), ha=alignment, color=OVER, fontweight="bold")

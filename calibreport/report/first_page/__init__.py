@@ -1,17 +1,20 @@
 """The first page: can we trust the number, what goes through, what changed, and what to do."""
 
+from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.findings import calibration, causes, evidence, routing, segments
+from calibreport.findings.group_changes import FIND_THE_CHANGE
 from calibreport.grades import Verdict
+from calibreport.origin import Role
 from calibreport.report.charts import Charts
-from calibreport.report.charts.overview import is_notably_off, is_stretched
+from calibreport.report.charts.overview import blames_a_group, is_notably_off, is_stretched
 from calibreport.report.first_page.actions import steps
 from calibreport.report.first_page.choice import split_findings
 from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
 from calibreport.report.first_page.flows import flows
 from calibreport.report.first_page.news import News, news
-from calibreport.report.sentences import lead, promised_errors
+from calibreport.report.sentences import lead
 from calibreport.wording import Wording
 
 __all__ = ["Extra", "News", "first_page", "fitted", "split_findings"]
@@ -25,6 +28,8 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     reason = results.answer.reason
     places = [one for code in _WHERE for one in results.findings if one.code == code]
     cause = places[0] if places and places[0] is not reason else None
+    if cause and change.trend and cause.calls_for.key == FIND_THE_CHANGE:
+        cause = None  # The news names the same group.
 
     told = {*change.told, *(finding.code for finding in (reason, cause) if finding)}
     told.add(evidence.no_labels.code)
@@ -40,17 +45,16 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     kind = _("Reliability diagram on a log-odds scale.") if stretched else _("Reliability diagram.")
     if results.ece is None:
         kind = _("Histogram.")
-    actions = steps(results, told)
+    actions = steps(results, told, _)
     height = room_for_diagram(results, opening, bars, change, cause, actions)
-    is_promised = results.parameters.threshold is not None and not results.onset
-    has_errors = bool(results.routing.approved_total and results.rows.labelled)
     return {
         "caption": caption,
         "diagram": charts.overview(f"{kind} {caption}", stretched=stretched, height=height),
         "crossed_limit": _crossed_limit(results),
         "has_unknown_traffic": evidence.has_unknown_traffic(results),
+        "event_column": results.origin.columns.get(Role.OUTCOME) if results.is_event else None,
         "flows": bars,
-        "promised": promised_errors(results, _) if is_promised and has_errors else "",
+        "promised": _broken_promise(results, _),
         "news": change,
         "cause": cause,
         "steps": actions,
@@ -61,6 +65,8 @@ def _caption(results: Results, _: Wording) -> str:
     """What the diagram shows."""
     if results.ece is None:
         return _("What it states, and how often")
+    if blames_a_group(results):
+        return _("All groups together, which hides the worst.")
     risk = results.risks.worst
     if risk and is_stretched(results):
         if risk.is_understated:
@@ -69,17 +75,45 @@ def _caption(results: Results, _: Wording) -> str:
     off = list(filter(is_notably_off, results.buckets))
     if off:
         worst = max(off, key=lambda bucket: bucket.part_of_ece)
-        stated = _.between(_.percent(worst.low), _.percent(worst.high))
+        stated = _.between(*map(_.percent, _run_around(worst, off, results.is_event)))
         if worst.is_overconfident(results.is_event):
             return _("Overconfident where it says {range}.", range=stated)
         return _("Underconfident where it says {range}.", range=stated)
     if results.verdict is Verdict.INCONCLUSIVE:
-        return _("The checks so far cannot show whether it is off.")
+        return _("The outcomes so far cannot show whether it is off.")
     if results.verdict.is_adverse:
         return _("The gaps add up, though no one range is clearly off.")
     if results.answer.reason:
         return _("Taken all together, it stays close to what it says.")
     return _("What happens stays close to what it says.")
+
+
+def _run_around(worst: Bucket, off: list[Bucket], is_event: bool) -> tuple[float, float]:
+    """The ends of the unbroken run of buckets that are off in the same way as the worst."""
+    side = worst.is_overconfident(is_event)
+    alike = [bucket for bucket in off if bucket.is_overconfident(is_event) == side]
+    low, high = worst.low, worst.high
+    for bucket in alike:
+        if bucket.low == high:
+            high = bucket.high
+    for bucket in reversed(alike):
+        if bucket.high == low:
+            low = bucket.low
+    return low, high
+
+
+def _broken_promise(results: Results, _: Wording) -> str:
+    """Empty unless what goes through has clearly and materially more errors than it states."""
+    found = {one.code for one in results.findings}
+    real, implied = results.routing.error_rate, results.routing.implied_error_rate
+    if routing.approved_errors.code not in found or results.parameters.threshold is None:
+        return ""
+    if results.onset or not (real and implied):
+        return ""
+    return _(
+        "That is {times} times the errors that its confidence promises.",
+        times=_.number(float(f"{real / implied:.2g}")),
+    )
 
 
 def _crossed_limit(results: Results) -> float | None:

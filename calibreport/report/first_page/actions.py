@@ -8,6 +8,7 @@ from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.findings.grouping import FindingGroup
 from calibreport.grades import Severity
 from calibreport.report.first_page.choice import by_claim, split_findings
+from calibreport.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,30 @@ class Step:
     claim: int  # From 0. The highest is the first to give way on a full page.
 
 
-def steps(results: Results, told: Collection[str]) -> list[Step]:
+def steps(results: Results, told: Collection[str], _: Wording) -> list[Step]:
     """`told` has the codes of the findings that other parts of the page state."""
     first, _further = split_findings(results)
     claims = by_claim(results)
-    return [_step(group, told, claims.index(group)) for group in first]
+    remark = _("A threshold can only be set for a whole group.")
+    return [
+        _step(group, told, claims.index(group), remark if _is_widened(group, results) else "")
+        for group in first
+    ]
 
 
-def _step(group: FindingGroup, told: Collection[str], claim: int) -> Step:
+def _is_widened(group: FindingGroup, results: Results) -> bool:
+    """Whether the advice sets apart a group of which a cause blames only a part."""
+    if group.worst.calls_for.key != FOLLOW_ADVICE or results.advice is None:
+        return False
+    advised = {one.column for one in results.advice.threshold_for}
+    return any(
+        len(cause.conditions) > 1 and any(one.column in advised for one in cause.conditions)
+        for cause in results.causes
+        if cause.is_grave
+    )
+
+
+def _step(group: FindingGroup, told: Collection[str], claim: int, remark: str) -> Step:
     action = group.worst.calls_for
     is_told = any(finding.code in told for finding in group.members)
     untold = next((finding.text for finding in group.members if finding.code not in told), "")
@@ -35,6 +52,6 @@ def _step(group: FindingGroup, told: Collection[str], claim: int) -> Step:
     if not action.headline:
         return Step(group.severity, reason, action.text, "", further, claim)
     if action.key == FOLLOW_ADVICE:  # It has its own reason, which takes the findings' place.
-        reason = further = ""
+        reason, further = "", remark
     after = f"{reason} {action.support}".strip()
     return Step(group.severity, "", action.headline, after, further, claim)

@@ -4,7 +4,8 @@ from calibreport.analysis.advice import Goal
 from calibreport.analysis.finding import Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import FOLLOW_ADVICE
-from calibreport.findings.calibration import APPLY_CORRECTION
+from calibreport.findings.calibration import APPLY_CORRECTION, USE_MEASURED_FIGURE
+from calibreport.findings.causes import cause_found
 from calibreport.findings.grouping import FindingGroup, grouped
 from calibreport.grades import Severity
 
@@ -24,6 +25,9 @@ def by_claim(results: Results) -> list[FindingGroup]:
     """The findings that may be on the first page, from the strongest claim to the weakest."""
     groups = [group for group in grouped(results.findings) if not _is_minor(group, results)]
     has_advice = any(map(_gives_advice, groups))
+    has_cause = any(one.code == cause_found.code for group in groups for one in group.members)
+    if has_advice or has_cause:  # They say what to do where the confidence is off.
+        groups = [group for group in groups if group.worst.calls_for.key != USE_MEASURED_FIGURE]
 
     def claim(group: FindingGroup) -> tuple[bool, ...]:
         # The correction is an alternative to the advice, and brings a second threshold with it.

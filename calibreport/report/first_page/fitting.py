@@ -20,11 +20,9 @@ _WORDS_IN_FOOTER = 3
 _LETTERS_IN_WORD = 14
 # However much the user writes above the answer, it keeps this many words.
 _FEWEST_WORDS = 190
-# A space that does not break, as in the Spanish "88 %", does not end a word.
-_WORD = re.compile(r"[^ \n]+")
 _TAG = re.compile(r"<[^>]*>")
 # On paper: the lines that the page has besides those that it always needs, and a line's size.
-_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 38.7, 0.2, 88
+_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 39.5, 0.2, 88
 # What these parts take up, in lines.
 _HEADING, _BAR, _SMALL_CHART, _NOTICE = 2.2, 2.3, 6.2, 0.8
 
@@ -33,16 +31,16 @@ class Extra(StrEnum):
     """What the page can do without, from the most wanted to the least."""
 
     SECOND_ACTION = "second_action"
-    MEANING_OF_ECE = "meaning_of_ece"
+    CHART_KEY = "chart_key"
     THIRD_ACTION = "third_action"
     CHANGE_CHART = "change_chart"
+    MEANING_OF_ECE = "meaning_of_ece"
     WHY_NO_ADVICE = "why_no_advice"
     PROMISED_ERRORS = "promised_errors"
+    FURTHER_REASONS = "further_reasons"
     ERROR_RANGE = "error_range"
     MORE_CHANGES = "more_changes"
     DOUBTS_ON_ECE = "doubts_on_ece"
-    FURTHER_REASONS = "further_reasons"
-    CHART_KEY = "chart_key"
 
 
 def fitted(render: Callable[[set[Extra]], str], masthead: str) -> str:
@@ -95,5 +93,5 @@ def _lines(text: str, width: float = 1) -> float:
 
 
 def _length(html: str) -> int:
-    words = _WORD.findall(Markup(_TAG.sub(" ", html)).unescape())
+    words = Markup(_TAG.sub(" ", html)).unescape().split()
     return sum(math.ceil(len(word) / _LETTERS_IN_WORD) for word in words)

@@ -111,7 +111,7 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
     if row.error_rate is None or row.estimated_errors is None or bounds is None:
         if results.missing_labels.selection and bounds:
             return replace(part, harm=_("{n} wrong", n=_.percent_range(bounds)))
-        return replace(part, detail=_("too few checked to count the errors"))
+        return replace(part, detail=_("too few known outcomes to count the errors"))
 
     rate = _.percent(row.error_rate, bounds)
     if results.parameters.target_error is not None and row.error_rate:
@@ -153,13 +153,13 @@ def _cut_off_flows(
     def flow(name: str, pass_below: float | None, flag_above: float | None) -> Flow:
         passed = path(sides.passing, sides.passed, pass_below)
         flagged = path(sides.flagging, sides.flagged, flag_above)
-        first = [_passed(passed, _)] if passed else []
+        first = [_passed(passed, _all_events(sides, results, _), _)] if passed else []
         last = [_flagged(flagged, _)] if flagged else []
         n = max(results.routing.total - sum(part.n for part in first + last), 0)
         reviewed = Part(Fate.REVIEWED, n, _.ngettext("{n} reviewed", "{n} reviewed", n))
         is_own = (pass_below, flag_above) == (sides.passed.cut_off, sides.flagged.cut_off)
-        if is_own and sides.reviewed.share_of_events is not None and not results.onset:
-            held = _("holding {events}", events=of_all_events(sides.reviewed, _))
+        if is_own and sides.reviewed.estimated_events is not None and not results.onset:
+            held = _("events among them: {n}", n=_events(sides.reviewed, _))
             reviewed = replace(reviewed, detail=held)
         return Flow(name, "", [*first, *([reviewed] if n else []), *last])
 
@@ -169,14 +169,29 @@ def _cut_off_flows(
     return rows
 
 
-def _passed(path: Path, _: Wording) -> Part:
+def _all_events(sides: Sides, results: Results, _: Wording) -> str:
+    """Their number, or nothing where the three paths do not tell it."""
+    paths = [one for one in (sides.passed, sides.reviewed, sides.flagged) if one.total]
+    if results.onset or any(path.estimated_events is None for path in paths):
+        return ""
+    count = sum(path.estimated_events or 0 for path in paths)
+    is_exact = all(path.labelled == path.total for path in paths)
+    return _estimate(count, results.routing.total, _, is_exact=is_exact) if count else ""
+
+
+def _events(path: Path, _: Wording) -> str:
+    is_exact = path.labelled == path.total
+    return _estimate(path.estimated_events or 0, path.total, _, is_exact=is_exact)
+
+
+def _passed(path: Path, all_events: str, _: Wording) -> Part:
     text = _.ngettext("{n} passed as “no”", "{n} passed as “no”", path.total)
     part = Part(Fate.THROUGH, path.total, text)
     if path.estimated_events is None or not path.total:
         return part
-    count = _estimate(path.estimated_events, path.total, _, is_exact=path.labelled == path.total)
-    harm = _("events missed: {n}", n=count)
-    return replace(part, wrong=path.estimated_events, harm=harm, detail=of_all_events(path, _))
+    harm = _("events missed: {n}", n=_events(path, _))
+    detail = _("of {n} events in all", n=all_events) if all_events else of_all_events(path, _)
+    return replace(part, wrong=path.estimated_events, harm=harm, detail=detail)
 
 
 def _flagged(path: Path, _: Wording) -> Part:
@@ -185,7 +200,7 @@ def _flagged(path: Path, _: Wording) -> Part:
     if path.estimated_events is None or not path.total:
         return part
     alarms = path.total - path.estimated_events
-    caught = _("catching {events}", events=of_all_events(path, _))
+    caught = _("events caught: {n}", n=_events(path, _))
     count = _estimate(alarms, path.total, _, is_exact=path.labelled == path.total)
     return replace(part, wrong=alarms, harm=_("false alarms: {n}", n=count), detail=caught)
 

@@ -38,7 +38,7 @@ _OF_THE_MONTH = [
 
 @dataclass(frozen=True)
 class News:
-    text: str
+    text: str  # Empty if the section is left out.
     more: str = ""
     caption: str = ""
     chart: Markup = field(default_factory=Markup)
@@ -63,6 +63,8 @@ def _of_too_few_checks(results: Results, _: Wording) -> News | None:
     fewest = min(results.periods[-2:], key=lambda month: month.n)
     if not 0 < fewest.n < _FEWEST_TO_COMPARE:
         return None
+    if not results.parameters.month:  # Nobody asked about that month.
+        return News("")
     text = _.ngettext(
         "It is hard to tell: {month} has only {n} known outcome.",
         "It is hard to tell: {month} has only {n} known outcomes.",
