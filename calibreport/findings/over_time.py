@@ -19,6 +19,7 @@ _SIMILAR_ECE = 0.01
 # Where fewer labels than this are expected, chance alone can halve their number.
 _FEWEST_EXPECTED_LABELS = 50
 _DAYS_LISTED = 7
+DROP_CERTIFICATE = "drop_certificate"
 
 
 @rule(rank=9, doubt=Doubt.STABILITY, placement=Placement.ALWAYS)
@@ -132,7 +133,7 @@ def certificate_broken(results: Results, _: Wording) -> Observation | None:
     )
     is_warning = results.parameters.target_error is not None
     advice = _("Do not count on that threshold to meet the target any more.")
-    action = Action("drop_certificate", advice)
+    action = Action(DROP_CERTIFICATE, advice)
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
 

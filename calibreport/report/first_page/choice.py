@@ -7,6 +7,7 @@ from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.findings.calibration import APPLY_CORRECTION, USE_MEASURED_FIGURE
 from calibreport.findings.causes import cause_found
 from calibreport.findings.grouping import FindingGroup, grouped
+from calibreport.findings.over_time import DROP_CERTIFICATE
 from calibreport.grades import Severity
 
 MOST_ACTIONS = 3
@@ -25,19 +26,28 @@ def by_claim(results: Results) -> list[FindingGroup]:
     """The findings that may be on the first page, from the strongest claim to the weakest."""
     groups = [group for group in grouped(results.findings) if not _is_minor(group, results)]
     has_advice = any(map(_gives_advice, groups))
-    has_cause = any(one.code == cause_found.code for group in groups for one in group.members)
-    if has_advice or has_cause:  # They say what to do where the confidence is off.
-        groups = [group for group in groups if group.worst.calls_for.key != USE_MEASURED_FIGURE]
+    covered = set()
+    if has_advice:  # Each of these would bring a second threshold or policy onto the page.
+        covered = {APPLY_CORRECTION, DROP_CERTIFICATE, USE_MEASURED_FIGURE}
+    elif any(one.code == cause_found.code for group in groups for one in group.members):
+        covered = {USE_MEASURED_FIGURE}
+    # The gravest finding keeps an action that would really cure it.
+    if groups and groups[0].worst.calls_for.key == APPLY_CORRECTION:
+        covered.discard(APPLY_CORRECTION)
+    groups = [group for group in groups if group.worst.calls_for.key not in covered]
+    if has_advice and groups[0].severity is Severity.CRITICAL:  # Mere notes would distract.
+        groups = [
+            group
+            for group in groups
+            if group.severity is not Severity.INFO or _is_pressing(group) or _gives_advice(group)
+        ]
 
     def claim(group: FindingGroup) -> tuple[bool, ...]:
-        # The correction is an alternative to the advice, and brings a second threshold with it.
-        is_alternative = has_advice and group.worst.calls_for.key == APPLY_CORRECTION
         return (
             group is groups[0] or _gives_advice(group),
             group.severity is Severity.CRITICAL,
             _is_pressing(group),
             group.severity is Severity.WARNING,
-            not is_alternative,
             group.worst.placement is Placement.ALWAYS,
         )
 

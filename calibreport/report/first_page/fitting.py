@@ -14,15 +14,15 @@ from calibreport.report.first_page.flows import Flow
 from calibreport.report.first_page.news import News
 
 MOST_WORDS = 300
-# The PDF adds the page's number, as in "1 / 6".
-_WORDS_IN_FOOTER = 3
+# The PDF adds the page's number, as in "1 / 6", and text taken from it has a slanted word in pieces.
+_WORDS_IN_FOOTER = 6
 # A long name takes the room of a word for every so many letters.
 _LETTERS_IN_WORD = 14
 # However much the user writes above the answer, it keeps this many words.
 _FEWEST_WORDS = 190
 _TAG = re.compile(r"<[^>]*>")
 # On paper: the lines that the page has besides those that it always needs, and a line's size.
-_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 39.5, 0.2, 88
+_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 40.4, 0.2, 88
 # What these parts take up, in lines.
 _HEADING, _BAR, _SMALL_CHART, _NOTICE = 2.2, 2.3, 6.2, 0.8
 
