@@ -78,7 +78,7 @@ def test_a_condition_is_said_once_and_a_colon_is_no_condition(sound):
         (Severity.CRITICAL, Doubt.NONE, "Yes.", "well_calibrated"),
         (Severity.INFO, Doubt.APPROVED_DECISIONS, "Yes.", "well_calibrated"),
         (Severity.WARNING, Doubt.SOME_DECISIONS, "Not everywhere", "needs_attention"),
-        (Severity.CRITICAL, Doubt.APPROVED_DECISIONS, "Not for decisions that skip", "misleading"),
+        (Severity.CRITICAL, Doubt.APPROVED_DECISIONS, "Not for the decisions", "misleading"),
     ],
 )
 def test_a_new_rule_reaches_the_answer_by_its_doubt(sound, severity, doubt, text, tone):

@@ -40,7 +40,7 @@ def test_a_threshold_that_is_safe_overall_can_fail_in_a_segment():
     )
     assert result.routing.error_interval[1] < 0.05
     assert "segment_threshold" in codes(result, "critical")
-    assert "segment = small, 20% of the decisions that go through" in visible_text(
+    assert "segment “small”, 20% of the decisions that go through" in visible_text(
         Report(result).summary().html
     )
 

@@ -135,7 +135,9 @@ def correct_confidence(results: Results, _: Wording) -> Action:
         if not results.is_forecast:
             text += " " + after_correction(results, _)
         headline = _("Have engineering apply the correction in recalibration.json.")
-        support = _("That file, in this report's folder, makes each stated figure fit the outcomes.")
+        support = _(
+            "That file, in this report's folder, makes each stated figure fit the outcomes."
+        )
         if results.parameters.is_routing_given and results.remedy.after:
             # A second threshold beside the advised one would read as a contradiction.
             support = _("It needs settings of its own, which follow later.")

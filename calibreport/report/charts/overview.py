@@ -16,7 +16,17 @@ from calibreport.findings.causes import cause_found
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
 from calibreport.findings.segments import segment_miscalibrated, segment_threshold
 from calibreport.report.charts import figures
-from calibreport.report.charts.canvas import FAINT, FILL, INK, MUTED, OVER, RULE, UNDER, Chart, Ticks
+from calibreport.report.charts.canvas import (
+    FAINT,
+    FILL,
+    INK,
+    MUTED,
+    OVER,
+    RULE,
+    UNDER,
+    Chart,
+    Ticks,
+)
 from calibreport.wording import Wording
 
 # In inches.
@@ -121,7 +131,9 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
     chart.scales(frame.x, (floor, top), frame.x_ticks, frame.y_ticks if plot else [])
     chart.titles(_x_title(results, _, stretched=stretched), "")
     _draw_zones(chart, frame, zones, floor, top)
-    _draw_bars(chart, frame, _bars(results, spots, zones, stretched=stretched), floor, bars * inch, _)
+    _draw_bars(
+        chart, frame, _bars(results, spots, zones, stretched=stretched), floor, bars * inch, _
+    )
     name = _("Forecasts") if results.is_forecast else _("Decisions")
     if stretched:
         name = _("Outcomes")
@@ -255,7 +267,9 @@ def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, t
         chart.label(zone.name, end, top, (0, 8), ha="right" if zone.end else "left")
 
 
-def _bars(results: Results, spots: list[_Spot], zones: list[_Zone], *, stretched: bool) -> list[_Bar]:
+def _bars(
+    results: Results, spots: list[_Spot], zones: list[_Zone], *, stretched: bool
+) -> list[_Bar]:
     """A bar across a cut-off is split there or loses its count, which would match no other."""
     routing, bars = results.routing, []
     cut_offs = [] if stretched else [round(zone.cut_off, 6) for zone in zones]
@@ -329,14 +343,14 @@ def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
         if spot.stated is not None and spot.real is not None and spot.interval:
             area = 18 + 50 * math.sqrt(spot.labels / most_labels)
             heights = map(frame.up, (spot.real, *spot.interval))
-            by_colour.setdefault(spot.colour, []).append((area, frame.across(spot.stated), *heights))
+            by_colour.setdefault(spot.colour, []).append(
+                (area, frame.across(spot.stated), *heights)
+            )
     for colour, points in by_colour.items():
         areas, x, y, lows, highs = zip(*points, strict=True)
         ends = [((at, low), (at, high)) for at, low, high in zip(x, lows, highs, strict=True)]
         chart.strokes(ends, color=colour, linewidth=1)
-        chart.axes.scatter(
-            x, y, areas, colour, linewidths=0, zorder=3, clip_on=False
-        )
+        chart.axes.scatter(x, y, areas, colour, linewidths=0, zorder=3, clip_on=False)
 
 
 def _draw_bad_band(
@@ -350,7 +364,9 @@ def _draw_bad_band(
         return
     x, y = frame.across(band.confidence), frame.up(band.accuracy)
     name = _(
-        "says {stated},\nright {real}", stated=_.percent(band.confidence), real=_.percent(band.accuracy)
+        "says {stated},\nright {real}",
+        stated=_.percent(band.confidence),
+        real=_.percent(band.accuracy),
     )
     # The ring is hollow, so that it hides no point.
     ring = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.4}
@@ -362,7 +378,11 @@ def _draw_bad_band(
     anchor, shift, alignment = (x, -10, "left") if has_room else (right, 0, "right")
     # It goes under the points beside it, unless the name of the lower side is there.
     start = min(x, right - _ROOM_FOR_NAME * (right - left))
-    beside = [one.interval[0] for one in spots if one.real is not None and one.interval and one.right > start]
+    beside = [
+        one.interval[0]
+        for one in spots
+        if one.real is not None and one.interval and one.right > start
+    ]
     lowest = min([y, *map(frame.up, beside)])
     if lowest - low < _ROOM_FOR_NAME * (high - low):
         lowest = y

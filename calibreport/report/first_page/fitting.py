@@ -14,7 +14,7 @@ from calibreport.report.first_page.flows import Flow
 from calibreport.report.first_page.news import News
 
 MOST_WORDS = 300
-# The PDF adds the page's number, as in "1 / 6", and text taken from it has a slanted word in pieces.
+# The PDF adds the page's number, as in "1 / 6", and a slanted word is read in pieces.
 _WORDS_IN_FOOTER = 6
 # A long name takes the room of a word for every so many letters.
 _LETTERS_IN_WORD = 14
