@@ -121,7 +121,7 @@ def test_each_gate_level_trips_on_those_before_it(rows, overconfidence, statuses
 def test_a_critical_finding_trips_the_gate_and_the_report_is_still_written():
     result = run("demo", "--fail-on", "misleading")
     assert (result.returncode, len(report_folders())) == (1, 1)
-    assert "Not for decisions that skip review" in result.stdout.splitlines()[0]
+    assert "Not for the decisions that skip review" in result.stdout.splitlines()[0]
     assert "there is at least one critical finding" in result.stderr
 
 

@@ -145,7 +145,7 @@ def test_a_group_that_gets_worse_is_named_as_text():
     assert [(one.value, one.harm) for one in result.candidate.worse_groups] == [
         ("<c>", "more_errors")
     ]
-    assert "queue = &lt;c&gt;" in ComparisonSections(result).segments().html
+    assert "queue “&lt;c&gt;”" in ComparisonSections(result).segments().html
 
     sized = [side.with_columns(amount=pl.col("id") * 1.5) for side in (old, new)]
     is_spoilt = (pl.col("amount") < 800) & (pl.col("id") % 3 == 0)

@@ -119,7 +119,7 @@ def test_a_small_ece_does_not_hide_a_bad_band_at_the_threshold():
     assert (result.findings[0].severity, result.findings[0].code) == ("critical", "at_threshold")
     assert "says 87% and is right 70% of the time" in result.findings[0].text
     assert (result.routing.at_threshold.n, result.routing.required_confidence) == (400, 0.98)
-    assert "Not for decisions that skip review" in result._repr_html_()
+    assert "Not for the decisions that skip review" in result._repr_html_()
     example = audit(*data)
     assert "at_threshold" in codes(example, "info")
     assert not codes(example, "critical")
@@ -151,7 +151,7 @@ def test_traffic_without_labels_is_unknown():
         0.9,
     )
     assert result.ece_interval[1] > 0.85
-    assert f"about {result.labels_needed} more decisions checked" in result._repr_html_()
+    assert f"about {result.labels_needed} more decisions, picked" in result._repr_html_()
     # A labelled sliver of the approved traffic cannot speak for the rest.
     assert (
         audit(*groups((0.95, 0, 0, 9_000), (0.6, 600, 400)), threshold=0.6).routing.error_rate

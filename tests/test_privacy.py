@@ -106,7 +106,8 @@ def test_an_agent_whose_few_decisions_were_all_wrong(decisions, is_named):
     segments = report.segments().html
     assert segments.count("Reliability diagram") == segments.count('class="marked"') == is_named
     assert "1 of 2 groups is clearly off" in segments
-    for text in (terminal_summary(result), json.dumps(result.to_dict()["findings"]), ensure_ascii=False):
+    findings = json.dumps(result.to_dict()["findings"], ensure_ascii=False)
+    for text in (terminal_summary(result), findings):
         assert name in text
     for text in (terminal_summary(result), segments):
         assert text.count("no group of fewer than 10") == (0 if is_named else 1)
