@@ -22,7 +22,7 @@ _LETTERS_IN_WORD = 14
 _FEWEST_WORDS = 190
 _TAG = re.compile(r"<[^>]*>")
 # On paper: the lines that the page has besides those that it always needs, and a line's size.
-_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 40.4, 0.2, 88
+_LINES, _LINE_INCHES, _LETTERS_IN_LINE = 39.3, 0.2, 88
 # What these parts take up, in lines.
 _HEADING, _BAR, _SMALL_CHART, _NOTICE = 2.2, 2.3, 6.2, 0.8
 
