@@ -156,7 +156,28 @@ def bad_value(seed):
     random = np.random.default_rng(seed)
     country = random.integers(0, 20, ROWS)
     audit = audited(month(random, shift=-1.5 * (country == 7)) | {"country": country})
-    return {"found": "cause_found" in alarms(audit), "not yes": audit.answer.code != "yes"}
+    return {
+        "found": "cause_found" in alarms(audit),
+        "not yes": audit.answer.code != "yes",
+        "not widened": audit.dependence is None,
+    }
+
+
+def bad_stretch(seed):
+    """In turn: the night hours, a step in a count, and a slope."""
+    random = np.random.default_rng(seed)
+    hour, pages = random.integers(0, 24, ROWS), random.integers(1, 80, ROWS)
+    is_bad = [(hour >= 22) | (hour < 3), pages >= 60, pages / 80][seed % 3]
+    audit = audited(month(random, shift=-1.5 * is_bad) | {"hour": hour, "pages": pages})
+    return {"found": bool(audit.causes), "not widened": audit.dependence is None}
+
+
+def longer_after_an_error(seed):
+    random = np.random.default_rng(seed)
+    log = month(random)
+    seconds = random.lognormal(3, 0.5, ROWS) * (3 - 2 * log["correct"])
+    audit = audited(log | {"handling_secs": seconds.astype(int)})
+    return honest(audit) | {"no alarm": not alarms(audit), "not widened": audit.dependence is None}
 
 
 def outage(seed):
@@ -286,6 +307,8 @@ CASES: dict[str, Callable[[int], dict[str, bool]]] = {
     "Five answers in a response (0.4)": Clustered(in_blocks(5), 0.4).stable,
     "One bad segment of 30": bad_segment,
     "One bad value of 20, in a column not named": bad_value,
+    "A bad stretch of hours or pages": bad_stretch,
+    "A handling time that triples after an error": longer_after_an_error,
     "An outage of 1 to 5 days": outage,
     "Errors are labelled late": errors_arrive_late,
     "The same, 2,000 rows": partial(errors_arrive_late, rows=2_000),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from calibreport import signatures
 from calibreport.analysis.results import Results
+from calibreport.archive.goals import earlier_goal
 from calibreport.archive.history import earlier_months
 from calibreport.assessment import results_of
 from calibreport.dates import today
@@ -108,5 +109,6 @@ def assess(tally: Tally, parameters: Parameters) -> Audit:
     """The statistics and findings of a Tally that `read_log` made with the same parameters."""
     columns = [one.column for one in tally.segmentations if one.has_months]
     months, parts = earlier_months(parameters, tally.origin, columns)
-    results = results_of(tally, parameters, months, today(parameters.timezone), parts)
+    goal = earlier_goal(parameters)
+    results = results_of(tally, parameters, months, today(parameters.timezone), parts, goal)
     return Audit(**vars(results), tally=tally)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from calibreport.analysis.advice import advise
+from calibreport.analysis.advice import EarlierGoal, advise
 from calibreport.analysis.advice.correction import made_safe
 from calibreport.analysis.by_group.changes import explain_change
 from calibreport.analysis.by_group.months import ColumnMonths, EarlierParts
@@ -30,7 +30,7 @@ from calibreport.analysis.over_time.periods import (
     with_history,
 )
 from calibreport.analysis.results import SCHEMA_VERSION, Results
-from calibreport.analysis.routing import audit_routing
+from calibreport.analysis.routing import Routing, audit_routing
 from calibreport.analysis.routing.axis import audit_routing_axis
 from calibreport.analysis.segments import audit_segments
 from calibreport.analysis.weighting import Weighting
@@ -47,6 +47,7 @@ def results_of(
     history: Sequence[Period],
     today: date,
     earlier_parts: EarlierParts | None = None,
+    earlier_goal: EarlierGoal | None = None,
 ) -> Results:
     """Answer all of the audit's questions. The same arguments always give the same results.
 
@@ -60,13 +61,11 @@ def results_of(
 
     weighting = Weighting(tally, parameters.first_day)
     headline = audit_headline(weighting.extract, bins, limits)
-    routing = audit_routing(weighting, tally.counting, parameters)
+    routing = _routing(weighting, tally, parameters)
     span = find_span(weighting.by_day.cells)
     logged = audit_months(weighting.months, bins, limits, None if routing.sides else target)
     onset = weighting.timeline.onset
     if onset is not None:
-        later = audit_routing(weighting.since(onset), tally.counting, parameters)
-        routing = with_later_advice(routing, later)
         logged[-1] = replace(logged[-1], certified_threshold=routing.certified_threshold)
     first_month = span.first_day[:7] if span else ""
     check = check_left_out(weighting, headline, routing, bins, limits)
@@ -91,7 +90,14 @@ def results_of(
     ]
     group_change = explain_change(comparison, columns, is_routing_given=parameters.is_routing_given)
     changed = group_change.groups if group_change else []
-    advice = None if is_withheld else advise(tally, weighting, routing, parameters)
+    advice = None
+    if not is_withheld and routing.certification_obstacle is not Obstacle.ROWS_LEFT_OUT:
+        if earlier_goal:
+            judged = earlier_goal.parameters
+            for_goal = _routing(weighting, tally, judged)
+            advice = advise(tally, weighting, for_goal, judged, earlier_goal.date)
+        else:
+            advice = advise(tally, weighting, routing, parameters)
     remedy = NO_REMEDY if silence else find_remedy(weighting, headline.unknown_share, bins)
     results = Results(
         **vars(headline),
@@ -134,6 +140,14 @@ def results_of(
         today=today,
     )
     return concluded(results)
+
+
+def _routing(weighting: Weighting, tally: Tally, parameters: Parameters) -> Routing:
+    routing, onset = audit_routing(weighting, tally.counting, parameters), weighting.timeline.onset
+    if onset is None:
+        return routing
+    later = audit_routing(weighting.since(onset), tally.counting, parameters)
+    return with_later_advice(routing, later)
 
 
 def _require_same_reading(tally: Tally, parameters: Parameters) -> None:

@@ -16,6 +16,7 @@ from functools import cache
 from types import NoneType
 from typing import Any, get_args
 
+from calibreport.analysis.advice import Advice
 from calibreport.analysis.by_group.changes import GroupChange
 from calibreport.analysis.by_group.trends import GroupTrend, TrendMonth
 from calibreport.analysis.causes.cause import Among, Within
@@ -62,6 +63,7 @@ _NEVER_CELLS: dict[type, set[str]] = {
     Week: {"first_day", "last_day"},
     Span: {"first_day", "last_day"},
     Days: {"first_day", "last_day"},
+    Advice: {"goal_from"},
     Dependence: {"column"},
     Classes: {"column"},
     OwnProbability: {"name"},
@@ -138,6 +140,10 @@ class Policy:
             for group, shown in zip(given, thresholds_of(given, results), strict=True)
             if shown.value is WITHHELD
         }
+
+    def names(self, column: str) -> bool:
+        """Whether the user named this column."""
+        return column.casefold() in self._named
 
     def cell_of_group(self, group: GroupThreshold) -> Cell:
         """A group that the audit itself sets apart is always large."""

@@ -293,6 +293,7 @@ class SampledColumn:
     is_named: bool  # Whether the user gave it to --by.
     is_of_classes: bool  # Whether it is the predicted class.
     has_doubtful_name: bool  # Such as "score", which may or may not be a result.
+    has_serial_name: bool  # Such as "week" or "session", whose numbers measure nothing.
 
     @property
     def has_few_values(self) -> bool:

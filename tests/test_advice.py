@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,9 +13,12 @@ from scipy.special import expit, logit
 from support import audited, codes, groups, make_log, visible_text
 
 from calibreport import Report, audit, recalibrate
+from calibreport.archive import goals
+from calibreport.findings.advice import advice_sentence
 from calibreport.log.synthetic import demo_log
 from calibreport.report.advice import settings_lines
 from calibreport.report.terminal import terminal_summary
+from calibreport.wording import Wording
 
 ODD = 'a:b="c" d\\'
 QUEUES = ["billing", "delivery", "technical", ODD]
@@ -60,7 +65,10 @@ def test_a_missed_target_gets_one_threshold_however_underconfident_the_system_is
 
 def test_the_demo_is_content_with_the_threshold_that_it_advised():
     options = {"month": "2026-12", "target_error": 0.05, "by": "queue"}
-    assert pasted(audit(demo_log(), threshold=0.85, **options)) == {"threshold": 0.92}
+    assert pasted(audit(demo_log(), threshold=0.85, **options)) == {
+        "threshold": 0.92,
+        "target_error": 0.05,
+    }
     again = audit(demo_log(), threshold=0.92, **options)
     assert (again.advice.threshold, again.advice.is_change, again.advice.is_proven) == (
         0.92,
@@ -213,3 +221,61 @@ def test_a_group_that_cannot_be_meant_is_refused_and_an_absent_one_is_told_of():
     assert "group_not_in_log" in codes(result, "warning")
     assert "queue “gone”" in terminal_summary(result)
     assert not re.search("gone|secret", shared_text(result))
+
+
+@pytest.mark.parametrize("name", ["checked_by", "QA status", "rater2", "verificadoPor", "revisor"])
+def test_a_column_that_tells_of_the_review_gets_no_advice(name):
+    result = audit(shifted(0.5, -1.5)[0].rename({"queue": name}), threshold=0.85, target_error=0.05)
+    assert not result.advice.threshold_for
+    assert not result.causes
+
+
+def test_groups_that_nobody_named_come_with_their_condition_and_a_way_out():
+    log, goal = shifted(0.5, -1.5)[0], {"threshold": 0.85, "target_error": 0.05}
+    result = audit(log, **goal)
+    assert "It needs queue to be known" in terminal_summary(result)
+    assert result.advice.single_threshold == audit(log, no_search=True, **goal).advice.threshold
+    assert "best without groups" in shared_text(result)
+    assert "to be known" not in terminal_summary(audit(log, by="queue", **goal))
+
+
+def test_a_group_that_is_set_apart_but_not_flagged_is_explained():
+    result = audit(shifted(0.5, -1.5)[0], by="queue", threshold=0.85, target_error=0.05)
+    unflagged = replace(result, segments=[replace(one, flagged=False) for one in result.segments])
+    sentences = [advice_sentence(one.advice, one, Wording("en")) for one in (result, unflagged)]
+    assert ["tables to flag" in text for text in sentences] == [False, True]
+
+
+def test_the_lines_to_paste_hold_the_example_target():
+    log = shifted(-0.6)[0]
+    first = audit(log)
+    assert "target_error = 0.05" in terminal_summary(first)
+    assert not audit(log, **pasted(first)).advice.is_change
+
+
+@pytest.mark.parametrize("goal", [{}, {"threshold": 0.85}, {"threshold": 0.85, **COSTS}])
+def test_an_adopted_threshold_is_judged_by_the_goal_that_it_was_advised_for(goal, monkeypatch):
+    shifted(-0.8)[0].write_csv("log.csv")
+    first = audit("log.csv", **goal)
+    assert audit("log.csv", threshold=first.advice.threshold).advice.goal == "promise"
+    for _month in range(2):  # The second knows of the first advice only through the audit between.
+        stored = SimpleNamespace(
+            parameters=first.parameters.chosen(), audit=first.to_dict(), date="2027-01-02"
+        )
+        monkeypatch.setattr(goals, "_earlier_audits", lambda _, stored=stored: [stored])
+        later = audit("log.csv", threshold=first.advice.threshold)
+        assert not later.advice.is_change
+        assert later.advice.target_error == first.advice.target_error
+        assert "the one behind the advice of" in terminal_summary(later)
+        first = later
+    assert audit("log.csv", threshold=0.6).advice.goal_from is None
+    assert audit("log.csv", threshold=later.advice.threshold, **COSTS).advice.goal_from is None
+
+
+def test_the_blanks_of_a_column_of_amounts_may_have_their_own_threshold():
+    log = shifted()[0].with_row_index("row")
+    log = log.with_columns(amount=pl.when(pl.col("row") % 10 > 0).then(pl.col("row") / 4))
+    result = audit(log, threshold=0.85, threshold_for="amount=:review")
+    passing = log.filter(pl.col("amount").is_not_null(), pl.col("confidence") >= 0.85)
+    assert result.routing.approved_total == len(passing)
+    assert "--threshold-for breaks" in question(log, threshold=0.85, threshold_for="amount=5:0.9")

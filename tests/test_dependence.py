@@ -36,7 +36,7 @@ def clustered_mean(values, clusters, weights=1.0):
 def test_the_sandwich_is_that_of_statsmodels(is_weighted):
     log = conversations().with_columns(w=1 + is_weighted * (pl.col("account") % 3))
     (clusters,) = audit(log, cluster="account", weight="w").tally.clusters
-    strays = outcomes_by_cluster(clusters).raw_strays(ALL_BANDS)
+    strays = outcomes_by_cluster(clusters)[1].raw_strays(ALL_BANDS)
     error = np.sqrt(sandwich(strays) * strays.squares.sum()) / strays.weight.sum()
     reference = clustered_mean(log["correct"], log["account"], log["w"].to_numpy())
     assert error == approx(reference.bse[0], rel=0.005)

@@ -75,7 +75,7 @@ def _comparable_month(
         return None
 
     figures, parts = month.figures, month.parts
-    if _routing_rule(then) != _routing_rule(now):
+    if routing_rule(then) != routing_rule(now):
         # The routing figures must be those of today's rule. A threshold was probably tabulated,
         # but a pair of cut-offs never is, nor are thresholds by group.
         approval = StoredApproval()
@@ -93,7 +93,7 @@ def _comparable_month(
     return replace(month, figures=figures, parts=parts)
 
 
-def _routing_rule(parameters: Parameters) -> tuple[object, ...]:
+def routing_rule(parameters: Parameters) -> tuple[object, ...]:
     groups = set(parameters.threshold_for)
     return parameters.applied_threshold, groups, parameters.pass_below, parameters.flag_above
 
@@ -106,10 +106,10 @@ def _measures_the_same(
         for role in _ROLES_THAT_MUST_AGREE
     )
     same_buckets = len(month.figures.gaps) == now.bins
-    return _options_agree(then, now) and same_columns and same_buckets and month.mode == origin.mode
+    return options_agree(then, now) and same_columns and same_buckets and month.mode == origin.mode
 
 
-def _options_agree(then: Parameters, now: Parameters) -> bool:
+def options_agree(then: Parameters, now: Parameters) -> bool:
     same_rows = set(then.where) == set(now.where)
     same_positive = (then.positive or "").casefold() == (now.positive or "").casefold()
     # `repeats` is asked for only in a month whose log cannot tell, so unset agrees with either.

@@ -12,6 +12,7 @@ from calibreport.findings.group_changes import find_the_change, group_name
 from calibreport.findings.rule import Observation, rule, supposition
 from calibreport.grades import Severity
 from calibreport.options.group_thresholds import GroupThreshold
+from calibreport.origin import Role
 from calibreport.privacy import Policy
 from calibreport.wording import Wording
 
@@ -154,12 +155,13 @@ def _advice_parts(advice: Advice, results: Results, _: Wording) -> list[str]:
         parts.append(_price(advice, results, _))
     if advice.goal is Goal.EXAMPLE_TARGET:
         parts.insert(2, _("That target is an example; none was given."))
+    parts += _conditions(advice, results, _) + _about_flags(advice, results, _)
     is_proof = advice.is_proven and advice.goal in (Goal.TARGET, Goal.EXAMPLE_TARGET)
     if results.counting.mode.states_event and advice.approved_total and not is_proof:
         parts.append(_("That lets {events} through as “no”.", events=of_all_events(advice, _)))
     if advice.goal is Goal.PROMISE and advice.target_error is not None:
         keep_goal = _(
-            "Also set a target of {target}, or the next audit will take the new threshold for a "
+            "Also set a target of {target}, or the next audit may take the new threshold for a "
             "new promise.",
             target=_.stated_percent(advice.target_error),
         )
@@ -175,7 +177,34 @@ def _support(advice: Advice, results: Results, _: Wording) -> list[str]:
         parts.append(_.ngettext("It costs {n} more review.", "It costs {n} more reviews.", more))
     elif more < 0:
         parts.append(_.ngettext("It saves {n} review.", "It saves {n} reviews.", -more))
+    return parts + _conditions(advice, results, _)
+
+
+def _conditions(advice: Advice, results: Results, _: Wording) -> list[str]:
+    """What the advice rests on, where the user did not give it."""
+    parts = []
+    if advice.goal_from:
+        day = _.day(advice.goal_from)
+        parts.append(_("That goal is the one behind the advice of {day}.", day=day))
+    classes = results.classes.column if results.classes else None
+    known = {classes, results.origin.columns.get(Role.PREDICTED)}
+    for column in dict.fromkeys(group.column for group in advice.threshold_for):
+        if column not in known and not Policy(results).names(column):
+            parts.append(_("It needs {column} to be known at decision time.", column=column))
     return parts
+
+
+def _about_flags(advice: Advice, results: Results, _: Wording) -> list[str]:
+    """The tables judge a group by its own gap, and the advice against the rest."""
+    unflagged = {(one.column, one.value) for one in results.segments if not one.flagged}
+    new = set(advice.threshold_for) - set(results.counting.threshold_for)
+    if not any((group.column, group.value) in unflagged for group in new):
+        return []
+    text = _(
+        "These groups differ from the rest at the same confidence, even where that is too little "
+        "for the tables to flag them."
+    )
+    return [text]
 
 
 def policy_text(policy: Advice | Corrected, _: Wording) -> str:
@@ -261,7 +290,7 @@ def _reason(advice: Advice, results: Results, _: Wording) -> str:
             "{promise} of the time.",
             promise=promise,
         )
-    target = _.stated_percent(results.routing.target_error)
+    target = _.stated_percent(advice.target_error)
     if advice.is_proven and results.counting.mode.states_event:
         return _(
             "That is proven to keep errors at or under {target}, "

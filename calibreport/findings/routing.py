@@ -140,7 +140,7 @@ def threshold_advised(results: Results, _: Wording) -> Observation | None:
             promise=_.stated_percent(results.routing.threshold),
         )
     else:
-        target = _.stated_percent(results.routing.target_error)
+        target = _.stated_percent(advice.target_error)
         text = _("What goes through may well miss the {target} target.", target=target)
     return Observation(Severity.INFO, text, follow_advice(results, _))
 

@@ -135,7 +135,9 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         evidence.delays,
         service,
         classes,
-        _respelt_sample(totals.sampled.sample(rows), spellings),
+        _respelt_sample(
+            totals.sampled.sample(rows, file_has_commas=totals.has_decimal_commas), spellings
+        ),
         absent_groups=absent_groups(plan.counting.threshold_for, segmentations, layout),
     )
 

@@ -34,9 +34,10 @@ def empty_totals(plan: Plan) -> Totals:
     by_segment = [
         SegmentTotals(
             name,
+            has_thresholds=name in plan.layout.threshold_columns.values(),
             is_of_classes=at == plan.layout.class_segment,
             cuts=plan.cuts.get(at),
-            value_counts=ValueCounts(uncut[at]) if at in uncut else None,
+            value_counts=ValueCounts(name, uncut[at]) if at in uncut else None,
         )
         for at, name in enumerate(plan.layout.segments)
     ]

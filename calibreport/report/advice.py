@@ -47,9 +47,8 @@ def settings_lines(results: Results) -> list[str]:
     if advice.threshold_for or given.threshold_for:
         groups = ", ".join(_toml_text(str(group)) for group in advice.threshold_for)
         lines.append(f"threshold_for = [{groups}]")
-    if advice.target_error not in (None, given.target_error):
-        lines.append(f"target_error = {advice.target_error}")
-    return lines
+    goal = {name: advice[name] for name in ("target_error", "error_cost", "review_cost")}
+    return lines + [f"{name} = {number}" for name, number in goal.items() if number is not None]
 
 
 def gives_advice(findings: list[FindingGroup]) -> bool:
@@ -73,6 +72,8 @@ def alternatives(results: Results, _: Wording) -> list[Alternative]:
         marks.append((routing.costs.cheapest_threshold, _("cheapest seen")))
     if not routing.threshold_for:
         marks.append((routing.threshold, now))
+    if advice:
+        marks.append((advice.single_threshold, _("best without groups")))
     advised = advice.threshold if advice and not advice.threshold_for else None
     if results.is_forecast:
         advised = None

@@ -1,9 +1,9 @@
 """The report's main sentences, which the terminal and the Markdown summary repeat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from calibreport.analysis.honesty.headline import Bucket
-from calibreport.analysis.over_time.changes import Change, Measure
+from calibreport.analysis.over_time.changes import Change, Direction, Measure
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.routing.sides import Sides
@@ -324,11 +324,27 @@ def _since_last_month(results: Results, _: Wording) -> str:
     honesty = comparison.of(Measure.ECE)
     if honesty is None:
         found.append(_("Outcomes cannot be compared: one of the two months has none."))
+    elif unproven := _unproven_change(results, _):
+        found.append(unproven)
     elif found and not honesty.direction:
         found.append(_("Within each range of confidence, the gap did not change beyond chance."))
     if results.group_change:
         found.append(group_change_sentence(results.group_change, _))
     return " ".join(found) or _("Nothing changed noticeably, beyond what chance would explain.")
+
+
+def _unproven_change(results: Results, _: Wording) -> str:
+    """A large move in the outcomes that the checks cannot tell from chance."""
+    measures = [Measure.ERROR_RATE] if results.parameters.is_routing_given else []
+    for measure in [*measures, Measure.ACCURACY]:
+        change = results.comparison.of(measure) if results.comparison else None
+        if change and change.direction:
+            break
+        if change and change.is_large:
+            direction = Direction.UP if change.now > change.before else Direction.DOWN
+            seen = change_sentence(replace(change, direction=direction), _)
+            return " ".join([seen, _("That is large, but the checks cannot tell it from chance.")])
+    return ""
 
 
 def _label_account(results: Results, _: Wording) -> str:

@@ -2,7 +2,6 @@
 
 import re
 
-from calibreport.analysis.advice import Goal, goal_of
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
 from calibreport.findings.advice import why_unnamed
@@ -50,7 +49,7 @@ def terminal_summary(results: Results) -> str:
         if not group.worst.calls_for.points_into_report:
             lines.append(f"    {group.action}")
     settings = settings_lines(results)
-    if settings and goal_of(results.parameters) is not Goal.EXAMPLE_TARGET:
+    if settings and not results.is_forecast:
         lines.append(_("For engineering, the lines for calibreport.toml:"))
         lines += [f"    {line}" for line in settings]
         lines += filter(None, [why_unnamed(results, _)])

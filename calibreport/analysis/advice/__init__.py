@@ -3,22 +3,22 @@
 import math
 from dataclasses import replace
 
-from calibreport.analysis.advice.columns import find_columns, uneven_tables
+from calibreport.analysis.advice.columns import Column, find_columns, uneven_tables
 from calibreport.analysis.advice.costs import Cheapest, for_costs
 from calibreport.analysis.advice.cut_offs import for_cut_offs
 from calibreport.analysis.advice.promise import for_promise
 from calibreport.analysis.advice.proposal import Proposal
-from calibreport.analysis.advice.record import Advice, Goal
+from calibreport.analysis.advice.record import Advice, EarlierGoal, Goal
 from calibreport.analysis.advice.target import for_target
 from calibreport.analysis.records import rounded
 from calibreport.analysis.routing import Routing, most_cautious, own_approval
 from calibreport.analysis.routing.costs import Prices
 from calibreport.analysis.weighting import Weighting
 from calibreport.options.parameters import Parameters
-from calibreport.statistics.certification import Certificate, Obstacle, certify
+from calibreport.statistics.certification import Certificate, certify
 from calibreport.tally import LADDER, Tally
 
-__all__ = ["Advice", "Goal", "advise", "goal_of"]
+__all__ = ["Advice", "EarlierGoal", "Goal", "advise", "goal_of"]
 
 # A target that holds a policy in place has this many significant digits, and at least this many
 # decimals. A looser one would let the next audit loosen the policy.
@@ -34,11 +34,13 @@ def goal_of(parameters: Parameters) -> Goal:
 
 
 def advise(
-    tally: Tally, weighting: Weighting, routing: Routing, parameters: Parameters
+    tally: Tally,
+    weighting: Weighting,
+    routing: Routing,
+    parameters: Parameters,
+    goal_from: str | None = None,
 ) -> Advice | None:
-    """None where nothing can be backed. `routing` has lost whatever the audit withholds."""
-    if routing.certification_obstacle is Obstacle.ROWS_LEFT_OUT:
-        return None
+    """None where nothing can be backed. `goal_from` dates a goal that is an earlier audit's."""
     goal, counting, target = goal_of(parameters), tally.counting, routing.target_error
     onset = weighting.timeline.onset
     table = (weighting if onset is None else weighting.since(onset)).extract
@@ -55,34 +57,42 @@ def advise(
     # The fewer the events, the more of them a looser threshold misses for the same error rate.
     may_loosen = not counting.mode.states_event
 
-    cheapest = proposal = None
-    if routing.sides:
-        if goal is Goal.TARGET:
-            proposal = for_cut_offs(tables, audited, routing.sides, target)
-    elif goal is Goal.COSTS:
-        prices = Prices.of(parameters)
-        if prices and routing.costs and not weighting.selection:
-            # After an onset, these have been scaled up to the whole period.
-            scale = table.cells.count.sum() / routing.total
-            costs = replace(
-                routing.costs,
-                current=routing.costs.current * scale,
-                cheapest=routing.costs.cheapest * scale,
+    def best(columns: list[Column]) -> Cheapest | None:
+        proposal = None
+        if routing.sides:
+            if goal is Goal.TARGET:
+                proposal = for_cut_offs(tables, audited, routing.sides, target)
+        elif goal is Goal.COSTS:
+            prices = Prices.of(parameters)
+            if prices and routing.costs and not weighting.selection:
+                # After an onset, these have been scaled up to the whole period.
+                scale = table.cells.count.sum() / routing.total
+                costs = replace(
+                    routing.costs,
+                    current=routing.costs.current * scale,
+                    cheapest=routing.costs.cheapest * scale,
+                )
+                return for_costs(table, columns, present, costs, prices)
+        elif goal is Goal.PROMISE:
+            if counting.threshold and not weighting.selection:
+                proposal = for_promise(
+                    tables, columns, audited, counting.threshold, may_loosen=may_loosen
+                )
+        else:
+            others = [*unforeseen, *(weighting.with_left_out if goal_from else [])]
+            certificates = [certify(LADDER, one.at_or_above(), target) for one in others]
+            own = Certificate(routing.certified_threshold, routing.certification_obstacle)
+            certified = most_cautious([own, *certificates]).threshold
+            proposal = for_target(
+                tables, columns, present, certified, target, may_loosen=may_loosen
             )
-            cheapest = for_costs(table, columns, present, costs, prices)
-            proposal = cheapest.proposal if cheapest else None
-    elif goal is Goal.PROMISE:
-        if counting.threshold and not weighting.selection:
-            proposal = for_promise(
-                tables, columns, audited, counting.threshold, may_loosen=may_loosen
-            )
-    else:
-        certificates = [certify(LADDER, one.at_or_above(), target) for one in unforeseen]
-        own = Certificate(routing.certified_threshold, routing.certification_obstacle)
-        certified = most_cautious([own, *certificates]).threshold
-        proposal = for_target(tables, columns, present, certified, target, may_loosen=may_loosen)
-    if proposal is None:
+        return Cheapest(proposal) if proposal else None
+
+    chosen = best(columns)
+    if chosen is None:
         return None
+    proposal, saving, bounds = chosen
+    single = best([]) if proposal.threshold_for and not counting.threshold_for else None
 
     figures = own_approval(proposal.table, proposal.threshold, counting.mode)
     scale = routing.total / proposal.table.cells.count.sum()
@@ -90,10 +100,9 @@ def advise(
     errors = figures.estimated_errors
     audited_share = table.cells.count[table.cells.approved].sum() / table.cells.count.sum()
     is_change = present is None or proposal.policy != present.policy
-    own_target = parameters.target_error if goal is Goal.TARGET else None
+    own_target = target if goal in (Goal.TARGET, Goal.EXAMPLE_TARGET) else None
     if goal is Goal.PROMISE and is_change and figures.error_interval:
         own_target = _rounded_up(figures.error_interval[1])
-    _, saving, bounds = cheapest or Cheapest(proposal)
     errors = None if errors is None else rounded(errors * scale)
     return Advice(
         **vars(replace(figures, approved_total=approved_total, estimated_errors=errors)),
@@ -106,6 +115,10 @@ def advise(
         reviewed_total=routing.total - approved_total,
         more_reviews=round(audited_share * routing.total) - approved_total,
         target_error=own_target,
+        error_cost=parameters.error_cost,
+        review_cost=parameters.review_cost,
+        goal_from=goal_from,
+        single_threshold=single.proposal.threshold if single else None,
         saving=rounded(saving * scale) if bounds else None,
         saving_interval=bounds and (rounded(bounds[0] * scale), rounded(bounds[1] * scale)),
     )

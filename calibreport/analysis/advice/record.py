@@ -6,6 +6,7 @@ from enum import StrEnum
 from calibreport.analysis.records import Interval
 from calibreport.analysis.routing import Approval
 from calibreport.options.group_thresholds import GroupThreshold
+from calibreport.options.parameters import Parameters
 
 
 class Goal(StrEnum):
@@ -16,6 +17,14 @@ class Goal(StrEnum):
     # The least sure decisions that go through are right as often as the threshold says.
     PROMISE = "promise"
     EXAMPLE_TARGET = "example_target"  # Neither a goal nor a threshold was given.
+
+
+@dataclass(frozen=True)
+class EarlierGoal:
+    """What an earlier audit advised the present policy for."""
+
+    date: str  # That audit's.
+    parameters: Parameters  # This audit's, with that goal.
 
 
 @dataclass(frozen=True)
@@ -36,5 +45,9 @@ class Advice(Approval):
     # The target that goes with it. Under the promise, a change comes with one that it meets, or
     # else the next audit would take the new threshold for a new promise.
     target_error: float | None
+    error_cost: float | None  # These two are set under the costs.
+    review_cost: float | None
+    goal_from: str | None  # The date of the earlier audit that the goal is taken from.
+    single_threshold: float | None  # Where it newly sets groups apart, the best without any.
     saving: float | None  # Under the costs, against the audited policy and on held-out labels.
     saving_interval: Interval | None

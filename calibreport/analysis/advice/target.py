@@ -158,7 +158,9 @@ def _by_group(columns: Sequence[Column], target: float) -> _Certified | None:
 
 def _family(column: Column, target: float) -> _Family | None:
     choosing, held_out = split_labels(column.sums(), _CHOOSING_SHARE)
-    own = list(unlike_groups(Labels.of(choosing), _STANDARD_ERRORS_APART))
+    # Among many values, some stand out by chance on so few labels.
+    apart = unlike_groups(Labels.of(choosing), _STANDARD_ERRORS_APART)
+    own = [group for group in apart if group in column.unlike]
     if not own:
         return None
     membership = np.arange(len(own) + 1)[:, None] == column.parts(own)

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, Gap, known_rate, over_target
+from calibreport.analysis.budget import (
+    FALSE_ALARMS,
+    WARNING_GAP,
+    WARNING_RATIO,
+    Gap,
+    known_rate,
+    over_target,
+)
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
@@ -51,6 +58,13 @@ class Change(Record):
     now: float
     size: float
     direction: Direction | None  # None within noise.
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it would matter if it were real. A small risk matters by its ratio."""
+        lower, higher = sorted((self.before, self.now))
+        has_doubled = self.measure is Measure.ERROR_RATE and higher >= WARNING_RATIO * lower
+        return self.size >= WARNING_GAP or (has_doubled and self.size >= SMALLEST_ERROR_CHANGE)
 
 
 @dataclass(frozen=True)

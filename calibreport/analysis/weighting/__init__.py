@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibreport.analysis.weighting.bad_spots import BadSpot, bad_spot
-from calibreport.analysis.weighting.dependence import Dependence, find_dependences
+from calibreport.analysis.weighting.dependence import Dependence, days_stand_alone, find_dependences
 from calibreport.analysis.weighting.left_out import LeftOutRows, put_back
 from calibreport.analysis.weighting.one_sided import Selection, one_sided
 from calibreport.analysis.weighting.strata import Stratum, describe_strata, strata_of
@@ -141,6 +141,14 @@ class Weighting:
         strata = self._strata_of(cells)[cells.position]
         return self._table(cells, strata, self._besides(segmentation.column))
 
+    def _of_month(self, days: Cells) -> list[Dependence]:
+        """The extract's shocks by day do not count against an earlier month that shows none."""
+        time = self._tally.origin.columns.get(Role.TIME)
+        others = [one for one in self._dependences if one.column != time]
+        is_history = len(self._days) > 0 and days.key[-1] < self._days.key[0]
+        is_spared = is_history and others != self._dependences and days_stand_alone(days)
+        return others if is_spared else self._dependences
+
     def _besides(self, column: str) -> list[Dependence]:
         is_named = any(one.is_named for one in self._tally.clusters)
         return [one for one in self._dependences if is_named or one.column != column]
@@ -186,7 +194,8 @@ class Weighting:
         for name, (start, end) in zip(names, pairwise([*starts, len(days)]), strict=True):
             cells = days[start:end]
             if cells.weight.sum():
-                months[str(name)] = self._table(cells, self._strata_of(cells)[cells.position])
+                strata = self._strata_of(cells)[cells.position]
+                months[str(name)] = self._table(cells, strata, self._of_month(cells))
         audited = np.unique(_months_of(self._days))
         if (self.split_by or self._kept_days) and len(audited) == 1:
             months[str(audited[0])] = self.extract  # The month must agree with the headline.

@@ -1,12 +1,16 @@
 """Finds the columns by which errors go together, and how much evidence each takes away."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibreport.analysis.records import Record
-from calibreport.analysis.weighting.echoes import echoes_the_row, is_filled_with_the_label
+from calibreport.analysis.weighting.echoes import (
+    echoes_the_row,
+    follows_the_outcome,
+    is_filled_with_the_label,
+)
 from calibreport.analysis.weighting.outcomes import (
     AS_EVENTS,
     TAILS,
@@ -14,13 +18,14 @@ from calibreport.analysis.weighting.outcomes import (
     outcomes_by_cluster,
     outcomes_by_key,
 )
+from calibreport.analysis.weighting.systematic import measures_of, odd_values, stretches_of
 from calibreport.analysis.weighting.timeline import Timeline
 from calibreport.origin import Role
-from calibreport.statistics.arrays import Floats, ratio
+from calibreport.statistics.arrays import Floats, Integers, ratio
 from calibreport.statistics.clusters.dependence import chance_if_independent, design_effect
 from calibreport.statistics.clusters.residuals import Outcomes, Strays
 from calibreport.statistics.clusters.trends import FEWEST_DAYS
-from calibreport.tally import Tally
+from calibreport.tally import Cells, Sample, Segmentation, Tally
 
 # The chance of widening the intervals of an independent log, shared by all the columns.
 _FALSE_DEPENDENCE = 0.01
@@ -52,11 +57,13 @@ class _Candidate:
     column: str
     outcomes: Outcomes
     is_named: bool = False
-    is_segment: bool = False
-    timeline: Timeline | None = None  # Set where the clusters are days.
+    is_of_days: bool = False
+    keys: Integers | None = None  # Set where the clusters are the values of a searched column.
+    segmentation: Segmentation | None = None
+    eras: Integers | None = None  # What the clusters of one era have in common is no shock.
 
     def strays(self, signs: Floats) -> Strays:
-        return self.outcomes.strays(signs, self.timeline.eras if self.timeline else None)
+        return self.outcomes.strays(signs, self.eras)
 
 
 def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
@@ -64,8 +71,9 @@ def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
     candidates = list(_candidates(tally, timeline))
     labelled = tally.by_stated[tally.by_stated.labelled]
     found = []
-    for candidate in candidates:
-        if not candidate.is_named and not _is_dependent(candidate, len(candidates)):
+    for tried in candidates:
+        candidate = tried if tried.is_named else _as_clusters(tried, tally.sample, len(candidates))
+        if candidate is None:
             continue
         # Decisions outside any cluster stand alone, and so add their own variance only.
         share = candidate.outcomes.weight_squared.sum() / labelled.weight_squared.sum()
@@ -75,13 +83,19 @@ def find_dependences(tally: Tally, timeline: Timeline) -> list[Dependence]:
     return sorted(found, key=lambda one: -one.design_effect)
 
 
+def days_stand_alone(cells: Cells) -> bool:
+    """Whether these days have the labels to show shocks, and show none."""
+    outcomes = outcomes_by_key(cells)[1]
+    return len(outcomes) >= _FEWEST_CLUSTERS and not _is_dependent(_Candidate("", outcomes), 1)
+
+
 def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:
     columns = tally.origin.columns
     if len(timeline.outcomes) >= FEWEST_DAYS:
-        yield _Candidate(columns[Role.TIME], timeline.outcomes, timeline=timeline)
-    searched = []
+        yield _Candidate(columns[Role.TIME], timeline.outcomes, is_of_days=True, eras=timeline.eras)
+    searched: list[tuple[str, Integers, Outcomes, Segmentation | None]] = []
     for clusters in tally.clusters:
-        outcomes = outcomes_by_cluster(clusters)
+        keys, outcomes = outcomes_by_cluster(clusters)
         # Records that are too few to test are taken for clusters. A single one is only a wrapper.
         is_assumed = clusters.is_record and 1 < len(outcomes) < _FEWEST_CLUSTERS
         if (clusters.is_named and len(outcomes)) or (
@@ -89,17 +103,45 @@ def _candidates(tally: Tally, timeline: Timeline) -> Iterator[_Candidate]:
         ):
             yield _Candidate(clusters.column, outcomes, is_named=True)
         elif not is_filled_with_the_label(clusters):
-            searched.append((clusters.column, outcomes, False))
+            searched.append((clusters.column, keys, outcomes, None))
     for segmentation in tally.segmentations:
         if not segmentation.is_of_classes and len(segmentation.values) >= _FEWEST_CLUSTERS:
-            searched.append((segmentation.column, outcomes_by_key(segmentation.cells)[1], True))
-    for column, outcomes, is_segment in searched:
+            searched.append(
+                (segmentation.column, *outcomes_by_key(segmentation.cells), segmentation)
+            )
+    for column, keys, outcomes, of_segments in searched:
         counts = outcomes.count.sum(-1)
-        outcomes = outcomes[counts <= _DOMINANT_SHARE * tally.rows.labelled]
+        is_kept = counts <= _DOMINANT_SHARE * tally.rows.labelled
+        outcomes = outcomes[is_kept]
         if len(outcomes) < _FEWEST_CLUSTERS or counts.max() == 1:
             continue
         if not echoes_the_row(outcomes, is_aggregated=Role.COUNT in columns):
-            yield _Candidate(column, outcomes, is_segment=is_segment)
+            yield _Candidate(column, outcomes, keys=keys[is_kept], segmentation=of_segments)
+
+
+def _as_clusters(candidate: _Candidate, sample: Sample | None, tests: int) -> _Candidate | None:
+    """The part of the column that chance shocks explain. None if it has no such part."""
+    if not _is_dependent(candidate, tests):
+        return None
+    if candidate.keys is None:
+        return candidate
+    if follows_the_outcome(candidate.outcomes):
+        return None
+    # Only the search for causes can report what is set apart here.
+    if sample is None:
+        return candidate
+    measures = measures_of(candidate.keys, candidate.column, sample, candidate.segmentation)
+    if measures is not None:
+        order = np.argsort(measures)[: np.isfinite(measures).sum()]
+        in_order = candidate.outcomes[order]
+        stretches = stretches_of(in_order)
+        if stretches is not None:
+            candidate = replace(candidate, outcomes=in_order, keys=None, eras=stretches)
+    # Where the other values have shocks too, the odd ones may be just the largest of those.
+    is_usual = ~odd_values(candidate.outcomes)
+    eras = None if candidate.eras is None else candidate.eras[is_usual]
+    usual = replace(candidate, outcomes=candidate.outcomes[is_usual], keys=None, eras=eras)
+    return candidate if _is_dependent(candidate, tests) and _is_dependent(usual, tests) else None
 
 
 def _is_dependent(candidate: _Candidate, candidates: int) -> bool:
@@ -111,7 +153,7 @@ def _is_dependent(candidate: _Candidate, candidates: int) -> bool:
     if not is_significant(candidate):
         return False
     # A few bad segments are a finding of their own, and no reason to doubt all the others.
-    return not candidate.is_segment or is_significant(_without_bad_segments(candidate))
+    return not candidate.segmentation or is_significant(_without_bad_segments(candidate))
 
 
 def _without_bad_segments(candidate: _Candidate) -> _Candidate:
@@ -134,7 +176,7 @@ def _distances(strays: Strays) -> Floats:
 
 def _effects(candidate: _Candidate) -> tuple[float, float]:
     """On decisions and on events. Each serves many figures, so it is the largest of several."""
-    outcomes, timeline = candidate.outcomes, candidate.timeline
+    outcomes, is_series = candidate.outcomes, candidate.is_of_days
     # At worst, each cluster is one decision.
     highest = float((outcomes.weight.sum(-1) ** 2).sum() / outcomes.weight_squared.sum())
     right = outcomes.count * ratio(outcomes.hits, outcomes.weight, 0)
@@ -142,8 +184,7 @@ def _effects(candidate: _Candidate) -> tuple[float, float]:
     if candidate.is_named and min(len(outcomes), rarer) < _FEWEST_TO_ESTIMATE:
         return highest, highest
     views = [candidate.strays(signs) for signs in TAILS]
-    views += [outcomes.raw_strays(tail, timeline.eras if timeline else None) for tail in TAILS]
-    is_series = timeline is not None
+    views += [outcomes.raw_strays(tail, candidate.eras) for tail in TAILS]
     on_decisions = max(design_effect(view, is_series=is_series) for view in views)
     on_events = max(design_effect(candidate.strays(AS_EVENTS), is_series=is_series), on_decisions)
     return min(max(on_decisions, 1), highest), min(max(on_events, 1), highest)

@@ -19,6 +19,10 @@ _STANDARD_ERRORS = 4
 # Right and wrong clusters are alike in size if their medians are within this ratio.
 _ALIKE_SIZES = 1.5
 _SUM_NOISE = 1e-9
+# A smaller cluster says little about its stated values.
+_FEWEST_TO_COMPARE = 5
+# Stated values are alike within this many standard errors.
+_ALIKE_STANDARD_ERRORS = 3
 
 
 def is_filled_with_the_label(clusters: Clusters) -> bool:
@@ -50,6 +54,37 @@ def echoes_the_row(outcomes: Outcomes, *, is_aggregated: bool) -> bool:
             is_real = _stated_differs(outcomes, outcome) or _sizes_are_alike(outcomes, outcome)
             return is_aggregated or not is_real
     return _are_ranges_of_stated(outcomes)
+
+
+def follows_the_outcome(outcomes: Outcomes) -> bool:
+    """Whether the clusters differ in their stated values just as their mix of outcomes would.
+
+    Errors state less than right decisions do. So a column that is set after the outcome, such as
+    a handling time, has lower stated values where it has more errors, and nowhere else. A shock
+    leaves the stated values as they are, and harder clusters differ in them whatever the outcome.
+    """
+    weight, hits = outcomes.weight.sum(-1), outcomes.hits.sum(-1)
+    stated, squared = outcomes.stated.sum(-1), outcomes.stated_squared.sum(-1)
+    typical_weight = outcomes.weight_squared.sum(-1) / weight
+    stated_if_right = (hits + squared - outcomes.residual_squared.sum(-1) / typical_weight) / 2
+    is_compared = outcomes.count.sum(-1) >= _FEWEST_TO_COMPARE
+
+    def spread_around(if_right: Floats, if_wrong: Floats) -> float:
+        """By how many standard errors the clusters stray from these two mean stated values."""
+        misses = weight - hits
+        totals = stated - if_right * hits - if_wrong * misses
+        squares = squared + if_right**2 * hits + if_wrong**2 * misses
+        squares -= 2 * (if_right * stated_if_right + if_wrong * (stated - stated_if_right))
+        scores = ratio(totals**2, (squares * typical_weight).clip(_SUM_NOISE))[is_compared]
+        return float(ratio((scores - 1).sum(), np.sqrt(2 * len(scores)), 0))
+
+    mean = ratio(stated.sum(), weight.sum())
+    by_outcome = spread_around(
+        ratio(stated_if_right.sum(), hits.sum(), 0),
+        ratio((stated - stated_if_right).sum(), (weight - hits).sum(), 0),
+    )
+    is_explained = abs(by_outcome) < _ALIKE_STANDARD_ERRORS
+    return is_explained and spread_around(mean, mean) > max(by_outcome, 0) + _STANDARD_ERRORS
 
 
 def _has_one_outcome_each(share: Floats, count: Floats) -> bool:

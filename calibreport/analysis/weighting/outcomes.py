@@ -42,8 +42,8 @@ def pending_by_key(cells: Cells, keys: Integers) -> Floats:
     return _grid(np.searchsorted(keys, cells.key), _bands_of(cells), cells.weight, len(keys))
 
 
-def outcomes_by_cluster(clusters: Clusters) -> Outcomes:
-    """Those of the decisions that have a label and a cluster."""
+def outcomes_by_cluster(clusters: Clusters) -> tuple[Integers, Outcomes]:
+    """The clusters that have labels, in order, and the outcomes of each."""
     is_used = (clusters.band != PENDING_BAND) & (clusters.cluster != NO_CLUSTER)
     own = clusters[is_used & (clusters.weight > 0)]
     fold = _IS_BELOW_HALF[own.band]
@@ -53,7 +53,7 @@ def outcomes_by_cluster(clusters: Clusters) -> Outcomes:
         "stated": np.where(fold, own.weight - own.stated, own.stated),
         "stated_squared": np.where(fold, complement_squared, own.stated_squared),
     }
-    return _gridded(own.cluster, own.band, sums)[1]
+    return _gridded(own.cluster, own.band, sums)
 
 
 def _gridded(key: Integers, band: Integers, sums: dict[str, Floats]) -> tuple[Integers, Outcomes]:

@@ -10,6 +10,7 @@ from calibreport.log.columns.names import (
     is_bookkeeping,
     looks_like_id,
     tells_of_the_result,
+    tells_of_the_review,
 )
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
@@ -58,6 +59,8 @@ def cluster_columns(
         for column in dict.fromkeys(regular)
         if column not in taken and not is_bookkeeping(column) and not tells_of_the_result(column)
     ]
+    # A qa_id may as well number a question and its answers.
+    others = [name for name in others if looks_like_id(name) or not tells_of_the_review(name)]
     if layout.classes:  # JSON also lists the fields of an object as columns.
         others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
     if parameters.no_search:

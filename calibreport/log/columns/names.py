@@ -67,6 +67,16 @@ _ROW_NUMBERS = {"#", "fila", "index", "row", "row_id", "row_number", "unnamed:_0
 _BOOKKEEPING_WORD = re.compile(
     "export|extracted|snapshot|dump|ingest|loaded|synced|inserted|updated|modified|review|annotat"
 )
+# Who checked a decision, or how. "Verified" or "grade" alone may as well describe the case.
+_REVIEW = re.compile(
+    r"(^|_)(qa|qc|(checker|verifier|label+er|auditor|rater|grader|judge|evaluator|assessor|"
+    r"validator|adjudicator|moderator|inspector)s?|audit(ed)?|"
+    r"(checked|verified|label+ed|rated|graded|judged|evaluated|assessed|validated|adjudicated|"
+    r"moderated|inspected|corrected|confirmed|approved|resolved|closed)_?(by|at|on)|"
+    r"(revis|audit)or(a|es|ia)?|(revis|audit|anot|etiquet)ad[oa]|control_(de_)?calidad|"
+    r"(anot|etiquet|verific|evalu|calific|valid|comprob|moder)ador(a|es)?|"
+    r"(verificad|evaluad|calificad|validad|comprobad|corregid|aprobad|confirmad)[oa]_?por)\d*(_|$)"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -93,6 +103,11 @@ def is_bookkeeping(column: str) -> bool:
     # In a log of product reviews, review_id is the decision's own.
     is_stamp = any(_BOOKKEEPING_WORD.match(word) for word in words_of(column))
     return is_stamp and normalised(column) != "review_id"
+
+
+def tells_of_the_review(column: str) -> bool:
+    """Whether, by its name, a column was filled in after the decision."""
+    return is_bookkeeping(column) or bool(_REVIEW.search("_".join(words_of(column))))
 
 
 def tells_of_the_result(column: str) -> bool:

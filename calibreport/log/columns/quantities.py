@@ -28,6 +28,12 @@ _MEASURES = re.compile(
     "ms|seconds|secs|minutes|hours|days|months|years|"
     "importe|precio|coste|monto|saldo|edad|longitud|tamano|cantidad|duracion|dias|palabras"
 )
+# These number things in the order of time, so neighbours may share a shock.
+_SERIALS = re.compile(
+    "day|date|week|month|conv|conversation|chat|thread|session|call|visit|order|ticket|doc|document|"
+    "file|job|run|game|match|dia|fecha|semana|mes|conversacion|sesion|llamada|pedido|documento"
+)
+_CLOCK_WORDS = {"hour", "hr", "minute", "time", "hora", "minuto"}
 
 
 class Naming(Enum):
@@ -48,20 +54,30 @@ def naming_of(column: str) -> Naming:
     return Naming.CODES if _CODES.fullmatch(words[-1]) else Naming.NOTHING
 
 
+def is_serial(column: str) -> bool:
+    """Whether, by its name, it numbers days or the like. The hour of the day comes round again."""
+    words = words_of(column)
+    is_measured = naming_of(column) is Naming.QUANTITIES or _CLOCK_WORDS.intersection(words)
+    return not is_measured and any(map(_SERIALS.fullmatch, words))
+
+
 def possible_quantities(layout: Layout, parameters: Parameters) -> dict[int, Naming]:
-    """By position, the --by columns that get ranges if they turn out to hold many numbers."""
+    """By position, the segment columns that get ranges if they turn out to hold many numbers."""
+    # Ranges would hide a number that has its own threshold, but they keep the blanks apart.
+    own = layout.threshold_columns
     naming_things = {
         *layout.id_columns,
         *layout.details.values(),
         *layout.filters.values(),
-        *layout.threshold_columns.values(),
+        *(own[group.column] for group in parameters.threshold_for if group.value),
         *parameters.cluster,
         *(layout.roles.get(role) for role in (Role.PREDICTED, Role.ACTUAL)),
     }
     return {
         at: naming_of(name)
         for at, (name, column) in enumerate(layout.segments.items())
-        if name in parameters.by
+        if (name in parameters.by or name in own.values())
+        and at != layout.class_segment
         and not naming_things & {name, column}
         and naming_of(name) is not Naming.CODES
     }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import is_bookkeeping, looks_like_id, tells_of_the_result
+from calibreport.log.columns.names import looks_like_id, tells_of_the_result, tells_of_the_review
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.recorder import KIND_FIELD
@@ -37,7 +37,9 @@ def searched_columns(
     taken.update(layout.classes.columns if layout.classes else ())
     taken.add(layout.details.get(Detail.LABEL_TIME, ""))
     others = [
-        name for name in dict.fromkeys(regular) if name not in taken and not is_bookkeeping(name)
+        name
+        for name in dict.fromkeys(regular)
+        if name not in taken and not tells_of_the_review(name)
     ]
     if layout.classes:  # JSON also lists the fields of an object as columns.
         others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]

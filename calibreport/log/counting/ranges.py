@@ -12,7 +12,9 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calibreport.errors import InputError
 from calibreport.log.columns.quantities import Naming
+from calibreport.log.counting.decimal_marks import MARKS, DecimalMarks
 from calibreport.log.decisions.schema import Frame, collected, lazy, segment_field
 from calibreport.log.decisions.values import MISSING_WORDS
 from calibreport.ranges import Range, roundest
@@ -35,9 +37,6 @@ _FEWEST_IN_A_RANGE = 50
 _DIGITS = 4
 _NUMBER = r"^[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([%s]\d{3})+([%s]\d+)?$"
-_MARKS = "[\\s\u00a0\u202f'$€£%]"
-# No comma that groups thousands stands like this.
-_DECIMAL_COMMA = r"^[-+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+|[\d.]+\.\d{3},\d+)$"
 _LEADING_ZERO = r"^0\d+$"
 
 
@@ -77,11 +76,14 @@ def with_number(rows: Frame, column: str, has_decimal_comma: bool = False) -> Fr
     return rows.with_columns(number=nw.when(text.str.contains(_NUMBER)).then(text).cast(nw.Float64))
 
 
-def as_numbers(text: pl.Series) -> pl.Series:
-    """As `with_number`, for a whole column, which then shows what its commas mean."""
-    rows = lazy(text.to_frame("text"))
-    has_comma = collected(rows.select(_bare(nw.col("text")).str.contains(_DECIMAL_COMMA).any()))
-    return collected(with_number(rows, "text", has_comma.item()))["number"]
+def as_numbers(text: pl.Series, *, file_has_commas: bool) -> pl.Series | None:
+    """As `with_number`, for a whole column. None unless that shows what its marks mean."""
+    marks = DecimalMarks()
+    marks.add(text)
+    has_comma = marks.is_comma(file_has_commas=file_has_commas)
+    if has_comma is None:
+        return None
+    return collected(with_number(lazy(text.to_frame("text")), "text", has_comma))["number"]
 
 
 def coarse(number: nw.Expr) -> nw.Expr:
@@ -93,14 +95,14 @@ def coarse(number: nw.Expr) -> nw.Expr:
 class ValueCounts:
     """How many of the extract's decisions have each value of one column."""
 
-    def __init__(self, naming: Naming) -> None:
-        self._naming = naming
+    def __init__(self, name: str, naming: Naming) -> None:
+        self._name, self._naming = name, naming
         self._waiting: list[pl.DataFrame] = []
         # By whether a comma is taken for the decimal mark, which only the whole column can show.
         empty = pl.DataFrame(schema={"number": pl.Float64, "count": pl.Float64})
         self._numbers = {False: empty, True: empty}
         self._words = pl.DataFrame(schema={"text": pl.String, "count": pl.Float64})
-        self._has_decimal_comma = False
+        self._marks = DecimalMarks()
         self._has_leading_zeros = False
         self._is_coarse = False
 
@@ -115,17 +117,26 @@ class ValueCounts:
         if sum(map(len, self._waiting)) > MAX_SEGMENT_VALUES:
             self._read_waiting()
 
-    def cuts(self) -> Cuts | None:
+    def cuts(self, *, file_has_commas: bool) -> Cuts | None:
         """None unless the column holds quantities, and more than a few."""
         self._read_waiting()
-        counted = self._numbers[self._has_decimal_comma].sort("number")
+        has_comma = self._marks.is_comma(file_has_commas=file_has_commas)
+        counted = self._numbers[bool(has_comma)].sort("number")
         numbers, counts = counted["number"].to_numpy(), counted["count"].to_numpy()
         has_words = self.words > _FEW_WORDS
         if has_words and self._words["count"].sum() > _STRAY_WORDS * counts.sum():
             return None
         if len(numbers) <= _FEW_NUMBERS or self._are_codes(numbers, counts):
             return None
-        return Cuts(_edges(numbers, counts), self._has_decimal_comma)
+        if has_comma is None:
+            pointed, whole = self._marks.examples
+            plain = pointed.replace(".", "")
+            raise InputError(
+                f"The column {self._name} holds {pointed!r} beside {whole!r}, and nothing shows "
+                f"whether that point groups thousands. If it does, export it as {plain}. If it is "
+                f"a decimal point, export the column with four decimals, as {pointed}0."
+            )
+        return Cuts(_edges(numbers, counts), has_comma)
 
     def _are_codes(self, numbers: Floats, counts: Floats) -> bool:
         if self._naming is Naming.QUANTITIES or (numbers % 1).any():
@@ -140,13 +151,9 @@ class ValueCounts:
         values = nw.from_native(_added_up(self._waiting).lazy())
         values = values.filter((nw.col("count") > 0) & ~_is_missing(text))
         self._waiting = []
-        signs = values.select(
-            _bare(text).str.contains(_DECIMAL_COMMA).any().alias("comma"),
-            text.str.contains(_LEADING_ZERO).any().alias("zeros"),
-        )
-        has_comma, has_zeros = signs.to_native().collect().row(0)
-        self._has_decimal_comma |= has_comma
-        self._has_leading_zeros |= has_zeros
+        cells = values.select(text).to_native().collect().to_series()
+        self._marks.add(cells)
+        self._has_leading_zeros |= cells.str.contains(_LEADING_ZERO).any()
 
         readings = {
             comma: with_number(values, "text", comma).to_native().collect()
@@ -165,7 +172,7 @@ class ValueCounts:
 
 
 def _bare(text: nw.Expr) -> nw.Expr:
-    return text.str.replace_all(_MARKS, "")
+    return text.str.replace_all(MARKS, "")
 
 
 def _is_missing(text: nw.Expr) -> nw.Expr:

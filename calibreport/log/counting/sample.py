@@ -124,12 +124,15 @@ class SampleTotals:
         self._labelled.add(counted.filter(~is_pending))
         self._pending.add(counted.filter(is_pending))
 
-    def sample(self, extract: Rows) -> Sample | None:
+    def sample(self, extract: Rows, *, file_has_commas: bool) -> Sample | None:
         if not self._columns:
             return None
         rows = pl.concat([self._labelled.rows(), self._pending.rows()], how="vertical_relaxed")
         rows = rows.sort(Field.DRAW, TRAITS).with_row_index(key_column(Key.ROW))
-        found = map(sampled_column, (rows[field] for field in self._fields), self._columns)
+        found = (
+            sampled_column(rows[field], column, file_has_commas=file_has_commas)
+            for field, column in zip(self._fields, self._columns, strict=True)
+        )
         columns = [column for column in found if column]
         if not columns:
             return None

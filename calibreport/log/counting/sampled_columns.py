@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from calibreport.log.columns.names import may_tell_of_the_result, tells_the_result
-from calibreport.log.columns.quantities import Naming, naming_of
+from calibreport.log.columns.quantities import Naming, is_serial, naming_of
 from calibreport.log.columns.searched import SearchedColumn
+from calibreport.log.counting.decimal_marks import DECIMAL_POINT
 from calibreport.log.counting.ranges import as_numbers
 from calibreport.log.decisions.searched import LONGEST_VALUE
 from calibreport.log.decisions.values import MISSING_WORDS, as_key
@@ -23,13 +24,15 @@ _SENTENCE = r"^[\[{].*[,:]|(\S+\s+){7}"
 _LOOKED_AT = 200
 
 
-def sampled_column(text: pl.Series, searched: SearchedColumn) -> SampledColumn | None:
+def sampled_column(
+    text: pl.Series, searched: SearchedColumn, *, file_has_commas: bool
+) -> SampledColumn | None:
     """None for a column with one value and, unless named, for dates, free text and the truth."""
     name, is_own = searched.name, searched.is_named or searched.column is None
     if not is_own and tells_the_result(name):
         return None
     is_code = searched.column is None or naming_of(name) is Naming.CODES
-    numbers = None if is_code else _numbers(text)
+    numbers = None if is_code else _numbers(text, file_has_commas)
     values, code = [], np.full(len(text), RARE_VALUE)
     if numbers is None or numbers.n_unique() <= _MOST_VALUES:
         counted = text.fill_null("").rename("text").value_counts()
@@ -52,18 +55,23 @@ def sampled_column(text: pl.Series, searched: SearchedColumn) -> SampledColumn |
         is_named=searched.is_named,
         is_of_classes=searched.column is None,
         has_doubtful_name=not is_own and may_tell_of_the_result(name),
+        has_serial_name=is_serial(name),
     )
 
 
-def _numbers(text: pl.Series) -> pl.Series | None:
+def _numbers(text: pl.Series, file_has_commas: bool) -> pl.Series | None:
     """The cells as numbers, if nearly all that are filled are numbers."""
     # A failed cast is slow. The sample is in the order of its draws, so its first rows are typical.
     first = text.filter(text != "").head(_LOOKED_AT)
     if not first.str.contains(r"^[-+$€£ .]*\d").any():
         return None
     numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count():
-        numbers = as_numbers(text)
+    may_group = not first.str.contains(DECIMAL_POINT).any() and (numbers % 1 != 0).any()
+    if may_group or numbers.null_count() > text.null_count():
+        read = as_numbers(text, file_has_commas=file_has_commas)
+        if read is None:
+            return None
+        numbers = read
         words = text.filter(numbers.is_null()).drop_nulls().str.strip_chars().str.to_lowercase()
         if (~words.is_in(MISSING_WORDS)).sum() > (1 - _NEARLY_ALL) * numbers.count():
             return None

@@ -31,12 +31,14 @@ class SegmentTotals:
         self,
         name: str,
         *,
+        has_thresholds: bool,
         is_of_classes: bool,
         cuts: Cuts | None,
         value_counts: ValueCounts | None,
     ) -> None:
         """`cuts` are those of this pass. `value_counts` are to show whether another needs some."""
         self._name = name
+        self._has_thresholds = has_thresholds
         self._is_of_classes = is_of_classes
         self._ranges = cuts.ranges if cuts else []
         self.value_counts = value_counts
@@ -73,13 +75,25 @@ class SegmentTotals:
                 return None
         elif len(values) > max(_ALWAYS_FEW, _NEARLY_UNIQUE * decisions):
             raise InputError(
-                f"--by {self._name} has {len(values):,} different values in {decisions:,} "
-                "decisions. It would put single rows in a report that gets passed around. Choose "
-                "a coarser column."
+                f"{self._subject} has {len(values):,} different values in {decisions:,} "
+                "decisions. It would put single rows in a report that gets passed around. "
+                f"{self._remedy}"
             )
         cells = as_cells(_numbered(counted, values), BY_SEGMENT)
         segmentation = Segmentation(self._name, values, {BY_SEGMENT: cells}, self._is_of_classes)
         return self._with_months(segmentation) if self._monthly_parts else segmentation
+
+    @property
+    def _subject(self) -> str:
+        if self._has_thresholds:
+            return f"--threshold-for breaks its column down by value, and {self._name}"
+        return f"--by {self._name}"
+
+    @property
+    def _remedy(self) -> str:
+        if self._has_thresholds:
+            return "Add a column to the log that says which group a decision is in, and use that."
+        return "Choose a coarser column."
 
     @property
     def _follows_months(self) -> bool:
@@ -117,8 +131,8 @@ class SegmentTotals:
     def _check_limit(self) -> None:
         if self._has_too_many_values and not self._is_of_classes:
             raise InputError(
-                f"--by {self._name} has more than {MAX_SEGMENT_VALUES:,} values, the limit. "
-                "Choose a coarser column."
+                f"{self._subject} has more than {MAX_SEGMENT_VALUES:,} values, the limit. "
+                f"{self._remedy}"
             )
 
 

@@ -19,6 +19,7 @@ from calibreport.log.counting.aggregation import (
 )
 from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
+from calibreport.log.counting.decimal_marks import states_with_commas
 from calibreport.log.counting.ranges import Cuts
 from calibreport.log.counting.sample import SampleTotals
 from calibreport.log.counting.segments import SegmentTotals
@@ -55,8 +56,10 @@ class Totals:
         self._by_segment = by_segment
         self._parts: dict[TableId, list[pl.DataFrame]] = {}
         self._is_exact = True
+        self.has_decimal_commas = False
 
     def add(self, part: Counted) -> None:
+        self.has_decimal_commas = self.has_decimal_commas or states_with_commas(part.decisions)
         self.by_cluster.add(part.clusters)
         self.by_class.add(part.by_class)
         self.sampled.add(part.decisions)
@@ -92,7 +95,11 @@ class Totals:
     def cuts(self) -> dict[int, Cuts]:
         """By position, the segment columns that turned out to need ranges."""
         counts = [totals.value_counts for totals in self._by_segment]
-        found = {at: own.cuts() for at, own in enumerate(counts) if own}
+        found = {
+            at: own.cuts(file_has_commas=self.has_decimal_commas)
+            for at, own in enumerate(counts)
+            if own
+        }
         return {at: cuts for at, cuts in found.items() if cuts}
 
     def _move_to_grid(self) -> None:

@@ -68,7 +68,11 @@ def design_effect(strays: Strays, *, is_series: bool = False) -> float:
     variances = strays.variance + correlation * strays.pairs
     effect = max(sandwich(strays), variances.sum() / strays.variance.sum())
     clusters = float(ratio((say @ variances) ** 2, say**2 @ variances**2, len(strays)))
-    inflation = serial_inflation(strays.total / np.sqrt(variances)) if is_series else 1.0
+    inflation = 1.0
+    if is_series:
+        # Neighbours can share only the part of their variance that chance does not explain.
+        of_shocks = 1 - 1 / max(effect, 1)
+        inflation = serial_inflation(strays.total / np.sqrt(variances), of_shocks)
     return float(effect * inflation * _few_clusters_margin(clusters / inflation - 1))
 
 
@@ -77,15 +81,17 @@ def sandwich(strays: Strays) -> float:
     return 1 + float(ratio(_products(strays).sum(), strays.squares.sum(), 0))
 
 
-def serial_inflation(series: Floats) -> float:
+def serial_inflation(series: Floats, shared: float = 1.0) -> float:
     """(1 + r) / (1 − r), by which a correlation r between neighbours widens a mean's variance.
+
+    At most the part `shared` of the variance can carry over to a neighbour.
 
     Source of the correction for short series: Marriott and Pope (1954), Biometrika 41.
     """
     centred = series - series.mean()
     r = float(ratio(centred[1:] @ centred[:-1], centred @ centred, 0))
     r += (1 + 3 * r) / len(series) + _SERIAL_STANDARD_ERRORS / math.sqrt(len(series))
-    r = min(max(r, 0), _HIGHEST_SERIAL_CORRELATION)
+    r = min(max(r, 0), _HIGHEST_SERIAL_CORRELATION * shared)
     return (1 + r) / (1 - r)
 
 

@@ -42,7 +42,7 @@ def low_outliers(shifts: Floats, variances: Floats, may_be_one: Mask, tail: floa
     is_other = np.ones(len(shifts), dtype=bool)
     for size, suspect in enumerate(suspects, start=1):
         is_other[suspect] = False
-        mean, between, of_mean = _random_effects(shifts[is_other], variances[is_other])
+        mean, between, of_mean = random_effects(shifts[is_other], variances[is_other])
         scores = (mean - shifts[suspects[:size]]) / np.sqrt(
             between + of_mean + variances[suspects[:size]]
         )
@@ -51,7 +51,7 @@ def low_outliers(shifts: Floats, variances: Floats, may_be_one: Mask, tail: floa
     return is_outlier
 
 
-def _random_effects(shifts: Floats, variances: Floats) -> tuple[float, float, float]:
+def random_effects(shifts: Floats, variances: Floats) -> tuple[float, float, float]:
     """The mean, the variance between clusters, and the variance of the mean."""
     precision = 1 / variances
     scatter = precision @ (shifts - np.average(shifts, weights=precision)) ** 2
