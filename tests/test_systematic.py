@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from benchmarks.real_logs import CONVERSATIONS, ROWS, Clustered, by_day, in_blocks, month
-from calibreport import audit
+from calibreport import Report, audit
 from calibreport.report.sentences import changes_sentence
 from calibreport.wording import Wording
 
@@ -41,6 +41,7 @@ def test_only_the_bad_hours_are_set_apart(by):
     result = audit(log_with(-1.5 * (HOUR < 5), hour=HOUR), by=by, **GOAL)
     assert result.dependence is None
     assert {one.value for one in result.advice.threshold_for} == set("01234")
+    assert ("separate rules for 5 values of hour" in Report(result).markdown()) == (not by)
 
 
 @pytest.mark.parametrize("are_codes", [False, True])

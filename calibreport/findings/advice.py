@@ -14,7 +14,7 @@ from calibreport.grades import Severity
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.origin import Role
 from calibreport.privacy import Policy
-from calibreport.wording import Wording
+from calibreport.wording import WITHHELD, Wording
 
 FOLLOW_ADVICE = "follow_advice"
 _VALUES_SHOWN = 10
@@ -220,6 +220,13 @@ def policy_text(policy: Advice | Corrected, _: Wording) -> str:
     if not policy.threshold_for:
         return general
     groups = "; ".join(_group_text(group, _) for group in policy.threshold_for)
+    first, *others = policy.threshold_for
+    # A list of values that may not be named would only repeat itself.
+    if others and all(
+        one.value is WITHHELD and one.column == first.column for one in (first, *others)
+    ):
+        values = _("{n} values of {column}", n=_.count(1 + len(others)), column=first.column)
+        groups = _("separate rules for {values}", values=values)
     return _("{groups}; and {threshold} for the rest", groups=groups, threshold=general)
 
 

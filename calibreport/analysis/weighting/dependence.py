@@ -40,6 +40,8 @@ _FEWEST_TO_ESTIMATE = 10
 _DOMINANT_SHARE = 0.5
 # Up to this share of a column's segments may be bad ones, if they stray this many standard errors.
 _SHARE_OF_BAD_SEGMENTS, _FEWEST_BAD_SEGMENTS, _BAD_STANDARD_ERRORS = 0.1, 3, 4
+# Stretches that leave more of the effect than this may be shocks that outlast one cluster.
+_MOST_LEFT = 0.25
 # The bands from 0.85 up, where most thresholds lie.
 _SURE = TAILS[2]
 
@@ -136,7 +138,10 @@ def _as_clusters(candidate: _Candidate, sample: Sample | None, tests: int) -> _C
         in_order = candidate.outcomes[order]
         stretches = stretches_of(in_order)
         if stretches is not None:
-            candidate = replace(candidate, outcomes=in_order, keys=None, eras=stretches)
+            within = replace(candidate, outcomes=in_order, keys=None, eras=stretches)
+            left, whole = (_effects(one)[1] - 1 for one in (within, candidate))
+            if left < _MOST_LEFT * whole or not _is_dependent(within, tests):
+                candidate = within
     # Where the other values have shocks too, the odd ones may be just the largest of those.
     is_usual = ~odd_values(candidate.outcomes)
     eras = None if candidate.eras is None else candidate.eras[is_usual]
