@@ -3,6 +3,7 @@
 import html
 import io
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from importlib.util import find_spec
@@ -82,10 +83,12 @@ def _plutoprint() -> Printer:
 
     class Offline(plutoprint.ResourceFetcher):
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
+            if font := fonts.get(url.removeprefix(_FONT_SCHEME)):
+                # Cairo may keep a font until after Python has ended. To free bytes of Python's
+                # own would then crash the process, so the library gets a copy.
+                url = f"data:font/ttf;base64,{b64encode(font.read_bytes()).decode()}"
             if url.startswith("data:"):
                 return plutoprint.default_resource_fetcher.fetch_url(url)
-            if font := fonts.get(url.removeprefix(_FONT_SCHEME)):
-                return plutoprint.ResourceData(font.read_bytes(), "font/ttf")
             # To refuse would print a warning.
             return plutoprint.ResourceData(_EMPTY_PICTURE, "image/svg+xml")
 
