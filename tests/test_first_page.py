@@ -94,7 +94,7 @@ def test_the_demo_shows_the_threshold_the_band_the_advice_and_the_change(demo):
         assert part in first
     assert demo.html.count(">the rest</text>") == 1
     assert len(re.findall(r"says\s+88%", first)) == 2  # The answer, and the mark in the diagram.
-    assert "This average hides the fault." in first
+    assert "This average understates the fault." in first
     assert "Review every decision" not in demo.html  # The advice is the only routing.
 
 

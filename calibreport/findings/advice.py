@@ -125,7 +125,7 @@ def _look_into(name: str, results: Results, _: Wording) -> Action:
     change = results.group_change
     if change and change.is_worse and name == group_name(change.groups[0], _):
         action = find_the_change(results, _)
-    caveat = _("The advice is for the total, so this group may stay worse.")
+    caveat = _("The advised threshold does not cure this group.")
     return replace(action, text=f"{action.text} {caveat}", headline=action.text, support=caveat)
 
 

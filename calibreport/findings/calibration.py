@@ -68,10 +68,14 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
     if not candidates:
         return None
     worst = max(candidates, key=lambda bucket: bucket.part_of_ece)
-    share_of_all = worst.share * (1 - results.unknown_share)
-    size = _("That goes for {share} of decisions.", share=_.percent(share_of_all))
+    side = worst.is_overconfident(results.is_event)
+    alike = [one for one in candidates if one.is_overconfident(results.is_event) == side]
+    share_of_all = sum(one.share for one in alike) * (1 - results.unknown_share)
+    size = _("The ranges with such a gap hold {share} of decisions.", share=_.percent(share_of_all))
     if results.is_forecast:
-        size = _("That goes for {share} of forecasts.", share=_.percent(share_of_all))
+        size = _(
+            "The ranges with such a gap hold {share} of forecasts.", share=_.percent(share_of_all)
+        )
     sentences = [bucket_sentence(worst, results, _), size]
     if not worst.is_overconfident(results.is_event) and not results.is_forecast:
         sentences.append(_("Erring this way is safe, but causes extra reviews."))

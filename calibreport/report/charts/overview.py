@@ -107,6 +107,10 @@ def blames_a_group(results: Results) -> bool:
     return reason is not None and any(reason.code == rule.code for rule in rules)
 
 
+def has_dot(bucket: Bucket) -> bool:
+    return bucket.n >= _FEWEST_FOR_POINT or bucket.is_off_diagonal
+
+
 def is_notably_off(bucket: Bucket) -> bool:
     """As for a finding, a sliver of the traffic does not count."""
     return bucket.is_off_diagonal and bucket.share >= SMALLEST_SHARE
@@ -186,7 +190,7 @@ def _plain(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, li
             one.n + one.pending,
             one.n,
             one.confidence,
-            one.accuracy if one.n >= _FEWEST_FOR_POINT or one.is_off_diagonal else None,
+            one.accuracy if has_dot(one) else None,
             one.interval,
             figures.colour_and_marker(one, results.is_event)[0] if one.is_off_diagonal else INK,
         )

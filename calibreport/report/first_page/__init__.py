@@ -8,7 +8,7 @@ from calibreport.findings.group_changes import FIND_THE_CHANGE
 from calibreport.grades import Verdict
 from calibreport.origin import Role
 from calibreport.report.charts import Charts
-from calibreport.report.charts.overview import blames_a_group, is_notably_off, is_stretched
+from calibreport.report.charts.overview import blames_a_group, has_dot, is_notably_off, is_stretched
 from calibreport.report.first_page.actions import steps
 from calibreport.report.first_page.choice import split_findings
 from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
@@ -50,6 +50,7 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     return {
         "caption": caption,
         "diagram": charts.overview(f"{kind} {caption}", stretched=stretched, height=height),
+        "lacks_dots": any(one.n and not has_dot(one) for one in results.buckets),
         "crossed_limit": _crossed_limit(results),
         "has_unknown_traffic": evidence.has_unknown_traffic(results),
         "event_column": results.origin.columns.get(Role.OUTCOME) if results.is_event else None,
@@ -111,7 +112,7 @@ def _broken_promise(results: Results, _: Wording) -> str:
     if results.onset or not (real and implied):
         return ""
     return _(
-        "That is {times} times the errors that its confidence promises.",
+        "That is {times} times as many as it should be, at the confidence it states.",
         times=_.number(float(f"{real / implied:.2g}")),
     )
 

@@ -17,7 +17,7 @@ class Step:
     before: str  # The reason, where the action cannot be understood without it.
     action: str
     after: str
-    further: str  # One more reason, where the page has given the first.
+    further: str  # A remark that the page can do without.
     claim: int  # From 0. The highest is the first to give way on a full page.
 
 
@@ -25,7 +25,7 @@ def steps(results: Results, told: Collection[str], _: Wording) -> list[Step]:
     """`told` has the codes of the findings that other parts of the page state."""
     first, _further = split_findings(results)
     claims = by_claim(results)
-    remark = _("A threshold can only be set for a whole group.")
+    remark = _("It covers the whole group, not only the part named above.")
     return [
         _step(group, told, claims.index(group), remark if _is_widened(group, results) else "")
         for group in first
@@ -47,8 +47,7 @@ def _is_widened(group: FindingGroup, results: Results) -> bool:
 def _step(group: FindingGroup, told: Collection[str], claim: int, remark: str) -> Step:
     action = group.worst.calls_for
     is_told = any(finding.code in told for finding in group.members)
-    untold = next((finding.text for finding in group.members if finding.code not in told), "")
-    reason, further = ("", untold) if is_told else (untold, "")
+    reason, further = "" if is_told else group.members[0].text, ""
     if not action.headline:
         return Step(group.severity, reason, action.text, "", further, claim)
     if action.key == FOLLOW_ADVICE:  # It has its own reason, which takes the findings' place.

@@ -13,6 +13,8 @@ from calibreport.wording import Wording
 
 # With a wider range than this, the count of errors would mislead by itself.
 _WIDE_RANGE = 0.05
+# If the errors may also be this many times their estimate, that would be quoted as a fact.
+_MANY_TIMES = 2
 
 
 class Fate(StrEnum):
@@ -113,6 +115,7 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
             return replace(part, harm=_("{n} wrong", n=_.percent_range(bounds)))
         return replace(part, detail=_("too few known outcomes to count the errors"))
 
+    is_rough = bounds[1] - bounds[0] > _WIDE_RANGE
     rate = _.percent(row.error_rate, bounds)
     if results.parameters.target_error is not None and row.error_rate:
         rate = _.percent_beside(row.error_rate, results.parameters.target_error, bounds)
@@ -124,13 +127,16 @@ def _with_errors(part: Part, row: Approval, results: Results, _: Wording) -> Par
         harm, details = _("{n} wrong", n=count), [rate]
         if not row.estimated_errors:
             harm = _("no error found")
+        elif is_rough and not is_exact and bounds[1] > _MANY_TIMES * row.error_rate:
+            ends = (_.rough_count(end * part.n, of=part.n) for end in bounds)
+            harm, details = _("{n} wrong", n=_.between(*ends)), []
     return replace(
         part,
         wrong=row.error_rate * part.n,
         harm=harm,
         detail=", ".join(details),
         likely=_("likely {range}", range=_.percent_range(bounds)),
-        is_rough=bounds[1] - bounds[0] > _WIDE_RANGE,
+        is_rough=is_rough,
     )
 
 
