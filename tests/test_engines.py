@@ -289,7 +289,9 @@ def test_class_probabilities_in_spark(shape, request):
 def test_spark_cuts_very_many_numbers_alike(request):
     x = np.random.default_rng(0).lognormal(0, 6, 110_000)
     log = pl.DataFrame({"confidence": 0.9, "correct": x < 1e4, "x": x})
-    assert_same(figures(audit(in_spark(log, request), by="x")), figures(audit(log, by="x")))
+    # Past the sample's bound each engine draws its own rows, so their causes are estimates.
+    options = {"by": "x", "no_search": True}
+    assert_same(figures(audit(in_spark(log, request), **options)), figures(audit(log, **options)))
 
 
 @pytest.mark.spark
