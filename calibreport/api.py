@@ -108,7 +108,7 @@ def _configured(data: Any, truth: Any, options: dict[str, Any]) -> tuple[Paramet
 def assess(tally: Tally, parameters: Parameters) -> Audit:
     """The statistics and findings of a Tally that `read_log` made with the same parameters."""
     columns = [one.column for one in tally.segmentations if one.has_months]
-    months, parts = earlier_months(parameters, tally.origin, columns)
+    months, parts, former = earlier_months(parameters, tally.origin, columns)
     goal = earlier_goal(parameters)
-    results = results_of(tally, parameters, months, today(parameters.timezone), parts, goal)
+    results = results_of(tally, parameters, months, today(parameters.timezone), parts, goal, former)
     return Audit(**vars(results), tally=tally)

@@ -48,6 +48,7 @@ def results_of(
     today: date,
     earlier_parts: EarlierParts | None = None,
     earlier_goal: EarlierGoal | None = None,
+    former_error_rate: float | None = None,
 ) -> Results:
     """Answer all of the audit's questions. The same arguments always give the same results.
 
@@ -125,6 +126,7 @@ def results_of(
         weeks=audit_weeks(weighting.by_day, bins, limits),
         span=span,
         comparison=comparison,
+        former_error_rate=former_error_rate,
         group_change=group_change,
         group_trends=with_flagged(
             changed, segments, columns, is_routing_given=parameters.is_routing_given

@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
+import pypdf
 import pytest
 import yaml
 from support import ROOT, figures, make_log, report_folders, visible_text
@@ -66,6 +67,11 @@ def test_examples_run(page):
         assert is_quoted_from(quoted, printed), printed
         if page == "recipes":  # In each of them, two of three decisions are right.
             assert re.search(r"accuracy 66\.7%.* 3 labelled", printed)
+    if page == "walkthrough":
+        november, december = map(pypdf.PdfReader, sorted(Path("reports").glob("*/*.pdf")))
+        assert len(november.pages) <= 6 and len(december.pages) <= 6
+        first_page = " ".join(december.pages[0].extract_text().split())
+        assert "8.1% was wrong then, and 4.0% is now" in first_page
     if page == "customising":
         assert "Can we trust the stated confidence?" in visible_text(
             Path("executed.html").read_text(encoding="utf-8")

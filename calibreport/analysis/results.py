@@ -36,7 +36,8 @@ from calibreport.tally import Counting
 SCHEMA_VERSION = 1
 _FIRST_IN_JSON = ("schema_version", "name", "period", "answer", "verdict", "rows")
 # The parameters hold local paths, and the date would make the same audit differ from day to day.
-_NOT_IN_JSON = ("parameters", "counting", "service", "today")
+# The former error rate is in its own audit's file.
+_NOT_IN_JSON = ("parameters", "counting", "service", "today", "former_error_rate")
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +65,8 @@ class Results(Measures, Headline):
     weeks: list[Week]
     span: Span | None
     comparison: Comparison | None
+    # What the audit of the month before reported, if its thresholds were not this one's.
+    former_error_rate: float | None
     group_change: GroupChange | None
     group_trends: list[GroupTrend]  # Of the groups in that change, and of flagged ones.
     risks: Risks

@@ -32,13 +32,14 @@ _ROLES_THAT_MUST_AGREE = (
 class History(NamedTuple):
     months: list[Period]
     parts: EarlierParts  # Their segments.
+    former_error_rate: float | None  # As `Results` has it.
 
 
 def earlier_months(parameters: Parameters, origin: Origin, by: Sequence[str] = ()) -> History:
     """The months before the audited one, each from its newest comparable audit."""
     series = series_of_new_run(parameters)
     if not parameters.month or parameters.synthetic or series is None:
-        return History([], {})
+        return History([], {}, None)
     wanted = {shift_month(parameters.month, -back) for back in range(1, HISTORY_MONTHS)}
     found: dict[str, StoredMonth] = {}
     for stored in without_renamed(stored_audits(Path(parameters.out))):
@@ -48,7 +49,9 @@ def earlier_months(parameters: Parameters, origin: Origin, by: Sequence[str] = (
             if month:
                 found[month.figures.period] = month
     parts = {name: month.parts for name, month in found.items()}
-    return History([month.figures for month in found.values()], parts)
+    last = found.get(shift_month(parameters.month, -1))
+    former = last.former_error_rate if last else None
+    return History([month.figures for month in found.values()], parts, former)
 
 
 def _is_history_of(stored: StoredAudit, series: Series) -> bool:
@@ -75,7 +78,10 @@ def _comparable_month(
         return None
 
     figures, parts = month.figures, month.parts
+    former = None
     if routing_rule(then) != routing_rule(now):
+        if then.is_routing_given and now.is_routing_given:
+            former = figures.error_rate
         # The routing figures must be those of today's rule. A threshold was probably tabulated,
         # but a pair of cut-offs never is, nor are thresholds by group.
         approval = StoredApproval()
@@ -90,7 +96,7 @@ def _comparable_month(
         }
     if then.applied_target_error != now.applied_target_error or now.has_cut_offs:
         figures = replace(figures, certified_threshold=None)
-    return replace(month, figures=figures, parts=parts)
+    return replace(month, figures=figures, parts=parts, former_error_rate=former)
 
 
 def routing_rule(parameters: Parameters) -> tuple[object, ...]:

@@ -46,6 +46,8 @@ class StoredMonth:
     # What was measured, as in `Origin`.
     mode: str
     columns: Mapping[str, str]
+    # Under that audit's own thresholds, once `figures` has been put under others.
+    former_error_rate: float | None = None
 
 
 def read_month(stored: StoredAudit, by: Sequence[str] = ()) -> StoredMonth:

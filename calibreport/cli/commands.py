@@ -68,7 +68,8 @@ def sample(arguments: Namespace) -> ExitStatus:
     sheet = arguments.destination
     count = write_sample(parameters, arguments.size, Path(sheet))
     labels_only = " --labels-only" if parameters.labels_only else ""
-    print(f"Wrote {count:,} decisions to {sheet}. Fill its empty column with yes or no,")
+    decisions = "decision" if count == 1 else "decisions"
+    print(f"Wrote {count:,} {decisions} to {sheet}. Fill its empty column with yes or no,")
     print(f"then audit again with --labels {sheet}{labels_only}")
     return ExitStatus.DONE
 

@@ -6,6 +6,7 @@ from calibreport.analysis.budget import WARNING_GAP
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.over_time.changes import Change, Comparison, Direction, Measure
 from calibreport.analysis.results import Results
+from calibreport.findings.advice import follow_advice
 from calibreport.findings.evidence import check_label_feed
 from calibreport.findings.group_changes import find_the_change
 from calibreport.findings.rule import Observation, rule
@@ -123,17 +124,35 @@ def certificate_broken(results: Results, _: Wording) -> Observation | None:
     check = comparison.certificate
     if check.over_target is None or not check.over_target.is_real:
         return None
-    text = _(
-        "In {month}, a threshold of {threshold} met the {target} target. "
-        "It no longer does: {real} are wrong.",
-        month=_.month(comparison.before),
-        threshold=_.threshold(check.threshold),
-        target=_.stated_percent(results.routing.target_error),
-        real=_.percent_beside(check.error_rate, results.routing.target_error, check.error_interval),
-    )
+    target = results.routing.target_error
+    fields = {
+        "month": _.month(comparison.before),
+        "threshold": _.threshold(check.threshold),
+        "target": _.stated_percent(target),
+        "real": _.percent_beside(check.error_rate, target, check.error_interval),
+    }
+    if results.advice and results.advice.threshold_for:  # It may name the same one for the rest.
+        text = _(
+            "In {month}, {threshold} for all groups alike met the {target} target. "
+            "With no group set apart, it no longer does: {real} are wrong.",
+            **fields,
+        )
+    else:
+        text = _(
+            "In {month}, a threshold of {threshold} met the {target} target. "
+            "It no longer does: {real} are wrong.",
+            **fields,
+        )
     is_warning = results.parameters.target_error is not None
-    advice = _("Do not count on that threshold to meet the target any more.")
-    action = Action(DROP_CERTIFICATE, advice)
+    if results.advice:
+        action = Action(
+            DROP_CERTIFICATE,
+            _("Go by this audit's advice, which rests on the newer checks."),
+            headline=follow_advice(results, _).headline,
+        )
+    else:
+        advice = _("Do not count on that threshold to meet the target any more.")
+        action = Action(DROP_CERTIFICATE, advice)
     return Observation(Severity.WARNING if is_warning else Severity.INFO, text, action)
 
 

@@ -330,7 +330,33 @@ def _since_last_month(results: Results, _: Wording) -> str:
         found.append(_("Within each range of confidence, the gap did not change beyond chance."))
     if results.group_change:
         found.append(group_change_sentence(results.group_change, _))
-    return " ".join(found) or _("Nothing changed noticeably, beyond what chance would explain.")
+    policy = policy_sentence(results, _)
+    if policy and not found:
+        return " ".join([policy, _("Nothing else changed noticeably.")])
+    text = " ".join(found) or _("Nothing changed noticeably, beyond what chance would explain.")
+    return after_policy(text, results, _)
+
+
+def policy_sentence(results: Results, _: Wording) -> str:
+    """Months are compared at this audit's thresholds, which hides what a change of them did."""
+    before, now = results.former_error_rate, results.routing.error_rate
+    if results.comparison is None or before is None or now is None:
+        return ""
+    return _(
+        "The thresholds differ from those in the audit of {month}. Of what goes through, "
+        "{before} was wrong then, and {now} is now.",
+        month=_.month(results.comparison.before),
+        before=_.fine_percent(before),
+        now=_.fine_percent(now),
+    )
+
+
+def after_policy(changes: str, results: Results, _: Wording) -> str:
+    """The changes since the month before, led by a change of thresholds if there was one."""
+    policy = policy_sentence(results, _)
+    if not policy:
+        return changes
+    return " ".join([policy, _("With the present thresholds in both months:"), changes])
 
 
 def _unproven_change(results: Results, _: Wording) -> str:

@@ -274,7 +274,10 @@ def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, t
 def _bars(
     results: Results, spots: list[_Spot], zones: list[_Zone], *, stretched: bool
 ) -> list[_Bar]:
-    """A bar across a cut-off is split there or loses its count, which would match no other."""
+    """A bar across a cut-off is split there or loses its count, which would match no other.
+
+    With thresholds by group, no one line parts what goes through, so every bar stays whole.
+    """
     routing, bars = results.routing, []
     cut_offs = [] if stretched else [round(zone.cut_off, 6) for zone in zones]
     for spot in spots:
@@ -286,7 +289,8 @@ def _bars(
             bars.append(_Bar(spot.left, inside[0], spot.size - through))
             bars.append(_Bar(inside[0], spot.right, through))
         else:
-            bars.append(_Bar(spot.left, spot.right, spot.size, is_counted=not inside))
+            is_counted = not inside or bool(routing.threshold_for)
+            bars.append(_Bar(spot.left, spot.right, spot.size, is_counted))
     return [bar for bar in bars if bar.size]
 
 

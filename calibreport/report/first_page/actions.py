@@ -1,7 +1,7 @@
 """What to do, with no reason that the page has already given."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import FOLLOW_ADVICE
@@ -26,10 +26,20 @@ def steps(results: Results, told: Collection[str], _: Wording) -> list[Step]:
     first, _further = split_findings(results)
     claims = by_claim(results)
     remark = _("It covers the whole group, not only the part named above.")
-    return [
-        _step(group, told, claims.index(group), remark if _is_widened(group, results) else "")
-        for group in first
-    ]
+    found = []
+    for group in first:
+        step = _step(
+            group, told, claims.index(group), remark if _is_widened(group, results) else ""
+        )
+        if _changes_nothing(group, results):  # It is no alarm, however grave its findings are.
+            step = replace(step, severity=Severity.INFO, further="")
+        found.append(step)
+    return found
+
+
+def _changes_nothing(group: FindingGroup, results: Results) -> bool:
+    is_kept = results.advice is not None and not results.advice.is_change
+    return is_kept and group.worst.calls_for.key == FOLLOW_ADVICE
 
 
 def _is_widened(group: FindingGroup, results: Results) -> bool:

@@ -1,6 +1,6 @@
 """What changed, where and when: the one change that matters most, with its chart."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from markupsafe import Markup
 
@@ -11,7 +11,12 @@ from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings import group_changes, over_time, segments
 from calibreport.report.charts import Charts
-from calibreport.report.sentences import changes_sentence, clear_changes
+from calibreport.report.sentences import (
+    after_policy,
+    changes_sentence,
+    clear_changes,
+    policy_sentence,
+)
 from calibreport.report.tables import latest_months
 from calibreport.wording import Wording
 
@@ -47,13 +52,11 @@ class News:
 
 
 def news(results: Results, charts: Charts, _: Wording) -> News:
-    return (
-        _of_onset(results, charts, _)
-        or _of_group(results, charts, _)
-        or _of_whole(results, charts, _)
-        or _of_too_few_checks(results, _)
-        or News(changes_sentence(results, _))
-    )
+    if found := _of_onset(results, charts, _):
+        return replace(found, more=f"{policy_sentence(results, _)} {found.more}".strip())
+    if found := _of_group(results, charts, _) or _of_whole(results, charts, _):
+        return replace(found, text=after_policy(found.text, results, _))
+    return _of_too_few_checks(results, _) or News(changes_sentence(results, _))
 
 
 def _of_too_few_checks(results: Results, _: Wording) -> News | None:
