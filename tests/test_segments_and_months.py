@@ -90,6 +90,14 @@ def test_lost_honesty_breaks_last_months_certificate():
     assert {"honesty_changed", "certificate_broken"} <= codes(result, "warning")
 
 
+def test_a_broken_certificate_defers_to_the_advice():
+    november = month("2026-11", (0.9, 2_910, 90), (0.99, 2_970, 30))
+    december = month("2026-12", (0.9, 2_400, 600), (0.99, 2_970, 30))
+    result = audit(pl.concat([november, december]), month="2026-12", target_error=0.05)
+    (broken,) = (one for one in result.findings if one.code == "certificate_broken")
+    assert result.advice.is_change and broken.action.startswith("Go by this audit's advice")
+
+
 def test_history_is_twelve_months_and_never_looks_ahead():
     log = make_log(6_000, start="2025-01-01", days=700)
     result = audit(log, month="2026-06")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.findings.grouping import FindingGroup
+from calibreport.findings.segments import segment_threshold
 from calibreport.grades import Severity
 from calibreport.report.first_page.choice import by_claim, split_findings
 from calibreport.wording import Wording
@@ -58,6 +59,11 @@ def _step(group: FindingGroup, told: Collection[str], claim: int, remark: str) -
     action = group.worst.calls_for
     is_told = any(finding.code in told for finding in group.members)
     reason, further = "" if is_told else group.members[0].text, ""
+    # The bars are of all groups together, so they hide what goes through for this one.
+    if is_told and segment_threshold.code not in told:
+        further = next(
+            (one.text for one in group.members if one.code == segment_threshold.code), ""
+        )
     if not action.headline:
         return Step(group.severity, reason, action.text, "", further, claim)
     if action.key == FOLLOW_ADVICE:  # It has its own reason, which takes the findings' place.
