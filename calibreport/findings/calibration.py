@@ -71,10 +71,13 @@ def bucket_gap(results: Results, _: Wording) -> Observation | None:
     side = worst.is_overconfident(results.is_event)
     alike = [one for one in candidates if one.is_overconfident(results.is_event) == side]
     share_of_all = sum(one.share for one in alike) * (1 - results.unknown_share)
-    size = _("The ranges with such a gap hold {share} of decisions.", share=_.percent(share_of_all))
+    size = _(
+        "The ranges with such a gap hold {share} of all decisions.", share=_.percent(share_of_all)
+    )
     if results.is_forecast:
         size = _(
-            "The ranges with such a gap hold {share} of forecasts.", share=_.percent(share_of_all)
+            "The ranges with such a gap hold {share} of all forecasts.",
+            share=_.percent(share_of_all),
         )
     sentences = [bucket_sentence(worst, results, _), size]
     if not worst.is_overconfident(results.is_event) and not results.is_forecast:

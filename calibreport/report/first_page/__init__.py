@@ -28,10 +28,10 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     reason = results.answer.reason
     places = [one for code in _WHERE for one in results.findings if one.code == code]
     cause = places[0] if places and places[0] is not reason else None
-    if cause and change.trend and cause.calls_for.key == FIND_THE_CHANGE:
-        cause = None  # The news names the same group.
-
     told = {*change.told, *(finding.code for finding in (reason, cause) if finding)}
+    if cause and change.trend and cause.calls_for.key == FIND_THE_CHANGE:
+        cause = None  # The news names the same group, and a second rate would seem to conflict.
+
     told.add(evidence.no_labels.code)
     # Where a verdict is withheld, the answer's reason opens as the finding on it does.
     opening = lead(results, _)
