@@ -16,6 +16,7 @@ from calibreport.tally import BAND_STARTS, NO_CLUSTER, PENDING_BAND, Clusters
 # whole clusters are still independent of each other, and memory stays flat.
 MAX_EXACT_CLUSTERS = 20_000
 _GROUPS = 4096
+_FIRST_LOOK = 4000
 _BANDS = PENDING_BAND + 1
 _FEWEST_CELLS_TO_MERGE = 200_000
 _IS_GROUPED = "is_grouped"
@@ -50,8 +51,7 @@ def with_cluster_terms(decisions: Frame, layout: Layout, positions: Sequence[int
 def count_clusters(rows: Frame, position: int, layout: Layout) -> pl.DataFrame:
     """A row for each cluster and band. `rows` come from `with_cluster_terms`."""
     cluster = nw.col(cluster_field(position))
-    first = rows.select(cluster).head(4 * MAX_EXACT_CLUSTERS).drop_nulls().unique()
-    is_grouped = len(collected(first.head(MAX_EXACT_CLUSTERS + 1))) > MAX_EXACT_CLUSTERS
+    is_grouped = _has_too_many(rows.select(cluster))
     key = (cluster % _GROUPS if is_grouped else cluster).fill_null(NO_CLUSTER)
     sums = ["count", "hits", "stated", "stated_squared", "residual_squared"]
     sums += ["weight", "weight_squared"] if layout.has(Role.WEIGHT) else []
@@ -59,6 +59,17 @@ def count_clusters(rows: Frame, position: int, layout: Layout) -> pl.DataFrame:
     return collected(cells.agg(nw.col(sums).sum())).with_columns(
         pl.lit(is_grouped).alias(_IS_GROUPED)
     )
+
+
+def _has_too_many(values: Frame) -> bool:
+    """A wrong "no" costs only time, since adding up the parts then groups them."""
+
+    def different(rows: int) -> int:
+        return len(collected(values.head(rows).drop_nulls().unique()))
+
+    # Most columns repeat themselves at once, which spares the longer look.
+    repeats_early = different(_FIRST_LOOK) < _FIRST_LOOK / 2
+    return not repeats_early and different(4 * MAX_EXACT_CLUSTERS) > MAX_EXACT_CLUSTERS
 
 
 class ClusterTotals:
