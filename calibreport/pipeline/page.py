@@ -16,7 +16,11 @@ class Page:
         self._own = own
         name = SINGLE_FILE if own and not Path(own).is_dir() else PAGE_TEMPLATE
         self._exporter = TemplateExporter(
-            extra_loaders=[template_loader(own)], template_file=name, template_paths=[]
+            extra_loaders=[template_loader(own)],
+            template_file=name,
+            template_paths=[],
+            # Otherwise it validates the notebook again after each of a dozen idle preprocessors.
+            optimistic_validation=True,
         )
         self._exporter.environment.autoescape = True
         with explaining_faults(own):

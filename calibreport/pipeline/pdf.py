@@ -74,7 +74,13 @@ def _plutoprint() -> Printer:
     # Loaded here, while the notebook runs, rather than when the PDF is waiting for it.
     import pypdf  # noqa: F401
 
-    fonts = _fallback_fonts()
+    # Cairo may keep a font until after Python has ended. To free bytes of Python's own would then
+    # crash the process, so the library gets a copy.
+    fetch = plutoprint.default_resource_fetcher.fetch_url
+    fonts = {
+        weight: fetch(f"data:font/ttf;base64,{b64encode(file.read_bytes()).decode()}")
+        for weight, file in _fallback_fonts().items()
+    }
     style = "".join(
         f'@font-face {{ font-family: "DejaVu Sans"; font-weight: {weight}; '
         f'src: url("{_FONT_SCHEME}{weight}"); }}'
@@ -84,11 +90,9 @@ def _plutoprint() -> Printer:
     class Offline(plutoprint.ResourceFetcher):
         def fetch_url(self, url: str) -> plutoprint.ResourceData:
             if font := fonts.get(url.removeprefix(_FONT_SCHEME)):
-                # Cairo may keep a font until after Python has ended. To free bytes of Python's
-                # own would then crash the process, so the library gets a copy.
-                url = f"data:font/ttf;base64,{b64encode(font.read_bytes()).decode()}"
+                return font
             if url.startswith("data:"):
-                return plutoprint.default_resource_fetcher.fetch_url(url)
+                return fetch(url)
             # To refuse would print a warning.
             return plutoprint.ResourceData(_EMPTY_PICTURE, "image/svg+xml")
 

@@ -140,7 +140,8 @@ def _make(
 
         page_data, record = notebook.take_handover(executed)
         html = page.render(executed)
-        contents = {"notebook": nbformat.writes(executed).encode()}
+        # Rendering has validated the notebook, which nbformat.writes would do again.
+        contents = {"notebook": nbformat.v4.writes(executed).encode()}
         if print_page := printer.result():
             contents["pdf"] = print_page(html, dict(page_data))
         if "html" in parameters.format or not print_page:
