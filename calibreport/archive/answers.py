@@ -54,7 +54,7 @@ def answer_of(stored: StoredAudit) -> StoredAnswer:
             warnings=int(kept["warnings"]),
         )
     with suppress(*DAMAGE):
-        return _from_findings(stored.audit)
+        return _from_findings(stored.read_audit())
     return _from_verdict(Verdict(headline["verdict"]), int(headline["critical"]))
 
 

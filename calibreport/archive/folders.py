@@ -59,6 +59,10 @@ class StoredAudit:
 
     @cached_property
     def audit(self) -> dict[str, Any]:
+        return self.read_audit()
+
+    def read_audit(self) -> dict[str, Any]:
+        """For one look. The index holds every folder, and must not keep all their audits too."""
         content: dict[str, Any] = orjson.loads((self.folder / AUDIT_FILE).read_bytes())
         return content
 

@@ -45,7 +45,7 @@ def _stored_thresholds(stored: StoredAudit) -> tuple[GroupThreshold, ...]:
     groups = []
     if given:
         with suppress(*DAMAGE):
-            groups = _groups_of(stored)
+            groups = _groups_of(stored.read_audit())
     return shareable_thresholds(given, groups)
 
 
@@ -55,8 +55,8 @@ def shareable_options(stored: StoredAudit) -> dict[str, Any]:
     return stored.parameters | {"where": where, "threshold_for": _stored_thresholds(stored)}
 
 
-def _groups_of(stored: StoredAudit) -> list[tuple[str, str, int]]:
-    segments = stored.audit["segments"]
+def _groups_of(audit: dict[str, Any]) -> list[tuple[str, str, int]]:
+    segments = audit["segments"]
     return [(one["column"], one["value"], one["n"] + one["pending"]) for one in segments]
 
 
@@ -65,9 +65,10 @@ def stored_filters_text(stored: StoredAudit) -> str:
     if "where" not in stored.parameters:
         return ""
     try:
-        rows = stored.audit["rows"]
+        audit = stored.read_audit()
+        rows = audit["rows"]
         decisions = int(rows["labelled"] + rows["pending"])
-        groups = _groups_of(stored)
+        groups = _groups_of(audit)
     except DAMAGE:
         # A damaged record shows nothing to be safe, so it counts as empty.
         decisions, groups = 0, []
