@@ -149,19 +149,11 @@ def others():
     check = [CALIBREPORT, "check", log(rows), "--by", "segment"]
     bare = [PYTHON, "-c", ""]
     recorder = [PYTHON, "-c", "from calibreport import Recorder"]
-    size = scaled(MILLION)
-    arrays = (
-        "import numpy as np; r = np.random.default_rng(1); "
-        f"p = r.beta(6, 1.2, {size}); y = r.random({size}) < p - 0.03; "
-    )
-    audit = [PYTHON, "-c", arrays + "import calibreport; calibreport.audit(p, y)"]
-    relplot = [sys.executable, "-c", arrays + "import relplot; relplot.rel_diagram(p, y)"]
     heading("Case", "calibreport", "Reference", "Ratio (range)")
     for case, ours, theirs, is_faster, pairs in (
         (f"`check`, {rows:,} rows", check, by_hand(log(rows)), True, None),
         ("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], bare, False, 21),
         ("Importing the recorder, likewise", recorder, bare, False, 21),
-        (f"Two arrays of {size:,}, against relplot", audit, relplot, True, 1),
     ):
         if OPTIONS.only in case:
             row(case, *side_by_side(ours, theirs, is_faster=is_faster, pairs=pairs))
