@@ -14,7 +14,7 @@ from sklearn.metrics import brier_score_loss, confusion_matrix
 from support import ROOT, codes, direct_ece, figures, real_log, visible_text
 
 from calibreport import InputError, Report, audit
-from calibreport.report.classes import class_page
+from calibreport.report.later_pages.classes import class_page
 from calibreport.report.terminal import terminal_summary
 
 CASES = ROOT / "tests" / "cases"

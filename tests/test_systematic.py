@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.real_logs import CONVERSATIONS, ROWS, Clustered, by_day, in_blocks, month
 from calibreport import Report, audit
-from calibreport.report.sentences import changes_sentence
+from calibreport.report.sentences.changes import changes_sentence
 from calibreport.wording import Wording
 
 GOAL = {"threshold": 0.85, "target_error": 0.07}

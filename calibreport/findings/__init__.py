@@ -7,23 +7,11 @@ from dataclasses import replace
 
 from calibreport.analysis.finding import Doubt, Finding
 from calibreport.analysis.results import Results
-from calibreport.findings import (
-    advice,
-    calibration,
-    causes,
-    classes,
-    events,
-    evidence,
-    group_changes,
-    meaning,
-    missing_labels,
-    over_time,
-    reading,
-    risks,
-    routing,
-    segments,
-)
+from calibreport.findings import advice, events, over_time, routing
 from calibreport.findings.answer import answer
+from calibreport.findings.by_group import causes, group_changes, segments
+from calibreport.findings.evidence import labels, missing_labels, reading
+from calibreport.findings.honesty import calibration, classes, meaning, risks
 from calibreport.findings.rule import rules_in
 from calibreport.grades import Severity
 from calibreport.privacy import without_private_cells
@@ -35,7 +23,7 @@ RULES = rules_in(
     causes,
     classes,
     events,
-    evidence,
+    labels,
     group_changes,
     meaning,
     missing_labels,

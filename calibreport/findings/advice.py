@@ -7,8 +7,8 @@ from calibreport.analysis.finding import Action, Placement
 from calibreport.analysis.honesty.remedy import Corrected
 from calibreport.analysis.results import Results
 from calibreport.errors import quoted
+from calibreport.findings.by_group.group_changes import find_the_change, group_name
 from calibreport.findings.events import give_cut_offs, move_cut_offs, of_all_events
-from calibreport.findings.group_changes import find_the_change, group_name
 from calibreport.findings.rule import Observation, rule, supposition
 from calibreport.grades import Severity
 from calibreport.options.group_thresholds import GroupThreshold

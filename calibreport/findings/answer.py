@@ -2,7 +2,7 @@
 
 from calibreport.analysis.finding import Answer, Doubt, Finding
 from calibreport.analysis.results import Results
-from calibreport.findings.risks import risk_unsettled
+from calibreport.findings.honesty.risks import risk_unsettled
 from calibreport.grades import Reply, Severity, Verdict
 from calibreport.wording import Wording
 

@@ -7,8 +7,8 @@ from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.over_time.changes import Change, Comparison, Direction, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import follow_advice
-from calibreport.findings.evidence import check_label_feed
-from calibreport.findings.group_changes import find_the_change
+from calibreport.findings.by_group.group_changes import find_the_change
+from calibreport.findings.evidence.labels import check_label_feed
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording

@@ -19,20 +19,24 @@ from calibreport.findings.advice import after_correction, cost_text
 from calibreport.findings.events import of_all_events
 from calibreport.findings.grouping import grouped
 from calibreport.privacy import named_segments
-from calibreport.report import provenance, side_sentences, tables
-from calibreport.report.advice import alternatives, gives_advice, settings_lines
+from calibreport.report import provenance
+from calibreport.report.advice import gives_advice, settings_lines
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
-from calibreport.report.causes import cause_table
 from calibreport.report.charts import Charts
 from calibreport.report.charts.overview import is_stretched
-from calibreport.report.classes import class_page
 from calibreport.report.differences import in_readers_words
 from calibreport.report.first_page import Extra, News, first_page, fitted, split_findings
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
+from calibreport.report.later_pages import tables
+from calibreport.report.later_pages.alternatives import alternatives
+from calibreport.report.later_pages.causes import cause_table
+from calibreport.report.later_pages.classes import class_page
+from calibreport.report.later_pages.slider import Slider
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
-from calibreport.report.sentences import Sentences, approval, obstacles, own_threshold, places
-from calibreport.report.site.slider import Slider
+from calibreport.report.sentences import Sentences, cut_offs
+from calibreport.report.sentences.rows import places
+from calibreport.report.sentences.threshold import approval, own_threshold
 from calibreport.report.terminal import terminal_summary
 from calibreport.shareable import SMALLEST_GROUP, without_local_paths
 from calibreport.version import __version__
@@ -237,12 +241,12 @@ class Sections:
                 own = next((path for path in options if path.cut_off == own.cut_off), own)
             near = given if own.cut_off is None else own.cut_off
             steps = tables.cut_off_steps(options, own)
-            cut_offs = [step.cut_off or 0 for step in steps]
+            values = [step.cut_off or 0 for step in steps]
             sentences = [describe(step, results, _) for step in steps]
-            lower = sum(cut_off < near for cut_off in cut_offs)
+            lower = sum(cut_off < near for cut_off in values)
             return {
                 "rows": tables.cut_off_rows(options, own, certified, near),
-                "slider": Slider.of(cut_offs, sentences, min(lower, len(steps) - 1), _),
+                "slider": Slider.of(values, sentences, min(lower, len(steps) - 1), _),
                 "certification": certification,
             }
 
@@ -250,15 +254,15 @@ class Sections:
             sides.passing,
             sides.passed,
             sides.certified_pass,
-            side_sentences.passing,
-            side_sentences.pass_certification(sides, results, obstacles(_), _),
+            cut_offs.passing,
+            cut_offs.pass_certification(sides, results, _),
         )
         flagging = side(
             sides.flagging,
             sides.flagged,
             sides.certified_flag,
-            side_sentences.flagging,
-            side_sentences.flag_certification(sides, results, obstacles(_), _),
+            cut_offs.flagging,
+            cut_offs.flag_certification(sides, results, _),
         )
         html = self._render("sections/sides.html.j2", passing=passing, flagging=flagging)
         return Section("routing", html)

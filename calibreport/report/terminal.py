@@ -11,8 +11,9 @@ from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
 from calibreport.report.advice import gives_advice, settings_lines
 from calibreport.report.answer import answer_line
-from calibreport.report.classes import commonest_confusion
-from calibreport.report.sentences import Sentences, places
+from calibreport.report.later_pages.classes import commonest_confusion
+from calibreport.report.sentences import Sentences
+from calibreport.report.sentences.rows import places
 from calibreport.resources import LOCALES
 from calibreport.wording import Wording
 

@@ -12,9 +12,9 @@ from calibreport.analysis.budget import SMALLEST_SHARE
 from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.records import Interval
 from calibreport.analysis.results import Results
-from calibreport.findings.causes import cause_found
+from calibreport.findings.by_group.causes import cause_found
+from calibreport.findings.by_group.segments import segment_miscalibrated, segment_threshold
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
-from calibreport.findings.segments import segment_miscalibrated, segment_threshold
 from calibreport.report.charts import figures
 from calibreport.report.charts.canvas import (
     FAINT,

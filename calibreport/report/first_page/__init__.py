@@ -3,8 +3,11 @@
 from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
-from calibreport.findings import calibration, causes, evidence, routing, segments
-from calibreport.findings.group_changes import FIND_THE_CHANGE
+from calibreport.findings import routing
+from calibreport.findings.by_group import causes, segments
+from calibreport.findings.by_group.group_changes import FIND_THE_CHANGE
+from calibreport.findings.evidence.labels import has_unknown_traffic, no_labels
+from calibreport.findings.honesty import calibration
 from calibreport.grades import Verdict
 from calibreport.origin import Role
 from calibreport.report.charts import Charts
@@ -14,7 +17,7 @@ from calibreport.report.first_page.choice import split_findings
 from calibreport.report.first_page.fitting import Extra, fitted, room_for_diagram
 from calibreport.report.first_page.flows import flows
 from calibreport.report.first_page.news import News, news
-from calibreport.report.sentences import lead
+from calibreport.report.sentences.lead import lead_sentence
 from calibreport.wording import Wording
 
 __all__ = ["Extra", "News", "first_page", "fitted", "split_findings"]
@@ -32,9 +35,9 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
     if cause and change.trend and cause.calls_for.key == FIND_THE_CHANGE:
         cause = None  # The news names the same group, and a second rate would seem to conflict.
 
-    told.add(evidence.no_labels.code)
+    told.add(no_labels.code)
     # Where a verdict is withheld, the answer's reason opens as the finding on it does.
-    opening = lead(results, _)
+    opening = lead_sentence(results, _)
     told |= {one.code for one in results.findings if one.statement.partition(". ")[0] in opening}
     if results.ece is not None:
         told.add(calibration.miscalibrated.code)
@@ -52,7 +55,7 @@ def first_page(results: Results, charts: Charts, _: Wording) -> dict[str, object
         "diagram": charts.overview(f"{kind} {caption}", stretched=stretched, height=height),
         "lacks_dots": any(one.n and not has_dot(one) for one in results.buckets),
         "crossed_limit": _crossed_limit(results),
-        "has_unknown_traffic": evidence.has_unknown_traffic(results),
+        "has_unknown_traffic": has_unknown_traffic(results),
         "event_column": results.origin.columns.get(Role.OUTCOME) if results.is_event else None,
         "flows": bars,
         "promised": _broken_promise(results, _),

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import FOLLOW_ADVICE
+from calibreport.findings.by_group.segments import segment_threshold
 from calibreport.findings.grouping import FindingGroup
-from calibreport.findings.segments import segment_threshold
 from calibreport.grades import Severity
 from calibreport.report.first_page.choice import by_claim, split_findings
 from calibreport.wording import Wording

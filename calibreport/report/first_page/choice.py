@@ -4,9 +4,9 @@ from calibreport.analysis.advice import Goal
 from calibreport.analysis.finding import Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import FOLLOW_ADVICE
-from calibreport.findings.calibration import APPLY_CORRECTION, USE_MEASURED_FIGURE
-from calibreport.findings.causes import cause_found
+from calibreport.findings.by_group.causes import cause_found
 from calibreport.findings.grouping import FindingGroup, grouped
+from calibreport.findings.honesty.calibration import APPLY_CORRECTION, USE_MEASURED_FIGURE
 from calibreport.findings.over_time import DROP_CERTIFICATE
 from calibreport.grades import Severity
 

@@ -9,15 +9,16 @@ from calibreport.analysis.by_group.months import Tracked
 from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
-from calibreport.findings import group_changes, over_time, segments
+from calibreport.findings import over_time
+from calibreport.findings.by_group import group_changes, segments
 from calibreport.report.charts import Charts
-from calibreport.report.sentences import (
+from calibreport.report.later_pages.tables import latest_months
+from calibreport.report.sentences.changes import (
     after_policy,
     changes_sentence,
     clear_changes,
     policy_sentence,
 )
-from calibreport.report.tables import latest_months
 from calibreport.wording import Wording
 
 _BY_IMPORTANCE = (

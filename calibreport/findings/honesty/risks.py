@@ -4,7 +4,8 @@ from calibreport.analysis.budget import WARNING_GAP
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.honesty.risks import Risk
 from calibreport.analysis.results import Results
-from calibreport.findings import calibration, routing
+from calibreport.findings import routing
+from calibreport.findings.honesty import calibration
 from calibreport.findings.rule import Observation, rule, severity_of_risk
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from calibreport.analysis.causes.cause import Cause
 from calibreport.analysis.results import Results
-from calibreport.findings.causes import described, figures_of, how_to_name, told_causes
+from calibreport.findings.by_group.causes import described, figures_of, how_to_name, told_causes
 from calibreport.wording import Wording
 
 

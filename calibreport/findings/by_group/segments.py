@@ -5,7 +5,7 @@ from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
 from calibreport.findings.advice import about_groups, correct_groups
-from calibreport.findings.causes import columns_with_a_cause
+from calibreport.findings.by_group.causes import columns_with_a_cause
 from calibreport.findings.rule import Observation, rule, severity_of
 from calibreport.grades import Severity, Verdict
 from calibreport.privacy import Cell, Policy

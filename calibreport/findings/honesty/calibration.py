@@ -6,7 +6,7 @@ from calibreport.analysis.honesty.headline import Bucket
 from calibreport.analysis.results import Results
 from calibreport.analysis.verdict import grade
 from calibreport.findings.advice import after_correction
-from calibreport.findings.evidence import has_unknown_traffic
+from calibreport.findings.evidence.labels import has_unknown_traffic
 from calibreport.findings.over_time import find_the_onset
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
 from calibreport.findings.rule import Observation, rule

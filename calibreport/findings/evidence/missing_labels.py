@@ -5,7 +5,7 @@ from calibreport.analysis.omissions.missing_labels import Days
 from calibreport.analysis.omissions.silence import Lack, Silence
 from calibreport.analysis.results import Results
 from calibreport.analysis.weighting.one_sided import Selection
-from calibreport.findings.evidence import check_label_feed
+from calibreport.findings.evidence.labels import check_label_feed
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity, Verdict
 from calibreport.wording import Wording

@@ -8,7 +8,7 @@ from calibreport.analysis.classes import Confusion, OwnProbability
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
 from calibreport.privacy import Cell, Policy, named_segments
-from calibreport.report.tables import FEWEST_SEGMENT_LABELS, class_column
+from calibreport.report.later_pages.tables import FEWEST_SEGMENT_LABELS, class_column
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.wording import WITHHELD, Wording
 

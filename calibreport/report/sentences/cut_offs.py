@@ -1,16 +1,11 @@
 """The main sentences of an audit with cut-offs: what is passed, what is flagged, what is proven."""
 
-from collections.abc import Mapping
-
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.findings.events import of_all_events
 from calibreport.origin import Role
-from calibreport.statistics.certification import Obstacle
+from calibreport.report.sentences.obstacles import why_unproven
 from calibreport.wording import Wording
-
-# Why nothing is proven, in words.
-Reasons = Mapping[Obstacle | None, str]
 
 
 def own_sides(sides: Sides, results: Results, _: Wording) -> str:
@@ -101,14 +96,14 @@ def flagging(path: Path, results: Results, _: Wording) -> str:
     return " ".join([volume, alarms, _as_weighted(share, results, _)])
 
 
-def pass_certification(sides: Sides, results: Results, reasons: Reasons, _: Wording) -> str:
+def pass_certification(sides: Sides, results: Results, _: Wording) -> str:
     target = _.stated_percent(results.routing.target_error)
     safe = sides.certified_pass
     if safe is None:
         return _(
             "No cut-off is proven to keep events at or under {target} of passed cases: {reason}.",
             target=target,
-            reason=reasons[sides.pass_certificate.obstacle],
+            reason=why_unproven(sides.pass_certificate.obstacle, _),
         )
     return _(
         "The highest cut-off proven to keep events at or under {target} of passed cases is "
@@ -120,14 +115,14 @@ def pass_certification(sides: Sides, results: Results, reasons: Reasons, _: Word
     )
 
 
-def flag_certification(sides: Sides, results: Results, reasons: Reasons, _: Wording) -> str:
+def flag_certification(sides: Sides, results: Results, _: Wording) -> str:
     target = _.stated_percent(results.routing.target_error)
     safe = sides.certified_flag
     if safe is None:
         return _(
             "No cut-off is proven to keep false alarms at or under {target} of flags: {reason}.",
             target=target,
-            reason=reasons[sides.flag_certificate.obstacle],
+            reason=why_unproven(sides.flag_certificate.obstacle, _),
         )
     return _(
         "The lowest cut-off proven to keep false alarms at or under {target} of flags is "

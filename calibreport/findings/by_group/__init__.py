@@ -1,0 +1,1 @@
+"""Findings on where the confidence fails: in which groups, and since when."""

@@ -1,0 +1,1 @@
+"""Findings on what the audit rests on: the labels, and how the log was read."""

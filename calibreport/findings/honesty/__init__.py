@@ -1,0 +1,1 @@
+"""Findings on whether the stated values are honest overall."""

@@ -1,0 +1,1 @@
+"""What the sections after the first page show."""
