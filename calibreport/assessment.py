@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 from calibreport.analysis.advice import EarlierGoal, advise
 from calibreport.analysis.advice.correction import made_safe
@@ -12,13 +13,13 @@ from calibreport.analysis.by_group.trends import with_flagged
 from calibreport.analysis.causes import find_causes
 from calibreport.analysis.classes import audit_classes
 from calibreport.analysis.finding import UNANSWERED
-from calibreport.analysis.honesty.headline import audit_headline
+from calibreport.analysis.honesty.headline import Headline, audit_headline
 from calibreport.analysis.honesty.measures import audit_measures
 from calibreport.analysis.honesty.remedy import NO_REMEDY, find_remedy
 from calibreport.analysis.honesty.risks import audit_risks
 from calibreport.analysis.omissions.missing_labels import missing_labels
-from calibreport.analysis.omissions.silence import check_silence
-from calibreport.analysis.omissions.withholding import check_left_out
+from calibreport.analysis.omissions.silence import Silence, check_silence
+from calibreport.analysis.omissions.withholding import LeftOutCheck, check_left_out
 from calibreport.analysis.over_time.changes import compare_latest
 from calibreport.analysis.over_time.onset import audit_onset, with_later_advice
 from calibreport.analysis.over_time.periods import (
@@ -41,6 +42,31 @@ from calibreport.statistics.certification import Obstacle
 from calibreport.tally import Tally
 
 
+class Claims(NamedTuple):
+    """The verdict and the certificates, less what missing rows or labels could overturn."""
+
+    headline: Headline
+    routing: Routing
+    left_out_check: LeftOutCheck | None
+    silence: Silence | None
+
+
+def claims_of(tally: Tally, weighting: Weighting, parameters: Parameters) -> Claims:
+    bins, limits = tally.counting.bins, parameters.ece_limits
+    headline = audit_headline(weighting.extract, bins, limits)
+    routing, onset = _routing(weighting, tally, parameters), weighting.timeline.onset
+    check = check_left_out(weighting, headline, routing, bins, limits)
+    if check:
+        headline, routing = check.headline(headline), check.routing(routing)
+        tables = [weighting.since(onset).extract] if onset else [weighting.extract]
+        tables += [*weighting.rivals, *weighting.with_left_out]
+        routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
+    silence = check_silence(tally, weighting, parameters.settled_after)
+    if silence:
+        headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
+    return Claims(headline, routing, check, silence)
+
+
 def results_of(
     tally: Tally,
     parameters: Parameters,
@@ -61,24 +87,15 @@ def results_of(
     target = parameters.applied_target_error
 
     weighting = Weighting(tally, parameters.first_day)
-    headline = audit_headline(weighting.extract, bins, limits)
-    routing = _routing(weighting, tally, parameters)
+    headline, routing, check, silence = claims_of(tally, weighting, parameters)
     span = find_span(weighting.by_day.cells)
     logged = audit_months(weighting.months, bins, limits, None if routing.sides else target)
-    onset = weighting.timeline.onset
-    if onset is not None:
+    if weighting.timeline.onset is not None:
         logged[-1] = replace(logged[-1], certified_threshold=routing.certified_threshold)
     first_month = span.first_day[:7] if span else ""
-    check = check_left_out(weighting, headline, routing, bins, limits)
     if check:
-        headline, routing = check.headline(headline), check.routing(routing)
-        tables = [weighting.since(onset).extract] if onset else [weighting.extract]
-        tables += [*weighting.rivals, *weighting.with_left_out]
-        routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
         logged = [check.month(one) if one.period >= first_month else one for one in logged]
-    silence = check_silence(tally, weighting, parameters.settled_after)
     if silence:
-        headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
         logged = [silence.month(one) if one.period >= first_month else one for one in logged]
     is_withheld = bool(silence or (check and check.withholds_verdict))
     months = with_history(logged, history)
