@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+from calibreport.options.declaration import flag
 from calibreport.options.matchup import Side
-from calibreport.options.parameters import flag
 
 # Suggested flags take the place of all of these.
 ROLE_OPTIONS = (
@@ -27,8 +27,14 @@ def suggestion_lines(suggestions: Sequence[str]) -> list[str]:
     return [_REST + flags for flags in suggestions]
 
 
-def is_suggestion(line: str) -> bool:
-    return line.startswith(_REST)
+def suggested_options(line: str) -> dict[str, str]:
+    """The options of one of the `suggestion_lines`, by name. Any other line has none."""
+    words = iter(shlex.split(line.removeprefix(_REST)) if line.startswith(_REST) else [])
+    options = {}
+    for word in words:
+        name, is_joined, value = word.removeprefix("--").partition("=")
+        options[name] = value if is_joined else next(words)
+    return options
 
 
 def with_whole_commands(message: str, argv: Sequence[str]) -> str:

@@ -1,54 +1,57 @@
-"""Respells the flags in a message about one side of a comparison, so that they spare the other."""
+"""Says which side of a comparison could not be read, and how to give a flag to that side alone."""
 
 import re
+import shlex
 
-from calibreport.options.declaration import Group, flag
+from calibreport.options.declaration import Group, Option, flag
 from calibreport.options.matchup import Matchup, Side
 from calibreport.options.parameters import OPTIONS
-from calibreport.options.pasting import is_suggestion
+from calibreport.options.pasting import suggested_options, suggestion_lines
 
 _OF_ONE_SIDE = {
     option.flag: option
     for option in OPTIONS.values()
     if option.group not in (Group.LOG, Group.OUTPUT, Group.INTERNAL)
 }
-# After a flag in a sentence, these go on with the sentence. Any other word is the flag's value.
-_PROSE = (
-    "a|also|and|applies|are|as|at|but|by|can|cannot|columns?|could|counts|does|finds|for|from|"
-    "gives|has|if|in|instead|is|leaves|matches|may|means|must|names|needs?|of|on|once|only|or|"
-    "says|so|takes|that|the|to|value|was|when|where|which|will|with|work|would"
-)
-_VALUE = r"""(?:'[^'\n]*'|"[^"\n]*"|[^\s'"])+"""
-_FLAG = r"(?<![^\s(])(--[a-z][a-z-]*[a-z])"
-_IN_SENTENCE = re.compile(rf"{_FLAG}(?: (?!--|(?:{_PROSE})[\s.,;:]|\()({_VALUE}))?")
-_IN_COMMAND = re.compile(rf"{_FLAG}(?: (?!--)({_VALUE}))?")
 
 
 def about_sides(messages: dict[Side, str], matchup: Matchup) -> str:
     """One message, from that of each side which could not be read."""
     side, message = next(iter(messages.items()))
-    flags = [_IN_SENTENCE.findall(one) for one in messages.values()]
-    own = {flag(name) for options in matchup.own.values() for name in options}
-    is_one_remedy = len(messages) == len(Side) and flags[0] == flags[1]
-    if not is_one_remedy or own.intersection(name for name, _ in flags[0]):
-        message = "\n".join(_respelt(line, side, matchup) for line in message.split("\n"))
-    return f"For the {side} side: {message}"
+    named = _options_named_in(message)
+    if not named or _is_one_remedy(messages, matchup):
+        return f"For the {side} side: {message}"
+    lines = [_for_side(line, side, matchup) for line in message.split("\n")]
+    example = f"{named[0].name}={named[0].placeholder or 'true'}"
+    lines.append(
+        f"A flag applies to both sides. For this one alone, write it as in {flag(side)} {example}."
+    )
+    return f"For the {side} side: " + "\n".join(lines)
 
 
-def _respelt(line: str, side: Side, matchup: Matchup) -> str:
-    def for_side(found: re.Match[str]) -> str:
-        option, value = _OF_ONE_SIDE.get(found[1]), found[2]
-        if option is None:
-            return found[0]
-        start = f"{flag(side)} {option.name}="
-        if not option.placeholder:
-            return f"{start}true {value}" if value else f"{start}true"
-        return start + (value or option.placeholder)
+def _options_named_in(message: str) -> list[Option]:
+    words = re.findall(r"--[a-z-]+", message)
+    return [_OF_ONE_SIDE[word] for word in words if word in _OF_ONE_SIDE]
 
-    if not is_suggestion(line):
-        return _IN_SENTENCE.sub(for_side, line)
+
+def _is_one_remedy(messages: dict[Side, str], matchup: Matchup) -> bool:
+    """Whether both sides need the same flags, and no option of a side would override those."""
+    if len(messages) < len(Side):
+        return False
+    named = [_options_named_in(message) for message in messages.values()]
+    suggested = [[*map(suggested_options, one.split("\n"))] for one in messages.values()]
+    is_overridden = any(option.name in own for option in named[0] for own in matchup.own.values())
+    return named[0] == named[1] and suggested[0] == suggested[1] and not is_overridden
+
+
+def _for_side(line: str, side: Side, matchup: Matchup) -> str:
+    """A suggested command gives its options to the one side. Any other line stays as it is."""
+    options = suggested_options(line)
+    if not options:
+        return line
     # A suggestion supposes that no other scale is given, and the other side keeps the shared one.
-    scale = OPTIONS["scale"]
-    if matchup.shared.scale != scale.default and scale.flag not in line.split():
-        line += f" {scale.flag} {scale.default:g}"
-    return _IN_COMMAND.sub(for_side, line)
+    usual_scale = OPTIONS["scale"].default
+    if matchup.shared.scale != usual_scale:
+        options.setdefault("scale", f"{usual_scale:g}")
+    own = (f"{flag(side)} {name}={shlex.quote(value)}" for name, value in options.items())
+    return suggestion_lines([" ".join(own)])[0]
