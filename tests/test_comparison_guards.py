@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 from test_comparisons import two_models
 
+from benchmarks.real_logs import ROWS, month
 from calibreport import InputError, audit, compare
 from calibreport.options.pasting import with_whole_commands
 from calibreport.report.comparison.terminal import comparison_summary
@@ -58,21 +59,38 @@ def test_ids_that_restart_are_told_from_cases_that_were_scored_again():
     assert pairing(*classed) == "other_cases"
 
 
+@pytest.mark.parametrize("column", ["pages", "country"])
+def test_a_lasting_effect_is_no_cluster_here_either(column):
+    number = np.random.default_rng(9).integers(0, 120, ROWS)
+    cells, is_bad = {
+        "pages": (number, number >= 70),
+        "country": ([f"c{n}" for n in number % 30], number % 30 == 7),
+    }[column]
+    log = pl.DataFrame(month(np.random.default_rng(0), -1.5 * is_bad) | {column: cells})
+    log = log.with_row_index("id")
+    # The current side is cut down to the shared cases, and the candidate stays whole.
+    result = compare(log, log[200:])
+    assert result.current.dependence is result.candidate.dependence is None
+
+
 def test_a_remedy_for_one_side_spares_the_other():
     old, new = two_models(300)
     percent = pl.col("confidence") * 100
     command = ["compare", "a", "b", "--candidate", "confidence=x", "--correct", "correct"]
-    with pytest.raises(InputError, match=r"give --candidate scale=100\.") as error:
+    with pytest.raises(InputError, match=r"write it as in --candidate scale=N\.$") as error:
         compare(old, new.with_columns(percent))
-    pasted = shlex.split(with_whole_commands(str(error.value), command).splitlines()[-1])
+    pasted = shlex.split(with_whole_commands(str(error.value), command).splitlines()[-2])
     assert pasted[:6] == ["calibreport", "compare", "a", "b", "--correct", "correct"]
     assert set(pasted[6::2]) == {"--candidate"}
     assert compare(old, new.with_columns(percent), candidate=pasted[7::2]).paired
 
-    with pytest.raises(InputError, match=r"give --scale 100\."):
+    with pytest.raises(InputError, match=r"give --scale 100\.") as error:
         compare(old.with_columns(percent), new.with_columns(percent))
-    with pytest.raises(InputError, match="with --candidate probability=COL for an event"):
-        compare(old, new.rename({"confidence": "x"}))
+    assert "--current" not in str(error.value)
+    with pytest.raises(
+        InputError, match=r"--candidate confidence='it is' .* --candidate scale=1\n"
+    ):
+        compare(old.with_columns(percent), new.rename({"confidence": "it is"}), scale=100)
 
 
 def test_no_threshold_that_misses_the_target_is_urged():

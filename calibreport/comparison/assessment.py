@@ -12,7 +12,6 @@ from calibreport.analysis.over_time.periods import find_span
 from calibreport.analysis.records import interval, rounded
 from calibreport.analysis.routing.approvals import approval
 from calibreport.analysis.routing.events import Share
-from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import estimator_for, turned
 from calibreport.analysis.weighting.table import Axis
 from calibreport.assessment import period_name
@@ -48,18 +47,13 @@ _CURVE_STEP = 0.005
 
 def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonResults:
     options = {side: matchup.parameters(side) for side in Side}
-    weightings = {
-        side: Weighting(counts.sides[side].tally, options[side].first_day) for side in Side
-    }
     names = side_names(matchup, counts)
-    current, candidate = (
-        _system(counts, side, names[side], options[side], weightings[side]) for side in Side
-    )
+    current, candidate = (_system(counts, side, names[side], options[side]) for side in Side)
 
     matches: list[Match] = []
-    reason = withheld(counts, options, weightings, today)
+    reason = withheld(counts, options)
     if reason is None:
-        unknown = {side: _unknown(counts.sides[side], weightings[side]) for side in Side}
+        unknown = {side: _lost_labels(counts.sides[side]) for side in Side}
         own = {gate: through_today(counts.overall.current, gate) for gate in counts.gates}
         matches = _uncrossed([match(counts, gate, unknown, own[gate]) for gate in own])
         reason = reason_for(counts, matches, current.coverage)
@@ -82,14 +76,14 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
         # The gains of two cut-offs cannot add up to more than what is reviewed today.
         most = 1 - current.coverage if len(matches) > 1 else 1
         gain = Gain(*np.clip(Gain.of(matches), -1, most))
-    span = find_span(weightings[Side.CURRENT].by_day.cells)
+    span = find_span(counts.sides[Side.CURRENT].weighting.by_day.cells)
     return ComparisonResults(
         current=current,
         candidate=Candidate(
             **vars(candidate),
             matched=matched,
             same_flags=_same_flags(counts, current, matched),
-            target=target_of(counts, options[Side.CANDIDATE], today),
+            target=target_of(counts, options[Side.CANDIDATE]),
             pairing=counts.pairing,
             reason=reason,
             groups_checked={str(one.column): len(one.groups) for one in counts.by_group if matched},
@@ -116,8 +110,10 @@ def _same_flags(counts: Counts, current: System, matched: Setting | None) -> Set
     return setting if is_usable else None
 
 
-def _unknown(side: SideCounts, weighting: Weighting) -> float:
-    return weighting.left_out.n / side.whole.rows.labelled if weighting.left_out else 0.0
+def _lost_labels(side: SideCounts) -> float:
+    """The labels of the rows that were left out, as a share of those that were kept."""
+    left_out = side.weighting.left_out
+    return left_out.n / side.whole.rows.labelled if left_out else 0.0
 
 
 def _uncrossed(matches: list[Match]) -> list[Match]:
@@ -132,9 +128,7 @@ def _uncrossed(matches: list[Match]) -> list[Match]:
     return [replace(passing, threshold=threshold, is_through=is_through), flagging]
 
 
-def _system(
-    counts: Counts, side: Side, name: str, options: Parameters, weighting: Weighting
-) -> System:
+def _system(counts: Counts, side: Side, name: str, options: Parameters) -> System:
     own: SideTable = getattr(counts.overall, side)
     whole, tally = counts.sides[side].whole, counts.sides[side].tally
     headline = audit_headline(own.table, options.bins, options.ece_limits)
@@ -155,7 +149,7 @@ def _system(
         is_event=tally.counting.mode is Mode.EVENT,
         buckets=headline.buckets,
         curves={gate.value: _curve(own, counts.sides[side], gate) for gate in counts.gates},
-        dependence=weighting.dependence,
+        dependence=counts.sides[side].weighting.dependence,
         rows=whole.rows,
         columns=whole.origin.columns,
         inputs=whole.origin.inputs,
@@ -163,10 +157,8 @@ def _system(
 
 
 def _outcomes(tally: Tally) -> tuple[float, float]:
-    cells = tally.by_stated
-    return float(cells.count[cells.outcome == 1].sum()), float(
-        cells.count[cells.outcome == 0].sum()
-    )
+    count, outcome = tally.by_stated.count, tally.by_stated.outcome
+    return float(count[outcome == 1].sum()), float(count[outcome == 0].sum())
 
 
 def _setting(

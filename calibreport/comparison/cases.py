@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from calibreport.comparison.sameness import Sameness, sameness
+from calibreport.comparison.pairing import Overlap, Pairing, overlap_of, pairing_by_id
 from calibreport.comparison.verdicts import refuse_shared_verdicts
 from calibreport.errors import InputError
 from calibreport.log.decisions.schema import (
@@ -27,45 +27,19 @@ from calibreport.log.reading import is_spark, planned, read_tables
 from calibreport.log.tallying import count_decisions, empty_totals
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
+from calibreport.statistics.arrays import Integers, Mask
 from calibreport.tally import BY_DAY, REJECTED, Tally
 
-CASE = "case"  # A number that is the same on both sides for the same case.
 _ROW = "row"
 _COUNTED = (Field.STATED, Field.ROUTE, Field.DAY, Field.WEIGHT, Field.COUNT, Field.OUTCOME)
 # With the id, these name a case. The model and the partition are what may differ between sides.
 _NAMING = (Field.QUESTION, Field.CHOICE, Field.ITEM)
 # With fewer of the smaller side's decisions in common, pairing would throw most evidence away.
 _LEAST_OVERLAP = 0.5
-# These only test the pairing. The classes are held as hashes.
+# The classes are held as hashes.
 _CLASSES = (Field.PREDICTED, Field.ACTUAL)
+# These only test the pairing.
 _TESTING = (*_CLASSES, Field.TIME, Field.LABEL)
-
-# Rows of both sides, in which the same place is the same case.
-Parallel = tuple[pl.DataFrame, pl.DataFrame]
-
-
-class Pairing(StrEnum):
-    """How the two sides' decisions were matched, or why they were not."""
-
-    BY_ID = "by_id"
-    BY_ID_ALONE = "by_id_alone"  # Nothing else shows that the cases are the same.
-    BY_ROW = "by_row"
-    NO_ID = "no_id"
-    FEW_SHARED = "few_shared"
-    OTHER_CASES = "other_cases"  # The ids are the same, but what happened under them is not.
-    REUSED_IDS = "reused_ids"  # Their times or other columns differ, and nothing goes together.
-
-    @property
-    def is_paired(self) -> bool:
-        return self in (Pairing.BY_ID, Pairing.BY_ID_ALONE, Pairing.BY_ROW)
-
-
-_PAIRINGS = {
-    Sameness.SHOWN: Pairing.BY_ID,
-    Sameness.UNTESTED: Pairing.BY_ID_ALONE,
-    Sameness.DOUBTFUL: Pairing.REUSED_IDS,
-    Sameness.REFUTED: Pairing.OTHER_CASES,
-}
 
 
 class Source(NamedTuple):
@@ -83,7 +57,15 @@ class Cases:
     plan: Plan
     whole: Tally  # Of its whole extract.
     tally: Tally  # Of the decisions that are compared.
-    rows: pl.DataFrame  # Those decisions, with only the fields that are counted.
+    rows: pl.DataFrame  # Those decisions, with only the fields that are needed.
+
+
+class Paired(NamedTuple):
+    pairing: Pairing
+    sides: list[Cases]  # Their shared cases, or all of them if they are not paired.
+    # Parallel: on each side, the rows of the cases that have exactly one decision on both.
+    # Decisions that share an id are compared too, but gain nothing from the pairing.
+    linked: list[Integers]
 
 
 def read_cases(source: Source) -> Cases:
@@ -93,62 +75,62 @@ def read_cases(source: Source) -> Cases:
             "columns in use to Parquet, and compare those files."
         )
     with planned(*source) as first:
-        # Nothing here looks for causes, so their columns need not be read.
-        tally, plan = read_tables(replace(first, searched=[]))
+        # The weighting needs the Tally's sample, to tell a column's lasting effect from clusters.
+        tally, plan = read_tables(first)
+        plan = replace(plan, searched=[])
         parts = each_part(plan, lambda decisions: _held(decisions, plan))
         rows = pl.concat((part for part, _ in parts), how="vertical_relaxed")
     return Cases(plan, tally, tally, rows)
 
 
-def pair(current: Cases, candidate: Cases, *, same_table: bool) -> tuple[Pairing, Cases, Cases]:
-    """Both sides' shared cases, which have a CASE. Unpaired sides come back as they were.
-
-    `same_table` says that Python gave both sides the same rows.
-    """
+def pair(current: Cases, candidate: Cases, *, same_table: bool) -> Paired:
+    """`same_table` says that Python gave both sides the same rows."""
     sides = current, candidate
     are_events = all(side.whole.counting.mode.states_event for side in sides)
     if not are_events and _files(current, "labels") == _files(candidate, "labels"):
-        labelled = _parallel(current.rows, candidate.rows, Field.LABEL)
-        refuse_shared_verdicts(*labelled, "the same labels")
+        by_label = overlap_of(*(side.rows[Field.LABEL] for side in sides))
+        refuse_shared_verdicts(*_verdicts(sides, by_label), "the same labels")
     pairing = Pairing.NO_ID
-    for way, case in _ways_to_pair(current, candidate, same_table=same_table):
-        own, other = (side.rows.with_columns(case.alias(CASE)) for side in sides)
-        shared = own.join(other, on=CASE, how="semi"), other.join(own, on=CASE, how="semi")
-        overlap = max(len(shared[0]) / len(own), len(shared[1]) / len(other))
-        if overlap < _LEAST_OVERLAP:
+    for way, key in _ways_to_pair(current, candidate, same_table=same_table):
+        overlap = overlap_of(*(side.rows.select(key).to_series() for side in sides))
+        if max(is_shared.mean() for is_shared in overlap.is_shared) < _LEAST_OVERLAP:
             pairing = Pairing.FEW_SHARED if way is Pairing.BY_ID else pairing
             continue
-        both = _parallel(*shared, CASE)
-        pairing = way if way is Pairing.BY_ROW else _by_id(sides, both, are_events=are_events)
+        pairing = way if way is Pairing.BY_ROW else _by_id(sides, overlap, are_events=are_events)
         if pairing.is_paired:
             if not are_events:
-                refuse_shared_verdicts(*both, _shared_verdicts(sides, pairing))
-            return pairing, _cut_down(current, shared[0]), _cut_down(candidate, shared[1])
-    return pairing, _cut_down(current, current.rows), _cut_down(candidate, candidate.rows)
+                refuse_shared_verdicts(*_verdicts(sides, overlap), _shared_verdicts(sides, pairing))
+            return _shared_cases(pairing, sides, overlap)
+    whole = [replace(side, rows=_counted_fields(side)) for side in sides]
+    return Paired(pairing, whole, [np.zeros(0, np.int64)] * len(sides))
 
 
-def _parallel(own: pl.DataFrame, other: pl.DataFrame, key: str) -> Parallel:
-    """The rows whose key each side has once, in the order of the first side."""
-    places = [
-        rows.select(key).with_row_index(name).drop_nulls().unique(key, keep="none")
-        for name, rows in (("own", own), ("other", other))
-    ]
-    both = places[0].join(places[1], on=key).sort("own")
-    return own[both["own"]], other[both["other"]]
+def _verdicts(sides: Sequence[Cases], overlap: Overlap) -> tuple[pl.DataFrame, pl.DataFrame]:
+    own, other = (
+        side.rows.select(Field.OUTCOME, *_CLASSES)[rows]
+        for side, rows in zip(sides, overlap.pairs, strict=True)
+    )
+    return own, other
 
 
-def _by_id(sides: Sequence[Cases], both: Parallel, *, are_events: bool) -> Pairing:
+def _by_id(sides: Sequence[Cases], overlap: Overlap, *, are_events: bool) -> Pairing:
     fields = [_describing(side.plan) for side in sides]
     shared = sorted(fields[0].keys() & fields[1].keys())
     names = [f"shared_{at}" for at in range(len(shared))]
     own, other = (
-        rows.with_columns(
-            by_distinct(rows[field[column]], as_key).replace("", None).alias(name)
-            for column, name in zip(shared, names, strict=True)
-        )
-        for rows, field in zip(both, fields, strict=True)
+        side.rows.select(
+            Field.OUTCOME,
+            Field.STATED,
+            Field.ACTUAL,
+            Field.TIME,
+            *(
+                by_distinct(side.rows[field[column]], as_key).replace("", None).alias(name)
+                for column, name in zip(shared, names, strict=True)
+            ),
+        )[rows]
+        for side, field, rows in zip(sides, fields, overlap.pairs, strict=True)
     )
-    return _PAIRINGS[sameness(own, other, names, are_events=are_events)]
+    return pairing_by_id(own, other, names, are_events=are_events)
 
 
 def _describing(plan: Plan) -> dict[str, str]:
@@ -177,7 +159,7 @@ def _files(side: Cases, role: str) -> list[str]:
 
 def _held(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     layout, place = plan.layout, pl.col(Field.PLACE)
-    row = place.hash()
+    row = place
     if plan.parameters.each or plan.format:  # A line may hold several decisions.
         row = pl.struct(place, at=pl.int_range(pl.len()).over(place)).hash()
     used = decisions.with_columns(row.alias(_ROW)).filter(pl.col(Field.STATUS) == int(Status.USED))
@@ -210,7 +192,7 @@ def _id(plan: Plan) -> list[Field]:
 def _ways_to_pair(
     current: Cases, candidate: Cases, *, same_table: bool
 ) -> list[tuple[Pairing, pl.Expr]]:
-    """The best first, each with the expression of its CASE."""
+    """The best first, each with the expression of a key that the same case has on both sides."""
     ways = []
     # Of a decision's copies, the two sides may have kept different ones.
     has_copies = current.whole.rows.duplicate or candidate.whole.rows.duplicate
@@ -233,16 +215,32 @@ def _are_same_lines(current: Cases, candidate: Cases, *, same_table: bool) -> bo
     return (same_table or has_files) and source(current) == source(candidate)
 
 
-def _cut_down(side: Cases, rows: pl.DataFrame) -> Cases:
-    """The side with only these of its decisions, and with the Tally of those."""
-    rows = rows.drop(_TESTING)
-    if len(rows) == len(side.rows):
+def _shared_cases(pairing: Pairing, sides: Sequence[Cases], overlap: Overlap) -> Paired:
+    kept, linked = [], []
+    for side, is_shared, rows in zip(sides, overlap.is_shared, overlap.pairs, strict=True):
+        kept.append(_cut_down(side, is_shared))
+        linked.append(is_shared.cumsum()[rows] - 1)
+    return Paired(pairing, kept, linked)
+
+
+def _counted_fields(side: Cases) -> pl.DataFrame:
+    return side.rows.drop(_ROW, *_TESTING, *_id(side.plan))
+
+
+def _cut_down(side: Cases, is_kept: Mask) -> Cases:
+    """The side with only these of its decisions, and with the Tally of those.
+
+    That keeps the whole extract's sample, which only has to say what number a value stands for.
+    """
+    rows = _counted_fields(side)
+    if is_kept.all():
         return replace(side, rows=rows)
+    rows = rows.filter(is_kept)
     # Classes are no part of a comparison, and their fields were not held.
     roles = dict(side.plan.layout.roles)
     roles.pop(Role.PREDICTED, None)
     plan = replace(side.plan, layout=replace(side.plan.layout, roles=roles, classes=None))
-    decisions = completed(lazy(rows.drop(Field.ID, *_NAMING, strict=False)))
+    decisions = completed(lazy(rows))
     totals = empty_totals(plan)
     totals.add(count_decisions(decisions, plan, lambda frame: lazy(collected(frame)))[0])
 

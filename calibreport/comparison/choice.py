@@ -2,13 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from datetime import date
 from typing import NamedTuple
 
 from calibreport.analysis.budget import MOST_DOUBTFUL, is_known
 from calibreport.analysis.omissions.silence import check_silence
-from calibreport.analysis.weighting import Weighting
-from calibreport.assessment import results_of
 from calibreport.comparison.contrast import only, through_today
 from calibreport.comparison.counts import Counts, SideCounts
 from calibreport.comparison.matching import TAIL, Match
@@ -34,23 +31,18 @@ class Gain(NamedTuple):
         return cls(gain, gain - down, gain + math.hypot(*(one.up for one in matches)))
 
 
-def withheld(
-    counts: Counts,
-    options: Mapping[Side, Parameters],
-    weightings: Mapping[Side, Weighting],
-    today: date,
-) -> Reason | None:
+def withheld(counts: Counts, options: Mapping[Side, Parameters]) -> Reason | None:
     """Why the labels cannot support any choice, if they cannot."""
     tables = counts.overall.current, counts.overall.candidate
     for side, own in zip(Side, tables, strict=True):
-        tally, weighting = counts.sides[side].tally, weightings[side]
+        tally, weighting = counts.sides[side].tally, counts.sides[side].weighting
         if not own.table.sums().labelled_weight.any():
             return Reason.NO_LABELS
         is_selective = rate(own.table.sums(), TAIL).doubtful > MOST_DOUBTFUL
         if is_selective or check_silence(tally, weighting, options[side].settled_after):
             return Reason.LABELS_MISSING
         if weighting.left_out:
-            check = results_of(counts.sides[side].whole, options[side], [], today).left_out_check
+            check = counts.sides[side].claims(options[side]).left_out_check
             if check and check.withholds_verdict:
                 return Reason.ROWS_LEFT_OUT
     current = counts.overall.current

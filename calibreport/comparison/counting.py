@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import with_fine_strata
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.comparison.cases import CASE, Cases, Source, pair, read_cases
+from calibreport.comparison.cases import Cases, Source, pair, read_cases
 from calibreport.comparison.columns import Groups, cluster_of, shared_groups, split_of
 from calibreport.comparison.counts import (
     ClusterSums,
@@ -30,7 +31,7 @@ from calibreport.log.counting.aggregation import (
     as_cells,
     key_column,
     summed,
-    unpacked,
+    trait,
     with_traits,
 )
 from calibreport.log.counting.ranges import in_ranges
@@ -69,8 +70,8 @@ def read_sides(
             failures[side] = str(error)
     if failures:
         raise InputError(about_sides(failures, matchup))
-    pairing, *cases = pair(*read, same_table=same_table)
-    del read
+    pairing, cases, linked = pair(*read, same_table=same_table)
+    del read  # The rows and fields that pairing has dropped are much of the memory.
     options = matchup.parameters(Side.CURRENT)
     gates = [gate for gate in (Gate.PASS, Gate.FLAG) if getattr(options, gate) is not None]
     gates = gates or [Gate.THRESHOLD]
@@ -79,18 +80,19 @@ def read_sides(
     shares_below = [_share_below(sides[0], gate) for gate in gates]
     thresholds = [_thresholds(side, gates, shares_below) for side in sides]
     sides = [_with_steps(side, own) for side, own in zip(sides, thresholds, strict=True)]
-    linked = _linked(*cases)
     sides = _with_leading_strata(sides, linked)
-    clusters = _clusters(sides)
+    product, clusters = _weight_of_links(cases, linked), _clusters(sides)
     return Counts(
         pairing=pairing,
         sides={
-            side: SideCounts(one.whole, one.tally, own)
-            for side, one, own in zip(Side, cases, thresholds, strict=True)
+            side: SideCounts(one.cases.whole, one.cases.tally, one.weighting, own)
+            for side, one, own in zip(Side, sides, thresholds, strict=True)
         },
         gates=gates,
-        overall=_joint(sides, linked, clusters, None),
-        by_group=[_joint(sides, linked, clusters, groups) for groups in shared_groups(*cases)],
+        overall=_joint(sides, linked, product, clusters, None),
+        by_group=[
+            _joint(sides, linked, product, clusters, groups) for groups in shared_groups(*cases)
+        ],
     )
 
 
@@ -103,9 +105,8 @@ def _with_traits(cases: Cases) -> _Side:
     )
     keys = [split_of(cases, weighting).alias(_SPLIT), pl.lit(0).alias(_GROUP)]
     days = cases.rows[Field.DAY].fill_null(0).to_numpy()
-    is_early = cases.rows[Field.OUTCOME].is_null().to_numpy() & weighting.is_without_labels_yet(
-        days
-    )
+    is_pending = cases.rows[Field.OUTCOME].is_null().to_numpy()
+    is_early = is_pending & weighting.is_without_labels_yet(days)
     keys += [pl.lit(UNLINKED).alias(_LEADING), pl.Series(_IS_KEPT, ~is_early)]
     return _Side(cases, weighting, collected(rows).rename({value: _STEP}).with_columns(keys))
 
@@ -116,8 +117,9 @@ def _weight(side: _Side) -> pl.Series:
 
 
 def _share_below(side: _Side, gate: Gate) -> float:
-    is_through = unpacked(side.rows[TRAITS])[_TRAITS_OF_GATES[gate]]
-    through = float(np.average(is_through, weights=_weight(side)))
+    gate_trait = trait(nw.col(TRAITS), _TRAITS_OF_GATES[gate])
+    is_through = collected(lazy(side.rows).select(gate_trait)).to_series()
+    through = float(np.average(is_through.to_numpy(), weights=_weight(side).to_numpy()))
     return through if gate is Gate.PASS else 1 - through
 
 
@@ -131,22 +133,7 @@ def _thresholds(side: _Side, gates: Sequence[Gate], shares_below: Sequence[float
 
 def _with_steps(side: _Side, thresholds: Integers) -> _Side:
     step = np.searchsorted(thresholds, side.rows[_STEP].to_numpy(), side="right") - 1
-    return replace(side, rows=side.rows.with_columns(pl.Series(_STEP, step)))
-
-
-def _linked(current: Cases, candidate: Cases) -> list[Integers]:
-    """On each side, the rows of the cases that have exactly one decision on both.
-
-    Decisions that share an id are compared too, but gain nothing from the pairing.
-    """
-    if CASE not in current.rows.columns:
-        return [np.zeros(0, dtype=np.int64)] * len(Side)
-    own, other = (
-        cases.rows.select(CASE).with_row_index(side).unique(CASE, keep="none")
-        for side, cases in zip(Side, (current, candidate), strict=True)
-    )
-    both = own.join(other, on=CASE)
-    return [both[side].to_numpy().astype(np.int64) for side in Side]
+    return replace(side, rows=side.rows.with_columns(pl.Series(_STEP, step, pl.Int32)))
 
 
 def _with_leading_strata(sides: list[_Side], linked: list[Integers]) -> list[_Side]:
@@ -187,6 +174,16 @@ def _cells_of(side: _Side) -> tuple[WeightedTable, pl.DataFrame, Integers]:
     return table, counted, cell.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
+def _weight_of_links(cases: list[Cases], linked: list[Integers]) -> Floats:
+    """The product of each linked case's weights, once for each decision that both sides have."""
+
+    def of_both(field: Field) -> list[Floats]:
+        return [one.rows[field].to_numpy()[rows] for one, rows in zip(cases, linked, strict=True)]
+
+    product: Floats = np.multiply(*of_both(Field.WEIGHT)) * np.minimum(*of_both(Field.COUNT))
+    return product
+
+
 def _clusters(sides: list[_Side]) -> list[dict[str, Integers]]:
     """For each side and column, the cluster of each row, or -1 for a blank."""
     found: list[dict[str, Integers]] = [{} for _ in sides]
@@ -205,6 +202,7 @@ def _clusters(sides: list[_Side]) -> list[dict[str, Integers]]:
 def _joint(
     sides: list[_Side],
     linked: list[Integers],
+    product: Floats,
     clusters: list[dict[str, Integers]],
     groups: Groups | None,
 ) -> Joint:
@@ -223,11 +221,6 @@ def _joint(
         tables.append(SideTable(table, step, group_of_cell, squared, by_cluster))
         cells.append(cell)
 
-    own, other = (
-        side.cases.rows.select(Field.WEIGHT, Field.COUNT).to_numpy()[rows]
-        for side, rows in zip(sides, linked, strict=True)
-    )
-    product = own[:, 0] * other[:, 0] * np.minimum(own[:, 1], other[:, 1])
     links = Links(*_added(cells[0][linked[0]], cells[1][linked[1]], product))
     column, values = (groups.column, groups.values) if groups else (None, [])
     return Joint(tables[0], tables[1], links, column, values)

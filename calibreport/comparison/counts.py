@@ -7,9 +7,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.comparison.cases import Pairing
+from calibreport.assessment import Claims, claims_of
+from calibreport.comparison.pairing import Pairing
 from calibreport.options.matchup import Side
+from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Floats, Integers
 from calibreport.tally import Tally
 
@@ -64,7 +67,14 @@ class Joint:
 class SideCounts:
     whole: Tally  # Of the side's whole extract.
     tally: Tally  # Of the decisions that are compared.
+    weighting: Weighting  # Of those too.
     thresholds: Integers  # In millionths; see `thresholds_for`.
+
+    def claims(self, options: Parameters) -> Claims:
+        """What an audit of the side's whole extract would claim."""
+        if self.tally is self.whole:
+            return claims_of(self.whole, self.weighting, options)
+        return claims_of(self.whole, Weighting(self.whole, options.first_day), options)
 
 
 @dataclass(frozen=True)

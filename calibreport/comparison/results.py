@@ -10,8 +10,8 @@ from calibreport.analysis.records import Interval, Record
 from calibreport.analysis.results import plain
 from calibreport.analysis.routing.approvals import Approval
 from calibreport.analysis.weighting.dependence import Dependence
-from calibreport.comparison.cases import Pairing
 from calibreport.comparison.groups import WorseGroup
+from calibreport.comparison.pairing import Pairing
 from calibreport.grades import Choice, Verdict
 from calibreport.options.matchup import Matchup
 from calibreport.origin import InputFile, Role, Rows

@@ -1,20 +1,17 @@
 """What the candidate can do for the user's target, by the certificate that its audit would give."""
 
-from datetime import date
-
 from calibreport.analysis.records import rounded
-from calibreport.assessment import results_of
 from calibreport.comparison.counts import Counts, Gate
 from calibreport.comparison.results import CurvePoint, Target
 from calibreport.options.matchup import Side
 from calibreport.options.parameters import Parameters
 
 
-def target_of(counts: Counts, options: Parameters, today: date) -> Target | None:
+def target_of(counts: Counts, options: Parameters) -> Target | None:
     """`options` are the candidate's."""
     if options.target_error is None:
         return None
-    routing = results_of(counts.sides[Side.CANDIDATE].whole, options, [], today).routing
+    routing = counts.sides[Side.CANDIDATE].claims(options).routing
     found: dict[Gate, tuple[float | None, float, float | None]] = {}
     if routing.sides is None:
         if routing.certified_threshold is not None:

@@ -34,7 +34,7 @@ def thresholds_for(
         is_large = np.bincount(step, share)[step] > _LARGEST_STEP + _SUM_NOISE
         starts_step[1:-1] |= (np.diff(values // unit) > 0) & is_large[1:]
     below = np.append(0, share.cumsum())
-    thresholds = _roundest(values)
+    thresholds = _threshold_of_each_gap(values)
     for wanted in shares_below:
         nearest = int(np.abs(below - wanted).round(12).argmin())
         starts_step[nearest] = True
@@ -59,7 +59,7 @@ def roundest_near(thresholds: Integers, shares: Floats, at: int, is_allowed: Mas
     return int(near[np.lexsort((distance[near], digits))[0]])
 
 
-def _roundest(values: Integers) -> Integers:
+def _threshold_of_each_gap(values: Integers) -> Integers:
     """For each gap between values, and at either end, the highest number with the fewest digits."""
     coarsest = _UNITS[0]
     top = np.append(values, values[-1] + coarsest)

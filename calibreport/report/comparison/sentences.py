@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from calibreport.comparison.cases import Pairing
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.groups import Harm, WorseGroup
+from calibreport.comparison.pairing import Pairing
 from calibreport.comparison.results import ComparisonResults, Reason
 from calibreport.options.matchup import Side
 from calibreport.report.comparison.labels import choice_label

@@ -1,6 +1,6 @@
 """The summary that `compare` prints."""
 
-from calibreport.comparison.cases import Pairing
+from calibreport.comparison.pairing import Pairing
 from calibreport.comparison.results import ComparisonResults
 from calibreport.options.matchup import Side
 from calibreport.report.comparison.labels import side_label
