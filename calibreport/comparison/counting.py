@@ -30,6 +30,7 @@ from calibreport.log.counting.aggregation import (
     TRAITS,
     as_cells,
     key_column,
+    merged,
     summed,
     trait,
     with_traits,
@@ -47,6 +48,8 @@ _IS_KEPT = "is_kept"
 _KEYS = (_STEP, _GROUP, _SPLIT, _LEADING, _IS_KEPT)
 # Past this many, clusters share groups. Groups of whole clusters are independent too.
 _MOST_CLUSTERS = 256
+# Grouping and joining by several keys take some 100 bytes a row, so they go part by part.
+_ROWS_AT_ONCE = 500_000
 _TRAITS_OF_GATES = {Gate.THRESHOLD: "approved", Gate.PASS: "passed", Gate.FLAG: "flagged"}
 
 
@@ -108,7 +111,8 @@ def _with_traits(cases: Cases) -> _Side:
     is_pending = cases.rows[Field.OUTCOME].is_null().to_numpy()
     is_early = is_pending & weighting.is_without_labels_yet(days)
     keys += [pl.lit(UNLINKED).alias(_LEADING), pl.Series(_IS_KEPT, ~is_early)]
-    return _Side(cases, weighting, collected(rows).rename({value: _STEP}).with_columns(keys))
+    rows = rows.drop(Field.STATUS, Field.DAY).rename({value: _STEP})
+    return _Side(cases, weighting, collected(rows).with_columns(keys))
 
 
 def _weight(side: _Side) -> pl.Series:
@@ -124,16 +128,18 @@ def _share_below(side: _Side, gate: Gate) -> float:
 
 
 def _thresholds(side: _Side, gates: Sequence[Gate], shares_below: Sequence[float]) -> Integers:
-    by_value = side.rows.select(_STEP, _weight(side)).group_by(_STEP).sum().sort(_STEP)
+    routed = side.rows[_STEP].to_numpy()  # In millionths, so there are few enough to count.
+    values = np.flatnonzero(np.bincount(routed))
+    weight = np.bincount(routed, _weight(side).to_numpy())[values].astype(float)
     counting = side.cases.plan.counting
     given = [int(getattr(counting, gate) * MILLION + 0.5) for gate in gates]
-    values = by_value[_STEP].to_numpy().astype(np.int64)
-    return thresholds_for(values, by_value["weight"].to_numpy(), shares_below, given)
+    return thresholds_for(values, weight, shares_below, given)
 
 
 def _with_steps(side: _Side, thresholds: Integers) -> _Side:
-    step = np.searchsorted(thresholds, side.rows[_STEP].to_numpy(), side="right") - 1
-    return replace(side, rows=side.rows.with_columns(pl.Series(_STEP, step, pl.Int32)))
+    step_of_value = np.arange(len(thresholds) - 1, dtype=np.int32).repeat(np.diff(thresholds))
+    step = step_of_value[side.rows[_STEP].to_numpy() - thresholds[0]]
+    return replace(side, rows=side.rows.with_columns(pl.Series(_STEP, step)))
 
 
 def _with_leading_strata(sides: list[_Side], linked: list[Integers]) -> list[_Side]:
@@ -156,7 +162,9 @@ def _with_leading_strata(sides: list[_Side], linked: list[Integers]) -> list[_Si
 def _cells_of(side: _Side) -> tuple[WeightedTable, pl.DataFrame, Integers]:
     """The side's table, the keys and sums of its cells, and each row's cell, or -1 for none."""
     keys = [*_KEYS, TRAITS]
-    counted = summed(lazy(side.rows), _KEYS, side.cases.plan.layout).sort(keys)
+    parts = list(side.rows.iter_slices(_ROWS_AT_ONCE))
+    counted = merged([summed(lazy(part), _KEYS, side.cases.plan.layout) for part in parts])
+    counted = counted.sort(keys)
     counted = counted.filter(_IS_KEPT).with_row_index(_CELL)
     cells = as_cells(counted, Table((Key.ROW, Key.GROUP)))
     versions = {None: cells, side.weighting.split_by: cells}
@@ -170,8 +178,11 @@ def _cells_of(side: _Side) -> tuple[WeightedTable, pl.DataFrame, Integers]:
     if (leading != UNLINKED).any():
         table = within(table, leading, keeps_own=side.weighting.split_by is not None)
     places = counted.select(*keys, _PLACE)
-    cell = side.rows.select(keys).join(places, on=keys, how="left", maintain_order="left")[_PLACE]
-    return table, counted, cell.cast(pl.Int64).fill_null(-1).to_numpy()
+    cell = pl.concat(
+        part.select(keys).join(places, on=keys, how="left", maintain_order="left")[_PLACE]
+        for part in parts
+    )
+    return table, counted, cell.cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def _weight_of_links(cases: list[Cases], linked: list[Integers]) -> Floats:
@@ -231,4 +242,5 @@ def _added(first: Integers, second: Integers, amount: Floats) -> tuple[Integers,
     rows = pl.DataFrame({"first": first, "second": second, "amount": amount})
     rows = rows.filter(pl.min_horizontal("first", "second") >= 0)
     sums = rows.group_by("first", "second").sum().sort("first", "second")
+    sums = sums.cast({"first": pl.Int64, "second": pl.Int64})
     return sums["first"].to_numpy(), sums["second"].to_numpy(), sums["amount"].to_numpy()
