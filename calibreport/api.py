@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 from calibreport import signatures
 from calibreport.analysis.results import Results
 from calibreport.archive.goals import earlier_goal
-from calibreport.archive.history import earlier_months
+from calibreport.archive.history import EarlierAudits, earlier_months
 from calibreport.assessment import results_of
 from calibreport.dates import today
-from calibreport.errors import InputError
 from calibreport.log.reading import read_log
 from calibreport.options.config import read_config
-from calibreport.options.declaration import Group
 from calibreport.options.keywords import with_signature
-from calibreport.options.parameters import OPTIONS, Parameters
+from calibreport.options.parameters import Parameters, require_output_options
 from calibreport.python_inputs import Inputs, sort_inputs
 from calibreport.tally import Tally
 
@@ -42,11 +40,7 @@ class Audit(Results):
         from calibreport.pipeline.run import run_audit
 
         parameters = Parameters.of(self.parameters.chosen(), {"out": out, **options})
-        for name in options:
-            if OPTIONS[name].group is not Group.OUTPUT:
-                raise InputError(
-                    f"{name} changes the audit itself. Pass it to calibreport.audit()."
-                )
+        require_output_options(options, "audit", "audit")
         return run_audit(parameters, self.tally).files
 
     def _repr_html_(self) -> str:
@@ -108,7 +102,8 @@ def _configured(data: Any, truth: Any, options: dict[str, Any]) -> tuple[Paramet
 def assess(tally: Tally, parameters: Parameters) -> Audit:
     """The statistics and findings of a Tally that `read_log` made with the same parameters."""
     columns = [one.column for one in tally.segmentations if one.has_months]
-    months, parts, former = earlier_months(parameters, tally.origin, columns)
-    goal = earlier_goal(parameters)
+    earlier = EarlierAudits(parameters)
+    months, parts, former = earlier_months(earlier, tally.origin, columns)
+    goal = earlier_goal(earlier)
     results = results_of(tally, parameters, months, today(parameters.timezone), parts, goal, former)
     return Audit(**vars(results), tally=tally)

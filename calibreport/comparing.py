@@ -16,9 +16,8 @@ from calibreport.errors import InputError
 from calibreport.log.formats.memory import readable
 from calibreport.log.reading import is_spark
 from calibreport.options.config import read_config
-from calibreport.options.declaration import Group
 from calibreport.options.matchup import Matchup, Side, refuse_audit_options, side_options
-from calibreport.options.parameters import OPTIONS
+from calibreport.options.parameters import OPTIONS, require_output_options
 from calibreport.python_inputs import sort_inputs
 
 if TYPE_CHECKING:
@@ -37,11 +36,7 @@ class Comparison(ComparisonResults):
 
         refuse_audit_options(name for name, value in options.items() if value is not None)
         matchup = Matchup.of(self.matchup.chosen(), {"out": out, **options})
-        for name in options:
-            if name not in OPTIONS or OPTIONS[name].group is not Group.OUTPUT:
-                raise InputError(
-                    f"{name} changes the comparison itself. Pass it to calibreport.compare()."
-                )
+        require_output_options(options, "comparison", "compare")
         return run_comparison(matchup, self.counts).files
 
     def _repr_html_(self) -> str:

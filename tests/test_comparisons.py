@@ -9,11 +9,13 @@ import pypdf
 import pytest
 from scipy.special import expit
 from support import real_log, refusal, report_folders, run, visible_text
+from test_history import store
 
 from calibreport import InputError, audit, compare
 from calibreport.archive.comparisons import open_comparison
 from calibreport.archive.folders import stored_audits
 from calibreport.archive.reruns import choose_original
+from calibreport.cli.rerun import Named
 from calibreport.report.comparison.sections import ComparisonSections
 from calibreport.report.index import rebuild_index
 
@@ -261,3 +263,8 @@ def test_the_command_files_a_report_that_is_no_history():
     listed = visible_text(rebuild_index(Path("reports"), "en", None).read_text("utf-8"))
     assert "what-if Here the threshold is 0.80 (it was 0.90)." in listed
     assert choose_original([open_comparison(one) for one in (what_if, folder)]).folder == folder
+
+    # A pattern that also matches an audit means the audit, though the shell lists that last.
+    audit_folder = store(log="old.csv")
+    named = Named.of(str(folder), [str(what_if), str(audit_folder), "other.csv"])
+    assert named == ([audit_folder], [folder.resolve(), what_if.resolve()], ["other.csv"])

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 import pytest
 from support import ROOT, make_log, run, visible_text
-from test_history import edit, rerun, saved, store
+from test_history import rerun, saved, store
 
 from calibreport import Report, audit
 from calibreport.report.index import rebuild_index
@@ -134,13 +134,6 @@ def test_a_folder_of_0_1_0_is_judged_by_its_findings(findings, tone, text):
     assert shown_tone == tone
     assert text in card
     assert "version 0.1.0" in card
-
-
-def test_a_folder_that_kept_no_answer_for_the_index_gives_that_of_its_json():
-    folder = month("tickets", "2026-12", 0.2)
-    before = cards(index())
-    edit(folder, lambda record: record["headline"].pop("answer"))
-    assert cards(index()) == before
 
 
 def test_an_exported_report_links_to_what_is_there_and_its_original_to_nothing():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from calibreport.archive.folders import DAMAGE, StoredAudit
-from calibreport.grades import AnswerCode, Reply, Severity, Verdict
+from calibreport.grades import Reply, Severity, Verdict
 
 # The findings of version 0.1.0 that deny a "yes", and the reply that each leads to.
 _FIRST_RELEASE_FAULTS = {
@@ -30,9 +30,9 @@ _REPLY_TO_VERDICT = {
 @dataclass(frozen=True)
 class StoredAnswer:
     tone: Verdict  # The verdict whose colour the answer takes.
-    # The page's own words, in its own language. Empty for a folder that did not keep them.
+    # The page's own words, in its own language. Version 0.1.0 did not keep them.
     text: str
-    # From these two the answer can be said in another language. None if only the text was kept.
+    # From these two the answer can be said in another language. None for an unknown reply.
     reply: Reply | None
     scope: str
     # As the page counts them: findings that call for the same action are one.
@@ -59,12 +59,11 @@ def answer_of(stored: StoredAudit) -> StoredAnswer:
 
 
 def _from_findings(audit: dict[str, Any]) -> StoredAnswer:
-    """The answer of a folder that kept none for the index. Its findings come worst first."""
+    """Version 0.1.0 kept no answer for the index. Its findings come worst first."""
     verdict = Verdict(audit["verdict"])
     serious = [one for one in audit["findings"] if one["severity"] != Severity.INFO]
     critical = {one["action"] for one in serious if one["severity"] == Severity.CRITICAL}
     warnings = {one["action"] for one in serious} - critical
-    counts = len(critical), len(warnings)
 
     tone, reply = verdict, _REPLY_TO_VERDICT[verdict]
     fault = next((one for one in serious if one["code"] in _FIRST_RELEASE_FAULTS), None)
@@ -73,15 +72,7 @@ def _from_findings(audit: dict[str, Any]) -> StoredAnswer:
         reply = _FIRST_RELEASE_FAULTS[fault["code"]]
         if verdict is Verdict.INCONCLUSIVE:
             reply = Reply.TOO_EARLY_WITH_FAULT
-    if "answer" not in audit:
-        return StoredAnswer(tone, "", reply, "", *counts)
-
-    code = AnswerCode(audit["answer"]["code"])
-    if code is AnswerCode.NO:
-        tone = Verdict.MISLEADING
-    elif tone is Verdict.WELL_CALIBRATED and code is not AnswerCode.YES:
-        tone = Severity(serious[0]["severity"]).tone if serious else Verdict.INCONCLUSIVE
-    return StoredAnswer(tone, str(audit["answer"]["text"]), None, "", *counts)
+    return StoredAnswer(tone, "", reply, "", len(critical), len(warnings))
 
 
 def _from_verdict(verdict: Verdict, critical: int) -> StoredAnswer:

@@ -5,18 +5,25 @@ It has neither of the files that mark an audit's folder, so no release can take 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from calibreport.archive.folders import DAMAGE, FOLDER_FORMAT, Standing, as_json
+from calibreport.archive.folders import (
+    DAMAGE,
+    SUMMARY_FILE,
+    Standing,
+    StoredRun,
+    as_json,
+    open_run,
+    run_record,
+    stored_runs,
+)
 from calibreport.errors import InputError
 from calibreport.grades import Choice
 from calibreport.options.matchup import Matchup, Side
-from calibreport.version import __version__
 
 COMPARISON_FILE = "comparison.json"
 SIDES_FILE = "sides.json"
@@ -32,20 +39,12 @@ class StoredSide:
 
 
 @dataclass(frozen=True)
-class StoredComparison:
+class StoredComparison(StoredRun):
     """A comparison's folder, as its sides.json describes it."""
 
-    folder: Path
-    name: str
-    period: str
-    date: str
-    created: str  # UTC, in ISO 8601.
-    parameters: dict[str, Any]  # As `Matchup.chosen` gives them.
-    files: dict[str, str]  # File names, by kind.
     side_names: dict[Side, str]  # Shared files may show them.
     choice: Choice
     is_withheld: bool
-    recorded_standing: Standing | None
 
     @cached_property
     def sides(self) -> list[StoredSide]:
@@ -72,16 +71,8 @@ def comparison_files(
 ) -> dict[str, bytes]:
     """The files' contents, by name. `about` is what the notebook hands over."""
     results = about["comparison"]
-    run = {
-        "format": FOLDER_FORMAT,
-        "version": __version__,
-        "name": about["answer"]["name"],
-        "period": about["answer"]["period"],
-        "date": about["date"],
-        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
-        "parameters": parameters,
-        "standing": standing,
-        "files": documents,
+    name, period = about["answer"]["name"], about["answer"]["period"]
+    run = run_record(name, period, about["date"], standing, parameters, documents) | {
         "side_names": {side.value: results[side]["name"] for side in Side},
         "choice": results["choice"],
         "is_withheld": results["coverage_gain"] is None,
@@ -89,7 +80,7 @@ def comparison_files(
     return {
         COMPARISON_FILE: as_json(results),
         SIDES_FILE: as_json(run),
-        "summary.md": about["markdown"].encode(),
+        SUMMARY_FILE: about["markdown"].encode(),
     }
 
 
@@ -98,30 +89,16 @@ def is_comparison_folder(path: Path) -> bool:
 
 
 def open_comparison(folder: Path) -> StoredComparison:
-    try:
-        saved = orjson.loads((folder / SIDES_FILE).read_bytes())
-        if saved["format"] <= FOLDER_FORMAT:
-            return StoredComparison(
-                folder=folder,
-                **{name: str(saved[name]) for name in ("name", "period", "date", "created")},
-                parameters=dict(saved["parameters"]),
-                files={kind: str(name) for kind, name in saved["files"].items()},
-                side_names={side: str(saved["side_names"][side]) for side in Side},
-                choice=Choice(saved["choice"]),
-                is_withheld=bool(saved["is_withheld"]),
-                recorded_standing=Standing(saved["standing"]) if "standing" in saved else None,
-            )
-    except DAMAGE:
-        raise InputError(f"{folder / SIDES_FILE} is damaged. Choose another folder.") from None
-    raise InputError(f"{folder} was written by a later calibreport. Upgrade to open it.")
+    def read(run: StoredRun, saved: dict[str, Any]) -> StoredComparison:
+        return StoredComparison(
+            **vars(run),
+            side_names={side: str(saved["side_names"][side]) for side in Side},
+            choice=Choice(saved["choice"]),
+            is_withheld=bool(saved["is_withheld"]),
+        )
+
+    return open_run(folder / SIDES_FILE, read)
 
 
 def stored_comparisons(reports: Path) -> list[StoredComparison]:
-    """The readable comparisons in a reports folder, the newest first."""
-    found = []
-    for marker in reports.glob(f"[!.]*/{SIDES_FILE}"):
-        try:
-            found.append(open_comparison(marker.parent))
-        except InputError:
-            continue
-    return sorted(found, key=lambda stored: stored.created, reverse=True)
+    return stored_runs(reports, SIDES_FILE, open_comparison)

@@ -1,21 +1,26 @@
 """The format of a report folder, and how later runs read it."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from calibreport.errors import InputError
-from calibreport.options.parameters import as_chosen
+from calibreport.options.parameters import OPTIONS, as_chosen
+from calibreport.version import __version__
 
 FOLDER_FORMAT = 1
 AUDIT_FILE = "audit.json"
 PARAMETERS_FILE = "parameters.json"
 CORRECTION_FILE = "recalibration.json"
-# Whatever a damaged file makes the readers raise.
+SUMMARY_FILE = "summary.md"
+# Whatever a damaged file makes the readers raise. An InputError is a ValueError.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
@@ -38,20 +43,33 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
-class StoredAudit:
-    """A report folder, as its parameters.json describes it."""
+class StoredRun:
+    """What the folders of audits and of comparisons both record."""
 
     folder: Path
     name: str
     period: str
     date: str  # As on the page, in the audit's time zone.
     created: str  # UTC, in ISO 8601.
-    parameters: dict[str, Any]  # As `Parameters.chosen` gives them.
-    inputs: list[dict[str, Any]]
+    parameters: dict[str, Any]  # As `Parameters.chosen` or `Matchup.chosen` gives them.
     files: dict[str, str]  # File names, by kind.
-    headline: dict[str, Any]  # Enough for the index, which so need not load a large audit.json.
     # Version 0.1.0 recorded none. `reruns.standing_of` gives the standing of any folder.
     recorded_standing: Standing | None
+
+    @property
+    def lang(self) -> str:
+        return str(self.parameters.get("lang", OPTIONS["lang"].default))
+
+
+Run = TypeVar("Run", bound=StoredRun)
+
+
+@dataclass(frozen=True)
+class StoredAudit(StoredRun):
+    """A report folder, as its parameters.json describes it."""
+
+    inputs: list[dict[str, Any]]
+    headline: dict[str, Any]  # Enough for the index, which so need not load a large audit.json.
 
     @property
     def is_of_first_release(self) -> bool:
@@ -77,44 +95,75 @@ def is_report_folder(path: Path) -> bool:
 
 
 def open_folder(folder: Path) -> StoredAudit:
+    def read(run: StoredRun, saved: dict[str, Any]) -> StoredAudit:
+        return StoredAudit(**vars(run), inputs=saved["inputs"], headline=saved["headline"])
+
+    return open_run(folder / PARAMETERS_FILE, read)
+
+
+def stored_audits(reports: Path) -> list[StoredAudit]:
+    return stored_runs(reports, PARAMETERS_FILE, open_folder)
+
+
+def run_record(
+    name: str,
+    period: str,
+    date: str,
+    standing: Standing,
+    parameters: dict[str, Any],
+    documents: dict[str, str],
+) -> dict[str, Any]:
+    """What `open_run` reads back as a `StoredRun`."""
+    return {
+        "format": FOLDER_FORMAT,
+        "version": __version__,
+        "name": name,
+        "period": period,
+        "date": date,
+        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
+        "standing": standing,
+        "parameters": parameters,
+        "files": documents,
+    }
+
+
+def open_run(record: Path, read: Callable[[StoredRun, dict[str, Any]], Run]) -> Run:
+    """`read` adds what only one kind of folder has, from the record's content."""
+    folder = record.parent
     try:
-        saved = orjson.loads((folder / PARAMETERS_FILE).read_bytes())
+        saved = orjson.loads(record.read_bytes())
         if saved["format"] <= FOLDER_FORMAT:
-            return _read_format_1(folder, saved)
+            return read(_read_format_1(folder, saved), saved)
     except DAMAGE:
         raise InputError(
-            f"{folder} is not a report folder, or its {PARAMETERS_FILE} is damaged. "
+            f"{folder} is not a report folder, or its {record.name} is damaged. "
             "Choose another folder."
         ) from None
     raise InputError(f"{folder} was written by a later calibreport. Upgrade to open it.")
 
 
-def stored_audits(reports: Path) -> list[StoredAudit]:
-    """The readable audits in a reports folder, the newest first."""
+def stored_runs(reports: Path, record: str, open_one: Callable[[Path], Run]) -> list[Run]:
+    """The readable folders that have a record of this name, the newest first."""
     found = []
-    for marker in reports.glob(f"[!.]*/{PARAMETERS_FILE}"):
-        try:
-            found.append(open_folder(marker.parent))
-        except InputError:
-            continue
-    return newest_first(found)
+    for file in reports.glob(f"[!.]*/{record}"):
+        with suppress(InputError):
+            found.append(open_one(file.parent))
+    return sorted(found, key=recency, reverse=True)
 
 
-def newest_first(audits: list[StoredAudit]) -> list[StoredAudit]:
-    return sorted(audits, key=lambda stored: (stored.created, stored.folder.name), reverse=True)
+def recency(stored: StoredRun) -> tuple[str, str]:
+    return stored.created, stored.folder.name
 
 
-def _read_format_1(folder: Path, saved: dict[str, Any]) -> StoredAudit:
-    return StoredAudit(
+def _read_format_1(folder: Path, saved: dict[str, Any]) -> StoredRun:
+    return StoredRun(
         folder=folder,
         name=_text(saved["name"]),
         period=_text(saved["period"]),
         date=_text(saved["date"]),
         created=_text(saved["created"]),
         parameters=as_chosen(saved["parameters"]),
-        inputs=saved["inputs"],
         files={kind: _text(name) for kind, name in saved["files"].items()},
-        headline=saved["headline"],
         recorded_standing=Standing(saved["standing"]) if "standing" in saved else None,
     )
 

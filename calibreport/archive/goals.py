@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from calibreport.analysis.advice import EarlierGoal, Goal, goal_of
-from calibreport.archive.folders import DAMAGE, StoredAudit, open_folder, stored_audits
-from calibreport.archive.history import options_agree, routing_rule
-from calibreport.archive.reruns import series_of, series_of_new_run
+from calibreport.archive.folders import DAMAGE, StoredAudit, open_folder
+from calibreport.archive.history import EarlierAudits, options_agree, routing_rule
 from calibreport.errors import InputError
 from calibreport.options.parameters import Parameters
 from calibreport.tally import HISTORY_MONTHS
@@ -16,30 +15,27 @@ _POLICY = ("threshold", "threshold_for", "pass_below", "flag_above")
 _GOAL = ("target_error", "error_cost", "review_cost")
 
 
-def earlier_goal(parameters: Parameters) -> EarlierGoal | None:
+def earlier_goal(earlier: EarlierAudits) -> EarlierGoal | None:
     """Only where no goal was given, since an advised threshold would become a new promise."""
+    parameters = earlier.parameters
     if goal_of(parameters) is not Goal.PROMISE:
         return None
-    for stored in _earlier_audits(parameters)[:HISTORY_MONTHS]:
-        with suppress(InputError, *DAMAGE):
+    for stored in _advisers(earlier)[:HISTORY_MONTHS]:
+        with suppress(*DAMAGE):
             if goal := _goal_behind(stored, parameters):
                 return goal
     return None
 
 
-def _earlier_audits(parameters: Parameters) -> list[StoredAudit]:
+def _advisers(earlier: EarlierAudits) -> list[StoredAudit]:
     """The newest first. A re-run sees none that came after its original, so its figures stay."""
-    series = series_of_new_run(parameters)
-    audits = []
-    if series and not parameters.synthetic:
-        audits = [
-            stored
-            for stored in stored_audits(Path(parameters.out))
-            if not stored.parameters.get("synthetic")
-            and (not parameters.month or stored.parameters.get("month", "") <= parameters.month)
-            and (then := series_of(stored))
-            and then.matches(series)
-        ]
+    parameters = earlier.parameters
+    audits = [
+        stored
+        for stored in earlier.stored
+        if (not parameters.month or stored.parameters.get("month", "") <= parameters.month)
+        and earlier.is_same_series(stored)
+    ]
     if parameters.rerun_of:
         with suppress(InputError):
             original = open_folder(Path(parameters.rerun_of))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from calibreport.archive.months import DamagedAuditError, StoredApproval, Stored
 from calibreport.archive.reruns import series_of, series_of_new_run, standing_of, without_renamed
 from calibreport.dates import shift_month
 from calibreport.errors import InputError
-from calibreport.options.naming import Series
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Origin, Role
 from calibreport.tally import HISTORY_MONTHS
@@ -35,16 +35,35 @@ class History(NamedTuple):
     former_error_rate: float | None  # As `Results` has it.
 
 
-def earlier_months(parameters: Parameters, origin: Origin, by: Sequence[str] = ()) -> History:
+class EarlierAudits:
+    """The reports folder of a new audit. It is listed once, and only if something asks."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        self._series = None if parameters.synthetic else series_of_new_run(parameters)
+
+    @cached_property
+    def stored(self) -> list[StoredAudit]:
+        """Of any series, the newest first. Unnamed and synthetic data have no past to look for."""
+        return stored_audits(Path(self.parameters.out)) if self._series else []
+
+    def is_same_series(self, stored: StoredAudit) -> bool:
+        if self._series is None or stored.parameters.get("synthetic"):
+            return False
+        then = series_of(stored)
+        return then is not None and then.matches(self._series)
+
+
+def earlier_months(earlier: EarlierAudits, origin: Origin, by: Sequence[str]) -> History:
     """The months before the audited one, each from its newest comparable audit."""
-    series = series_of_new_run(parameters)
-    if not parameters.month or parameters.synthetic or series is None:
+    parameters = earlier.parameters
+    if not parameters.month:
         return History([], {}, None)
     wanted = {shift_month(parameters.month, -back) for back in range(1, HISTORY_MONTHS)}
     found: dict[str, StoredMonth] = {}
-    for stored in without_renamed(stored_audits(Path(parameters.out))):
+    for stored in without_renamed(earlier.stored):
         is_wanted = stored.period in wanted and stored.period not in found
-        if is_wanted and _is_history_of(stored, series):
+        if is_wanted and earlier.is_same_series(stored) and standing_of(stored).enters_history:
             month = _comparable_month(stored, parameters, origin, by)
             if month:
                 found[month.figures.period] = month
@@ -52,14 +71,6 @@ def earlier_months(parameters: Parameters, origin: Origin, by: Sequence[str] = (
     last = found.get(shift_month(parameters.month, -1))
     former = last.former_error_rate if last else None
     return History([month.figures for month in found.values()], parts, former)
-
-
-def _is_history_of(stored: StoredAudit, series: Series) -> bool:
-    """Whether a stored audit tells the past of the system that is being audited."""
-    if stored.parameters.get("synthetic"):
-        return False
-    then = series_of(stored)
-    return then is not None and then.matches(series) and standing_of(stored).enters_history
 
 
 def _comparable_month(

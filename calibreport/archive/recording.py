@@ -1,17 +1,16 @@
 """The files that record a run, beside its report."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from calibreport.archive.folders import (
     AUDIT_FILE,
     CORRECTION_FILE,
-    FOLDER_FORMAT,
     PARAMETERS_FILE,
+    SUMMARY_FILE,
     as_json,
+    run_record,
 )
 from calibreport.archive.reruns import standing_of_new_run
-from calibreport.version import __version__
 
 
 def record_files(
@@ -19,23 +18,13 @@ def record_files(
 ) -> dict[str, bytes]:
     """The files' contents, by name. `about` is what the notebook hands over."""
     audit = about["audit"]
-    run = {
-        "format": FOLDER_FORMAT,
-        "version": __version__,
-        "name": audit["name"],
-        "period": audit["period"],
-        "date": about["date"],
-        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
-        "standing": standing_of_new_run(parameters, audit),
-        "parameters": parameters,
-        "inputs": audit["origin"]["inputs"],
-        "files": documents,
-        "headline": _headline(audit, about["answer"]),
-    }
+    standing = standing_of_new_run(parameters, audit)
+    run = run_record(audit["name"], audit["period"], about["date"], standing, parameters, documents)
+    run |= {"inputs": audit["origin"]["inputs"], "headline": _headline(audit, about["answer"])}
     files = {
         AUDIT_FILE: as_json(audit),
         PARAMETERS_FILE: as_json(run),
-        "summary.md": about["markdown"].encode(),
+        SUMMARY_FILE: about["markdown"].encode(),
     }
     if audit["remedy"]["map"]:
         files[CORRECTION_FILE] = as_json(audit["remedy"]["map"])
@@ -54,6 +43,5 @@ def _headline(audit: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
         "cut_offs": sides and [sides["passed"]["cut_off"], sides["flagged"]["cut_off"]],
         "error_rate": routing["error_rate"],
         "error_interval": routing["error_interval"],
-        "critical": answer["critical"],  # Version 0.1.0 looks for it here.
         "answer": answer,
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from calibreport.archive.comparisons import StoredComparison, StoredSide, open_comparison, sides_of
-from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, open_folder
+from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, open_folder, recency
 from calibreport.errors import InputError
 from calibreport.options.declaration import Group
 from calibreport.options.naming import Series, is_pipe
@@ -61,6 +61,7 @@ def standing_of_new_comparison(parameters: Json, results: Json) -> Standing:
 
 
 def standing_of(stored: Stored) -> Standing:
+    """That of a folder of version 0.1.0 is worked out now, if its original is still there."""
     if stored.recorded_standing:
         return stored.recorded_standing
     if "rerun_of" not in stored.parameters:
@@ -114,7 +115,7 @@ def choose_original(matches: list[Stored]) -> Stored:
     It is the one that history would use, so labels that a re-run added are not lost again.
     """
     candidates = [stored for stored in matches if standing_of(stored).enters_history] or matches
-    newest = max(candidates, key=lambda stored: (stored.created, stored.folder.name))
+    newest = max(candidates, key=recency)
     for other in candidates:
         is_same = (other.name, other.period) == (newest.name, newest.period) and all(
             _log_paths(then.parameters) == _log_paths(now.parameters)

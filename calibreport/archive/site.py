@@ -11,19 +11,32 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from calibreport.archive.comparisons import StoredComparison, is_comparison_folder
-from calibreport.archive.folders import CORRECTION_FILE, DAMAGE, StoredAudit, is_report_folder
+from calibreport.archive.comparisons import is_comparison_folder
+from calibreport.archive.folders import (
+    CORRECTION_FILE,
+    DAMAGE,
+    StoredAudit,
+    StoredRun,
+    is_report_folder,
+)
 from calibreport.errors import InputError
 from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
 from calibreport.options.parameters import Document
 from calibreport.options.parsers import as_pairs
 from calibreport.shareable import filters_text, shareable_filters, shareable_thresholds
 
+INDEX_FILE = "index.html"
+# The index of a reports folder has this, and so has that of an exported site.
+_OUR_MARK = b'<meta name="generator" content="calibreport">'
 _LINK = rf'<a href="([^"/]+)/([^"/]+\.(?:{"|".join(Document)})|{re.escape(CORRECTION_FILE)})"'
 _BODY_TAG = re.compile(rb"<body\b[^>]*>", re.IGNORECASE)
 
 
-def shared_files(stored: StoredAudit | StoredComparison) -> dict[Document, Path]:
+def is_our_index(file: Path) -> bool:
+    return _OUR_MARK in file.read_bytes()
+
+
+def shared_files(stored: StoredRun) -> dict[Document, Path]:
     """The files of a report folder that are safe to publish."""
     shared = {}
     for kind in Document:

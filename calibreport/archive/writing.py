@@ -49,10 +49,20 @@ def add_folder(reports: Path, name: str, files: Mapping[str, bytes]) -> Path:
     try:
         staging.mkdir()
         for file, content in files.items():
-            write_durably(staging / file, content)
+            _write_durably(staging / file, content)
         return staging.rename(_free_path(reports, name))
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """The new file appears whole, or the old one stays."""
+    draft = path.with_name(f"{_STAGING}-{os.getpid()}")
+    try:
+        _write_durably(draft, content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _free_path(reports: Path, name: str) -> Path:
@@ -64,7 +74,7 @@ def _free_path(reports: Path, name: str) -> Path:
     return path
 
 
-def write_durably(path: Path, content: bytes) -> None:
+def _write_durably(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
         file.write(content)
         file.flush()

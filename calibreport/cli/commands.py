@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from calibreport.errors import PREFIX, ExitStatus, InputError
 from calibreport.grades import Severity, Verdict
 from calibreport.options.config import CONFIG_FILE, read_config
+from calibreport.options.matchup import Matchup, Side
 from calibreport.options.naming import is_pipe
 from calibreport.options.parameters import DEMO, GATE_LEVELS, NO_LOG, OPTIONS, Parameters
 from calibreport.options.pasting import with_whole_commands
@@ -34,21 +35,29 @@ def check(arguments: Namespace) -> ExitStatus:
 
 
 def compare(arguments: Namespace) -> ExitStatus:
-    from calibreport.cli.compare import new_comparison
+    from calibreport.cli.compare import new_matchup
 
-    return _show_comparison(
-        new_comparison(arguments, _given(arguments), _index_lang(arguments)), arguments
-    )
+    matchup = new_matchup(_settings(arguments, has_sides=True), _given(arguments))
+    return _report_comparison(matchup, arguments)
 
 
 def rerun(arguments: Namespace) -> ExitStatus:
-    from calibreport.cli.compare import repeated_comparison
-    from calibreport.cli.rerun import rerun_parameters
+    from calibreport.cli.compare import rerun_matchup
+    from calibreport.cli.rerun import Named, rerun_parameters
 
-    if run := repeated_comparison(arguments, _given(arguments), _index_lang(arguments)):
-        return _show_comparison(run, arguments)
-    settings = read_config(Path(arguments.config)) if arguments.config else {}
-    return _report(rerun_parameters(arguments.folder, settings, _given(arguments)), arguments)
+    flags, named = _given(arguments), Named.of(arguments.folder, arguments.log)
+    has_sides = bool(flags.keys() & set(Side))
+    if has_sides and not named.comparisons:
+        raise InputError(
+            f"--current and --candidate are for a comparison, and {arguments.folder} holds "
+            "none. Make one with calibreport compare."
+        )
+    is_comparison = has_sides or not named.audits
+    # The settings file of the working folder has no say in a re-run.
+    settings = _settings(arguments, has_sides=is_comparison) if arguments.config else {}
+    if is_comparison:
+        return _report_comparison(rerun_matchup(named, settings, flags), arguments)
+    return _report(rerun_parameters(arguments.folder, settings, flags), arguments)
 
 
 def demo(arguments: Namespace) -> ExitStatus:
@@ -112,23 +121,28 @@ def init(arguments: Namespace) -> ExitStatus:
 
 
 def _given(arguments: Namespace) -> dict[str, Any]:
-    """The options on the command line. The log is an empty list where none was named."""
-    return {
-        name: value for name, value in vars(arguments).items() if name in OPTIONS and value != []
-    }
+    """The options on the command line, with those of a comparison's sides."""
+    names = {*OPTIONS, *Side}
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    return {name: value for name, value in given.items() if value not in (None, [])}
+
+
+def _settings(arguments: Namespace, *, has_sides: bool = False) -> dict[str, Any]:
+    """The options of the file that --config names, or else of the usual one, if it is there."""
+    named = vars(arguments).get("config")
+    config = Path(named or CONFIG_FILE)
+    return read_config(config, has_sides=has_sides) if named or config.exists() else {}
 
 
 def _configured(arguments: Namespace) -> Parameters:
     """The settings file's options, overridden by the flags."""
-    config = Path(arguments.config or CONFIG_FILE)
-    settings = read_config(config) if arguments.config or config.exists() else {}
-    return Parameters.of(settings, _given(arguments))
+    return Parameters.of(_settings(arguments), _given(arguments))
 
 
 def _index_lang(arguments: Namespace) -> str | None:
     """That of the settings. A command that needs no settings does not fail for lack of them."""
     with suppress(InputError):
-        lang = read_config(Path(vars(arguments).get("config") or CONFIG_FILE)).get("lang")
+        lang = _settings(arguments).get("lang")
         return None if lang is None else str(OPTIONS["lang"].parse(lang))
     return None
 
@@ -150,7 +164,16 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
     return _gate(run.audit, parameters.fail_on)
 
 
-def _show_comparison(run: "Run", arguments: Namespace) -> ExitStatus:
+def _report_comparison(matchup: Matchup, arguments: Namespace) -> ExitStatus:
+    from calibreport.pipeline.run import run_comparison
+
+    matchup.require_two_sides()
+    counts = None
+    if matchup.pipes:
+        from calibreport.comparison.counting import read_sides
+
+        counts = read_sides(matchup)
+    run = run_comparison(matchup, counts, _index_lang(arguments))
     _show(run.audit, _with_documents(run), arguments)
     return ExitStatus.DONE
 

@@ -5,26 +5,25 @@ from fnmatch import fnmatch
 from io import BytesIO
 from pathlib import Path
 
-import polars as pl
-
 from calibreport.archive.folders import PARAMETERS_FILE, is_report_folder
-from calibreport.archive.writing import explaining_write_errors, write_durably
+from calibreport.archive.site import INDEX_FILE, is_our_index
+from calibreport.archive.writing import explaining_write_errors, replace_file
 from calibreport.cli.spreadsheets import for_spreadsheets
 from calibreport.errors import InputError
 from calibreport.log.mistakes import CONFIDENCE, Mistakes, read_mistakes
 from calibreport.options.parameters import Parameters
-from calibreport.report.index import INDEX_FILE
-
-# The index of a reports folder has this, and so has that of an exported site.
-_OUR_INDEX = b'<meta name="generator" content="calibreport">'
 
 
 def write_mistakes(parameters: Parameters, file: Path) -> Mistakes:
     with explaining_write_errors(file.parent):
         _check_destination(parameters, file)
     mistakes = read_mistakes(parameters)
+    content = BytesIO()
+    for_spreadsheets(mistakes.table).write_csv(content, include_bom=True)
     with explaining_write_errors(file.parent):
-        _replace(file.resolve(), for_spreadsheets(mistakes.table))
+        place = file.resolve()
+        place.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(place, content.getvalue())
     return mistakes
 
 
@@ -52,7 +51,7 @@ def _shared_folder(file: Path, reports: Path) -> Path | None:
     """The report folder, folder of reports or exported site that the file would be in."""
     for folder in file.parents:
         index = folder / INDEX_FILE
-        has_our_index = os.access(index, os.R_OK) and _OUR_INDEX in index.read_bytes()
+        has_our_index = os.access(index, os.R_OK) and is_our_index(index)
         if folder == reports or has_our_index or is_report_folder(folder):
             return folder
     markers = file.parent.glob(f"*/{PARAMETERS_FILE}")
@@ -73,16 +72,3 @@ def _holds_mistakes(file: Path) -> bool:
         return False
     with file.open("rb") as content:
         return CONFIDENCE.encode() in content.readline()
-
-
-def _replace(file: Path, table: pl.DataFrame) -> None:
-    """The file appears whole or not at all."""
-    content = BytesIO()
-    table.write_csv(content, include_bom=True)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_name(f".mistakes-{os.getpid()}.part")
-    try:
-        write_durably(unfinished, content.getvalue())
-        unfinished.replace(file)
-    finally:
-        unfinished.unlink(missing_ok=True)

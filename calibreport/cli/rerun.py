@@ -1,31 +1,51 @@
-"""Works out the parameters of a re-run from its original's folder and the overrides."""
+"""Finds the run that `rerun` is to repeat, and works out the parameters of an audit's re-run."""
 
 import glob
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from calibreport.archive.comparisons import is_comparison_folder
-from calibreport.archive.folders import StoredAudit, is_report_folder, open_folder
+from calibreport.archive.folders import StoredRun, is_report_folder, open_folder
 from calibreport.archive.reruns import choose_original, series_of
 from calibreport.errors import InputError
 from calibreport.options.naming import is_pipe
 from calibreport.options.parameters import Parameters
 
 
-def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any]) -> Parameters:
-    # The shell turns reports/NAME_run-* into several folders, and all but the first look like logs.
-    words = flags.get("log", [])
-    more_folders = [word for word in words if is_report_folder(Path(word))]
-    # A pattern may also match the comparisons of the same log.
-    logs = [word for word in words if word not in more_folders]
-    logs = [word for word in logs if not is_comparison_folder(Path(word))]
-    original = choose_original(_opened([*expanded(folder), *more_folders]))
+class Named(NamedTuple):
+    """The words after `rerun`, by what they name. A pattern may match both kinds of folder."""
 
-    # A moved folder's re-run goes beside it, not to where the reports once were.
-    place = {"out": str(original.folder.parent), "rerun_of": str(original.folder)}
+    audits: list[Path]
+    comparisons: list[Path]
+    logs: list[str]
+
+    @classmethod
+    def of(cls, folder: str, logs: list[str]) -> "Named":
+        """The shell expands reports/NAME_run-*, and all but the first folder look like logs."""
+        first, *others = _expanded(folder)
+        named = cls([], [], [])
+        # A first word that names no run is opened as an audit all the same, which says so.
+        (named.comparisons if is_comparison_folder(first) else named.audits).append(first.resolve())
+        for word in (*map(str, others), *logs):
+            if is_report_folder(Path(word)):
+                named.audits.append(Path(word).resolve())
+            elif is_comparison_folder(Path(word)):
+                named.comparisons.append(Path(word).resolve())
+            else:
+                named.logs.append(word)
+        return named
+
+
+def beside(original: StoredRun) -> dict[str, str]:
+    """A moved folder's re-run goes beside it, and not to where the reports once were."""
+    return {"out": str(original.folder.parent), "rerun_of": str(original.folder)}
+
+
+def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any]) -> Parameters:
+    audits, _, logs = Named.of(folder, flags.get("log", []))
+    original = choose_original([*map(open_folder, audits)])
     overrides = [settings, flags | {"log": logs}]
-    inherited = original.parameters | place
+    inherited = original.parameters | beside(original)
     parameters = Parameters.of(inherited, *overrides)
     series = series_of(original)
     own = parameters.series
@@ -42,14 +62,11 @@ def rerun_parameters(folder: str, settings: dict[str, Any], flags: dict[str, Any
     return parameters
 
 
-def expanded(folder: str, is_wanted: Callable[[Path], bool] = is_report_folder) -> list[str]:
+def _expanded(folder: str) -> list[Path]:
     """A pattern arrives as it was typed if it is quoted, or if the shell is that of Windows."""
     if Path(folder).exists():
-        return [folder]
+        return [Path(folder)]
     # As in a log's path, only * and ? are wildcards.
-    matches = glob.glob(folder.replace("[", "[[]"))  # noqa: PTH207
-    return [match for match in matches if is_wanted(Path(match))] or [folder]
-
-
-def _opened(folders: list[str]) -> list[StoredAudit]:
-    return [open_folder(Path(folder).resolve()) for folder in folders]
+    matches = map(Path, glob.glob(folder.replace("[", "[[]")))  # noqa: PTH207
+    runs = [one for one in matches if is_report_folder(one) or is_comparison_folder(one)]
+    return runs or [Path(folder)]

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from calibreport.analysis.weighting.reviews import ReviewPlan, plan_reviews
-from calibreport.cli.spreadsheets import FORMULA_START
+from calibreport.cli.spreadsheets import without_formulas
 from calibreport.errors import InputError, RunError
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import TRAITS, unpacked, with_traits
@@ -42,7 +42,8 @@ def write_sample(parameters: Parameters, size: int, sheet: Path) -> int:
                 "A sample needs ids, to find each decision and join its label. "
                 "Name the column with --id."
             )
-        tally, plan = read_tables(plan)
+        # Nothing here looks for causes, so the Tally needs no sample of its own.
+        tally, plan = read_tables(replace(plan, searched=[]))
         reviews = plan_reviews(tally, size)
         parts = each_part(plan, lambda decisions: _candidates(decisions, plan, reviews))
         picked = _winners(pl.concat(candidates for candidates, _ in parts), reviews)
@@ -121,14 +122,11 @@ def _sheet(picked: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     if layout.has(Role.PREDICTED):
         texts["predicted"] = Field.PREDICTED
 
-    columns = {
-        name: picked[field].str.replace(FORMULA_START, "'$0") for name, field in texts.items()
-    }
+    columns = {name: without_formulas(picked[field]) for name, field in texts.items()}
     if layout.has(Role.TIME):
         columns.setdefault("day", picked[Field.DAY].cast(pl.Date))
     columns["stated"] = picked[Field.STATED]
     columns[answer] = nulls(len(picked), pl.String)
     columns[SHEET_ID_COLUMN] = SHEET_ID_PREFIX + picked[Field.ID]
-    return pl.DataFrame(
-        {f"'{name}" if name[0] in "=+-@" else name: cells for name, cells in columns.items()}
-    )
+    headings = without_formulas(pl.Series(list(columns)))
+    return pl.DataFrame(dict(zip(headings, columns.values(), strict=True)))

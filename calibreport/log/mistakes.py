@@ -22,7 +22,7 @@ from calibreport.log.decisions.values import as_text
 from calibreport.log.formats.arrays import ArrayTable
 from calibreport.log.plan import Plan
 from calibreport.log.polars_pass import each_part
-from calibreport.log.reading import check_truth, is_spark, planned, read
+from calibreport.log.reading import is_spark, planned, read_tables
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role, Rows
 from calibreport.recorder import KIND_FIELD
@@ -49,8 +49,8 @@ def read_mistakes(parameters: Parameters, data: Any = None, labels: Any = None) 
             "mistakes() cannot read a Spark dataframe. Write it to Parquet, and give that folder."
         )
     with planned(parameters, data, labels) as plan:
-        tally, plan = read(plan)
-        check_truth(plan, tally, plan.opened.logs[0].table.sample)
+        # Nothing here looks for causes, so no sample is drawn.
+        tally, plan = read_tables(replace(plan, searched=[]))
         if not tally.rows.labelled:
             raise InputError(
                 f"No decision of {plan.log_name} has an outcome yet, so none is known to be wrong. "

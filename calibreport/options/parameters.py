@@ -4,7 +4,7 @@ To add an option, add a field to `Parameters` and run `python tools/generate_opt
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import date, timedelta
@@ -594,6 +594,15 @@ def as_chosen(stored: Mapping[str, Any]) -> dict[str, Any]:
         if stored[name] is None or options[name] == _plain(OPTIONS[name].default):
             del options[name]
     return options
+
+
+def require_output_options(given: Iterable[str], result: str, function: str) -> None:
+    """Saving a `result` can change only how it is written."""
+    for name in given:
+        if name not in OPTIONS or OPTIONS[name].group is not Group.OUTPUT:
+            raise InputError(
+                f"{name} changes the {result} itself. Pass it to calibreport.{function}()."
+            )
 
 
 def _parsed(layer: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.archive import site
-from calibreport.archive.comparisons import StoredComparison, stored_comparisons
+from calibreport.archive.comparisons import StoredComparison
 from calibreport.archive.folders import DAMAGE, Standing
 from calibreport.archive.reruns import audit_behind, has_other_log, standing_of
 from calibreport.options.matchup import Matchup, Side
-from calibreport.options.parameters import OPTIONS, Document
+from calibreport.options.parameters import Document
 from calibreport.report.comparison.labels import choice_label, side_label
 from calibreport.report.comparison.reruns import changes
 from calibreport.wording import Wording
@@ -31,10 +31,12 @@ class ComparisonEntry:
         return {kind: site.link_to(path) for kind, path in self.files.items()}
 
 
-def comparisons_in(reports: Path, words: Wording) -> list[ComparisonEntry]:
-    """The newest first. A damaged folder has none."""
+def comparison_entries(
+    comparisons: list[StoredComparison], words: Wording
+) -> list[ComparisonEntry]:
+    """A damaged folder has none."""
     entries = []
-    for stored in stored_comparisons(reports):
+    for stored in comparisons:
         try:
             entries.append(_entry(stored, words))
         except DAMAGE:
@@ -55,7 +57,7 @@ def _entry(stored: StoredComparison, _: Wording) -> ComparisonEntry:
         created_text=_.day(stored.date),
         sides=[side_label(side, stored.side_names[side], _) for side in Side],
         answer_text=choice_label(stored.choice, _, is_withheld=stored.is_withheld),
-        lang=str(stored.parameters.get("lang", OPTIONS["lang"].default)),
+        lang=stored.lang,
         standing=standing,
         changes=changed,
         files=site.shared_files(stored),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from calibreport.archive import site
 from calibreport.archive.answers import StoredAnswer, answer_of
-from calibreport.archive.folders import DAMAGE, Standing, StoredAudit, stored_audits
+from calibreport.archive.folders import DAMAGE, Standing, StoredAudit
 from calibreport.archive.reruns import (
     audit_behind,
     changed_options,
@@ -14,9 +14,8 @@ from calibreport.archive.reruns import (
     standing_of,
     without_renamed,
 )
-from calibreport.errors import InputError
 from calibreport.options.naming import Series
-from calibreport.options.parameters import OPTIONS, Document
+from calibreport.options.parameters import Document
 from calibreport.report.differences import difference_sentence, differences
 from calibreport.wording import Wording
 
@@ -77,15 +76,14 @@ class Entry:
         return self.standing.enters_history and not self.is_renamed
 
 
-def entries_in(reports: Path, words: Wording) -> list[Entry]:
-    """The newest first. A damaged folder has none."""
+def audit_entries(audits: list[StoredAudit], words: Wording) -> list[Entry]:
+    """A damaged folder has none."""
     entries = []
-    audits = stored_audits(reports)
     current = {stored.folder for stored in without_renamed(audits)}
     for stored in audits:
         try:
             entries.append(_entry(stored, words, is_renamed=stored.folder not in current))
-        except (InputError, *DAMAGE):
+        except DAMAGE:
             continue
     return entries
 
@@ -93,10 +91,9 @@ def entries_in(reports: Path, words: Wording) -> list[Entry]:
 def _entry(stored: StoredAudit, _: Wording, *, is_renamed: bool) -> Entry:
     figures, series, standing = stored.headline, series_of(stored), standing_of(stored)
     low, high = figures["ece_interval"]
-    lang = str(stored.parameters.get("lang", OPTIONS["lang"].default))
     answer = answer_of(stored)
     answer_text = answer.text
-    if answer.reply and not (answer.text and lang == _.lang):
+    if answer.reply and not (answer.text and stored.lang == _.lang):
         answer_text = _.reply(answer.reply, answer.scope)
     rule = figures.get("cut_offs") or []
     if "threshold" in stored.parameters:
@@ -113,7 +110,7 @@ def _entry(stored: StoredAudit, _: Wording, *, is_renamed: bool) -> Entry:
         standing=standing,
         is_renamed=is_renamed,
         is_of_first_release=stored.is_of_first_release,
-        lang=lang,
+        lang=stored.lang,
         period=stored.period,
         period_text=_.period(stored.period),
         last_day=_last_day(stored),
