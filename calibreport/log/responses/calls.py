@@ -8,7 +8,8 @@ from typing import Any
 
 from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
-from calibreport.log.responses.answers import Answer, faulty, gist_of
+from calibreport.log.formats.table import BATCH_ROWS
+from calibreport.log.responses.answers import Answers, faulty, gist_of, only_answer
 from calibreport.log.responses.decoding import RecordDecoder
 from calibreport.log.responses.part import Part
 from calibreport.log.responses.protocol import (
@@ -16,15 +17,15 @@ from calibreport.log.responses.protocol import (
     Reader,
     field_of_each,
     number_of,
-    text_of,
+    texts_of,
 )
 from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache.
-_LINES_AT_ONCE = 128
-_LINES_IN_PART = 2**14  # Enough to be worth the calls to Polars.
+_LINES_AT_ONCE = 512
 _FAILED = faulty(Fault.FAILED_CALL)
+_NO_ANSWERS = Answers([0], [], [], [])
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
 _STATUS_FIELD = re.compile(r"(?i)status|^(code|object|type)$")
 _FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|failure|timeout|expired|cancell?ed")
@@ -54,53 +55,55 @@ class CallReader:
             text = BytesIO(block)
             while lines := list(islice(text, _LINES_AT_ONCE)):
                 part.add(*self.read(lines))
-                if part.lines >= _LINES_IN_PART:
+                if part.rows >= BATCH_ROWS:
                     yield part
                     part = Part(wrapped)
-        yield part
+        if part.lines:
+            yield part
 
-    def read(self, lines: list[bytes]) -> tuple[list[Any], list[list[Answer]]]:
+    def read(self, lines: list[bytes]) -> tuple[list[Any], Answers]:
         """The record and the answers of each line."""
         records = self._decoder.decode(lines)
-        calls = self._answers(records, self._paths[0])
-        if not all(calls):
+        answers = self._answers(records, self._paths[0])
+        if not all(answers.sizes):
             for at, line in enumerate(lines):
-                if not calls[at]:
-                    records[at], calls[at] = self._unusual(records[at], line)
-        return records, calls
+                if not answers.sizes[at]:
+                    records[at], own = self._unusual(records[at], line)
+                    answers.replace(at, own)
+        return records, answers
 
-    def _answers(self, records: list[Any], path: FieldPath) -> list[list[Answer]]:
-        calls = list(map(self._reader.answers, field_of_each(records, path)))
+    def _answers(self, records: list[Any], path: FieldPath) -> Answers:
+        answers = self._reader.answers(field_of_each(records, path))
         for field, sound in self._reader.success.items():
             for at, value in enumerate(field_of_each(records, field)):
                 if value not in sound:
-                    calls[at] = [_FAILED]
-        return calls
+                    answers.replace(at, _FAILED)
+        return answers
 
-    def _unusual(self, record: Any, line: bytes) -> tuple[Any, list[Answer]]:
+    def _unusual(self, record: Any, line: bytes) -> tuple[Any, Answers]:
         """For a record with no answers in the usual place. They may be in another, or in text."""
         if record is EMPTY_LINE:
-            return record, []
+            return record, _NO_ANSWERS
         if record is None:
-            return record, [faulty(Fault.BAD_LINE)]
+            return record, faulty(Fault.BAD_LINE)
         whole = self._decoder.whole(line) or {}
         for path in self._paths:
             _open_along(whole, path)
         record = self._decoder.typed(whole)
         if record is None:
-            return record, [faulty(Fault.BAD_LINE)]
+            return record, faulty(Fault.BAD_LINE)
         for path in self._paths:
-            (answers,) = self._answers([record], path)
-            if answers:
+            answers = self._answers([record], path)
+            if answers.gists:
                 return record, answers
         if whole.get(KIND_FIELD) == OUTCOME:
-            return record, []
+            return record, _NO_ANSWERS
         if whole.get(KIND_FIELD) == DECISION and "confidence" in whole:
             # The recorder wrote a plain decision beside the responses.
-            question, predicted = text_of(whole.get("question")), text_of(whole.get("predicted"))
+            question, predicted = texts_of([whole.get("question"), whole.get("predicted")])
             gist = gist_of(question, predicted=predicted)
-            return record, [(gist, number_of(whole["confidence"]), None)]
-        return record, [faulty(self._fault(whole))]
+            return record, only_answer(gist, number_of(whole["confidence"]))
+        return record, faulty(self._fault(whole))
 
     def _fault(self, record: dict[str, Any]) -> Fault:
         """A failed call is not put back as an error, so it must show an error or an empty reply."""

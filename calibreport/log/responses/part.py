@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import chain, count
+from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from calibreport.log.formats.json.records import FieldPath
-from calibreport.log.responses.answers import Answer, Gist
-from calibreport.log.responses.protocol import answer_in, spelt_field_of_each, text_of
+from calibreport.log.formats.json.records import FieldPath, value_at
+from calibreport.log.responses.answers import Answers, Gist
+from calibreport.log.responses.protocol import spelt_field_of_each, texts_of
 
 _GIST_TYPES = pl.Schema(
     {
@@ -25,47 +25,47 @@ _GIST_TYPES = pl.Schema(
         "fault": pl.Int8,
     }
 )
+_Counts = NDArray[np.uint32]
 
 
 class Part:
-    """Records are looked into as they are added, while they are still in the processor's cache."""
+    """Values go into arrays as they are added. Kept as objects, they would leave the cache."""
 
     def __init__(self, spellings: Mapping[str, list[FieldPath]]) -> None:
         """`spellings` are those of each field that is wanted beside the answers."""
-        self.lines = 0
-        self._sizes: list[NDArray[np.int64]] = []  # How many answers each line has.
+        self.lines = self.rows = 0
+        self._sizes: list[_Counts] = []  # How many answers each line has.
         self._fields = {name: _Field(paths) for name, paths in spellings.items()}
-        self._row_of: dict[Gist, int] = defaultdict(count().__next__)  # Rows are given in turn.
-        self._gist_rows: list[int] = []
-        self._probabilities: list[float | None] = []
-        self._routed: list[float | None] = []
+        self._number_of: dict[Gist, int] = defaultdict(count().__next__)  # They are given in turn.
+        self._gist_numbers: list[_Counts] = []
+        self._probabilities: list[pl.Series] = []
+        self._routed: list[pl.Series] = []
 
-    def add(self, records: list[Any], calls: list[list[Answer]]) -> None:
-        sizes = np.fromiter(map(len, calls), np.int64, len(calls))
-        self.lines += len(calls)
+    def add(self, records: list[Any], answers: Answers) -> None:
+        rows = len(answers.gists)
+        self.lines += len(records)
+        self.rows += rows
+        sizes = np.fromiter(answers.sizes, np.uint32, len(records))
         self._sizes.append(sizes)
-        answers, row_of = list(chain.from_iterable(calls)), self._row_of
-        self._gist_rows += [row_of[gist] for gist, _, _ in answers]
-        self._probabilities += [probability for _, probability, _ in answers]
-        self._routed += [routed for _, _, routed in answers]
+        numbers = map(self._number_of.__getitem__, answers.gists)
+        self._gist_numbers.append(np.fromiter(numbers, np.uint32, rows))
+        self._probabilities.append(pl.Series("probability", answers.probabilities, pl.Float64))
+        self._routed.append(pl.Series("routed", answers.routed, pl.Float64))
         for field in self._fields.values():
-            field.add(records, calls, sizes)
+            field.add(records, answers, sizes)
 
     def line_of_answers(self) -> pl.Series:
         """The part's first line is 0."""
-        return _repeated_positions(self._sizes)
+        return _repeated_positions(self._sizes).cast(pl.Int64)
 
     def answers(self) -> pl.DataFrame:
         """A row for each answer: the fields of its gist, `probability` and `routed`."""
         gists = pl.DataFrame(
-            pl.Series(name, [getattr(gist, name) for gist in self._row_of], dtype)
+            pl.Series(name, [getattr(gist, name) for gist in self._number_of], dtype)
             for name, dtype in _GIST_TYPES.items()
         )
-        numbers = [
-            pl.Series("probability", self._probabilities, pl.Float64),
-            pl.Series("routed", self._routed, pl.Float64),
-        ]
-        return gists[pl.Series(self._gist_rows, dtype=pl.UInt32)].hstack(numbers)
+        numbers = [pl.concat(own, rechunk=True) for own in (self._probabilities, self._routed)]
+        return gists[pl.Series(np.concatenate(self._gist_numbers))].hstack(numbers)
 
     def fields(self) -> dict[str, pl.Series]:
         """The other fields as text, with a cell for each answer."""
@@ -75,30 +75,39 @@ class Part:
 class _Field:
     def __init__(self, spellings: list[FieldPath]) -> None:
         self._spellings = spellings
-        self._texts: list[str | None] = []
-        self._repeats: list[NDArray[np.int64]] = []  # How many answers each text is for.
+        self._texts: list[pl.Series] = []
+        self._repeats: list[_Counts] = []  # How many answers each text is for.
 
-    def add(self, records: list[Any], calls: list[list[Answer]], sizes: NDArray[np.int64]) -> None:
+    def add(self, records: list[Any], answers: Answers, sizes: _Counts) -> None:
         values = spelt_field_of_each(records, self._spellings)
-        types = set(map(type, values))
-        if dict in types:  # A label may hold a value for each question.
-            values = [
-                answer_in(value, gist.question) if type(value) is dict else value
-                for value, call in zip(values, calls, strict=True)
-                for gist, _, _ in call
-            ]
-            sizes = np.ones(len(values), np.int64)
-        if types == {int}:
-            values = list(map(repr, values))
-        elif types != {str}:
-            values = [value if type(value) is str else text_of(value) for value in values]
-        self._texts += values
+        if dict in map(type, values):
+            values = _by_answer(values, answers)
+            sizes = np.ones(len(values), np.uint32)
+        self._texts.append(pl.Series(texts_of(values), dtype=pl.String))
         self._repeats.append(sizes)
 
     def cells(self) -> pl.Series:
-        return pl.Series(self._texts, dtype=pl.String).gather(_repeated_positions(self._repeats))
+        return pl.concat(self._texts, rechunk=True).gather(_repeated_positions(self._repeats))
 
 
-def _repeated_positions(repeats: list[NDArray[np.int64]]) -> pl.Series:
-    counts = np.concatenate([np.zeros(0, np.int64), *repeats])
-    return pl.Series(np.repeat(np.arange(len(counts)), counts))
+def _by_answer(values: list[Any], answers: Answers) -> list[Any]:
+    """Each call's value for each of its answers. A label may hold one for each question."""
+    repeated = chain.from_iterable(map(repeat, values, answers.sizes))
+    return [
+        value
+        if type(value) is not dict
+        else value[gist.question]
+        if gist.question in value
+        else _inside(value, gist.question)
+        for value, gist in zip(repeated, answers.gists, strict=True)
+    ]
+
+
+def _inside(label: dict[str, Any], question: str | None) -> Any:
+    """A question that is no key of the label may be a path into it."""
+    return value_at(label, tuple(question.split("."))) if question and "." in question else None
+
+
+def _repeated_positions(repeats: list[_Counts]) -> pl.Series:
+    counts = np.concatenate(repeats)
+    return pl.Series(np.repeat(np.arange(len(counts), dtype=np.uint32), counts))

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
-from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
+from calibreport.log.formats.json.records import FieldPath, JsonRecords
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Question, Role
 
 if TYPE_CHECKING:
-    from calibreport.log.responses.answers import Answer
+    from calibreport.log.responses.answers import Answers
 
 FULL_STOPS = ".。"
 EMPTY_LINE: dict[str, Any] = {}  # The record of a line with nothing on it.
+_WORDS = ("false", "true")
 
 
 class Form(StrEnum):
@@ -30,7 +31,7 @@ class Reader:
     """How the responses of one file are read."""
 
     content_type: Any  # What msgspec decodes the content field as.
-    answers: Callable[[Any], list["Answer"]]  # The decisions in that; none if the call failed.
+    answers: Callable[[list[Any]], "Answers"]  # From that of each call. A failed call has none.
     columns: Mapping[str, str]  # Those that the answers give, each with its name in a `Part`.
     roles: Mapping[Role, str]  # The column of each role that the answers fill.
     is_unread: Callable[[FieldPath], bool]  # Whether a field is no column, as customers' text is.
@@ -84,13 +85,6 @@ def is_alias(model: str) -> bool:
     return model.endswith("latest")
 
 
-def answer_in(label: dict[str, Any], question: str | None) -> Any:
-    """The part of a label that is for one question, which may be a path into it."""
-    if question is None:
-        return None
-    return label[question] if question in label else value_at(label, tuple(question.split(".")))
-
-
 def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
     """`value_at` for each record, without a call for each."""
     for key in path:
@@ -111,11 +105,12 @@ def spelt_field_of_each(records: list[Any], spellings: list[FieldPath]) -> list[
     return values
 
 
-def text_of(value: Any) -> str | None:
-    """A JSON value as the text of a cell."""
-    if value is None or type(value) is str:
-        return value
-    return "true" if value is True else "false" if value is False else str(value)
+def texts_of(values: list[Any]) -> list[str | None]:
+    """JSON values as the text of cells."""
+    return [
+        one if type(one) is str or one is None else _WORDS[one] if type(one) is bool else f"{one}"
+        for one in values
+    ]
 
 
 def number_of(value: Any) -> float:

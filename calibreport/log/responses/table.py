@@ -21,13 +21,12 @@ from calibreport.log.responses.protocol import (
     Reader,
     ResponseFormat,
     spelt_field_of_each,
-    text_of,
 )
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
 if TYPE_CHECKING:
-    from calibreport.log.responses.answers import Answer
+    from calibreport.log.responses.answers import Answers
     from calibreport.log.responses.calls import CallReader
 
 # Every batch of answers has these cells beside the selected ones.
@@ -88,7 +87,7 @@ class ResponseTable(Table):
     @property
     def questions(self) -> list[str]:
         """Those of the sampled records. A format without any may have a named field as its one."""
-        gists = [gist for call in self._sampled_calls() for gist, _, _ in call]
+        gists = self._sampled_answers().gists
         return list(dict.fromkeys(gist.question for gist in gists if gist.question))
 
     @property
@@ -129,7 +128,7 @@ class ResponseTable(Table):
 
         return CallReader(self._records, self._reader, self._content_paths, wanted)
 
-    def _sampled_calls(self) -> list[list["Answer"]]:
+    def _sampled_answers(self) -> "Answers":
         return self._call_reader([]).read(list(map(as_line, self._records.sample)))[1]
 
     def _refuse_one_label_for_all(self, selection: Selection) -> None:
@@ -141,8 +140,8 @@ class ResponseTable(Table):
         if label not in self._wrapper or part in filtered:
             return
         values = spelt_field_of_each(self._records.sample, self._wrapper[label])
-        for call, value in zip(self._sampled_calls(), values, strict=True):
-            if type(value) is not dict and text_of(value) and len(call) > 1:
+        for size, value in zip(self._sampled_answers().sizes, values, strict=True):
+            if type(value) is not dict and value not in (None, "") and size > 1:
                 raise InputError(
                     f"{self.name} has one {label!r} for a call with {_SEVERAL_ANSWERS[part]}"
                 )

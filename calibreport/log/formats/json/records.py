@@ -138,8 +138,7 @@ class JsonRecords:
 
         def searched(block: bytes) -> tuple[bytes, bool]:
             # Few later blocks have a new key, and this spares the others being cut into lines.
-            has_key = _as_cell(block).str.contains_any(list(unseen), ascii_case_insensitive=True)
-            return block, has_key.item()
+            return block, _has_any(list(unseen), block)
 
         for block, has_key in in_parallel(searched, blocks):
             yield from self._sample_of(block, unseen, has_new_key=has_key)
@@ -158,6 +157,12 @@ class JsonRecords:
 
 def _as_cell(block: bytes) -> pl.Series:
     return pl.Series([block]).cast(pl.String)
+
+
+def _has_any(keys: list[str], block: bytes) -> bool:
+    """For hundreds of keys, a pattern is quicker than `contains_any`."""
+    pattern = "|".join(map(pl.escape_regex, sorted(keys)))
+    return bool(keys) and _as_cell(block).str.contains(f"(?i-u){pattern}").item()
 
 
 def _first_lines_with(keys: list[str], block: bytes) -> pl.DataFrame:

@@ -2,11 +2,12 @@
 
 from functools import lru_cache
 from math import exp
+from typing import Any
 
 from msgspec import Struct
 
 from calibreport.log.formats.json.records import FieldPath
-from calibreport.log.responses.answers import Answer, gist_of
+from calibreport.log.responses.answers import Answers, Gist, gist_of
 from calibreport.log.responses.chat.spans import as_generated, field_answer, tokens_of, whole_answer
 from calibreport.log.responses.chat.vocabularies import readings
 from calibreport.log.responses.protocol import Form
@@ -25,6 +26,7 @@ _UNFINISHED = {
 }
 # A classifier gives the same few answers again and again, so their tokens are found only once.
 _REMEMBERED_ANSWERS = 1024
+_Answer = tuple[Gist, float | None]  # With its probability.
 
 
 # The decoder passes over all that these do not declare, such as `top_logprobs`.
@@ -82,14 +84,14 @@ class ChoiceReader:
         self._form = form
         self._locate = lru_cache(_REMEMBERED_ANSWERS)(self._answer_and_tokens)
 
-    def answers(self, choices: list[Choice] | None) -> list[Answer]:
-        if type(choices) is not list:
-            return []
-        if len(choices) == 1:
-            return [self._answer(choices[0], 0)]
-        return [self._answer(choice, at) for at, choice in enumerate(choices)]
+    def answers(self, contents: list[Any]) -> Answers:
+        calls = [choices if type(choices) is list else [] for choices in contents]
+        found = [self._answer(choice, at) for call in calls for at, choice in enumerate(call)]
+        gists = [gist for gist, _ in found]
+        probabilities = [probability for _, probability in found]
+        return Answers(list(map(len, calls)), gists, probabilities, [None] * len(found))
 
-    def _answer(self, choice: Choice, at: int) -> Answer:
+    def _answer(self, choice: Choice, at: int) -> _Answer:
         message = choice.message
         if message is None:
             fault = _UNFINISHED.get(choice.finish_reason or "", Fault.NO_RESPONSE)
@@ -134,7 +136,7 @@ class ChoiceReader:
             total += logprob
         # Anything above 0 is out of range, and far above it would overflow.
         probability = exp(total if total < 1 else 1)
-        return gist_of(self._name, None, self._form, predicted, None, at), probability, None
+        return gist_of(self._name, None, self._form, predicted, None, at), probability
 
     def _answer_and_tokens(
         self, text: str, *tokens: str | bytes
@@ -155,9 +157,9 @@ class ChoiceReader:
             spelling = tokens_of(own, generated, pieces) if own else None
         return span.answer, spelling
 
-    def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:
+    def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> _Answer:
         gist = gist_of(self._name, None, self._form, predicted, position=at, fault=fault)
-        return gist, None, None
+        return gist, None
 
 
 def _bytes_of(token: Token) -> str | bytes:

@@ -9,20 +9,26 @@ from typing import Any
 
 import orjson
 from msgspec import UNSET, Struct
+from msgspec.json import encode
 
-from calibreport.log.formats.json.records import value_at
-from calibreport.log.responses.answers import Answer, Gist, faulty, gist_of
+from calibreport.log.responses.answers import Answers, Gist, gist_of
 from calibreport.log.responses.decoding import NO_OBJECT
 from calibreport.log.responses.jev.format import OPTION_TYPES, YES_OR_NO_TYPES
-from calibreport.log.responses.protocol import Form, number_of, text_of
+from calibreport.log.responses.protocol import Form, number_of, texts_of
 from calibreport.origin import Fault
 
 # A probability counts as "yes" from 0.5, once it is rounded to six decimals.
 _LEAST_YES = 0.4999995
-# Every answer to a question repeats its scale.
-_REMEMBERED_SCALES = 4096
-# In Python 3.11, looking up a member of an enum is slow.
-_YES_OR_NO, _CLASS = Form.YES_OR_NO, Form.CLASS
+# Room for every option of thousands of questions.
+_remembered = lru_cache(2**16)
+
+
+class Option(Struct, gc=False):
+    """OpenAI's form lists these, where Jev's has an object of probabilities and a legend."""
+
+    value: Any = None
+    label: Any = None
+    probability: Any = None
 
 
 class Given(Struct, gc=False):
@@ -34,7 +40,7 @@ class Given(Struct, gc=False):
     probability: Any = None
     choice: Any = None
     confidence: Any = None
-    probabilities: Any = None
+    probabilities: dict[str, Any] | list[Option | list[Any] | NO_OBJECT] | NO_OBJECT = None
     legend: Any = None
 
 
@@ -42,61 +48,98 @@ _Item = Given | list[Any] | NO_OBJECT
 Content = dict[str, _Item] | list[_Item]
 
 
-def answers_of(content: Any) -> list[Answer]:
-    answers = []
-    for question, given in _by_question(content).items():
-        kind = given.type if type(given) is Given else None
-        if kind in OPTION_TYPES:
-            answers.append(_among_options(question, given))
-        elif kind in YES_OR_NO_TYPES:
-            answers.append(_yes_or_no(question, given))
-        else:
-            answers.append(faulty(Fault.NO_VERDICT, question))
-    return answers
+def answers_of(contents: list[Any]) -> Answers:
+    """The answers of several calls.
+
+    Most of the time that a log takes is spent here, and a call to a function costs as much as
+    several lines. So there is one loop, and only a value of an unusual type is converted.
+    """
+    calls = [content if type(content) is dict else _by_question(content) for content in contents]
+    gists: list[Gist] = []
+    chances: list[float | None] = []
+    routed: list[float | None] = []
+    for call in calls:
+        for question, given in call.items():
+            kind = given.type if type(given) is Given else None
+            chance = confidence = None
+            if kind in OPTION_TYPES:
+                if type(given.probabilities) is list:
+                    _key_by_option(given)
+                options, predicted = given.probabilities, given.choice
+                if predicted is not None and type(predicted) is not str:
+                    (predicted,) = texts_of([predicted])
+                if type(options) is dict and options:
+                    if predicted is None:
+                        predicted = _most_probable(options)
+                    if kind == "choice":
+                        gist = _choice(question, predicted, len(options))
+                    else:
+                        legend = encode(given.legend) if type(given.legend) is dict else b"{}"
+                        gist = _score(question, predicted, legend, frozenset(options))
+                    chance, confidence = options.get(predicted), given.confidence
+                    if type(chance) is not float:
+                        chance = number_of(chance)
+                    if type(confidence) is not float and confidence is not None:
+                        confidence = number_of(confidence)
+                else:
+                    gist = gist_of(
+                        question, kind, Form.CLASS, predicted, fault=Fault.NO_PROBABILITY
+                    )
+            elif kind in YES_OR_NO_TYPES:
+                yes = given.probability if given.noul is UNSET else given.noul
+                if type(yes) is not float:
+                    yes = number_of(yes)
+                if yes >= _LEAST_YES:
+                    gist, chance = _yes(question), yes
+                else:
+                    gist, chance = _no(question), 1 - yes
+            else:
+                gist = gist_of(question, fault=Fault.NO_VERDICT)
+            gists.append(gist)
+            chances.append(chance)
+            routed.append(confidence)
+    return Answers(list(map(len, calls)), gists, chances, routed)
 
 
-def _by_question(content: Any) -> dict[str, Any]:
-    if type(content) is list:  # OpenAI's form lists the answers, each with its name.
-        return {str(getattr(one, "name", None) or at): one for at, one in enumerate(content)}
-    return content if type(content) is dict else {}
+@_remembered
+def _yes(question: str) -> Gist:
+    return Gist(question, "noul", Form.YES_OR_NO, "true", options=2)
 
 
-def _yes_or_no(question: str, given: Given) -> Answer:
-    yes = number_of(given.probability if given.noul is UNSET else given.noul)
-    if yes >= _LEAST_YES:
-        return gist_of(question, "noul", _YES_OR_NO, "true", 2), yes, None
-    return gist_of(question, "noul", _YES_OR_NO, "false", 2), 1 - yes, None
+@_remembered
+def _no(question: str) -> Gist:
+    return Gist(question, "noul", Form.YES_OR_NO, "false", options=2)
 
 
-def _among_options(question: str, given: Given) -> Answer:
-    kind, probabilities, legend = given.type, given.probabilities, given.legend
-    if type(probabilities) is list:
-        legend = _listed(probabilities, "label")
-        probabilities = _listed(probabilities, "probability")
-    predicted = text_of(given.choice)
-    if not probabilities or type(probabilities) is not dict:
-        return gist_of(question, kind, _CLASS, predicted, fault=Fault.NO_PROBABILITY), None, None
-    if predicted is None:
-        predicted = _most_probable(probabilities)
-    if kind == "choice":
-        gist = gist_of(question, kind, _CLASS, predicted, len(probabilities))
-    else:
-        names = orjson.dumps(legend) if type(legend) is dict else b"{}"
-        gist = _gist_of_score(question, predicted, names, *probabilities)
-    routed = None if given.confidence is None else number_of(given.confidence)
-    return gist, number_of(probabilities.get(predicted)), routed
+@_remembered
+def _choice(question: str, predicted: str, options: int) -> Gist:
+    return Gist(question, "choice", Form.CLASS, predicted, options)
 
 
-@lru_cache(_REMEMBERED_SCALES)
-def _gist_of_score(question: str, predicted: str, legend: bytes, *steps: str) -> Gist:
+@_remembered
+def _score(question: str, predicted: str, legend: bytes, steps: frozenset[str]) -> Gist:
     names = dict.fromkeys(steps) | orjson.loads(legend)
     levels = orjson.dumps(names, option=orjson.OPT_SORT_KEYS).decode()
     return gist_of(question, "score", Form.LEVEL, predicted, len(steps), levels=levels)
 
 
-def _listed(options: list[Any], field: str) -> dict[str, Any]:
-    """One field of each option, by the option's value."""
-    return {str(text_of(value_at(one, ("value",)))): value_at(one, (field,)) for one in options}
+def _by_question(content: Any) -> dict[str, Any]:
+    """OpenAI's form lists the answers, each with its name."""
+    listed = content if type(content) is list else []
+    return {str(getattr(one, "name", None) or at): one for at, one in enumerate(listed)}
+
+
+def _key_by_option(given: Any) -> None:
+    """Put an answer's list of options in Jev's form."""
+    probabilities, legend = {}, {}
+    for listed in given.probabilities:
+        option = listed if type(listed) is Option else Option()
+        value = option.value
+        if type(value) is not str:
+            value = str(texts_of([value])[0])
+        probabilities[value] = option.probability
+        legend[value] = option.label
+    given.probabilities, given.legend = probabilities, legend
 
 
 def _most_probable(probabilities: dict[str, Any]) -> str:
