@@ -2,13 +2,13 @@
 
 from datetime import date
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
-from babel.numbers import format_decimal, format_percent
+from babel.numbers import format_decimal
 
 from calibreport.grades import Reply, Severity, Verdict
 from calibreport.languages import SOURCE_LANGUAGE, catalogues_of, has_words
@@ -83,18 +83,18 @@ class Wording:
             return MISSING
         pattern = f"{self._whole_pattern}.{'0' * digits}".rstrip(".")
         rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
-        return format_decimal(rounded, pattern, self._locale)
+        return _formatted(rounded, pattern, self._locale)
 
     def significant(self, number: float) -> str:
         """A number of any size, to three significant digits."""
-        return format_decimal(number, "@##", self._locale)
+        return _formatted(number, "@##", self._locale)
 
     def number(self, number: float) -> str:
         """A number that the user chose, with all its digits."""
         return format_decimal(number, locale=self._locale, decimal_quantization=False)
 
     def threshold(self, number: float | None) -> str:
-        return MISSING if number is None else format_decimal(number, "0.00####", self._locale)
+        return MISSING if number is None else _formatted(number, "0.00####", self._locale)
 
     def percent(self, share: float | None, bounds: Bounds = None) -> str:
         """A percentage with no more digits than its interval supports."""
@@ -330,7 +330,13 @@ class Wording:
         rounded = round(points, len(decimals)) + 0  # Adding zero turns -0.0 into 0.0.
         # A locale's pattern has no decimals, and its only 0 is the units.
         pattern = self._percent_pattern.replace("0", f"0.{decimals}".rstrip("."))
-        return format_percent(Decimal(str(rounded)) / 100, pattern, self._locale)
+        return _formatted(Decimal(str(rounded)) / 100, pattern, self._locale)
+
+
+@lru_cache(maxsize=4096)
+def _formatted(number: float | Decimal, pattern: str, locale: Locale) -> str:
+    """Babel is slow, and a report has over a thousand numbers, most of them more than once."""
+    return format_decimal(number, pattern, locale)
 
 
 def _supported_decimals(bounds: Bounds) -> int:

@@ -75,6 +75,7 @@ def test_the_first_pdf_page_answers_the_four_questions(demo):
         assert part in first
     assert demo.json["accuracy"] > 0.85
     assert len(demo.pdf_pages) <= 6
+    assert not any(page.images for page in demo.pdf.pages)  # Nothing was turned into pixels.
     assert f"2 / {len(demo.pdf_pages)}" in demo.pdf_pages[1]
     assert "Signature" in demo.pdf_pages[-1]
     assert demo.pdf.metadata.title == "Confidence audit: demo · December 2026"

@@ -10,7 +10,7 @@ from calibreport.analysis.over_time.changes import Measure
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Segment
-from calibreport.report.charts import figures, groups, onset, overview, sides
+from calibreport.report.charts import over_time, overview, reliability, routing
 from calibreport.report.charts.canvas import Chart, drawing
 from calibreport.wording import Wording
 
@@ -29,7 +29,7 @@ class Charts:
 
     def reliability(self, alt: str) -> Markup:
         results = self._results
-        return self._svg(alt, figures.reliability_diagram, results.buckets, results.is_event)
+        return self._svg(alt, reliability.reliability_diagram, results.buckets, results.is_event)
 
     def overview(self, alt: str, *, stretched: bool = False, height: float = 3.6) -> Markup:
         """The reliability diagram over its histogram. `height` is in inches."""
@@ -39,44 +39,44 @@ class Charts:
     def log_odds(self, alt: str) -> Markup:
         """The reliability diagram with its ends stretched."""
         results = self._results
-        return self._svg(alt, figures.log_odds_diagram, results.risks.bands, results.is_event)
+        return self._svg(alt, reliability.log_odds_diagram, results.risks.bands, results.is_event)
 
     def segment(self, alt: str, segment: Segment) -> Markup:
         """A small reliability diagram. Only the worst few segments have the buckets for one."""
-        draw = partial(figures.reliability_diagram, small=True)
+        draw = partial(reliability.reliability_diagram, small=True)
         return self._svg(alt, draw, segment.buckets or [], self._results.is_event)
 
     def histogram(self, alt: str) -> Markup:
-        return self._svg(alt, figures.bucket_histogram, self._results)
+        return self._svg(alt, reliability.bucket_histogram, self._results)
 
     def thresholds(self, alt: str) -> Markup:
-        routing, onset = self._results.routing, self._results.onset
-        now = onset.after if onset else routing
-        return self._svg(alt, figures.coverage_against_error, routing, now)
+        audited, onset = self._results.routing, self._results.onset
+        now = onset.after if onset else audited
+        return self._svg(alt, routing.coverage_against_error, audited, now)
 
     def passing(self, alt: str) -> Markup:
         own = self._results.routing.sides
-        return self._svg(alt, sides.events_missed, own.passing, own.passed) if own else Markup()
+        return self._svg(alt, routing.events_missed, own.passing, own.passed) if own else Markup()
 
     def flagging(self, alt: str) -> Markup:
         own = self._results.routing.sides
-        draw = sides.precision_against_recall
+        draw = routing.precision_against_recall
         return self._svg(alt, draw, own.flagging, own.flagged) if own else Markup()
 
     def trend(
         self, alt: str, months: Sequence[Period], measure: str, *, is_low: bool = False
     ) -> Markup:
-        return self._svg(alt, partial(figures.trend, is_low=is_low), months, Measure(measure))
+        return self._svg(alt, partial(over_time.trend, is_low=is_low), months, Measure(measure))
 
     def onset(self, alt: str) -> Markup:
-        return self._svg(alt, onset.around_onset, self._results)
+        return self._svg(alt, over_time.around_onset, self._results)
 
     def group_trend(self, alt: str, trend: GroupTrend, *, is_low: bool = False) -> Markup:
         """One group month by month, against the rest. It is half a page wide, and low."""
-        return self._svg(alt, partial(groups.group_against_rest, is_low=is_low), trend)
+        return self._svg(alt, partial(over_time.group_against_rest, is_low=is_low), trend)
 
     def isotonic(self, alt: str) -> Markup:
-        return self._svg(alt, figures.isotonic_curve, self._results)
+        return self._svg(alt, reliability.isotonic_curve, self._results)
 
     def _svg(self, alt: str, draw: Callable[..., Chart | None], *data: object) -> Markup:
         self._drawn += 1

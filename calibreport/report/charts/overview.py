@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -15,8 +15,8 @@ from calibreport.analysis.results import Results
 from calibreport.findings.by_group.causes import cause_found
 from calibreport.findings.by_group.segments import segment_miscalibrated, segment_threshold
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
-from calibreport.report.charts import figures
 from calibreport.report.charts.canvas import (
+    DASHED,
     FAINT,
     FILL,
     INK,
@@ -26,6 +26,18 @@ from calibreport.report.charts.canvas import (
     UNDER,
     Chart,
     Ticks,
+)
+from calibreport.report.charts.labels import (
+    MOST_LABELLED_BARS,
+    count_label,
+    real_title,
+    stated_title,
+)
+from calibreport.report.charts.reliability import (
+    band_values,
+    enclosing_log_odds_ticks,
+    look_of_bucket,
+    look_of_risk,
 )
 from calibreport.wording import Wording
 
@@ -126,7 +138,7 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
     under = bars + _ROOM_FOR_COUNTS
     plot = height - _TOP - _BOTTOM - under if has_points else 0
 
-    # One plot holds both parts, since a second would take as long again to make.
+    # One plot holds both parts: the bars stand under the lowest tick of y.
     low, high = frame.y
     inch = (high - low) / plot if plot else 1
     floor, top = low - under * inch, high if plot else low
@@ -143,9 +155,9 @@ def overview(results: Results, _: Wording, *, stretched: bool, height: float) ->
         name = _("Outcomes")
     chart.label(name, frame.x[0], floor, (-4, 8), ha="right", color=MUTED, fontsize=7.5)
     if has_points:
-        title = figures.real_title(results.is_event, _)
+        title = real_title(results.is_event, _)
         middle = (low + high) / 2
-        chart.label(title, frame.x[0], middle, (-41, 0), color=MUTED, rotation=90, va="center")
+        chart.label(title, frame.x[0], middle, (-39, 0), color=MUTED, rotation=90)
         _draw_diagonal(chart, frame, spots, results.is_event, inch, _)
         _draw_points(chart, frame, spots)
         _draw_bad_band(chart, frame, spots, results, _)
@@ -192,7 +204,7 @@ def _plain(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, li
             one.confidence,
             one.accuracy if has_dot(one) else None,
             one.interval,
-            figures.colour_and_marker(one, results.is_event)[0] if one.is_off_diagonal else INK,
+            look_of_bucket(one, results.is_event).colour if one.is_off_diagonal else INK,
         )
         for one in results.buckets
         if left <= one.low and one.high <= right and one.n + one.pending
@@ -227,13 +239,13 @@ def _plain_ticks(low: float, high: float, _: Wording) -> Ticks:
 
 
 def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame, list[_Spot]]:
-    bands = sorted(results.risks.bands, key=lambda band: figures.band_values([band])[0, 0])
+    bands = sorted(results.risks.bands, key=lambda band: band_values([band])[0, 0])
     bands = bands[_without_thin_tails([one.n for one in bands], [one.is_off for one in bands])]
-    values = figures.band_values(bands)
+    values = band_values(bands)
     # A rate of 0% or 100% has no place on this scale, and is drawn at its edge.
     real = [rate for rate in values[:, 1] if 0 < rate < 1]
     reached = np.array([*values[:, 0], *real, *(zone.cut_off for zone in zones)])
-    ticks = figures.enclosing_log_odds_ticks(reached)
+    ticks = enclosing_log_odds_ticks(reached)
 
     def position(probability: float) -> float:
         return float(logit(np.clip(probability, ticks[0], ticks[-1])))
@@ -247,7 +259,7 @@ def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame
             stated,
             real,
             (min(ends), max(ends)),
-            figures.look_of_risk(band)[0] if band.is_off else INK,
+            look_of_risk(band).colour if band.is_off else INK,
         )
         for band, (stated, real, *ends) in zip(bands, values, strict=True)
     ]
@@ -258,14 +270,14 @@ def _stretched(results: Results, zones: list[_Zone], _: Wording) -> tuple[_Frame
 
 
 def _x_title(results: Results, _: Wording, *, stretched: bool) -> str:
-    title = figures.stated_title(results.is_event, _)
+    title = stated_title(results.is_event, _)
     return _("{title} (small risks magnified)", title=title) if stretched else title
 
 
 def _draw_zones(chart: Chart, frame: _Frame, zones: list[_Zone], floor: float, top: float) -> None:
     for zone in zones:
         edge, end = frame.across(zone.cut_off), frame.x[zone.end]
-        chart.axes.fill([edge, end, end, edge], [floor, floor, top, top], color=_ZONE, linewidth=0)
+        chart.fill([edge, end, end, edge], [floor, floor, top, top], _ZONE)
         # The line stops above the bars, or it would strike out a count.
         chart.line([edge, edge], [frame.y[0], top], linewidth=0.7, color=FAINT, zorder=1.6)
         chart.label(zone.name, end, top, (0, 8), ha="right" if zone.end else "left")
@@ -295,23 +307,23 @@ def _bars(
 
 
 def _draw_bars(
-    chart: Chart, frame: _Frame, spots: list[_Bar], floor: float, tallest: float, _: Wording
+    chart: Chart, frame: _Frame, bars: list[_Bar], floor: float, tallest: float, _: Wording
 ) -> None:
-    fullest = max(spots, key=lambda spot: spot.size)
+    fullest = max(bars, key=lambda bar: bar.size)
     most = fullest.size
     x, y = [], []
-    for spot in spots:
-        gap = 0.04 * (spot.right - spot.left)
-        top = floor + tallest * spot.size / most
-        x += [spot.left + gap] * 2 + [spot.right - gap] * 2
+    for bar in bars:
+        gap = 0.04 * (bar.right - bar.left)
+        top = floor + tallest * bar.size / most
+        x += [bar.left + gap] * 2 + [bar.right - gap] * 2
         y += [floor, top, top, floor]
-        is_wide = spot.right - spot.left > (frame.x[1] - frame.x[0]) / 18
-        has_room = len(spots) <= figures.MOST_LABELLED_BARS + 1 and is_wide
-        if spot.is_counted and (has_room or spot is fullest):
-            count = figures.count_label(spot.size, most, _)
-            middle = (spot.left + spot.right) / 2
+        is_wide = bar.right - bar.left > (frame.x[1] - frame.x[0]) / 18
+        has_room = len(bars) <= MOST_LABELLED_BARS + 1 and is_wide
+        if bar.is_counted and (has_room or bar is fullest):
+            count = count_label(bar.size, most, _)
+            middle = (bar.left + bar.right) / 2
             chart.label(count, middle, top, (0, 5), color=MUTED, fontsize=7.5)
-    chart.axes.fill(x, y, color=FILL, linewidth=0, zorder=1.55, clip_on=False)
+    chart.fill(x, y, FILL, zorder=1.55)
     chart.line(frame.x, [floor, floor], color=RULE, linewidth=0.6)
 
 
@@ -320,14 +332,14 @@ def _draw_diagonal(
 ) -> None:
     """The line of honesty, and what lies on either side. `inch` is its length on the y scale."""
     (left, right), (low, high) = frame.x, frame.y
-    chart.line(frame.x, frame.x, **figures.DASHED)
+    chart.line(frame.x, frame.x, **DASHED)
     # The name goes where the line is furthest from any point.
     taken = [frame.across(spot.stated) for spot in spots if spot.stated is not None]
     places = np.linspace(left, right, 21)[2:13]
     place = max(places, key=lambda one: round(min((abs(one - x) for x in taken), default=0), 2))
     slope = (right - left) / inch / (_WIDTH - _LEFT - _RIGHT)
-    along: dict[str, Any] = {"rotation": math.degrees(math.atan(slope)), "rotation_mode": "anchor"}
-    chart.label(_("honest"), place, place, (-2, 6), color=MUTED, **along)
+    angle = math.degrees(math.atan(slope))
+    chart.label(_("honest"), place, place, (-2, 6), color=MUTED, rotation=angle)
 
     above, below = (_("Underconfident"), UNDER), (_("Overconfident"), OVER)
     if is_event:  # Which side is overconfident changes at one half.
@@ -356,9 +368,8 @@ def _draw_points(chart: Chart, frame: _Frame, spots: list[_Spot]) -> None:
             )
     for colour, points in by_colour.items():
         areas, x, y, lows, highs = zip(*points, strict=True)
-        ends = [((at, low), (at, high)) for at, low, high in zip(x, lows, highs, strict=True)]
-        chart.strokes(ends, color=colour, linewidth=1)
-        chart.axes.scatter(x, y, areas, colour, linewidths=0, zorder=3, clip_on=False)
+        chart.intervals(x, zip(lows, highs, strict=True), color=colour, linewidth=1)
+        chart.dots(x, y, areas, colour)
 
 
 def _draw_bad_band(
@@ -395,5 +406,5 @@ def _draw_bad_band(
     if lowest - low < _ROOM_FOR_NAME * (high - low):
         lowest = y
     chart.line([x, x], [y, lowest], color=OVER, linewidth=0.7, linestyle=":")
-    rise = 18 if lowest - low < _ROOM_FOR_NAME * (high - low) else -18
+    rise = 22 if lowest - low < _ROOM_FOR_NAME * (high - low) else -12
     chart.label(name, anchor, lowest, (shift, rise), ha=alignment, color=OVER, fontweight="bold")

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.results import ComparisonResults, CurvePoint, Setting
-from calibreport.report.charts.canvas import FAINT, INK, Chart, round_ticks
-from calibreport.report.charts.figures import Style, draw_key_above, percent_ticks
+from calibreport.report.charts.canvas import FAINT, INK, Chart, Style
+from calibreport.report.charts.labels import draw_key_above, percent_ticks, round_ticks
 from calibreport.report.comparison.settings import right_and_wrong, setting_text
 from calibreport.wording import Wording
 

@@ -12,7 +12,7 @@ from calibreport.options.matchup import Side
 from calibreport.options.naming import UNNAMED
 from calibreport.report import provenance
 from calibreport.report.charts.canvas import Chart, drawing
-from calibreport.report.charts.figures import reliability_diagram
+from calibreport.report.charts.reliability import reliability_diagram
 from calibreport.report.comparison.figures import bars, error_curves
 from calibreport.report.comparison.labels import side_label
 from calibreport.report.comparison.reruns import rerun_of
