@@ -85,6 +85,10 @@ class Wording:
         rounded = round(number, digits) + 0  # Adding zero turns -0.0 into 0.0.
         return _formatted(rounded, pattern, self._locale)
 
+    def points(self, gap: float, digits: int = 1) -> str:
+        """A difference between two shares, in percentage points."""
+        return self.decimal(gap * 100, digits)
+
     def significant(self, number: float) -> str:
         """A number of any size, to three significant digits."""
         return _formatted(number, "@##", self._locale)

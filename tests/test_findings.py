@@ -51,15 +51,14 @@ def test_a_finding_reads_as_in_the_json(sound):
     assert all(finding[name] == getattr(finding, name) == expected[name] for name in expected)
 
 
-def test_findings_are_grouped_by_their_actions_key_and_fields_not_its_words(sound):
+def test_findings_are_grouped_by_their_actions_key_not_its_words(sound):
     actions = [
-        Action("raise", "Raise it.", (0.9,)),
-        Action("other", "Raise it.", (0.9,)),
-        Action("raise", "Raise it.", (0.95,)),
-        Action("raise", "Súbalo.", (0.9,)),
+        Action("raise", "Raise it."),
+        Action("other", "Raise it."),
+        Action("raise", "Súbalo."),
     ]
     findings = [made(sound, text=f"{at}.", action=action) for at, action in enumerate(actions)]
-    assert [group.text for group in grouped(findings)] == ["0. 3.", "1.", "2."]
+    assert [group.text for group in grouped(findings)] == ["0. 2.", "1."]
 
 
 def test_a_condition_is_said_once_and_a_colon_is_no_condition(sound):

@@ -11,6 +11,7 @@ from pytest import approx
 from support import ROOT, codes, real_log, visible_text
 
 from calibreport import Report, audit
+from calibreport.findings.grouping import grouped
 
 ROWS = 8_000
 RANDOM = np.random.default_rng(0)
@@ -149,6 +150,25 @@ def test_the_group_that_broke_is_named_and_followed():
     assert "the rest" in visible_text(Report(result).changes().html)
     unrouted = december(*months, threshold=None)
     assert "group_honesty_changed" in codes(unrouted, "warning")
+
+
+@pytest.mark.parametrize(("threshold", "figure"), [(0.85, "error_rate"), (None, "accuracy")])
+def test_the_findings_give_a_broken_groups_figure_once(threshold, figure):
+    options = {"threshold": threshold, "target_error": 0.05}
+    result = audit(synthetic=True, month="2026-12", by="queue", **options)
+    before, now = (point.group[figure] for point in result.group_trends[0].months[-2:])
+    (entry,) = [one.text for one in grouped(result.findings) if "month before" in one.text]
+    assert f" {before:.0%} " in entry
+    assert entry.count(f" {now:.0%} ") == 1
+
+
+def test_the_name_of_a_group_that_broke_stays_text_in_the_summary_and_its_chart():
+    names = pl.col("queue").replace("refunds", "font-family: *")
+    logs = [month("2026-11"), month("2026-12", broken=0.12)]
+    report = Report(december(*(log.with_columns(names) for log in logs)))
+    summary = report.markdown()
+    assert summary.count("font-family: ") == summary.count("font-family: \\*") > 1
+    assert ">font-family: *</text>" in report.summary().html
 
 
 def test_adjacent_ranges_carry_a_change_as_one():

@@ -28,11 +28,10 @@ class Placement(Enum):
 
 @dataclass(frozen=True)
 class Action:
-    """What to do. Findings whose actions have the same key and fields are told as one."""
+    """What to do. Findings whose actions have the same key are told as one."""
 
     key: str
     text: str = field(compare=False)
-    fields: tuple[float | None, ...] = ()  # The figures that tell actions with one key apart.
     points_into_report: bool = False  # The terminal leaves such an action out.
     # For the first page: the action in a line that stands by itself, and what to say under it.
     headline: str = field(default="", compare=False)

@@ -9,7 +9,7 @@ from calibreport.analysis.finding import Doubt, Finding
 from calibreport.analysis.results import Results
 from calibreport.findings import advice, events, over_time, routing
 from calibreport.findings.answer import answer
-from calibreport.findings.by_group import causes, group_changes, segments
+from calibreport.findings.by_group import causes, segments
 from calibreport.findings.evidence import labels, missing_labels, reading
 from calibreport.findings.honesty import calibration, classes, meaning, risks
 from calibreport.findings.rule import rules_in
@@ -24,7 +24,6 @@ RULES = rules_in(
     classes,
     events,
     labels,
-    group_changes,
     meaning,
     missing_labels,
     over_time,

@@ -67,8 +67,8 @@ def needless_reviews(results: Results, _: Wording) -> Observation | None:
     return Observation(Severity.INFO, text, follow_advice(results, _))
 
 
-def is_told_here(results: Results) -> bool:
-    """Whether one of the two rules above gives the advice."""
+def is_advised_for_gain(results: Results) -> bool:
+    """Whether the advice saves money or reviews, so that one of the two rules above gives it."""
     advice = results.advice
     if advice is None:
         return False
@@ -106,7 +106,7 @@ def correct_groups(name: str, _: Wording) -> Action:
     return Action("correct_groups", text, headline=headline)
 
 
-def about_groups(column: str, name: str, results: Results, _: Wording) -> Action:
+def act_on_groups(column: str, name: str, results: Results, _: Wording) -> Action:
     """What to do about groups of this column that let too many errors through, such as `name`."""
     if results.is_forecast:
         return correct_groups(name, _)
@@ -136,7 +136,7 @@ def after_correction(results: Results, _: Wording) -> str:
         return _("Keep applying the threshold to the uncorrected values.")
     if after is None:
         return _("Choose a threshold only after that.")
-    policy = policy_text(after, _)
+    policy = _policy_text(after, _)
     if results.routing.sides:
         return _("On corrected values, the cut-offs must then be: {policy}.", policy=policy)
     return _("On corrected values, the threshold must then be: {policy}.", policy=policy)
@@ -207,7 +207,7 @@ def _about_flags(advice: Advice, results: Results, _: Wording) -> list[str]:
     return [text]
 
 
-def policy_text(policy: Advice | Corrected, _: Wording) -> str:
+def _policy_text(policy: Advice | Corrected, _: Wording) -> str:
     """A phrase such as "0.97 for queue = refunds, and 0.85 for the rest"."""
     sides = []
     if policy.pass_below is not None:
@@ -261,7 +261,7 @@ def _group_text(group: GroupThreshold, _: Wording) -> str:
 
 
 def _step(advice: Advice, results: Results, _: Wording) -> str:
-    threshold, present = policy_text(advice, _), results.parameters.threshold
+    threshold, present = _policy_text(advice, _), results.parameters.threshold
     if not advice.is_change:
         if results.routing.sides:
             return _("Keep the cut-offs as they are.")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from calibreport.analysis.finding import Action, Finding
+from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.grades import Severity
 
 
@@ -23,6 +24,11 @@ class FindingGroup:
     @property
     def action(self) -> str:
         return self.worst.action
+
+    @property
+    def gives_advice(self) -> bool:
+        """Whether its action is the audit's one recommendation."""
+        return self.worst.calls_for.key == FOLLOW_ADVICE
 
     @property
     def text(self) -> str:

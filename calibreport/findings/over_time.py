@@ -225,7 +225,7 @@ def _honesty_sentence(change: Change, _: Wording) -> str:
             "The confidence now errs in different places than before, "
             "although the average gap is similar."
         )
-    points = {"before": _.decimal(change.before * 100, 1), "now": _.decimal(change.now * 100, 1)}
+    points = {"before": _.points(change.before), "now": _.points(change.now)}
     if change.now > change.before:
         return _("The gap between stated and real grew from {before} to {now} points.", **points)
     return _("The gap between stated and real shrank from {before} to {now} points.", **points)

@@ -11,7 +11,7 @@ from calibreport.analysis.budget import (
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Band, Routing
-from calibreport.findings.advice import follow_advice, is_told_here
+from calibreport.findings.advice import follow_advice, is_advised_for_gain
 from calibreport.findings.rule import Observation, rule, severity_of, severity_of_risk, supposition
 from calibreport.grades import Severity
 from calibreport.wording import Wording
@@ -130,7 +130,7 @@ def threshold_advised(results: Results, _: Wording) -> Observation | None:
     if advice is None or not advice.is_change or advice.goal is Goal.EXAMPLE_TARGET:
         return None
     others = (at_threshold, above_threshold, approved_errors, over_target)
-    if is_told_here(results) or any(one.apply(results, _) for one in others):
+    if is_advised_for_gain(results) or any(one.apply(results, _) for one in others):
         return None
     if not results.parameters.is_routing_given:
         text = _("No threshold was given.")

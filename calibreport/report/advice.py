@@ -3,8 +3,6 @@
 import re
 
 from calibreport.analysis.results import Results
-from calibreport.findings.advice import FOLLOW_ADVICE
-from calibreport.findings.grouping import FindingGroup
 from calibreport.wording import WITHHELD
 
 # TOML's strings cannot hold these as they are, or a page or a terminal would not show them.
@@ -38,11 +36,6 @@ def settings_lines(results: Results) -> list[str]:
         lines.append(f"threshold_for = [{groups}]")
     goal = {name: advice[name] for name in ("target_error", "error_cost", "review_cost")}
     return lines + [f"{name} = {number}" for name, number in goal.items() if number is not None]
-
-
-def gives_advice(findings: list[FindingGroup]) -> bool:
-    """Whether the advice is already the action of one of these."""
-    return any(group.worst.calls_for.key == FOLLOW_ADVICE for group in findings)
 
 
 def _toml_text(text: str) -> str:

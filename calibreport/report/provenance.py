@@ -3,7 +3,6 @@
 from base64 import b64encode
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from calibreport.analysis.results import Results
 from calibreport.archive.folders import Standing, open_folder
@@ -23,7 +22,7 @@ from calibreport.shareable import filters_text
 from calibreport.wording import Wording
 
 # The page is meant for e-mail, and stays under a megabyte with a logo of this size.
-MAX_LOGO_BYTES = 400_000
+_MAX_LOGO_BYTES = 400_000
 _LOGO_TYPES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -35,8 +34,11 @@ _SHOWN_ELSEWHERE = {"log", "labels", "title", "notes", "organisation", "author",
 
 def shown_parameters(parameters: Parameters) -> dict[str, str]:
     """The options for the list of sources."""
-    shown = _as_shown(parameters.chosen())
-    return {name: text for name, text in shown.items() if name not in _SHOWN_ELSEWHERE}
+    return {
+        name: option_text(name, value)
+        for name, value in parameters.chosen().items()
+        if name in OPTIONS and name not in NEVER_SHOWN | _SHOWN_ELSEWHERE
+    }
 
 
 def compare_with_original(results: Results) -> Rerun | None:
@@ -70,16 +72,7 @@ def logo_address(path: str | None) -> str | None:
         return None
     logo = Path(path)
     media_type = _LOGO_TYPES.get(logo.suffix.lower())
-    if media_type is None or not logo.is_file() or logo.stat().st_size > MAX_LOGO_BYTES:
-        raise InputError(
-            f"--logo {path} must be a PNG, JPEG or SVG file of at most {MAX_LOGO_BYTES // 1000} kB."
-        )
+    if media_type is None or not logo.is_file() or logo.stat().st_size > _MAX_LOGO_BYTES:
+        most = f"{_MAX_LOGO_BYTES // 1000} kB"
+        raise InputError(f"--logo {path} must be a PNG, JPEG or SVG file of at most {most}.")
     return f"data:{media_type};base64,{b64encode(logo.read_bytes()).decode()}"
-
-
-def _as_shown(options: dict[str, Any]) -> dict[str, str]:
-    return {
-        name: option_text(name, value)
-        for name, value in options.items()
-        if name in OPTIONS and name not in NEVER_SHOWN
-    }

@@ -13,14 +13,13 @@ from IPython.display import publish_display_data
 
 from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.results import Results
-from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.findings import for_sharing
 from calibreport.findings.advice import after_correction, cost_text
 from calibreport.findings.events import of_all_events
 from calibreport.findings.grouping import grouped
 from calibreport.privacy import named_segments
 from calibreport.report import provenance
-from calibreport.report.advice import gives_advice, settings_lines
+from calibreport.report.advice import settings_lines
 from calibreport.report.answer import answer_line, counts_sentence, stored_answer
 from calibreport.report.charts import Charts
 from calibreport.report.charts.overview import is_stretched
@@ -31,10 +30,11 @@ from calibreport.report.later_pages import tables
 from calibreport.report.later_pages.alternatives import alternatives
 from calibreport.report.later_pages.causes import cause_table
 from calibreport.report.later_pages.classes import class_page
+from calibreport.report.later_pages.cut_offs import cut_off_sides
 from calibreport.report.later_pages.slider import Slider
 from calibreport.report.own_templates import explaining_faults
 from calibreport.report.rendering import environment
-from calibreport.report.sentences import Sentences, cut_offs
+from calibreport.report.sentences import Sentences
 from calibreport.report.sentences.rows import places
 from calibreport.report.sentences.threshold import approval, own_threshold
 from calibreport.report.terminal import terminal_summary
@@ -94,7 +94,7 @@ class Sections:
             "after_correction": partial(after_correction, results=self._results, _=self._words),
             "cost_text": partial(cost_text, results=self._results, _=self._words),
             "settings": settings_lines(self._results),
-            "first_findings_give_advice": gives_advice(first_findings),
+            "first_findings_give_advice": any(one.gives_advice for one in first_findings),
             "first_findings": first_findings,
             "further_findings": further_findings,
             "charts": self._charts,
@@ -128,7 +128,8 @@ class Sections:
     def routing(self) -> Section:
         routing = self._results.routing
         if routing.sides:
-            return self._sides(routing.sides)
+            sides = cut_off_sides(routing.sides, self._results, self._words)
+            return Section("routing", self._render("sections/sides.html.j2", **sides))
         steps = tables.slider_rows(routing)
         thresholds = [row.threshold or 0 for row in steps]
         sentences = [approval(row, self._results, self._words) for row in steps]
@@ -188,7 +189,7 @@ class Sections:
         settings = {name: text for name, text in parameters.items() if name not in columns}
         return self._section(
             "provenance",
-            parameters=parameters,
+            parameters=parameters,  # For edited copies of the template of 0.1.0.
             left_out=left_out,
             columns=in_readers_words(columns, columns, self._words),
             settings=in_readers_words(settings, self._options.chosen(), self._words),
@@ -223,49 +224,6 @@ class Sections:
         if self._rerun and self._rerun.is_what_if:
             parts.append(_("what-if"))
         return " · ".join(parts)
-
-    def _sides(self, sides: Sides) -> Section:
-        """The section on routing, where cut-offs take the threshold's place."""
-        results, _ = self._results, self._words
-        # A side that was not given is shown around the cut-off of the other.
-        given = sides.passed.cut_off or sides.flagged.cut_off or 0
-
-        def side(
-            options: list[Path],
-            own: Path,
-            certified: Path | None,
-            describe: Callable[[Path, Results, Wording], str],
-            certification: str,
-        ) -> dict[str, object]:
-            if results.onset:
-                own = next((path for path in options if path.cut_off == own.cut_off), own)
-            near = given if own.cut_off is None else own.cut_off
-            steps = tables.cut_off_steps(options, own)
-            values = [step.cut_off or 0 for step in steps]
-            sentences = [describe(step, results, _) for step in steps]
-            lower = sum(cut_off < near for cut_off in values)
-            return {
-                "rows": tables.cut_off_rows(options, own, certified, near),
-                "slider": Slider.of(values, sentences, min(lower, len(steps) - 1), _),
-                "certification": certification,
-            }
-
-        passing = side(
-            sides.passing,
-            sides.passed,
-            sides.certified_pass,
-            cut_offs.passing,
-            cut_offs.pass_certification(sides, results, _),
-        )
-        flagging = side(
-            sides.flagging,
-            sides.flagged,
-            sides.certified_flag,
-            cut_offs.flagging,
-            cut_offs.flag_certification(sides, results, _),
-        )
-        html = self._render("sections/sides.html.j2", passing=passing, flagging=flagging)
-        return Section("routing", html)
 
     def _section(self, name: str, *, is_empty: bool = False, **context: object) -> Section:
         html = "" if is_empty else self._render(f"sections/{name}.html.j2", **context)

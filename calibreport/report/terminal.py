@@ -9,7 +9,7 @@ from calibreport.findings.grouping import grouped
 from calibreport.languages import has_words
 from calibreport.options.pasting import suggestion_lines
 from calibreport.origin import LeftOut
-from calibreport.report.advice import gives_advice, settings_lines
+from calibreport.report.advice import settings_lines
 from calibreport.report.answer import answer_line
 from calibreport.report.later_pages.classes import commonest_confusion
 from calibreport.report.sentences import Sentences
@@ -36,7 +36,7 @@ def terminal_summary(results: Results) -> str:
     columns = [f"{role}={name}" for role, name in results.origin.columns.items()]
     findings = grouped(results.findings)
     lines += [_main_figures(results, _), sentences.approval]
-    if not gives_advice(findings) and not results.is_forecast:
+    if not any(group.gives_advice for group in findings) and not results.is_forecast:
         lines.append(sentences.advice or sentences.certification)
     lines.append(_("Columns: {columns}.", columns=", ".join(columns)))
     lines += filter(None, [commonest_confusion(results, _)])
@@ -78,24 +78,22 @@ def _left_out(entry: LeftOut, _: Wording) -> str:
 
 
 def _main_figures(results: Results, _: Wording) -> str:
+    figures = {
+        "ece": _.decimal(results.ece),
+        "range": _.decimal_range(results.ece_interval),
+        "real": _.fine_percent(results.real_rate),
+        "stated": _.fine_percent(results.stated_rate),
+        "labelled": _.count(results.rows.labelled),
+        "pending": _.count(results.rows.pending),
+    }
     if results.is_event:
         return _(
             "ECE {ece} ({range}); event rate {real}, mean probability {stated}; "
             "{labelled} labelled, {pending} pending.",
-            ece=_.decimal(results.ece),
-            range=_.decimal_range(results.ece_interval),
-            real=_.fine_percent(results.real_rate),
-            stated=_.fine_percent(results.stated_rate),
-            labelled=_.count(results.rows.labelled),
-            pending=_.count(results.rows.pending),
+            **figures,
         )
     return _(
-        "ECE {ece} ({range}); accuracy {accuracy}, mean confidence {stated}; "
+        "ECE {ece} ({range}); accuracy {real}, mean confidence {stated}; "
         "{labelled} labelled, {pending} pending.",
-        ece=_.decimal(results.ece),
-        range=_.decimal_range(results.ece_interval),
-        accuracy=_.fine_percent(results.accuracy),
-        stated=_.fine_percent(results.mean_confidence),
-        labelled=_.count(results.rows.labelled),
-        pending=_.count(results.rows.pending),
+        **figures,
     )

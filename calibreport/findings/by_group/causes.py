@@ -6,7 +6,7 @@ from calibreport.analysis.budget import CRITICAL_GAP, SMALLEST_SHARE, WARNING_GA
 from calibreport.analysis.causes.cause import Among, Cause, Condition, Within
 from calibreport.analysis.finding import Doubt, Placement
 from calibreport.analysis.results import Results
-from calibreport.findings.advice import about_groups, correct_groups
+from calibreport.findings.advice import act_on_groups, correct_groups
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
 from calibreport.options.parameters import flag
@@ -34,8 +34,8 @@ def cause_found(results: Results, _: Wording) -> Observation | None:
     is_unsafe = worst.gap > 0 and worst.is_grave and not worst.is_of_event
     column = worst.conditions[0].column if len(worst.conditions) == 1 else ""
     column = _set_apart(worst, results) or column
-    name = described(worst, _)
-    action = about_groups(column, name, results, _) if is_unsafe else correct_groups(name, _)
+    name = cause_name(worst, _)
+    action = act_on_groups(column, name, results, _) if is_unsafe else correct_groups(name, _)
     return Observation(
         _severity(worst, results), text, action, details=" ".join(filter(None, details))
     )
@@ -72,7 +72,7 @@ def _is_like_a_segment(cause: Cause) -> bool:
     return len(cause.conditions) == 1 and isinstance(cause.conditions[0], Among)
 
 
-def described(cause: Cause, _: Wording) -> str:
+def cause_name(cause: Cause, _: Wording) -> str:
     first, *others = (_condition(condition, _) for condition in cause.conditions)
     return _("{first} and {second}", first=first, second=others[0]) if others else first
 
@@ -98,8 +98,8 @@ def _severity(cause: Cause, results: Results) -> Severity:
 
 
 def _sentences(cause: Cause, results: Results, _: Wording) -> str:
-    real, stated = figures_of(cause, _)
-    fields = {"cause": described(cause, _), "stated": stated, "real": real}
+    real, stated = real_and_stated(cause, _)
+    fields = {"cause": cause_name(cause, _), "stated": stated, "real": real}
     if cause.is_of_event:
         text = _("For {cause}, it says {stated} and it happens {real} of the time.", **fields)
     else:
@@ -116,7 +116,7 @@ def _sentences(cause: Cause, results: Results, _: Wording) -> str:
     return f"{text} {size}"
 
 
-def figures_of(cause: Cause, _: Wording) -> tuple[str, str]:
+def real_and_stated(cause: Cause, _: Wording) -> tuple[str, str]:
     """What happened and what was stated. A small risk gets the digits that show its ratio."""
     is_small_risk = abs(cause.gap) < WARNING_GAP
     bounds = (min(cause.accuracy, cause.confidence), max(cause.accuracy, cause.confidence))

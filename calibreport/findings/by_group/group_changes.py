@@ -1,26 +1,13 @@
-"""Findings and sentences on the groups that carry a change since the month before."""
+"""Sentences on the groups that carry a change since the month before, and what to do about it."""
 
 from calibreport.analysis.by_group.changes import Explanation, GroupChange
 from calibreport.analysis.by_group.months import Tracked
 from calibreport.analysis.by_group.trends import GroupTrend, Level
-from calibreport.analysis.finding import Action, Doubt
+from calibreport.analysis.finding import Action
 from calibreport.analysis.results import Results
-from calibreport.findings.rule import Observation, rule
-from calibreport.grades import Severity
-from calibreport.privacy import Cell, Policy
 from calibreport.wording import Wording
 
 FIND_THE_CHANGE = "find_the_change"
-
-
-@rule(rank=152, rests_on_threshold=True)
-def group_errors_changed(results: Results, _: Wording) -> Observation | None:
-    return _worsening(results, Tracked.ERROR_RATE, _)
-
-
-@rule(rank=153, doubt=Doubt.STABILITY)
-def group_honesty_changed(results: Results, _: Wording) -> Observation | None:
-    return _worsening(results, Tracked.GAP, _)
 
 
 def find_the_change(results: Results, _: Wording) -> Action:
@@ -36,14 +23,14 @@ def find_the_change(results: Results, _: Wording) -> Action:
 
 def group_change_sentence(change: GroupChange, _: Wording) -> str:
     """Where the change lies. It can stand by itself, or follow the changes of the whole."""
-    return f"{main_sentence(change, _)} {further_sentences(change, _)}".strip()
+    return f"{where_it_changed(change, _)} {rest_and_mix(change, _)}".strip()
 
 
-def main_sentence(change: GroupChange, _: Wording) -> str:
+def where_it_changed(change: GroupChange, _: Wording) -> str:
     if change.explanation is Explanation.NEITHER:
         return _("No one group clearly carries the change, and nor does the mix of groups.")
     if change.explanation is Explanation.GROUPS:
-        return _carriers_sentence(change, _)
+        return with_other_carriers(carrier_sentence(change.groups[0], _), change, _)
     trend = change.groups[0]
     before, now = trend.months[-2:]
     return _(
@@ -57,7 +44,7 @@ def main_sentence(change: GroupChange, _: Wording) -> str:
     )
 
 
-def further_sentences(change: GroupChange, _: Wording) -> str:
+def rest_and_mix(change: GroupChange, _: Wording) -> str:
     """On the other groups and the mix, where some groups carry the change."""
     if change.explanation is not Explanation.GROUPS:
         return ""
@@ -73,26 +60,30 @@ def further_sentences(change: GroupChange, _: Wording) -> str:
     return f"{rest} {mix}"
 
 
-def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | None:
-    change = results.group_change
-    if not (change and change.is_worse and change.measure is measure):
-        return None
-    trend = change.groups[0]
-    return Observation(
-        Severity.WARNING,
-        _carriers_sentence(change, _),
-        find_the_change(results, _),
-        details=Policy(results).explain(_, Cell.of_trend(trend)),
-    )
-
-
-def _carriers_sentence(change: GroupChange, _: Wording) -> str:
-    first, others = _carrier_sentence(change.groups[0], _), change.carriers - 1
+def with_other_carriers(first: str, change: GroupChange, _: Wording) -> str:
+    others = change.carriers - 1
     rest = _.ngettext("{n} more group moved likewise.", "{n} more groups moved likewise.", others)
     return f"{first} {rest}" if others else first
 
 
-def _carrier_sentence(trend: GroupTrend, _: Wording) -> str:
+def month_before_sentence(trend: GroupTrend, _: Wording) -> str:
+    """In place of `carrier_sentence`, for a worsening whose present figures were just given."""
+    before, now = (month.group for month in trend.months[-2:])
+    if trend.measure is Tracked.GAP:
+        return _(
+            "A month before, for {segment}, it said {stated} and was right {real} of the time.",
+            segment=group_name(trend, _),
+            stated=_.percent(before.mean_confidence),
+            real=_.percent(before.accuracy),
+        )
+    return _(
+        "For {segment}, only {before} of what went through was wrong a month before.",
+        segment=group_name(trend, _),
+        before=_figures(before, now, trend.measure, _)["before"],
+    )
+
+
+def carrier_sentence(trend: GroupTrend, _: Wording) -> str:
     before, now = (month.group for month in trend.months[-2:])
     segment, measure = group_name(trend, _), trend.measure
     if measure is Tracked.GAP:

@@ -1,11 +1,20 @@
-"""Findings on segments. Each names the worst one and counts the rest."""
+"""Findings on segments and their changes. Each names the worst one and counts the rest."""
 
 from calibreport.analysis.budget import WARNING_GAP, Gap
+from calibreport.analysis.by_group.months import Tracked
+from calibreport.analysis.by_group.trends import GroupTrend
 from calibreport.analysis.finding import Action, Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
-from calibreport.findings.advice import about_groups, correct_groups
+from calibreport.findings.advice import act_on_groups, correct_groups
 from calibreport.findings.by_group.causes import columns_with_a_cause
+from calibreport.findings.by_group.group_changes import (
+    FIND_THE_CHANGE,
+    carrier_sentence,
+    find_the_change,
+    month_before_sentence,
+    with_other_carriers,
+)
 from calibreport.findings.rule import Observation, rule, severity_of
 from calibreport.grades import Severity, Verdict
 from calibreport.privacy import Cell, Policy
@@ -14,11 +23,10 @@ from calibreport.wording import WITHHELD, Wording
 
 @rule(rank=100, doubt=Doubt.SOME_DECISIONS)
 def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
-    found = [segment for segment in results.segments if segment.worse_calibration]
-    found = [segment for segment in found if segment.column not in columns_with_a_cause(results)]
+    found = _miscalibrated(results)
     if not found:
         return None
-    worst = max(found, key=lambda segment: segment.ece_at_least)
+    worst = found[0]
     name = _.segment(worst.column, worst.value)
     if worst.leaning:
         text = _(
@@ -31,10 +39,10 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
         text = _(
             "For {segment} the stated confidence is off by {points} percentage points.",
             segment=name,
-            points=_.decimal((worst.ece or 0) * 100, 0),
+            points=_.points(worst.ece or 0, 0),
         )
     is_unsafe = worst.leaning is Leaning.OVERCONFIDENT
-    action = about_groups(worst.column, name, results, _) if is_unsafe else correct_groups(name, _)
+    action = act_on_groups(worst.column, name, results, _) if is_unsafe else correct_groups(name, _)
     severity = Severity.CRITICAL if worst.verdict is Verdict.MISLEADING else Severity.WARNING
     text = _with_others(text, len(found) - 1, _)
     return Observation(severity, text, action, details=_why_unnamed(results, _, worst))
@@ -43,26 +51,23 @@ def segment_miscalibrated(results: Results, _: Wording) -> Observation | None:
 @rule(rank=110, doubt=Doubt.SOME_DECISIONS, placement=Placement.ALWAYS, rests_on_threshold=True)
 def segment_threshold(results: Results, _: Wording) -> Observation | None:
     routing = results.routing
-    unsafe: list[tuple[Segment, Gap]] = []
-    for segment in results.segments:
-        gap = segment.excess_errors or segment.over_target
-        if gap and segment.more_errors:
-            unsafe.append((segment, gap))
+    unsafe = _unsafe(results)
     if not unsafe:
         return None
-    worst, worst_gap = max(unsafe, key=lambda pair: pair[1].at_least)
+    worst, worst_gap = unsafe[0]
+    name = _.segment(worst.column, worst.value)
     text = _(
         "For {segment}, {real} of the decisions that go through are wrong, "
         "against {overall} overall.",
-        segment=_.segment(worst.column, worst.value),
+        segment=name,
         real=_.percent(worst.error_rate, worst.error_interval),
         overall=_.percent(routing.error_rate, routing.error_interval),
     )
     # The rule above already counts the miscalibrated ones.
-    others = sum(not one.worse_calibration for one, _gap in unsafe if one is not worst)
+    others = sum(not one.worse_calibration for one, _gap in unsafe[1:])
     text = _with_others(text, others, _)
     details = _why_unnamed(results, _, worst)
-    action = about_groups(worst.column, _.segment(worst.column, worst.value), results, _)
+    action = act_on_groups(worst.column, name, results, _)
     return Observation(severity_of(worst_gap), text, action, details=details)
 
 
@@ -84,6 +89,58 @@ def segments_cancel(results: Results, _: Wording) -> Observation | None:
         details = _why_unnamed(results, _, over, under)
         return Observation(Severity.WARNING, text, action, details=details)
     return None
+
+
+@rule(rank=152, rests_on_threshold=True)
+def group_errors_changed(results: Results, _: Wording) -> Observation | None:
+    return _worsening(results, Tracked.ERROR_RATE, _)
+
+
+@rule(rank=153, doubt=Doubt.STABILITY)
+def group_honesty_changed(results: Results, _: Wording) -> Observation | None:
+    return _worsening(results, Tracked.GAP, _)
+
+
+def _miscalibrated(results: Results) -> list[Segment]:
+    """The worst first, and none of a column on which a cause says more."""
+    explained = columns_with_a_cause(results)
+    found = [one for one in results.segments if one.worse_calibration]
+    found = [one for one in found if one.column not in explained]
+    return sorted(found, key=lambda one: -one.ece_at_least)
+
+
+def _unsafe(results: Results) -> list[tuple[Segment, Gap]]:
+    """Those that let too many errors through, and by how much. The worst comes first."""
+    found = []
+    for segment in results.segments:
+        gap = segment.excess_errors or segment.over_target
+        if gap and segment.more_errors:
+            found.append((segment, gap))
+    return sorted(found, key=lambda pair: -pair[1].at_least)
+
+
+def _worsening(results: Results, measure: Tracked, _: Wording) -> Observation | None:
+    change = results.group_change
+    if not (change and change.is_worse and change.measure is measure):
+        return None
+    trend = change.groups[0]
+    sentence = month_before_sentence if _is_level_told(trend, results, _) else carrier_sentence
+    return Observation(
+        Severity.WARNING,
+        with_other_carriers(sentence(trend, _), change, _),
+        find_the_change(results, _),
+        details=Policy(results).explain(_, Cell.of_trend(trend)),
+    )
+
+
+def _is_level_told(trend: GroupTrend, results: Results, _: Wording) -> bool:
+    """Whether a finding that is told as one with this change gives the group's present figures."""
+    # Without a month, those are a longer period's. A withheld name may be another group's.
+    if not results.parameters.month or trend.value is WITHHELD:
+        return False
+    level = segment_miscalibrated if trend.measure is Tracked.GAP else segment_threshold
+    finding = level.apply(results, _)
+    return finding is not None and finding.calls_for.key == FIND_THE_CHANGE
 
 
 def _worst_that_leans(results: Results, column: str, leaning: Leaning) -> Segment | None:

@@ -35,9 +35,10 @@ def labels_delayed(results: Results, _: Wording) -> Observation | None:
     if results.missing_labels.selection is not Selection.DELAY:
         return None
     text = f"{selection_sentence(results, _)} {_both_ways(results, _)}"
-    advice = _(
+    advice = _.ngettext(
+        "Audit this period again in {n} day, when more labels have arrived.",
         "Audit this period again in {n} days, when more labels have arrived.",
-        n=_.count(results.missing_labels.days_to_wait),
+        results.missing_labels.days_to_wait or 0,
     )
     is_open = results.verdict is Verdict.INCONCLUSIVE
     severity = Severity.WARNING if is_open else Severity.INFO

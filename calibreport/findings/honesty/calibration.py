@@ -29,7 +29,7 @@ def miscalibrated(results: Results, _: Wording) -> Observation | None:
         return Observation(severity, least_gap_sentence(results, _), Action("distrust", advice))
     overconfident = [one for one in results.buckets if one.is_overconfident(results.is_event)]
     overconfident_share = sum(one.part_of_ece for one in overconfident) / results.ece
-    points = _.decimal(results.ece * 100, 1)
+    points = _.points(results.ece)
     if overconfident_share > _ONE_SIDED:
         text = _(
             "The system is overconfident, by {points} percentage points on average.", points=points
@@ -110,7 +110,7 @@ def least_gap_sentence(results: Results, _: Wording) -> str:
     return _(
         "However the unchecked decisions turn out, the stated confidence is off by at least "
         "{points} percentage points on average.",
-        points=_.decimal(results.ece_interval[0] * 100, 1),
+        points=_.points(results.ece_interval[0]),
     )
 
 

@@ -28,7 +28,7 @@ def class_probability(results: Results, _: Wording) -> Observation | None:
         text = _(
             "The probability of the class “{name}” is off by {points} percentage points.",
             name=name,
-            points=_.decimal(worst.ece * 100, 0),
+            points=_.points(worst.ece, 0),
         )
     if len(flagged) > 1:
         text += " " + _.ngettext(

@@ -24,7 +24,7 @@ OVER, UNDER = "#b8430f", "#1f6fb2"
 OVER_TINT, UNDER_TINT = "#fcf0e9", "#edf4fa"
 INK, MUTED, FAINT, RULE, FILL = "#1c2430", "#566070", "#98a1ad", "#dde1e6", "#b9c1cc"
 # Sizes are in inches. At half of the page's width, a chart is as legible on a phone as in the PDF.
-WIDTH = 3.45
+_WIDTH = 3.45
 # That of a small chart on the first page.
 LOW_HEIGHT = 0.95
 # A rate from fewer labels is mostly noise, so it is drawn faintly or not at all.
@@ -47,7 +47,7 @@ _NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 _UNWANTED_INLINE = re.compile(
     r"<style.*?</style>"  # Its rule would reach the whole page.
     r'|(?<=<g) id="[^"]*"'  # Every chart has the same group ids.
-    r'|font-family: [^;"]*;? ?'  # The page chooses the font.
+    r'|(?<=px; )font-family: [^;"]*;? ?'  # The page chooses the font.
 )
 _FIXED_SIZE = re.compile(r' width="[^"]*pt" height="[^"]*pt"')
 
@@ -81,7 +81,7 @@ class Chart:
         self,
         height: float,
         *,
-        width: float = WIDTH,
+        width: float = _WIDTH,
         left: float = _LEFT_MARGIN,
         right: float = _RIGHT_MARGIN,
         bottom: float = 0.42,

@@ -49,6 +49,7 @@ _FONT = 8.5
 _ZONE = "#edf0f4"
 # A thin tail with at most this share of the decisions is left to the table, on each side.
 _TAIL_SHARE = 0.01
+# The plain scale spans at least this much, so that it has three ticks.
 _NARROWEST = 0.2
 _MOST_TICK_STEPS = 5
 # A name in the plot needs this share of its width, or of its height.

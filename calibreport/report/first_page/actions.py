@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from calibreport.analysis.results import Results
-from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.findings.by_group.segments import segment_threshold
 from calibreport.findings.grouping import FindingGroup
 from calibreport.grades import Severity
@@ -29,9 +28,8 @@ def steps(results: Results, told: Collection[str], _: Wording) -> list[Step]:
     remark = _("It covers the whole group, not only the part named above.")
     found = []
     for group in first:
-        step = _step(
-            group, told, claims.index(group), remark if _is_widened(group, results) else ""
-        )
+        own_remark = remark if _is_widened(group, results) else ""
+        step = _step(group, told, claims.index(group), own_remark)
         if _changes_nothing(group, results):  # It is no alarm, however grave its findings are.
             step = replace(step, severity=Severity.INFO, further="")
         found.append(step)
@@ -40,12 +38,12 @@ def steps(results: Results, told: Collection[str], _: Wording) -> list[Step]:
 
 def _changes_nothing(group: FindingGroup, results: Results) -> bool:
     is_kept = results.advice is not None and not results.advice.is_change
-    return is_kept and group.worst.calls_for.key == FOLLOW_ADVICE
+    return is_kept and group.gives_advice
 
 
 def _is_widened(group: FindingGroup, results: Results) -> bool:
     """Whether the advice sets apart a group of which a cause blames only a part."""
-    if group.worst.calls_for.key != FOLLOW_ADVICE or results.advice is None:
+    if not group.gives_advice or results.advice is None:
         return False
     advised = {one.column for one in results.advice.threshold_for}
     return any(
@@ -58,7 +56,7 @@ def _is_widened(group: FindingGroup, results: Results) -> bool:
 def _step(group: FindingGroup, told: Collection[str], claim: int, remark: str) -> Step:
     action = group.worst.calls_for
     is_told = any(finding.code in told for finding in group.members)
-    reason, further = "" if is_told else group.members[0].text, ""
+    reason, further = "" if is_told else group.worst.text, ""
     # The bars are of all groups together, so they hide what goes through for this one.
     if is_told and segment_threshold.code not in told:
         further = next(
@@ -66,7 +64,7 @@ def _step(group: FindingGroup, told: Collection[str], claim: int, remark: str) -
         )
     if not action.headline:
         return Step(group.severity, reason, action.text, "", further, claim)
-    if action.key == FOLLOW_ADVICE:  # It has its own reason, which takes the findings' place.
+    if group.gives_advice:  # It has its own reason, which takes the findings' place.
         reason, further = "", remark
     after = f"{reason} {action.support}".strip()
     return Step(group.severity, "", action.headline, after, further, claim)

@@ -3,20 +3,19 @@
 from calibreport.analysis.advice import Goal
 from calibreport.analysis.finding import Placement
 from calibreport.analysis.results import Results
-from calibreport.findings.advice import FOLLOW_ADVICE
 from calibreport.findings.by_group.causes import cause_found
 from calibreport.findings.grouping import FindingGroup, grouped
 from calibreport.findings.honesty.calibration import APPLY_CORRECTION, USE_MEASURED_FIGURE
 from calibreport.findings.over_time import DROP_CERTIFICATE
 from calibreport.grades import Severity
 
-MOST_ACTIONS = 3
+_MOST_ACTIONS = 3
 
 
 def split_findings(results: Results) -> tuple[list[FindingGroup], list[FindingGroup]]:
     """The findings of the first page and the further ones, each with the worst first."""
     groups = grouped(results.findings)
-    chosen = by_claim(results)[:MOST_ACTIONS]
+    chosen = by_claim(results)[:_MOST_ACTIONS]
     first = [group for group in groups if group in chosen]
     further = [group for group in groups if group not in chosen]
     return first, further
@@ -25,7 +24,7 @@ def split_findings(results: Results) -> tuple[list[FindingGroup], list[FindingGr
 def by_claim(results: Results) -> list[FindingGroup]:
     """The findings that may be on the first page, from the strongest claim to the weakest."""
     groups = [group for group in grouped(results.findings) if not _is_minor(group, results)]
-    has_advice = any(map(_gives_advice, groups))
+    has_advice = any(group.gives_advice for group in groups)
     covered = set()
     if has_advice:  # Each of these would bring a second threshold or policy onto the page.
         covered = {APPLY_CORRECTION, DROP_CERTIFICATE, USE_MEASURED_FIGURE}
@@ -39,12 +38,12 @@ def by_claim(results: Results) -> list[FindingGroup]:
         groups = [
             group
             for group in groups
-            if group.severity is not Severity.INFO or _is_pressing(group) or _gives_advice(group)
+            if group.severity is not Severity.INFO or _is_pressing(group) or group.gives_advice
         ]
 
     def claim(group: FindingGroup) -> tuple[bool, ...]:
         return (
-            group is groups[0] or _gives_advice(group),
+            group is groups[0] or group.gives_advice,
             group.severity is Severity.CRITICAL,
             _is_pressing(group),
             group.severity is Severity.WARNING,
@@ -52,10 +51,6 @@ def by_claim(results: Results) -> list[FindingGroup]:
         )
 
     return sorted(groups, key=claim, reverse=True)
-
-
-def _gives_advice(group: FindingGroup) -> bool:
-    return group.worst.calls_for.key == FOLLOW_ADVICE
 
 
 def _is_pressing(group: FindingGroup) -> bool:
@@ -70,6 +65,6 @@ def _is_pressing(group: FindingGroup) -> bool:
 def _is_minor(group: FindingGroup, results: Results) -> bool:
     if group.severity is not Severity.INFO or _is_pressing(group):
         return False
-    if _gives_advice(group) and results.advice:
+    if group.gives_advice and results.advice:
         return results.advice.goal is Goal.EXAMPLE_TARGET
     return all(one.is_supposed or one.placement is Placement.NOT_AS_NOTE for one in group.members)

@@ -13,7 +13,7 @@ from calibreport.report.first_page.actions import Step
 from calibreport.report.first_page.flows import Flow
 from calibreport.report.first_page.news import News
 
-MOST_WORDS = 300
+_MOST_WORDS = 300
 # The PDF adds the page's number, as in "1 / 6", and a slanted word is read in pieces.
 _WORDS_IN_FOOTER = 6
 # A long name takes the room of a word for every so many letters.
@@ -45,7 +45,7 @@ class Extra(StrEnum):
 
 def fitted(render: Callable[[set[Extra]], str], masthead: str) -> str:
     """The page with every extra that fits under this masthead."""
-    room = max(MOST_WORDS - _WORDS_IN_FOOTER - _length(masthead), _FEWEST_WORDS)
+    room = max(_MOST_WORDS - _WORDS_IN_FOOTER - _length(masthead), _FEWEST_WORDS)
     whole = render(set(Extra))
     if _length(whole) <= room:
         return whole

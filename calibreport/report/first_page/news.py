@@ -36,8 +36,8 @@ _OF_THE_MONTH = [
     for rule in (
         over_time.honesty_changed,
         over_time.errors_changed,
-        group_changes.group_errors_changed,
-        group_changes.group_honesty_changed,
+        segments.group_errors_changed,
+        segments.group_honesty_changed,
     )
 ]
 
@@ -87,7 +87,7 @@ def _of_onset(results: Results, charts: Charts, _: Wording) -> News | None:
     if finding is results.answer.reason:  # The answer has given the figures.
         text = _("The change began around {day}.", day=_.day(results.onset.first_day))
     change = results.group_change
-    where = group_changes.main_sentence(change, _) if change and change.groups else ""
+    where = group_changes.where_it_changed(change, _) if change and change.groups else ""
     return News(text, where, chart=charts.onset(finding.statement), told=[code])
 
 
@@ -96,9 +96,9 @@ def _of_group(results: Results, charts: Charts, _: Wording) -> News | None:
     if change is None or change.explanation is Explanation.NEITHER:
         return None
     trend = change.groups[0]
-    text = group_changes.main_sentence(change, _)
+    text = group_changes.where_it_changed(change, _)
     chart = charts.group_trend(text, trend, is_low=True)
-    more = group_changes.further_sentences(change, _)
+    more = group_changes.rest_and_mix(change, _)
     told = list(_OF_THE_MONTH)
     if change.is_worse and change.measure is Tracked.ERROR_RATE:
         told.append(segments.segment_threshold.code)  # It would give the group's rate again.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
-from calibreport.analysis.routing.sides import Path
 from calibreport.analysis.segments import DIAGRAMS, Segment
 from calibreport.dates import shift_month
 from calibreport.origin import Role
@@ -15,12 +14,6 @@ from calibreport.tally import HISTORY_MONTHS
 
 # The round thresholds that teams choose between.
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
-_USUAL_CUT_OFFS = (
-    *(0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05),
-    *(0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99),
-)
-# A table shows this many of them, which is as high as the chart beside it.
-_CUT_OFF_ROWS = 6
 # With its diagrams, a column's table then fits on half a page.
 _SEGMENT_ROWS = 12
 # Columns often restate each other, and two pages are as much as anyone reads.
@@ -76,25 +69,6 @@ def slider_position(rows: list[Approval], routing: Routing) -> int:
     return sum((row.threshold or 0) < (routing.threshold or 0) for row in rows)
 
 
-def cut_off_steps(options: list[Path], own: Path, certified: Path | None = None) -> list[Path]:
-    """One cut-off for each set of cases that one of them takes, the lowest first."""
-    # Of cut-offs that take the same cases, the last in this list is kept.
-    usual = [path for path in options if path.cut_off in _USUAL_CUT_OFFS]
-    wanted = [path for path in [*options, *usual] if path.total] + _marked(own, certified)
-    return sorted({path.total: path for path in wanted}.values(), key=_cut_off)
-
-
-def cut_off_rows(options: list[Path], own: Path, certified: Path | None, near: float) -> list[Path]:
-    """The usual cut-offs around `near`, the certified one and the audit's own."""
-    steps = cut_off_steps(options, own, certified)
-    marked = _marked(own, certified)
-    usual = [path for path in steps if path.cut_off in _USUAL_CUT_OFFS and path not in marked]
-    lower = sum(_cut_off(path) < near for path in usual)
-    first = max(min(lower - _CUT_OFF_ROWS // 2, len(usual) - _CUT_OFF_ROWS), 0)
-    shown = usual[first : first + _CUT_OFF_ROWS] + marked
-    return [path for path in steps if path in shown]
-
-
 def segment_page(results: Results) -> SegmentPage:
     """A table for each of the few columns that matter most, which come first in the results."""
     by_column: dict[str, list[Segment]] = {}
@@ -139,14 +113,6 @@ def _by_threshold(routing: Routing) -> dict[float, Approval]:
     # After a change, the tabulated figures are the later days', and so the ones to choose by.
     rows = routing.thresholds if routing.threshold_for else [routing, *routing.thresholds]
     return {row.threshold: row for row in rows if row.threshold is not None}
-
-
-def _marked(own: Path, certified: Path | None) -> list[Path]:
-    return [path for path in (certified, own) if path and path.cut_off is not None]
-
-
-def _cut_off(path: Path) -> float:
-    return path.cut_off or 0
 
 
 def latest_months(months: list[Period]) -> list[Period]:
