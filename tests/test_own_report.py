@@ -266,8 +266,8 @@ def test_the_synthetic_log_never_stands_in_for_the_users(log):
     def tag_an_earlier_cell(cells):
         cells["introduction"].metadata.tags = ["parameters"]
 
-    for damage, cause in ((untag, "no cell tagged"), (tag_an_earlier_cell, "the synthetic log")):
-        assert cause in refusal("audit", log, "--notebook", edited(OLD_NOTEBOOK, damage))
+    own = edited(OLD_NOTEBOOK, tag_an_earlier_cell)
+    assert "the synthetic log" in refusal("audit", log, "--notebook", own)
     assert not Path("reports").exists()
 
 

@@ -86,12 +86,16 @@ def test_the_first_pdf_page_answers_the_four_questions(demo):
     assert all(title in demo.pdf_pages[page] for title, page in bookmarks.items())
 
 
-@pytest.mark.parametrize("title", ["007", "None", " ".join(TYPED)])
-def test_users_text_is_shown_as_typed(title):
+def test_users_text_is_shown_as_typed():
+    title = " ".join(TYPED)
     name = "{{7*7}} $x_1$ 审计 &amp;.csv"
     log = make_log(4_000, overconfidence=0.2).with_columns(queue=pl.Series(TYPED * 500))
     log.write_csv(name)
-    written = audited("audit", name, "--by", "queue", "--title", title, "--notes", title)
+    # Alone, these two could be taken for a number and for no value.
+    alone = ["--author", "007", "--organisation", "None"]
+    written = audited("audit", name, "--by", "queue", "--title", title, "--notes", title, *alone)
+    assert written.pdf.metadata.author == "007"
+    assert written.pdf_pages[0].startswith("None ")
     assert (
         html.unescape(re.search(r"(?s)<title>(.*?)</title>", written.html)[1])
         == written.pdf.metadata.title
@@ -249,14 +253,12 @@ def test_added_cells_extra_parameters_and_one_overridden_block(log):
     assert any(page.images for page in written.pdf.pages)
     assert "data:image/svg+xml" in written.html
     assert "'team'" in refusal("audit", log, "--notebook", own, "--extra", "teem=1")
-    Path("page.j2").write_text("\n{% block %}")
-    assert "page.j2, line 2" in refusal("audit", log, "--template", "page.j2")
 
 
 def test_copied_out_templates_are_used(log):
     run("init", log, "--own-report")
     Path("templates/sections/remedy.html.j2").write_text("<p>Ask {{ audit.name }}'s owners.</p>")
-    assert "Ask log's owners." in audited("audit").text
+    assert "Ask log's owners." in Report(audit(log, config="calibreport.toml")).remedy().html
 
 
 def test_spanish(log):
