@@ -14,6 +14,9 @@ import polars as pl
 import pypdf
 import pytest
 
+from calibreport.cli import commands
+from calibreport.cli.arguments import parse_arguments
+
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "calibreport"]
 posix_only = pytest.mark.skipif(
@@ -80,6 +83,12 @@ def run(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
     )
+
+
+def run_here(*words):
+    """The command's exit status, without a process of its own. Bad input raises InputError."""
+    arguments = parse_arguments([*map(str, words)])
+    return getattr(commands, arguments.command)(arguments)
 
 
 def refusal(*arguments):

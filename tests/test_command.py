@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import COMMAND, audited, make_log, posix_only, refusal, report_folders, run
+from support import COMMAND, audited, make_log, posix_only, refusal, report_folders, run, run_here
 
 from calibreport import InputError, Parameters, audit
 from calibreport.cli.arguments import parse_arguments
@@ -31,9 +31,18 @@ from calibreport.dates import shift_month, today
     ],
 )
 def test_bad_input_is_one_clear_message(log, arguments, expected):
-    message = refusal("audit", *arguments)
+    with pytest.raises(InputError) as error:
+        run_here("check", *arguments)
+    message = str(error.value)
     assert len(message.partition("Going by the values")[0].splitlines()) == 1
     assert all(part in message for part in expected)
+
+
+def test_the_kernel_refuses_in_the_same_words_and_nothing_is_written(log):
+    with pytest.raises(InputError) as error:
+        audit(log, month="2020-01")
+    assert refusal("audit", log, "--month", "2020-01") == f"calibreport: {error.value}\n"
+    assert "No log given" in refusal("audit")
     assert not report_folders()
 
 
@@ -87,8 +96,9 @@ def test_flags_override_the_file_whose_paths_are_its_own(log):
     assert written.folder.parent == Path("project/reports").absolute()
 
 
-def test_check_audit_and_python_agree_and_check_writes_nothing(log):
-    checked = json.loads(run("check", log, "--by", "queue", "--json").stdout)
+def test_check_audit_and_python_agree_and_check_writes_nothing(log, capsys):
+    run_here("check", log, "--by", "queue", "--json")
+    checked = json.loads(capsys.readouterr().out)
     assert list(Path().iterdir()) == [Path("log.csv")]
     written = audited("audit", log, "--by", "queue")
     assert (
@@ -107,15 +117,13 @@ def test_standard_input(log):
 
 @pytest.mark.parametrize(
     ("rows", "overconfidence", "statuses"),
-    [(5_000, 0, "000"), (20, 0, "001"), (20_000, 0.07, "011"), (5_000, 0.2, "111")],
+    [(5_000, 0, [0, 0, 0]), (20, 0, [0, 0, 1]), (20_000, 0.07, [0, 1, 1]), (5_000, 0.2, [1, 1, 1])],
 )
 def test_each_gate_level_trips_on_those_before_it(rows, overconfidence, statuses):
     make_log(rows, overconfidence=overconfidence).write_csv("log.csv")
     levels = ("misleading", "needs_attention", "inconclusive")
-    assert (
-        "".join(str(run("check", "log.csv", "--fail-on", level).returncode) for level in levels)
-        == statuses
-    )
+    found = [run_here("check", "log.csv", "--fail-on", level) for level in levels]
+    assert found == statuses
 
 
 def test_a_critical_finding_trips_the_gate_and_the_report_is_still_written():
@@ -128,20 +136,21 @@ def test_a_critical_finding_trips_the_gate_and_the_report_is_still_written():
 def test_init_writes_a_config_for_the_monthly_job():
     last = shift_month(f"{today('UTC'):%Y-%m}", -1)
     make_log(start=f"{last}-01", days=28).write_csv("tickets.csv")
-    assert run("init", "tickets.csv", "--threshold", "0.9").returncode == 0
+    assert run_here("init", "tickets.csv", "--threshold", "0.9") == 0
     text = Path("calibreport.toml").read_text()
     assert tomllib.loads(text)["confidence"] == "confidence"
     assert "'queue'" in text
-    assert "exists" in refusal("init", "tickets.csv")
+    with pytest.raises(InputError, match="exists"):
+        run_here("init", "tickets.csv")
 
-    written = audited("audit", "--month", "last")
+    written = audited("audit", "--month", "last", "--format", "html")
     assert (written.json["period"], written.json["routing"]["threshold"]) == (last, 0.9)
     assert (
         json.loads((written.folder / "parameters.json").read_bytes())["parameters"]["month"] == last
     )
 
 
-def test_help_loads_nothing_heavy():
+def test_help_loads_nothing_heavy(capsys):
     script = (
         "import sys; from calibreport.cli import arguments, main;"
         "arguments.build_parser().format_help(); print(*sys.modules)"
@@ -151,8 +160,11 @@ def test_help_loads_nothing_heavy():
     ).stdout.split()
     assert "argparse" in loaded
     assert not {"numpy", "polars", "jinja2", "papermill"} & set(loaded)
-    for command in ("audit", "check", "rerun", "sample", "index", "init", "demo"):
-        assert f"calibreport {command}" in run(command, "--help").stdout
+    commands = ("audit", "check", "compare", "rerun", "sample", "mistakes", "index", "init", "demo")
+    for command in commands:
+        with pytest.raises(SystemExit, match="0"):
+            parse_arguments([command, "--help"])
+        assert f"calibreport {command}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,14 @@ def as_first_release(folder, **fields):
     return edit(folder, lambda record: (record.pop("standing"), record.update(fields)))
 
 
+def by_each_release(*folders):
+    """A loop's body sees the folders as they are, and then as version 0.1.0 wrote them."""
+    yield False
+    for folder in folders:
+        as_first_release(folder)
+    yield True
+
+
 def standing(folder):
     return standing_of(open_folder(folder))
 
@@ -128,14 +136,13 @@ def test_a_folder_of_format_1_still_opens():
 
 
 def test_the_command_keeps_a_what_if_out_and_takes_the_pattern_again(november):
-    for _ in range(2):
-        what_if = audited("rerun", *report_folders(), "--correct", "other", "--format", "html")
-        assert open_folder(what_if.folder).parameters["rerun_of"] == str(november)
+    rerun(november, correct="other")
+    what_if = audited("rerun", *report_folders(), "--correct", "other", "--format", "html")
+    assert open_folder(what_if.folder).parameters["rerun_of"] == str(november)
     assert last_month() == accuracy_in(november) != what_if.json["accuracy"]
     assert visible_text(Path("reports/index.html").read_text()).count("what-if") == 2
 
 
-@pytest.mark.parametrize("by_first_release", [False, True])
 @pytest.mark.parametrize(
     "change",
     [
@@ -150,23 +157,19 @@ def test_the_command_keeps_a_what_if_out_and_takes_the_pattern_again(november):
     ],
     ids=str,
 )
-def test_a_what_if_and_its_reruns_enter_neither_history_nor_the_trend(
-    november, change, by_first_release
-):
+def test_a_what_if_and_its_reruns_enter_neither_history_nor_the_trend(november, change):
     store(log=saved(DECEMBER, "tickets-2026-12.csv"), month="2026-12")
     before = trend()
     saved(NOVEMBER.with_columns(correct="other"), "another.csv")
     what_if = rerun(november, **change)
     again = rerun(what_if, title="Again")
-    for folder in (november, what_if, again) if by_first_release else ():
-        as_first_release(folder)
-    assert standing(what_if) is standing(again) is Standing.WHAT_IF
-    assert open_folder(again).name == "tickets"
-    assert last_month() == accuracy_in(november)
-    assert trend() == before != []
+    for _ in by_each_release(november, what_if, again):
+        assert standing(what_if) is standing(again) is Standing.WHAT_IF
+        assert open_folder(again).name == "tickets"
+        assert last_month() == accuracy_in(november)
+        assert trend() == before != []
 
 
-@pytest.mark.parametrize("by_first_release", [False, True])
 @pytest.mark.parametrize(
     "change",
     [
@@ -178,13 +181,12 @@ def test_a_what_if_and_its_reruns_enter_neither_history_nor_the_trend(
     ],
     ids=str,
 )
-def test_late_labels_replace_their_month(november, late_labels, change, by_first_release):
+def test_late_labels_replace_their_month(november, late_labels, change):
     saved(NOVEMBER, "copy/of-the-same.csv")
     replacement = rerun(november, labels=late_labels, **change)
-    for folder in (november, replacement) if by_first_release else ():
-        as_first_release(folder)
-    assert standing(replacement) is Standing.REPLACEMENT
-    assert last_month() == accuracy_in(replacement) != accuracy_in(november)
+    for _ in by_each_release(november, replacement):
+        assert standing(replacement) is Standing.REPLACEMENT
+        assert last_month() == accuracy_in(replacement) != accuracy_in(november)
 
 
 def test_a_log_may_grow_or_gain_labels_but_not_be_overwritten():
@@ -249,8 +251,7 @@ def test_a_partition_has_its_own_history_under_a_name_without_its_value():
     assert "acme" not in page
 
 
-@pytest.mark.parametrize("by_first_release", [False, True])
-def test_the_index_quotes_only_the_filters_of_large_groups(by_first_release, capsys):
+def test_the_index_quotes_only_the_filters_of_large_groups(capsys):
     number = pl.int_range(600)
     agent = pl.when(number < 9).then(pl.lit("few")).otherwise(pl.format("many{}", number % 2))
     log = saved(NOVEMBER.with_columns(agent=agent), "tickets.csv")
@@ -259,12 +260,11 @@ def test_the_index_quotes_only_the_filters_of_large_groups(by_first_release, cap
         store(log=log, where="agent=many0"),
         store(log=log, where=["agent=few", "agent=many1"], by="agent"),
     ]
-    for folder in folders if by_first_release else ():
-        as_first_release(folder)
-    page = rebuild_index(Path("reports"), None, Path("site")).read_text(encoding="utf-8")
-    filters = re.findall(r'"note">(agent=.*?)<', page)
-    assert sorted(filters) == ["agent=many0", "agent=…", "agent=…, agent=many1"]
-    assert ("made by version 0.1.0" in capsys.readouterr().err) is by_first_release
+    for by_first_release in by_each_release(*folders):
+        page = rebuild_index(Path("reports"), None, Path("site")).read_text(encoding="utf-8")
+        filters = re.findall(r'"note">(agent=.*?)<', page)
+        assert sorted(filters) == ["agent=many0", "agent=…", "agent=…, agent=many1"]
+        assert ("made by version 0.1.0" in capsys.readouterr().err) is by_first_release
 
 
 def test_summary_md_gives_the_filters_and_what_a_rerun_is(november):

@@ -8,20 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from support import ROOT, make_log
+from support import ROOT, make_log, run_here
 
 from calibreport import InputError, audit, mistakes
-from calibreport.cli import commands
-from calibreport.cli.arguments import parse_arguments
 
 LOG = make_log(1_000, overconfidence=0.1).with_columns(
     correct=pl.when(pl.int_range(1_000) % 7 > 0).then("correct"), n=pl.int_range(1_000) % 3
 )
 EVENTS = {"probability": "confidence", "outcome": "correct"}
-
-
-def command(*words):
-    return commands.mistakes(parse_arguments(["mistakes", *words]))
 
 
 def written(name):
@@ -88,7 +82,7 @@ def test_cells_stay_as_they_were_in_a_spreadsheet():
     kept = ["-5", "-1.50", "1.50", "0.10", "a,b\nc"]
     log = pl.DataFrame({"=head": cells + kept, "confidence": "0.90", "correct": "no"})
     log.write_csv("log.csv")
-    command("log.csv", "--out", "new/wrong.csv")
+    run_here("mistakes", "log.csv", "--out", "new/wrong.csv")
     rows = written("new/wrong.csv")
     assert [row["'=head"] for row in rows] == [f"'{cell}" for cell in cells] + kept
     assert rows[0]["confidence"] == "0.90"
@@ -97,11 +91,11 @@ def test_cells_stay_as_they_were_in_a_spreadsheet():
 def test_settings_apply_and_only_an_earlier_list_is_replaced(capsys):
     LOG.write_csv("log.csv")
     Path("calibreport.toml").write_text('log = "log.csv"\nthreshold = 0.95\n')
-    command("--out", "wrong.csv")
+    run_here("mistakes", "--out", "wrong.csv")
     errors = audit(LOG, threshold=0.95).routing.errors
     assert len(written("wrong.csv")) == errors
     assert f"went through: {errors}." in capsys.readouterr().out
-    command("--out", "wrong.csv", "--threshold", "1", "--where", "n=0")
+    run_here("mistakes", "--out", "wrong.csv", "--threshold", "1", "--where", "n=0")
     assert len(written("wrong.csv")) < errors
     assert sorted(path.name for path in Path().iterdir()) == [
         "calibreport.toml",
@@ -133,7 +127,7 @@ def test_it_writes_nowhere_that_is_read_or_shared(log, out, message):
     Path("notes.csv").write_text("mine")
     before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
     with pytest.raises(InputError, match=message):
-        command(log, "--out", out)
+        run_here("mistakes", log, "--out", out)
     assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == before
 
 

@@ -13,11 +13,12 @@ import generate_options
 import jedi
 import nbformat
 import pytest
-from support import ROOT, audited, make_log
+from support import ROOT, make_log, visible_text
 
 import calibreport
-from calibreport import InputError, Parameters, audit
+from calibreport import InputError, Parameters, Report, audit
 from calibreport.archive.folders import open_folder
+from calibreport.cli.rerun import rerun_parameters
 from calibreport.grades import Verdict
 from calibreport.options.declaration import Group
 from calibreport.options.parameters import OPTIONS, Repeats
@@ -135,7 +136,8 @@ def store_with(**parameters):
 def test_a_stored_single_id_is_no_difference_in_a_rerun():
     make_log().write_csv("log.csv")
     folder = store_with(log=[str(Path("log.csv").absolute())], id="id", label_id="id", sheet="")
-    assert "The parameters are the same." in audited("rerun", folder, "--id", "id").text
+    again = audit(**rerun_parameters(str(folder), {}, {"id": "id"}).chosen())
+    assert "The parameters are the same." in visible_text(Report(again).masthead().html)
 
 
 def test_a_folder_opens_even_with_options_that_are_now_refused():

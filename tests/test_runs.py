@@ -119,8 +119,8 @@ def test_damaged_folders_are_passed_over(demo, log):
     assert "damaged" in refusal("rerun", "reports/damaged-0")
 
 
-@pytest.mark.parametrize("name", ["{team} Q1", "a{b", "x[1]"])
-def test_odd_folder_names_are_literal(name):
+def test_odd_folder_names_are_literal():
+    name = "{team} a{b x[1]"
     Path(name).mkdir()
     make_log().write_parquet(f"{name}/log.parquet")
     written = audited(
