@@ -97,6 +97,7 @@ def test_no_threshold_that_misses_the_target_is_urged():
     old, new = two_models()
     plain = compare(old, new, threshold=0.85)
     assert "Change the threshold" in comparison_summary(plain)
+    assert "Change the threshold" in plain._repr_html_().partition("<figure")[0]
     target = round((plain.candidate.error_rate + plain.candidate.matched.error_rate) / 2, 3)
     result = compare(old, new, threshold=0.85, target_error=target)
     assert result.matching_threshold == plain.matching_threshold

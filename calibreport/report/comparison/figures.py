@@ -15,7 +15,8 @@ _CANDIDATE: Style = {"color": "#0b7a6b", "linewidth": 1.6}
 _MARK: Style = {"markersize": 7, "markeredgecolor": "white", "linestyle": ""}
 _TODAY: Style = _MARK | {"marker": "s", "color": INK}
 _MATCHED: Style = _MARK | {"marker": "o", "color": _CANDIDATE["color"]}
-
+# Few cases are flagged, so that chart ends at this many times the share that is.
+_ROOM_FOR_FLAGS = 4
 
 _RIGHT, _WRONG, _UNCHECKED, _REST = "#566070", "#a3192d", "#98a1ad", "#dde1e6"
 _CAUGHT, _FALSE_ALARM = "#1c2430", "#dd8f9a"
@@ -98,16 +99,23 @@ def error_curves(results: ComparisonResults, gate: Gate, _: Wording) -> Chart | 
     today = current.points.get(gate)
     matched = candidate.matched.points.get(gate) if candidate.matched else None
     marked = [point for point in (today, matched) if point]
+    x_ticks = percent_ticks(_)
+    if gate is Gate.FLAG and marked:
+        most = _ROOM_FOR_FLAGS * max(point.coverage for point in marked)
+        x_ticks = round_ticks(0, min(most, 1), _.stated_percent)
+    right = x_ticks[-1][0]
+    curves = [[point for point in curve if point.coverage <= right] for curve in curves]
     highest = max(point.error_rate for points in (*curves, marked) for point in points)
     y_ticks = round_ticks(0, min(max(highest * 1.05, 0.001), 1), _.stated_percent)
     top = y_ticks[-1][0]
 
-    chart = Chart(2.5 if len(current.curves) == 1 else 2.0, top=0.55)
-    chart.scales((0, 1), (0, top), percent_ticks(_), y_ticks)
+    chart = Chart(2.5 if len(current.curves) == 1 else 2.25, top=0.55)
+    # The key is laid out for a width of 1.
+    chart.scales((0, 1), (0, top), [(at / right, text) for at, text in x_ticks], y_ticks)
     chart.titles(*_titles(gate, _))
     key = {_("Current"): _CURRENT, _("Candidate"): _CANDIDATE}
     for curve, style in zip(curves, key.values(), strict=True):
-        _draw(chart, curve, style)
+        _draw(chart, curve, right, style)
     if today:
         chart.line([0, 1], [today.error_rate] * 2, color=FAINT, linewidth=0.8, zorder=1.8)
     for name, point, style in (
@@ -115,19 +123,24 @@ def error_curves(results: ComparisonResults, gate: Gate, _: Wording) -> Chart | 
         (_("No higher than today"), matched, _MATCHED),
     ):
         if point:
-            _draw(chart, [point], style)
+            _draw(chart, [point], right, style)
             key[name] = style | {"markevery": [1]}
     draw_key_above(chart, key, top)
     return chart
 
 
-def _draw(chart: Chart, points: list[CurvePoint], style: Style) -> None:
-    chart.line([one.coverage for one in points], [one.error_rate for one in points], **style)
+def _draw(chart: Chart, points: list[CurvePoint], right: float, style: Style) -> None:
+    chart.line(
+        [one.coverage / right for one in points], [one.error_rate for one in points], **style
+    )
 
 
 def _titles(gate: Gate, _: Wording) -> tuple[str, str]:
     return {
-        Gate.THRESHOLD: (_("Share of decisions that go through"), _("Wrong among them")),
-        Gate.PASS: (_("Share of cases that are passed"), _("Events among them")),
-        Gate.FLAG: (_("Share of cases that are flagged"), _("False alarms among them")),
+        Gate.THRESHOLD: (
+            _("Share of decisions that go through"),
+            _("Wrong among those that go through"),
+        ),
+        Gate.PASS: (_("Share of cases that are passed"), _("Events among passed cases")),
+        Gate.FLAG: (_("Share of cases that are flagged"), _("False alarms among flagged cases")),
     }[gate]

@@ -17,6 +17,7 @@ from calibreport.report.comparison.figures import bars, error_curves
 from calibreport.report.comparison.labels import side_label
 from calibreport.report.comparison.reruns import rerun_of
 from calibreport.report.comparison.sentences import Sentences, worse_group
+from calibreport.report.comparison.settings import setting_text
 from calibreport.report.comparison.terminal import comparison_summary
 from calibreport.report.differences import in_readers_words
 from calibreport.report.handover import PageData, RunRecord
@@ -111,9 +112,10 @@ class ComparisonSections:
 
     def segments(self) -> Section:
         """The groups that get worse."""
-        if not self._results.candidate.worse_groups:
+        candidate = self._results.candidate
+        if not candidate.matched or not candidate.worse_groups:
             return Section("segments", "")
-        return self._section("segments")
+        return self._section("segments", setting=setting_text(candidate.matched, self._words))
 
     def provenance(self) -> Section:
         sides = [self._sources(side) for side in Side]

@@ -10,6 +10,7 @@ from calibreport.comparison.results import ComparisonResults, Reason
 from calibreport.options.matchup import Side
 from calibreport.report.comparison.labels import choice_label
 from calibreport.report.comparison.settings import (
+    action,
     candidate_at_cut_offs,
     cut_offs_text,
     right_and_wrong,
@@ -32,6 +33,7 @@ class Sentences:
     lead: str
     gain: str
     target: str
+    action: str  # What to do about the threshold at a switch.
     unchanged: str  # What a switch would do if the threshold stayed.
     groups: str
     example: str
@@ -50,6 +52,7 @@ class Sentences:
             lead=_lead(results, _),
             gain=_gain(results, _),
             target=target_text(results, _),
+            action=action(results, _),
             unchanged=unchanged(results, _),
             groups=_groups(results, _),
             example=example,

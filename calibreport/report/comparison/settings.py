@@ -49,32 +49,35 @@ def candidate_at_cut_offs(setting: Setting, decisions: int, _: Wording) -> str:
 
 
 def unchanged(results: ComparisonResults, _: Wording) -> str:
-    """What a switch would do if the setting stayed, and whether it should."""
-    candidate, offered = results.candidate, results.candidate.offered
-    if offered and setting_text(offered, _) == setting_text(candidate, _):
+    """What a switch would do if the setting stayed."""
+    candidate = results.candidate
+    if _offers_its_own_setting(results, _):
         return ""
-    is_threshold = candidate.threshold is not None
-    if is_threshold:
-        text = _at_own_threshold(results, _)
-    else:
-        text = candidate_at_cut_offs(candidate, results.current.decisions, _)
-    # A target says for itself which setting to use.
+    if candidate.threshold is not None:
+        return _at_own_threshold(results, _)
+    return candidate_at_cut_offs(candidate, results.current.decisions, _)
+
+
+def action(results: ComparisonResults, _: Wording) -> str:
+    """Whether a switch calls for another setting. A target says for itself which one to use."""
+    candidate, offered = results.candidate, results.candidate.offered
     if results.choice is not Choice.CANDIDATE or not offered or candidate.target:
-        return text
-    if is_threshold:
+        return ""
+    if _offers_its_own_setting(results, _):
+        return ""
+    if candidate.threshold is not None:
         is_far = abs(offered.coverage - candidate.coverage) >= WARNING_GAP
-        return _("Change the threshold when you switch.") + " " + text if is_far else text
+        return _("Change the threshold when you switch.") if is_far else ""
     if _is_no_worse_than_today(results):
-        return _("You can switch without a new cut-off.") + " " + text
+        return _("You can switch without a new cut-off.")
     setting = setting_text(offered, _)
-    change = _("When you switch, change to {setting}.", setting=setting)
     if _missed(offered, results) > _missed(results.current, results):
-        change = _(
+        return _(
             "Choose anew what to pass when you switch: with {setting}, more events are missed "
             "than today.",
             setting=setting,
         )
-    return f"{change} {text}"
+    return _("When you switch, change to {setting}.", setting=setting)
 
 
 def target_text(results: ComparisonResults, _: Wording) -> str:
@@ -88,7 +91,7 @@ def target_text(results: ComparisonResults, _: Wording) -> str:
         setting = setting_text(offered, _)
         texts.append(
             _(
-                "The target is missed with {setting}, which is shown only to compare.",
+                "The target is missed with {setting}, shown here only to compare.",
                 setting=setting,
             )
         )
@@ -116,7 +119,12 @@ def _for_target(results: ComparisonResults, target: Target, gate: Gate, _: Wordi
             )
         )
     if certified is None:
-        return [*texts, _("These labels prove no setting to meet {target}.", target=goal)]
+        unproven = {
+            Gate.THRESHOLD: _("No threshold is proven to meet {target}.", target=goal),
+            Gate.PASS: _("No cut-off for passing is proven to meet {target}.", target=goal),
+            Gate.FLAG: _("No cut-off for flagging is proven to meet {target}.", target=goal),
+        }
+        return [*texts, unproven[gate]]
     fields = {
         "setting": _gate_text(gate, certified.threshold, _),
         "target": goal,
@@ -127,6 +135,11 @@ def _for_target(results: ComparisonResults, target: Target, gate: Gate, _: Wordi
     else:
         text = _("It is proven to meet {target} with {setting}, where {effect}.", **fields)
     return [*texts, text]
+
+
+def _offers_its_own_setting(results: ComparisonResults, _: Wording) -> bool:
+    candidate, offered = results.candidate, results.candidate.offered
+    return offered is not None and setting_text(offered, _) == setting_text(candidate, _)
 
 
 def _missed(setting: Setting, results: ComparisonResults) -> int:

@@ -20,7 +20,7 @@ def comparison_summary(results: ComparisonResults) -> str:
         sentences.target,
         sentences.lead,
         sentences.gain,
-        sentences.unchanged,
+        f"{sentences.action} {sentences.unchanged}".strip(),
         sentences.example,
         sentences.groups,
     ]
