@@ -53,15 +53,15 @@ def comparison_of(counts: Counts, matchup: Matchup, today: date) -> ComparisonRe
     matches: list[Match] = []
     reason = withheld(counts, options)
     if reason is None:
-        unknown = {side: _lost_labels(counts.sides[side]) for side in Side}
+        lost_labels = {side: _lost_labels(counts.sides[side]) for side in Side}
         own = {gate: through_today(counts.overall.current, gate) for gate in counts.gates}
-        matches = _uncrossed([match(counts, gate, unknown, own[gate]) for gate in own])
+        matches = _uncrossed([match(counts, gate, lost_labels, own[gate]) for gate in own])
         reason = reason_for(counts, matches, current.coverage)
         if current.has_group_thresholds and reason.choice is not Choice.TOO_CLOSE:
             # The matching threshold is one for all groups, so the current side gets one too.
             alike = current_at(counts, Gate.THRESHOLD, current.coverage)
             fair = reason_for(
-                counts, [match(counts, Gate.THRESHOLD, unknown, alike)], current.coverage
+                counts, [match(counts, Gate.THRESHOLD, lost_labels, alike)], current.coverage
             )
             reason = reason if fair.choice is reason.choice else Reason.GROUP_THRESHOLDS
     if reason is Reason.ROWS_LEFT_OUT:

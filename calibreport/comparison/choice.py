@@ -8,7 +8,7 @@ from calibreport.analysis.budget import MOST_DOUBTFUL, is_known
 from calibreport.analysis.omissions.silence import check_silence
 from calibreport.comparison.contrast import only, through_today
 from calibreport.comparison.counts import Counts, SideCounts
-from calibreport.comparison.matching import TAIL, Match
+from calibreport.comparison.matching import WINNER_TAIL, Match
 from calibreport.comparison.results import Reason
 from calibreport.options.matchup import Side
 from calibreport.options.parameters import Parameters
@@ -38,7 +38,7 @@ def withheld(counts: Counts, options: Mapping[Side, Parameters]) -> Reason | Non
         tally, weighting = counts.sides[side].tally, counts.sides[side].weighting
         if not own.table.sums().labelled_weight.any():
             return Reason.NO_LABELS
-        is_selective = rate(own.table.sums(), TAIL).doubtful > MOST_DOUBTFUL
+        is_selective = rate(own.table.sums(), WINNER_TAIL).doubtful > MOST_DOUBTFUL
         if is_selective or check_silence(tally, weighting, options[side].settled_after):
             return Reason.LABELS_MISSING
         if weighting.left_out:
@@ -50,7 +50,7 @@ def withheld(counts: Counts, options: Mapping[Side, Parameters]) -> Reason | Non
         return Reason.NOTHING_THROUGH
     for gate in counts.gates:
         through = only(current, gate, through_today(current, gate))
-        if through.coverage[1, 0] and not is_known(through.errors(TAIL)[1, 0]):
+        if through.coverage[1, 0] and not is_known(through.errors(WINNER_TAIL)[1, 0]):
             return Reason.NO_LABELS
     return None
 

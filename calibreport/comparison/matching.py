@@ -20,7 +20,7 @@ from calibreport.tally import MILLION
 
 # The chance of a false winner on each side. It is under the 2.5% of a plain 95% interval, since
 # many thresholds are tried, and since the groups need a share of the 5% too.
-TAIL = 0.015
+WINNER_TAIL = 0.015
 # A threshold with fewer labels behind it would be matched by luck.
 _FEWEST_LABELS = 20
 _SUM_NOISE = 1e-12
@@ -45,8 +45,8 @@ class Match:
     errors_avoided: float
 
 
-def match(counts: Counts, gate: Gate, unknown: dict[Side, float], is_through: Mask) -> Match:
-    """`unknown` is the share of each side's labels that were lost, and could be all errors.
+def match(counts: Counts, gate: Gate, lost_labels: dict[Side, float], is_through: Mask) -> Match:
+    """`lost_labels` is the share of each side's labels that were lost, and could be all errors.
 
     `is_through` marks the cells of the current side whose error rate is to be matched.
 
@@ -59,9 +59,9 @@ def match(counts: Counts, gate: Gate, unknown: dict[Side, float], is_through: Ma
     thresholds = counts.sides[Side.CANDIDATE].thresholds
     today = only(joint.current, gate, is_through)
     levels = by_threshold(joint.candidate, gate, len(thresholds) - 1)
-    found = contrast(joint, today, levels, TAIL)
+    found = contrast(joint, today, levels, WINNER_TAIL)
     gain, margin = found.coverage[:, 0], found.coverage_margin[:, 0]
-    errors_low, errors_high = _with_lost_labels(found, today, levels, unknown)
+    errors_low, errors_high = _with_lost_labels(found, today, levels, lost_labels)
 
     values = threshold_values(counts.sides[Side.CANDIDATE], gate)
     has_labels = levels.labels[:, 0] >= min(_FEWEST_LABELS, today.labels[1, 0])
@@ -122,12 +122,12 @@ def _first(holds: Mask) -> int:
 
 
 def _with_lost_labels(
-    found: Contrast, today: Levels, levels: Levels, unknown: dict[Side, float]
+    found: Contrast, today: Levels, levels: Levels, lost_labels: dict[Side, float]
 ) -> tuple[Floats, Floats]:
     """The bounds of the difference in errors, if every lost label was of a decision that passed."""
 
     def lost_share(side: Side, own: Levels) -> Floats:
-        lost = unknown[side] * own.labels[0, 0]
+        lost = lost_labels[side] * own.labels[0, 0]
         return ratio(lost, lost + own.labels[:, 0], 0)
 
     before, after = found.current.estimate[0], found.candidate.estimate[:, 0]
@@ -142,7 +142,7 @@ def _beats_own_curve(counts: Counts, gate: Gate, levels: Levels, level: int) -> 
     joint = counts.overall
     own = only(joint.current, gate, current_at(counts, gate, levels.coverage[level, 0]))
     other = only(joint.candidate, gate, levels.highest >= level)
-    return bool(contrast(joint, own, other, TAIL).errors_high[1, 0] < 0)
+    return bool(contrast(joint, own, other, WINNER_TAIL).errors_high[1, 0] < 0)
 
 
 def _errors_avoided(found: Contrast, coverage: Floats, errors_high: Floats) -> float:
