@@ -7,7 +7,9 @@ form of it.
 """
 
 import argparse
+import gc
 import multiprocessing
+import os
 import sys
 from dataclasses import dataclass
 from functools import cache, partial
@@ -162,16 +164,17 @@ def monthly_trial(seed, bad_segment):
     }
 
 
-def table(results, lopsided):
+def table(pool, runs, lopsided):
     """Print each size's worst case over shapes and truths. Returns whether every promise held."""
     print("| " + " | ".join(COLUMNS) + " |")
     print("|---:" * len(COLUMNS) + "|")
     held = True
     for n in SIZES:
+        cases = list(product(SHAPES, DISTORTIONS))
+        found = pool.starmap(partial(rates, n=n, lopsided=lopsided, runs=runs), cases, chunksize=1)
         good, bad = [], []
-        for (_, truth, size, is_lopsided, _), result in results.items():
-            if (size, is_lopsided) == (n, lopsided):
-                (good if truth == "calibrated" else bad).append(result)
+        for (_, truth), result in zip(cases, found, strict=True):
+            (good if truth == "calibrated" else bad).append(result)
         covered = min(one["covered"] for one in good + bad)
         errors_covered = min(one["errors covered"] for one in good + bad)
         alarm = max(one["alarm"] for one in good)
@@ -207,21 +210,19 @@ def hard_cases(pool, runs):
     found = pool.imap(partial(case_rates, runs=runs), CASES)
     for name, shares in zip(CASES, found, strict=True):
         cells = "; ".join(f"{answer} {share:.0%}" for answer, share in shares.items())
-        print(f"| {name} | {cells} |", flush=True)
+        print(f"| {name} | {cells} |")
         held &= min(shares.values()) >= least_rate(runs)
     return held
 
 
 def independent_logs(pool, runs):
-    cases = list(product(SHAPES, DISTORTIONS, SIZES, (False, True), [runs]))
-    results = dict(zip(cases, pool.starmap(rates, cases), strict=True))
+    print("Everything labelled:\n")
+    held = table(pool, runs, lopsided=False)
+    print(f"\nAll labelled below the threshold, {LABELLED_ABOVE:.0%} above:\n")
+    held &= table(pool, runs, lopsided=True)
+
     stable = pool.starmap(monthly_trial, product(range(runs), [False]))
     broken = pool.starmap(monthly_trial, product(range(runs), [True]))
-    print("Everything labelled:\n")
-    held = table(results, lopsided=False)
-    print(f"\nAll labelled below the threshold, {LABELLED_ABOVE:.0%} above:\n")
-    held &= table(results, lopsided=True)
-
     flag = np.mean([one["false flag"] for one in stable])
     change = np.mean([one["change"] for one in stable])
     alarm = np.mean([one["alarm"] for one in stable])
@@ -242,7 +243,10 @@ def main():
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     chosen = [options.only] if options.only else parts
-    with multiprocessing.get_context("spawn").Pool() as pool:
+    sys.stdout.reconfigure(line_buffering=True)
+    # The workers fill the cores, so more threads would only spin.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")
+    with multiprocessing.get_context("spawn").Pool(initializer=gc.freeze) as pool:
         held = [parts[name](pool, options.runs) for name in chosen]
     return 0 if all(held) else 1
 

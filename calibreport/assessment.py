@@ -54,16 +54,14 @@ class Claims(NamedTuple):
 def claims_of(tally: Tally, weighting: Weighting, parameters: Parameters) -> Claims:
     bins, limits = tally.counting.bins, parameters.ece_limits
     headline = audit_headline(weighting.extract, bins, limits)
-    routing, onset = _routing(weighting, tally, parameters), weighting.timeline.onset
+    routing = _routing(weighting, tally, parameters)
     check = check_left_out(weighting, headline, routing, bins, limits)
-    if check:
-        headline, routing = check.headline(headline), check.routing(routing)
-        tables = [weighting.since(onset).extract] if onset else [weighting.extract]
-        tables += [*weighting.rivals, *weighting.with_left_out]
-        routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
     silence = check_silence(tally, weighting, parameters.settled_after)
-    if silence:
-        headline, routing = silence.headline(headline), routing.unproven(Obstacle.LABELS_MISSING)
+    if check:
+        tables = [weighting.since_onset.extract, *weighting.rivals, *weighting.with_left_out]
+        routing = routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT)
+    for doubt in _doubts(check, silence):
+        headline, routing = doubt.headline(headline), doubt.routing(routing)
     return Claims(headline, routing, check, silence)
 
 
@@ -93,16 +91,14 @@ def results_of(
     if weighting.timeline.onset is not None:
         logged[-1] = replace(logged[-1], certified_threshold=routing.certified_threshold)
     first_month = span.first_day[:7] if span else ""
-    if check:
-        logged = [check.month(one) if one.period >= first_month else one for one in logged]
-    if silence:
-        logged = [silence.month(one) if one.period >= first_month else one for one in logged]
+    for doubt in _doubts(check, silence):
+        logged = [doubt.month(one) if one.period >= first_month else one for one in logged]
     is_withheld = bool(silence or (check and check.withholds_verdict))
     months = with_history(logged, history)
     segments = audit_segments(tally, weighting, routing, parameters)
     comparison = compare_latest(months, weighting.months, target)
     columns = [
-        ColumnMonths(segmentation, weighting, months, earlier_parts or {}, (bins, limits))
+        ColumnMonths(segmentation, weighting, months, earlier_parts or {}, bins)
         for segmentation in tally.segmentations
         if segmentation.has_months
     ]
@@ -161,11 +157,16 @@ def results_of(
     return concluded(results)
 
 
+def _doubts(*found: LeftOutCheck | Silence | None) -> list[LeftOutCheck | Silence]:
+    """Each takes what it could overturn out of a headline, a routing or a month."""
+    return [doubt for doubt in found if doubt]
+
+
 def _routing(weighting: Weighting, tally: Tally, parameters: Parameters) -> Routing:
-    routing, onset = audit_routing(weighting, tally.counting, parameters), weighting.timeline.onset
-    if onset is None:
+    routing = audit_routing(weighting, tally.counting, parameters)
+    if weighting.timeline.onset is None:
         return routing
-    later = audit_routing(weighting.since(onset), tally.counting, parameters)
+    later = audit_routing(weighting.since_onset, tally.counting, parameters)
     return with_later_advice(routing, later)
 
 

@@ -126,6 +126,10 @@ class Cells:
     lowest_stated: Floats  # min p
 
     def __getitem__(self, keep: Mask | Integers | slice) -> "Cells":
+        if isinstance(keep, np.ndarray) and keep.dtype == bool:
+            if keep.all():
+                return self
+            keep = np.flatnonzero(keep)  # Applying a mask takes ten times as long as positions do.
         keys = {key: values[keep] for key, values in self.keys.items()}
         return Cells(keys, **{name: column[keep] for name, column in self._columns().items()})
 

@@ -16,6 +16,8 @@ from calibreport.statistics.curves import measures
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.curves.fits import isotonic, logistic
 from calibreport.statistics.rates import estimated_misses, rate, upper_bound
+from calibreport.statistics.slices.contrast import Labels, bands_of
+from calibreport.statistics.slices.screening import Screen, Splits
 from calibreport.statistics.strata import allocate, find_strata
 from calibreport.statistics.sums import Sums
 
@@ -213,6 +215,29 @@ def test_the_crossing_is_where_the_isotonic_fit_reaches_the_promise(seed):
 def test_a_promise_that_is_never_kept_has_no_crossing():
     found = find_crossing(np.array([0.8, 0.9]), counted([[500], [600]], 1_000), promise=0.8)
     assert (found.estimate, found.low, found.high) == (None, None, None)
+
+
+@pytest.mark.parametrize("least", [0, 3])
+def test_a_pair_of_conditions_scores_as_its_rows_do(least):
+    random = np.random.default_rng(0)
+    kind, size = random.integers(0, 30, (2, 4_000), dtype=np.uint8)
+    stated = random.uniform(0.6, 0.9, 4_000)
+    outcome = random.random(4_000) < stated - 0.5 * ((kind == 20) & (size >= 10))
+    count = random.integers(1, 3, 4_000) * 1.0
+    screen = Screen(Labels(count, outcome * 1.0, stated, bands_of(stated, count)))
+    values = Splits(kind, np.eye(30, dtype=bool))
+    ranges = Splits(size, np.tri(30, dtype=bool).T[1::3])
+
+    def score(is_inside):
+        return screen.singles(Splits(is_inside.astype(np.uint8), np.array([[False, True]])))[0]
+
+    direct = np.array(
+        [[score(one[kind] & other[size]) for other in ranges.members] for one in values.members]
+    )
+    found, matters = screen.pairs(values, ranges, least), np.abs(direct) >= least
+    assert found[matters] == approx(direct[matters], abs=2e-6)
+    assert (np.abs(found[~matters]) < least).all()
+    assert np.unravel_index(found.argmin(), found.shape) == (20, 3)
 
 
 def test_isotonic_fits_each_series_as_scipy_does():

@@ -121,6 +121,17 @@ def test_alerts_do_not_stand_for_the_passed_cases_beside_them():
         assert group.error_rate == pytest.approx((40 + 995) / 21_000)
 
 
+def test_a_months_strata_do_not_depend_on_how_another_was_checked():
+    log = {
+        "probability": [0.002, 0.002, 0.002, 0.004, 0.004, 0.002, 0.004, 0.004],
+        "outcome": [1, 0, None, 1, 0, 0, 0, None],
+        "n": [2, 998, 19_000, 5, 995, 1_000, 1_000, 19_000],
+        "ts": ["2026-12-01"] * 5 + ["2026-11-01"] * 3,
+    }
+    result = audit(log, count="n", month="2026-12", pass_below=0.003, flag_above=0.003)
+    assert result.periods[-1].error_rate == pytest.approx((40 + 995) / 21_000)
+
+
 def test_the_error_rate_allows_for_chance_in_how_many_are_flagged():
     """Nearly every flag is an error, so the rate is about as uncertain as the flagged share."""
     log = {
@@ -174,7 +185,7 @@ def test_certificates_can_be_withheld_or_made_again():
     sides = result.routing.unproven(Obstacle.ROWS_LEFT_OUT).sides
     assert sides.pass_certificate == sides.flag_certificate == withheld
     whole = Weighting(result.tally).extract
-    assert result.routing.with_cut_offs_proven_on([whole]) == result.routing
+    assert result.routing.with_cut_offs_proven_on([whole], Obstacle.ROWS_LEFT_OUT) == result.routing
     tables = [whole, whole[~whole.cells.flagged]]
     sides = result.routing.with_cut_offs_proven_on(tables, Obstacle.ROWS_LEFT_OUT).sides
     assert sides.flag_certificate == withheld

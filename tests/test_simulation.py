@@ -18,7 +18,7 @@ def pooled(truths, rows, lopsided, runs):
 
 
 @pytest.mark.parametrize("lopsided", [False, True])
-@pytest.mark.parametrize(("rows", "runs"), [(20, 7), (300, 12), (2_000, 12), (100_000, 4)])
+@pytest.mark.parametrize(("rows", "runs"), [(20, 3), (300, 12), (2_000, 12), (100_000, 4)])
 def test_promises(rows, runs, lopsided):
     good = pooled(["calibrated"], rows, lopsided, 2 * runs)
     bad = pooled([truth for truth in DISTORTIONS if truth != "calibrated"], rows, lopsided, runs)

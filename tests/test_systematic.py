@@ -78,6 +78,22 @@ def test_shocks_by_day_do_not_widen_an_earlier_month_that_has_none():
     assert now.effective_decisions < now.n / 3
 
 
+def test_each_month_keeps_its_own_design_effect():
+    """Shocks that make an event commoner on some days cost its decisions less evidence."""
+    random = np.random.default_rng(0)
+    day, p = random.integers(0, 92, 3 * ROWS), random.uniform(0.1, 0.9, 3 * ROWS).round(2)
+    is_november = (day >= 31) & (day < 61)
+    shock = random.normal(0, 0.08, 92)[day] * ~is_november
+    outcome = random.random(len(p)) < p + shock
+    log = {"ts": np.datetime64("2026-10-01") + day, "probability": p, "outcome": outcome}
+    result, alone = audit(log, month="2026-12"), audit(log, month="2026-11")
+    assert result.dependence.event_design_effect > 2 * result.dependence.design_effect
+    assert result.periods[1].accuracy_interval == pytest.approx(alone.accuracy_interval)
+    without_october = audit(pl.DataFrame(log).filter(day >= 31), month="2026-12")
+    for december in (result.periods[-1], without_october.periods[-1]):
+        assert december.accuracy_interval == pytest.approx(result.accuracy_interval)
+
+
 def test_a_large_change_that_may_be_chance_is_not_called_none():
     def months(errors):
         correct = [at >= wrong for wrong in (7, errors) for at in range(100)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibreport.analysis.records import Record, figure, rounded
-from calibreport.statistics.arrays import Mask
+from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.rates import Rate
 
 
@@ -73,14 +73,24 @@ class Gap(Record):
         return self.size >= CRITICAL_GAP and self.at_least >= CRITICAL_EVIDENCE
 
 
+def material_rise(risk: Floats | float) -> Floats:
+    """By how much a risk must grow to matter: in points or, if that is less, as a ratio."""
+    return np.minimum(WARNING_GAP, (WARNING_RATIO - 1) * risk)
+
+
 def is_known(rate: Rate) -> Mask:
     """Whether each group's labels can speak for all of it."""
     return (rate.unknown <= MOST_UNKNOWN) & ~(rate.doubtful > MOST_DOUBTFUL)
 
 
+def known_rates(rate: Rate) -> Floats:
+    """Each group's rate, or NaN where too much of the group is unknown."""
+    return np.where(is_known(rate), rate.estimate, np.nan)
+
+
 def known_rate(rate: Rate) -> float | None:
-    """The rate of one whole group, unless too much of the group is unknown."""
-    return figure(rate.estimate) if is_known(rate) else None
+    """The same for one group, as a figure."""
+    return figure(known_rates(rate))
 
 
 def shortfall(rate: Rate) -> Gap | None:

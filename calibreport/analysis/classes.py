@@ -4,13 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calibreport.analysis.budget import (
-    FALSE_ALARMS,
-    MOST_DOUBTFUL,
-    MOST_UNKNOWN,
-    WARNING_RATIO,
-    is_known,
-)
+from calibreport.analysis.budget import FALSE_ALARMS, WARNING_RATIO, is_known
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.segments import Leaning
 from calibreport.analysis.verdict import Limits
@@ -26,8 +20,6 @@ from calibreport.tally import ClassTables, Key, Tally
 MOST_CONFUSIONS = 100
 # With more of the errors lacking their true class, every class would look rarer than it is.
 _MOST_CLASSLESS = 0.01
-# Classes are judged in batches of about this many sums, so that memory stays flat.
-_SUMS_AT_A_TIME = 500_000
 
 
 @dataclass(frozen=True)
@@ -96,22 +88,15 @@ def _own_probabilities(
         return [], None
     table, extract = weighted
     whole = extract.sums()
-    accuracy = rate(whole, TAIL)
-    if not accuracy.unknown <= MOST_UNKNOWN or not accuracy.doubtful <= MOST_DOUBTFUL:
+    if not is_known(rate(whole, TAIL)):
         return [], None
 
-    strata = extract.stratum_count
     # Half of the budget for classes is theirs, and half is for the predicted classes.
     tail = FALSE_ALARMS.classes / 2 / tables.stated
-    batch_size = max(_SUMS_AT_A_TIME // (bins * strata), 1)
     found = []
-    for first in range(0, tables.stated, batch_size):
-        names = tables.names[first : min(first + batch_size, tables.stated)]
-        start, end = np.searchsorted(table.cells.key, [first, first + batch_size])
-        batch = table[start:end]
-        axes = Axis(batch.cells.key - first, len(names)), Axis(batch.cells.bucket, bins)
-        sums = _with_unstated(batch.sums(*axes, strata=strata), whole)
-        found += _judge(sums, names, tail, limits)
+    for keys, batch, axis in table.batches(tables.stated, bins):
+        stated = batch.sums(axis, Axis(batch.cells.bucket, bins), strata=extract.stratum_count)
+        found += _judge(_with_unstated(stated, whole), tables.names[keys], tail, limits)
     found.sort(key=lambda one: (not one.flagged, -one.ece, one.name))
     return found, _brier(table, whole)
 
@@ -150,12 +135,6 @@ def _judge(sums: Sums, names: list[str], tail: float, limits: Limits) -> list[Ow
     )
     labelled = overall.hit_count.sum(-1)
     low, high = shown.low, shown.high
-
-    def leaning(at: int) -> Leaning | None:
-        if over[at] > 0:
-            return Leaning.OVERCONFIDENT
-        return Leaning.UNDERCONFIDENT if under[at] > 0 else None
-
     return [
         OwnProbability(
             name=name,
@@ -166,7 +145,7 @@ def _judge(sums: Sums, names: list[str], tail: float, limits: Limits) -> list[Ow
             ece=rounded(calibration.ece[at]),
             ece_interval=(rounded(calibration.low[at]), rounded(calibration.high[at])),
             flagged=bool(is_off_in_points[at] or is_off_as_ratio[at]),
-            leaning=leaning(at),
+            leaning=Leaning.of(over[at], under[at]),
         )
         for at, name in enumerate(names)
     ]

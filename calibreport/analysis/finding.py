@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from calibreport.analysis.records import Record
 from calibreport.grades import AnswerCode, Reply, Severity, Verdict
@@ -77,12 +78,15 @@ class Finding(Record):
 class Answer(Record):
     """The one answer to "can we trust the stated confidence?"."""
 
-    code: AnswerCode
     text: str
     tone: Verdict  # The verdict whose colour the answer takes.
     reply: Reply
     reason: Finding | None = None  # The finding that makes the answer worse than the verdict.
     scope: str = ""  # What the findings limit the answer to. The text holds it too.
+
+    @property
+    def code(self) -> AnswerCode:
+        return self.reply.code
 
     @property
     def rests_on_small_risks(self) -> bool:
@@ -92,6 +96,9 @@ class Answer(Record):
         """The answer as audit.json gives it."""
         return {"code": self.code.value, "text": self.text}
 
+    def __getitem__(self, name: str) -> Any:
+        return self.code if name == "code" else super().__getitem__(name)
+
 
 # What the results hold while the findings, on which the answer rests, are being made.
-UNANSWERED = Answer(AnswerCode.TOO_EARLY, "", Verdict.INCONCLUSIVE, Reply.TOO_EARLY)
+UNANSWERED = Answer("", Verdict.INCONCLUSIVE, Reply.TOO_EARLY)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO, Gap
+from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, Gap, material_rise
 from calibreport.analysis.groups import Group, Groups
-from calibreport.analysis.honesty.headline import Bucket, audit_headline
+from calibreport.analysis.honesty.headline import Bucket, audit_buckets
 from calibreport.analysis.records import rounded
 from calibreport.analysis.routing import Routing
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
-from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.options.parameters import Parameters
 from calibreport.ranges import Range, in_order
 from calibreport.statistics.arrays import Floats, Mask
@@ -29,8 +29,6 @@ from calibreport.tally import Segmentation, Tally
 
 # This many of a column's worst segments get a diagram, if they are flagged.
 DIAGRAMS = 3
-# Segments are audited in batches of about this many sums, so that memory stays flat.
-_SUMS_AT_A_TIME = 500_000
 # Each predicted class counts as this many tests, which holds them to the budget for classes.
 _CLASS_TESTS = ceil((FALSE_ALARMS.segments + FALSE_ALARMS.segment_routing) / FALSE_ALARMS.classes)
 
@@ -38,6 +36,13 @@ _CLASS_TESTS = ceil((FALSE_ALARMS.segments + FALSE_ALARMS.segment_routing) / FAL
 class Leaning(StrEnum):
     OVERCONFIDENT = "overconfident"
     UNDERCONFIDENT = "underconfident"
+
+    @staticmethod
+    def of(over: float, under: float) -> "Leaning | None":
+        """From the lower bounds of the gap on each side. None if neither is beyond doubt."""
+        if over > 0:
+            return Leaning.OVERCONFIDENT
+        return Leaning.UNDERCONFIDENT if under > 0 else None
 
 
 @dataclass(frozen=True)
@@ -134,14 +139,11 @@ def _count_with_labels(segmentation: Segmentation) -> int:
 def _audit_column(
     segmentation: Segmentation, table: WeightedTable, standard: _Standard
 ) -> list[Segment]:
-    batch_size = max(_SUMS_AT_A_TIME // (standard.bins * table.stratum_count), 1)
     segments, batches = [], []
     whole = table.cells.weight.sum()
-    for first in range(0, len(segmentation.values), batch_size):
-        values = segmentation.values[first : first + batch_size]
-        start, end = np.searchsorted(table.cells.key, [first, first + batch_size])
-        batch = table[start:end]
-        groups = Groups(batch, Axis(batch.cells.key - first, len(values)), standard.bins)
+    for keys, batch, axis in table.batches(len(segmentation.values), standard.bins):
+        values = segmentation.values[keys]
+        groups = Groups.along(axis, batch, standard.bins)
         judged, compared = _judge(groups, segmentation.column, values, whole, standard)
         segments += judged
         batches.append(compared)
@@ -154,8 +156,7 @@ def _audit_column(
     for rank, segment in enumerate(segments[:DIAGRAMS]):
         if segment.flagged:
             own = table[table.cells.key == segmentation.values.index(segment.value)]
-            buckets = audit_headline(own, standard.bins, standard.limits).buckets
-            segments[rank] = replace(segment, buckets=buckets)
+            segments[rank] = replace(segment, buckets=audit_buckets(own, standard.bins))
     return segments
 
 
@@ -217,7 +218,7 @@ def _judge(
                 low=value.low if isinstance(value, Range) else None,
                 high=value.high if isinstance(value, Range) else None,
                 miscalibrated=is_miscalibrated,
-                leaning=_leaning(overconfidence[at], underconfidence[at]),
+                leaning=Leaning.of(overconfidence[at], underconfidence[at]),
                 ece_at_least=rounded(ece_at_least[at]),
                 excess_errors=excess_errors,
                 over_target=over_target,
@@ -240,7 +241,7 @@ def _against_the_rest(
     is_under = gap.value < -np.abs(whole_gap)
     leaning = np.where(gap.value > 0, 1.0, np.where(is_under, -1.0, np.nan))
     rest_errors = compared.errors.rests().value
-    least_errors = np.minimum(WARNING_GAP, (WARNING_RATIO - 1) * rest_errors)
+    least_errors = material_rise(rest_errors)
 
     differs = np.zeros(len(segments), dtype=bool)
     for own in (beyond.accuracy, beyond.overconfidence, beyond.errors):
@@ -274,9 +275,3 @@ def _gaps(difference: Estimates, sign: Floats | float, least: Floats | float) ->
     sizes, bounds = np.abs(difference.value), difference.at_least(sign)
     found = np.flatnonzero(_is_beyond(difference, sign, least)).tolist()
     return {at: Gap(rounded(sizes[at]), rounded(bounds[at])) for at in found}
-
-
-def _leaning(overconfidence: float, underconfidence: float) -> Leaning | None:
-    if overconfidence > 0:
-        return Leaning.OVERCONFIDENT
-    return Leaning.UNDERCONFIDENT if underconfidence > 0 else None

@@ -19,7 +19,7 @@ def answer(results: Results, _: Wording) -> Answer:
     reply, tone, reason = _decided(results)
     scopes = dict.fromkeys(finding.scope for finding in results.findings if finding.scope)
     scope = "; ".join(scopes)
-    return Answer(reply.code, _.reply(reply, scope), tone, reply, reason, scope)
+    return Answer(_.reply(reply, scope), tone, reply, reason, scope)
 
 
 def _decided(results: Results) -> tuple[Reply, Verdict, Finding | None]:

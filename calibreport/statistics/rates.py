@@ -58,6 +58,11 @@ def z_score(tail: float) -> float:
     return float(-ndtri(tail))
 
 
+def normal_density(z: Floats) -> Floats:
+    density: Floats = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return density
+
+
 def upper_bound(hits: Floats, n: Floats, tail: float | Floats) -> Floats:
     """The exact upper bound of a binomial rate, which does not collapse if all outcomes agree.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from calibreport.statistics.arrays import Floats, ratio
+from calibreport.statistics.arrays import Floats, Mask, ratio
 
 # Effective sizes are rounded, so that 59 equal weights are worth 59 labels and not 58.999….
 SIZE_DECIMALS = 6
@@ -40,8 +40,13 @@ class Sums:
 
     @staticmethod
     def stacked(groups: list["Sums"]) -> "Sums":
-        """The groups along a new first axis."""
-        return Sums(*map(np.stack, zip(*(vars(one).values() for one in groups), strict=True)))
+        """The groups along a new first axis. Those with fewer strata get empty ones."""
+        arrays = [np.array([*vars(one).values()]) for one in groups]
+        strata = max(own.shape[-1] for own in arrays)
+        whole = np.zeros((len(groups), *arrays[0].shape[:-1], strata))
+        for padded, own in zip(whole, arrays, strict=True):
+            padded[..., : own.shape[-1]] = own
+        return Sums(*whole.swapaxes(0, 1))
 
     def map(self, change: Callable[[Floats], Floats]) -> "Sums":
         """Apply the same change to every array."""
@@ -53,6 +58,14 @@ class Sums:
     def pooled(self, axis: int) -> "Sums":
         """Merge the groups along one axis."""
         return self.map(lambda sums: sums.sum(axis))
+
+    def gathered(self, membership: Mask) -> "Sums":
+        """Add up parts into groups, by a membership of the shape (groups, parts).
+
+        Shapes: (..., parts, strata) to (..., groups, strata).
+        """
+        factors = membership.astype(float)
+        return self.map(lambda sums: factors @ sums)
 
     def hit_rate(self) -> Floats:
         """Σ w·y / Σ w over the labelled decisions, or 0 without any. Shape (..., strata)."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from calibreport.analysis.advice.columns import Column, find_columns, uneven_tables
-from calibreport.analysis.advice.costs import Cheapest, for_costs
+from calibreport.analysis.advice.costs import for_costs
 from calibreport.analysis.advice.cut_offs import for_cut_offs
 from calibreport.analysis.advice.promise import for_promise
 from calibreport.analysis.advice.proposal import Proposal
@@ -43,7 +43,7 @@ def advise(
     """None where nothing can be backed. `goal_from` dates a goal that is an earlier audit's."""
     goal, counting, target = goal_of(parameters), tally.counting, routing.target_error
     onset = weighting.timeline.onset
-    table = (weighting if onset is None else weighting.since(onset)).extract
+    table = weighting.since_onset.extract
     tables = [table, *weighting.with_left_out, *(weighting.rivals if onset is None else [])]
     audited = Proposal(
         table, counting.threshold, counting.threshold_for, counting.pass_below, counting.flag_above
@@ -57,41 +57,32 @@ def advise(
     # The fewer the events, the more of them a looser threshold misses for the same error rate.
     may_loosen = not counting.mode.states_event
 
-    def best(columns: list[Column]) -> Cheapest | None:
-        proposal = None
+    def best(columns: list[Column]) -> Proposal | None:
         if routing.sides:
-            if goal is Goal.TARGET:
-                proposal = for_cut_offs(tables, audited, routing.sides, target)
-        elif goal is Goal.COSTS:
+            has_target = goal is Goal.TARGET
+            return for_cut_offs(tables, audited, routing.sides, target) if has_target else None
+        if goal is Goal.COSTS:
             prices = Prices.of(parameters)
-            if prices and routing.costs and not weighting.selection:
-                # After an onset, these have been scaled up to the whole period.
-                scale = table.cells.count.sum() / routing.total
-                costs = replace(
-                    routing.costs,
-                    current=routing.costs.current * scale,
-                    cheapest=routing.costs.cheapest * scale,
-                )
-                return for_costs(table, columns, present, costs, prices)
-        elif goal is Goal.PROMISE:
-            if counting.threshold and not weighting.selection:
-                proposal = for_promise(
-                    tables, columns, audited, counting.threshold, may_loosen=may_loosen
-                )
-        else:
-            others = [*unforeseen, *(weighting.with_left_out if goal_from else [])]
-            certificates = [certify(LADDER, one.at_or_above(), target) for one in others]
-            own = Certificate(routing.certified_threshold, routing.certification_obstacle)
-            certified = most_cautious([own, *certificates]).threshold
-            proposal = for_target(
-                tables, columns, present, certified, target, may_loosen=may_loosen
-            )
-        return Cheapest(proposal) if proposal else None
+            if not prices or not routing.costs or weighting.selection:
+                return None
+            # After an onset, the costs have been scaled up to the whole period.
+            share = table.cells.count.sum() / routing.total
+            current, cheapest = routing.costs.current * share, routing.costs.cheapest * share
+            costs = replace(routing.costs, current=current, cheapest=cheapest)
+            return for_costs(table, columns, present, costs, prices)
+        if goal is Goal.PROMISE:
+            if not counting.threshold or weighting.selection:
+                return None
+            return for_promise(tables, columns, audited, counting.threshold, may_loosen=may_loosen)
+        others = [*unforeseen, *(weighting.with_left_out if goal_from else [])]
+        certificates = [certify(LADDER, one.at_or_above(), target) for one in others]
+        own = Certificate(routing.certified_threshold, routing.certification_obstacle)
+        certified = most_cautious([own, *certificates]).threshold
+        return for_target(tables, columns, present, certified, target, may_loosen=may_loosen)
 
-    chosen = best(columns)
-    if chosen is None:
+    proposal = best(columns)
+    if proposal is None:
         return None
-    proposal, saving, bounds = chosen
     single = best([]) if proposal.threshold_for and not counting.threshold_for else None
 
     figures = own_approval(proposal.table, proposal.threshold, counting.mode)
@@ -104,6 +95,7 @@ def advise(
     if goal is Goal.PROMISE and is_change and figures.error_interval:
         own_target = _rounded_up(figures.error_interval[1])
     errors = None if errors is None else rounded(errors * scale)
+    bounds = proposal.saving_interval
     return Advice(
         **vars(replace(figures, approved_total=approved_total, estimated_errors=errors)),
         threshold_for=list(proposal.threshold_for),
@@ -118,8 +110,8 @@ def advise(
         error_cost=parameters.error_cost,
         review_cost=parameters.review_cost,
         goal_from=goal_from,
-        single_threshold=single.proposal.threshold if single else None,
-        saving=rounded(saving * scale) if bounds else None,
+        single_threshold=single.threshold if single else None,
+        saving=rounded(proposal.saving * scale) if bounds else None,
         saving_interval=bounds and (rounded(bounds[0] * scale), rounded(bounds[1] * scale)),
     )
 

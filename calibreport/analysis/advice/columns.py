@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from calibreport.analysis.advice.proposal import Proposal, step_of
-from calibreport.analysis.causes.columns import usable_columns
+from calibreport.analysis.causes.columns import searchable, searched_rows
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.analysis.weighting.uneven import Grouping, finer_strata
 from calibreport.options.group_thresholds import GroupThreshold
-from calibreport.statistics.arrays import Floats, Integers
+from calibreport.statistics.arrays import Floats, Integers, sums_by
 from calibreport.statistics.policies import Labels, unlike_groups
 from calibreport.statistics.rates import z_score
 from calibreport.statistics.sums import Sums
@@ -133,23 +134,24 @@ def _leads(tally: Tally, with_ranges: bool) -> list[Segmentation]:
     strengths = _strengths(sample, columns) if columns else {}
     if not strengths:
         return []
-    usable = {column.name for column in usable_columns(sample)}
-    leads = [column for column in columns if column.name in usable & strengths.keys()]
-    leads.sort(key=lambda column: -strengths[column.name])
-    return [sample.segmentation(column) for column in leads[:_MOST_COLUMNS]]
+    as_sampled = {one.name: one for one in others}
+    as_cut = {one.name: one for one in columns}
+    strongest_first = sorted(strengths, key=lambda name: -strengths[name])
+    leads = searchable((as_sampled[name] for name in strongest_first), sample)
+    return [sample.segmentation(as_cut[one.sampled.name]) for one in islice(leads, _MOST_COLUMNS)]
 
 
 def _strengths(sample: Sample, columns: list[SampledColumn]) -> dict[str, float]:
     """How far apart each column's most unlike value is, where that makes it a lead."""
-    is_labelled = sample.cells.labelled
-    cells = sample.cells[is_labelled].folded()
+    rows = searched_rows(sample)
+    cells = sample.cells[rows].folded()
     amounts = (cells.count, cells.weight, cells.weight_squared, cells.weight * cells.outcome)
     strengths = {}
     for column in columns:
         groups = len(column.values) + 1
-        place = cells.step * groups + column.code[is_labelled]
-        sums = [np.bincount(place, amount, len(LADDER) * groups) for amount in amounts]
-        labels = Labels(*(one.astype(float).reshape(-1, groups) for one in sums))
+        place = cells.step * groups + column.code[rows]
+        sums = sums_by(place, amounts, len(LADDER) * groups)
+        labels = Labels(*sums.reshape(len(amounts), len(LADDER), groups))
         if unlike := unlike_groups(labels, _STANDARD_ERRORS_OF_A_LEAD):
             strengths[column.name] = max(unlike.values())
     return strengths
@@ -161,8 +163,10 @@ def _has_few_values(column: SampledColumn) -> bool:
 
 def _in_ranges(column: SampledColumn, numbers: Floats) -> SampledColumn:
     """In ranges of equal size, which need no names. Blanks join the highest."""
-    edges = np.quantile(numbers[~np.isnan(numbers)], np.arange(1, _RANGES) / _RANGES)
-    return replace(column, values=[""] * _RANGES, code=np.searchsorted(edges, numbers))
+    in_order = np.sort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
+    edges = in_order[(len(in_order) - 1) * np.arange(1, _RANGES) // _RANGES]
+    code = len(edges) - (numbers <= edges[:, None]).sum(0, dtype=np.int16)
+    return replace(column, values=[""] * _RANGES, code=code)
 
 
 def _column(segmentation: Segmentation, table: WeightedTable) -> Column:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from calibreport.analysis.advice.columns import Column
 from calibreport.analysis.advice.proposal import Proposal, threshold_at
@@ -20,40 +19,33 @@ _MARGIN_TO_CHANGE = 1.25
 _FEWEST_LABELS = 30
 
 
-class Cheapest(NamedTuple):
-    proposal: Proposal
-    saving: float = 0.0
-    saving_interval: Interval | None = None
-
-
 def for_costs(
     table: WeightedTable,
     columns: Sequence[Column],
     present: Proposal | None,
     costs: Costs,
     prices: Prices,
-) -> Cheapest | None:
+) -> Proposal | None:
     """`costs` are those of the audited policy on this table."""
     if table.cells.count[table.cells.labelled].sum() < _FEWEST_LABELS:
         return None
     decisions = table.folded()
     choice = cheapest_steps(decisions, prices)
     single = Proposal.of_threshold(table, threshold_at(choice.steps[0]))
-    best = Cheapest(single, choice.held_out_gain - gain_of(decisions, prices))
+    best = replace(single, saving=choice.held_out_gain - gain_of(decisions, prices))
     audited = table
     for column in columns:
         by_group = _by_group(column, single, costs, prices)
         if by_group and by_group.saving > best.saving:
             best, audited = by_group, column.table
 
-    proposal = best.proposal
-    bounds = saving_interval(audited.folded(), proposal.table.cells.approved, best.saving, prices)
+    bounds = saving_interval(audited.folded(), best.table.cells.approved, best.saving, prices)
     if _is_clear(best.saving, bounds, costs.current, _MARGIN_TO_CHANGE):
-        return Cheapest(proposal, best.saving, bounds)
-    return Cheapest(replace(present or proposal, is_proven=False))
+        return replace(best, saving_interval=bounds)
+    return replace(present or best, is_proven=False)
 
 
-def _by_group(column: Column, single: Proposal, costs: Costs, prices: Prices) -> Cheapest | None:
+def _by_group(column: Column, single: Proposal, costs: Costs, prices: Prices) -> Proposal | None:
     """None unless the column's own thresholds are clearly cheaper than the single one."""
     decisions = column.table.folded()
     parts = Axis(column.parts(column.unlike)[column.group], len(column.unlike) + 1)
@@ -64,7 +56,7 @@ def _by_group(column: Column, single: Proposal, costs: Costs, prices: Prices) ->
     bounds = saving_interval(under_single, proposal.table.cells.approved, further, prices)
     if not proposal.threshold_for or not _is_clear(further, bounds, costs.cheapest, margin=1):
         return None
-    return Cheapest(proposal, choice.held_out_gain - gain_of(decisions, prices))
+    return replace(proposal, saving=choice.held_out_gain - gain_of(decisions, prices))
 
 
 def _is_clear(saving: float, bounds: Interval | None, cost: float, margin: float) -> bool:

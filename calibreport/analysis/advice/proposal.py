@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from calibreport.analysis.records import Interval
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.statistics.arrays import ratio
@@ -24,6 +25,9 @@ class Proposal:
     pass_below: float | None = None
     flag_above: float | None = None
     is_proven: bool = True
+    # Under the costs: what it saves against the audited policy, on labels that did not pick it.
+    saving: float = 0.0
+    saving_interval: Interval | None = None  # Set only where that saving is clear.
 
     @classmethod
     def of_threshold(cls, table: WeightedTable, threshold: float | None) -> Self:

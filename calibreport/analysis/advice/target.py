@@ -10,7 +10,7 @@ from calibreport.analysis.advice.columns import Column
 from calibreport.analysis.advice.proposal import WORTHWHILE_COVERAGE, Proposal, threshold_at
 from calibreport.analysis.budget import is_known
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.statistics.arrays import Integers, ratio, sums_to_end
+from calibreport.statistics.arrays import Floats, Integers, ratio, sums_to_end
 from calibreport.statistics.certification import RISK, certify, error_bound
 from calibreport.statistics.policies import Labels, nested_policies, split_labels, unlike_groups
 from calibreport.statistics.rates import TAIL, rate
@@ -140,7 +140,7 @@ def _by_group(columns: Sequence[Column], target: float) -> _Certified | None:
     group_steps = family.steps[:, column.parts(family.own)]
     groups = np.arange(group_steps.shape[1])
 
-    def let_through(sums: np.ndarray) -> np.ndarray:
+    def let_through(sums: Floats) -> Floats:
         from_each_step = np.pad(sums_to_end(sums), ((0, 1), (0, 0), (0, 0)))
         return np.asarray(from_each_step[group_steps, groups].sum(1))
 
@@ -164,7 +164,7 @@ def _family(column: Column, target: float) -> _Family | None:
     if not own:
         return None
     membership = np.arange(len(own) + 1)[:, None] == column.parts(own)
-    by_part = choosing.map(lambda sums: membership @ sums)
+    by_part = choosing.gathered(membership)
     steps, coverage, error_rate = nested_policies(by_part)
     expected = ratio(coverage[error_rate <= target].max(initial=0), coverage.max(), 0)
     return _Family(column, own, steps, float(expected), held_out)

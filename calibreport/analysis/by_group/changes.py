@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO
+from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, material_rise
 from calibreport.analysis.by_group.months import ColumnMonths, Tracked
 from calibreport.analysis.by_group.trends import MOST_TRENDS, GroupTrend, trend_of
 from calibreport.analysis.over_time.changes import (
@@ -203,8 +203,7 @@ def _beyond_the_rest(pair: _Pair, sign: Floats, measure: Tracked, widening: floa
     moved = now - before
     least: Floats | float = WARNING_GAP
     if measure is Tracked.ERROR_RATE:
-        least = np.minimum(least, (WARNING_RATIO - 1) * np.minimum(before.value, now.value))
-        least = least.clip(SMALLEST_ERROR_CHANGE)
+        least = material_rise(np.minimum(before.value, now.value)).clip(SMALLEST_ERROR_CHANGE)
     is_moved: Mask = (moved.at_least(sign, widening) > 0) & (sign * moved.value >= least)
 
     rest = moved.pooled(is_moved, 2)[:1]

@@ -1,16 +1,15 @@
 """A column's segments in each month, in one form, whether the log or an earlier audit has them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
-from calibreport.analysis.groups import Groups
+from calibreport.analysis.groups import GroupRates, Groups
 from calibreport.analysis.over_time.periods import Period, Source
 from calibreport.analysis.records import Interval, rounded
 from calibreport.analysis.segments import Part
-from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis
 from calibreport.ranges import Range
@@ -41,16 +40,32 @@ class Month:
 
     period: str
     values: list[str]  # Of each part. Several may have the same.
-    parts: list[Part]
+    share: Floats  # Of the month's weight.
+    rates: GroupRates
 
     def estimates(self, measure: Tracked, pool: Integers, pools: int) -> Estimates:
         """With 95% intervals, for the pools that the parts are put in."""
-        rows = np.array([_estimate(part, measure) for part in self.parts], dtype=float)
-        return Estimates(*rows.T).pooled(pool, pools)
+        return self._of_parts(measure).pooled(pool, pools)
 
     def decisions(self, pool: Integers, pools: int) -> Floats:
-        counts = [part.n + part.pending for part in self.parts]
-        return np.bincount(pool, counts, pools).astype(float)
+        return np.bincount(pool, self.rates.decisions, pools).astype(float)
+
+    def _of_parts(self, measure: Tracked) -> Estimates:
+        rates = self.rates
+        if measure is Tracked.ERROR_RATE:
+            approved = self.share * np.nan_to_num(rates.coverage)
+            return _within(approved, rates.error_rate, rates.error_low, rates.error_high)
+        if measure in (Tracked.COVERAGE, Tracked.MEAN_CONFIDENCE):
+            mean = rates.coverage if measure is Tracked.COVERAGE else rates.mean_confidence
+            # No share varies more than a yes or a no. One worst case keeps tiny groups uncertain.
+            variance = (mean * (1 - mean) + 1 / rates.decisions) / rates.decisions
+            margin = z_score(TAIL) * np.sqrt(variance)
+            return Estimates(self.share, mean, margin, margin)
+        accuracy = _within(self.share, rates.accuracy, rates.accuracy_low, rates.accuracy_high)
+        if measure is Tracked.GAP:
+            gap = np.nan_to_num(rates.mean_confidence) - accuracy.value
+            return Estimates(self.share, gap, accuracy.up, accuracy.down)
+        return accuracy
 
 
 class ColumnMonths:
@@ -62,15 +77,14 @@ class ColumnMonths:
         weighting: Weighting,
         periods: Sequence[Period],
         earlier: EarlierParts,
-        settings: tuple[int, Limits],
+        bins: int,
     ) -> None:
-        """`settings` are the audit's bins and its limits for the ECE."""
         self.column = segmentation.column
         self._segmentation = segmentation
         self._weighting = weighting
         self._periods = periods
         self._earlier = earlier
-        self._bins, self._limits = settings
+        self._bins = bins
         self._made: dict[str, Month | None] = {}
 
     def latest(self, count: int) -> list[Month]:
@@ -83,27 +97,31 @@ class ColumnMonths:
 
     def _month(self, period: Period) -> Month | None:
         """The segments come from where the month's own figures do, so that the two agree."""
-        if period.source is Source.LOG:
-            parts = self._logged(period.period)
-        else:
-            parts = self._earlier.get(period.period, {}).get(self.column.casefold(), {})
-        if not parts:
-            return None
+        name = period.period
+        month = self._logged(name) if period.source is Source.LOG else self._stored(name)
         ranges = [value for value in self._segmentation.values if isinstance(value, Range)]
-        return Month(period.period, _in_ranges([*parts], ranges), [*parts.values()])
+        return month and replace(month, values=_in_ranges(month.values, ranges))
 
-    def _logged(self, month: str) -> Parts:
+    def _logged(self, period: str) -> Month | None:
         segmentation = self._segmentation
-        table = self._weighting.month_by_segment(segmentation, month)
+        table = self._weighting.month_by_segment(segmentation, period)
         whole = table.cells.weight.sum()
         if not whole:
-            return {}
+            return None
         values = [*segmentation.values, *segmentation.earlier_values]
         present, position = np.unique(table.cells.key, return_inverse=True)
-        groups = Groups(table, Axis(position, len(present)), self._bins)
-        shares = groups.decisions.weight.sum(-1) / whole
-        figures = zip(present, groups.summaries(self._limits), shares, strict=True)
-        return {values[at]: Part(**vars(own), share=rounded(share)) for at, own, share in figures}
+        groups = Groups.along(Axis(position, len(present)), table, self._bins)
+        # They are rounded as a report keeps them, so that both sources tell exactly the same.
+        figures = [groups.decisions.weight.sum(-1) / whole, *groups.rates()]
+        share, *rates = np.array([[*map(rounded, array.tolist())] for array in figures])
+        return Month(period, [values[at] for at in present], share, GroupRates(*rates))
+
+    def _stored(self, period: str) -> Month | None:
+        parts = self._earlier.get(period, {}).get(self.column.casefold())
+        if not parts:
+            return None
+        share = np.array([part.share for part in parts.values()])
+        return Month(period, [*parts], share, GroupRates.of(parts.values()))
 
 
 def _in_ranges(values: list[str], ranges: list[Range]) -> list[str]:
@@ -132,19 +150,7 @@ def _span(value: str) -> Interval | None:
         return None
 
 
-def _estimate(part: Part, measure: Tracked) -> tuple[float, float, float, float]:
-    """The fields of `Estimates` for one segment."""
-    weight = part.share * ((part.coverage or 0) if measure is Tracked.ERROR_RATE else 1)
-    value: float | None = part.accuracy if measure is Tracked.GAP else part[measure]
-    bounds = part.error_interval if measure is Tracked.ERROR_RATE else part.accuracy_interval
-    if value is not None and measure in (Tracked.COVERAGE, Tracked.MEAN_CONFIDENCE):
-        # No share varies more than a yes or a no. One worst case keeps tiny groups uncertain.
-        decisions = part.n + part.pending
-        margin = z_score(TAIL) * np.sqrt((value * (1 - value) + 1 / decisions) / decisions)
-        return weight, value, margin, margin
-    if value is None or bounds is None:
-        return weight, np.nan, np.nan, np.nan
-    low, high = bounds
-    if measure is Tracked.GAP:
-        return weight, (part.mean_confidence or 0) - value, high - value, value - low
-    return weight, value, value - low, high - value
+def _within(weight: Floats, value: Floats, low: Floats, high: Floats) -> Estimates:
+    """A value without an interval is unknown."""
+    known = np.where(np.isnan(low), np.nan, value)
+    return Estimates(weight, known, known - low, high - known)

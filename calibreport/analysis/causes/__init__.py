@@ -7,7 +7,7 @@ import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS
 from calibreport.analysis.causes.cause import Among, Cause, Condition
-from calibreport.analysis.causes.columns import searchable_columns
+from calibreport.analysis.causes.columns import searchable, searched_rows
 from calibreport.analysis.causes.conditions import FEWEST_LABELS, Column
 from calibreport.analysis.causes.figures import Figures
 from calibreport.analysis.causes.search import Search, Slice, conditions_of, is_material
@@ -35,7 +35,8 @@ def find_causes(tally: Tally, weighting: Weighting, parameters: Parameters) -> l
     sample = tally.sample
     if sample is None or weighting.selection or tally.rows.labelled < 2 * FEWEST_LABELS:
         return []
-    columns = [column for column in searchable_columns(sample) if column.conditions]
+    named_first = sorted(sample.columns, key=lambda one: (not one.is_named, one.name))
+    columns = [column for column in searchable(named_first, sample) if column.conditions]
     if not columns:
         return []
     searches = list(_searches(tally, sample, columns, weighting))
@@ -47,7 +48,8 @@ def find_causes(tally: Tally, weighting: Weighting, parameters: Parameters) -> l
             cause = figures.cause(conditions_of(one), is_of_event=search.is_of_event)
             if cause and _holds_when_weighted(cause, one):
                 restates = any(_restates(cause, earlier, figures, sample) for earlier in causes)
-                causes += [] if restates else [cause]
+                if not restates:
+                    causes.append(cause)
             searches = [replace(each, labels=each.labels.only(~one.inside)) for each in searches]
         if not slices or len(causes) >= MOST_CAUSES:
             break
@@ -63,8 +65,8 @@ def _searches(
     tally: Tally, sample: Sample, columns: list[Column], weighting: Weighting
 ) -> Iterator[Search]:
     """An event may be stated too high or too low, or too surely on both sides, so it gets two."""
-    rows, count = columns[0].rows, columns[0].count
-    cells = sample.cells[rows]
+    rows = searched_rows(sample)
+    count, cells = sample.labels[rows], sample.cells[rows]
     stated = cells.stated / cells.weight
     labels = Labels(count, cells.outcome.astype(float), stated, bands_of(stated, count))
     views = [(labels, tally.counting.mode is Mode.EVENT)]
@@ -79,11 +81,9 @@ def _searches(
 
 def _clusters(tally: Tally, sample: Sample, weighting: Weighting) -> Iterator[Integers]:
     """Each row's value in each column that errors go together by."""
-    known = {column.name: column.code.astype(np.int64) for column in sample.columns}
-    known[tally.origin.columns.get(Role.TIME, "")] = np.nan_to_num(
-        sample.day, nan=NO_CLUSTER
-    ).astype(np.int64)
-    known |= sample.clusters
+    days = np.nan_to_num(sample.day, nan=NO_CLUSTER).astype(np.int64)
+    known = {column.name: column.code for column in sample.columns}
+    known |= {tally.origin.columns.get(Role.TIME, ""): days, **sample.clusters}
     return (known[one.column] for one in weighting.dependences if one.column in known)
 
 

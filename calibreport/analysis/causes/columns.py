@@ -1,14 +1,15 @@
 """Tells, by their content, which sampled columns were known when the decision was made."""
 
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
 from scipy.special import logit
 
-from calibreport.analysis.causes.conditions import Column
-from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
-from calibreport.tally import RARE_VALUE, Sample, SampledColumn
+from calibreport.analysis.causes.cause import Among
+from calibreport.analysis.causes.conditions import Column, at_rows, meets
+from calibreport.statistics.arrays import Floats, Integers, Mask, correlation, ratio
+from calibreport.tally import RARE_VALUE, Cells, Sample, SampledColumn
 
 _NEARLY_ALL = 0.95
 _FEWEST_PENDING = 20
@@ -32,28 +33,28 @@ _MOST_VERSIONS = 12
 _MOST_GAPS, _LEAST_STAMP = 3, 1e9
 
 
-def usable_columns(sample: Sample) -> list[SampledColumn]:
-    """Those that a cause, or a threshold by group, may rest on."""
-    return [column.sampled for column in searchable_columns(sample)]
+def searched_rows(sample: Sample) -> Integers | slice:
+    """Those that have labels and weight. All of them are a slice, which copies nothing."""
+    is_searched = sample.labels * sample.cells.weight > 0
+    return slice(None) if is_searched.all() else np.flatnonzero(is_searched)
 
 
-def searchable_columns(sample: Sample) -> list[Column]:
-    """The same for the labelled rows: the named ones first, and otherwise by name."""
-    rows = np.flatnonzero(sample.labels * sample.cells.weight)
-    outcomes = _Outcomes(sample, rows)
-    truths = _true_classes(sample, rows)
-    found = []
-    for sampled in sorted(sample.columns, key=lambda one: (not one.is_named, one.name)):
-        column = Column(sampled, rows, sample.labels[rows])
+def searchable(columns: Iterable[SampledColumn], sample: Sample) -> Iterator[Column]:
+    """Those of these columns that a cause, or a threshold by group, may rest on."""
+    rows = searched_rows(sample)
+    count, cells = sample.labels[rows], sample.cells[rows]
+    truths = _true_classes([at_rows(one, rows) for one in sample.columns if one.values], cells)
+    bad_outcomes = _bad_outcomes(cells, count)
+    for sampled in columns:
+        column = Column(at_rows(sampled, rows), count)
         is_unfit = not sampled.is_of_classes and (
             sampled.name in truths
             or _is_filled_at_review(sampled, sample)
             or (not sampled.is_named and _counts_rows_or_time(sampled, sample))
-            or outcomes.are_given_away_by(column)
+            or any(_gives_away(column, amounts) for amounts in bad_outcomes)
         )
         if not is_unfit:
-            found.append(column)
-    return found
+            yield column
 
 
 def _is_filled_at_review(column: SampledColumn, sample: Sample) -> bool:
@@ -61,93 +62,89 @@ def _is_filled_at_review(column: SampledColumn, sample: Sample) -> bool:
     is_labelled, drawn = sample.cells.labelled, sample.drawn
     if is_labelled.all() or not is_labelled.any():
         return False
+    sides = ~is_labelled, is_labelled
+    pending, labelled = ((drawn * side).sum() for side in sides)
 
-    def shares(is_chosen: Mask) -> Floats:
-        sides = (~is_labelled, is_labelled)
-        return np.array([np.average(is_chosen[side], weights=drawn[side]) for side in sides])
+    def shares(is_chosen: Mask) -> tuple[float, float]:
+        if_pending, if_labelled = ((drawn * (side & is_chosen)).sum() for side in sides)
+        return if_pending / pending, if_labelled / labelled
 
-    pending = drawn[~is_labelled].sum()
     if_pending, if_labelled = shares(~_is_blank(column))
-    if (
-        if_pending < (1 - _NEARLY_ALL) * if_labelled
-        and pending * if_labelled >= _FEWEST_PENDING / 2
-    ):
+    is_blank_if_pending = if_pending < (1 - _NEARLY_ALL) * if_labelled
+    if is_blank_if_pending and pending * if_labelled >= _FEWEST_PENDING / 2:
         return True
-    commonest = np.bincount(column.code[~is_labelled] + 1).argmax() - 1
+    commonest = np.bincount(column.code.compress(~is_labelled) + 1).argmax() - 1
     if_pending, if_labelled = shares(column.code == commonest)
     return bool(pending >= _FEWEST_PENDING and min(if_pending, 1 - if_labelled) > _NEARLY_ALL)
 
 
 def _is_blank(column: SampledColumn) -> Mask:
-    if column.numbers is not None:
-        return np.isnan(column.numbers)
-    return np.isin(column.code, [at for at, value in enumerate(column.values) if not value])
+    if column.numbers is None and "" not in column.values:
+        return np.zeros(len(column.code), dtype=bool)
+    return meets(Among(column.name, [""]), column)
 
 
 def _counts_rows_or_time(column: SampledColumn, sample: Sample) -> bool:
     if column.numbers is None or 0 < len(column.values) <= _MOST_VERSIONS:
         return False
-    is_filled = ~np.isnan(column.numbers)
-    numbers, days = column.numbers[is_filled], sample.day[is_filled]
-    is_dated = ~np.isnan(days)
-    if is_dated.any() and np.ptp(days[is_dated]) and np.ptp(numbers[is_dated]):
-        with_the_day = np.corrcoef(numbers[is_dated], days[is_dated])[0, 1]
-        if abs(with_the_day) > _NEARLY_ALL:
-            return True
+    if abs(correlation(column.numbers, sample.day)) > _NEARLY_ALL:
+        return True
+    numbers = column.numbers.compress(~np.isnan(column.numbers))
     if numbers.min() >= _LEAST_STAMP:
         return True
-    is_dense = np.ptp(numbers) < _MOST_GAPS * sample.cells.count.sum() and not (numbers % 1).any()
+    are_whole = np.array_equal(numbers, np.floor(numbers))
+    is_dense = are_whole and np.ptp(numbers) < _MOST_GAPS * sample.cells.count.sum()
     return bool(is_dense and len(np.unique(numbers)) > _NEARLY_ALL * len(numbers))
 
 
-def _true_classes(sample: Sample, rows: Integers) -> set[str]:
+def _true_classes(columns: list[SampledColumn], cells: Cells) -> set[str]:
     """The columns that equal another just where the decision was right."""
-    is_right = sample.cells.outcome[rows] == 1
-    if is_right.all() or not is_right.any():
+    right, wrong = np.flatnonzero(cells.outcome == 1), np.flatnonzero(cells.outcome != 1)
+    if not len(right) or not len(wrong):
         return set()
     numbering: dict[str, int] = {}
-    classes = {}
-    for column in (one for one in sample.columns if one.values):
+    if_right, if_wrong = {}, {}
+    for column in columns:
         own = [numbering.setdefault(value.lower(), len(numbering)) for value in column.values]
-        classes[column.name] = np.array([*own, RARE_VALUE], dtype=np.int32)[column.code[rows]]
+        number_of_code = np.array([*own, RARE_VALUE], dtype=np.int32)
+        if_right[column.name] = number_of_code.take(column.code[right])
+        if_wrong[column.name] = number_of_code.take(column.code[wrong])
     found: set[str] = set()
-    wrong_rows = np.flatnonzero(~is_right)
-    for (first, answers), (second, truths) in combinations(classes.items(), 2):
-        if np.mean(answers[wrong_rows] == truths[wrong_rows]) < 1 - _AGREEMENT:
-            agree = (answers == truths) & is_right
-            found |= {first, second} if agree.sum() > _AGREEMENT * is_right.sum() else set()
+    for first, second in combinations(if_right, 2):
+        agreed_right = np.count_nonzero(if_right[first] == if_right[second]) / len(right)
+        agreed_wrong = np.count_nonzero(if_wrong[first] == if_wrong[second]) / len(wrong)
+        if agreed_right > _AGREEMENT and agreed_wrong < 1 - _AGREEMENT:
+            found |= {first, second}
     return found
 
 
-class _Outcomes:
-    """The labelled rows, with each outcome that a column may give away as the bad one."""
+def _bad_outcomes(cells: Cells, count: Floats) -> list[list[Floats]]:
+    """Each outcome that a column may give away, as amounts to add up over a slice's rows.
 
-    def __init__(self, sample: Sample, rows: Integers) -> None:
-        self._count = sample.labels[rows]
-        self._cells = sample.cells[rows]
+    With b for whether a row had it and r for the chance stated of it: 1, b, r, r² and b·r.
+    """
 
-    @cached_property
-    def _views(self) -> list[tuple[Floats, Floats]]:
-        """Whether each row had the bad outcome, and the chance that it stated of that."""
-        cells, folded = self._cells, self._cells.folded()
-        views = [
-            ((one.outcome == 0).astype(float), 1 - one.stated / one.weight)
-            for one in (folded, cells)
-        ]
-        if not cells.needs_folding.any():
-            return views[:1]
-        return [*views, (1 - views[1][0], 1 - views[1][1])]
+    def of_misses(view: Cells) -> tuple[Mask, Floats]:
+        return view.outcome == 0, 1 - view.stated / view.weight
 
-    def are_given_away_by(self, column: Column) -> bool:
-        splits = column.splits
-        for is_bad, risk in self._views:
-            terms = (np.ones_like(risk), is_bad, risk, risk * risk, is_bad * risk)
-            bins = np.array([np.bincount(splits.bin, self._count * term) for term in terms], float)
-            always_bad = _is_always_bad(bins)
-            sides = np.vstack([splits.members, ~splits.members, always_bad])
-            if _follow_the_outcome(bins @ sides.T, bins @ ~sides.T, column.sampled).any():
-                return True
-        return False
+    views = [of_misses(cells.folded())]
+    if cells.needs_folding.any():
+        is_miss, risk = of_misses(cells)
+        views += [(is_miss, risk), (~is_miss, 1 - risk)]
+    return [
+        [count, count * is_bad, count * risk, count * risk**2, count * is_bad * risk]
+        for is_bad, risk in views
+    ]
+
+
+def _gives_away(column: Column, amounts: list[Floats]) -> bool:
+    """It tries each condition, its opposite, and all the bins that are always bad together."""
+    by_bin = column.splits.by_bin(amounts)
+    whole = by_bin.sum(1, keepdims=True)
+    met = column.splits.by_condition(by_bin)
+    always_bad = by_bin[:, _is_always_bad(by_bin)].sum(1, keepdims=True)
+    inside = np.hstack([met, whole - met, always_bad])
+    return bool(_follow_the_outcome(inside, (whole - inside).clip(0), column.sampled).any())
 
 
 def _follow_the_outcome(inside: Floats, outside: Floats, column: SampledColumn) -> Mask:

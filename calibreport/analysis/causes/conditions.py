@@ -1,6 +1,6 @@
 """The conditions that are tried on a column: its common values, and ranges with round edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from calibreport.analysis.causes.cause import Among, Condition, Within
 from calibreport.ranges import roundest
-from calibreport.statistics.arrays import Floats, Integers, Mask
+from calibreport.statistics.arrays import Floats, Integers, Mask, sums_by
 from calibreport.statistics.slices.screening import Splits
 from calibreport.tally import SampledColumn
 
@@ -30,15 +30,14 @@ _RAREST_SHARE = 0.002
 
 @dataclass(frozen=True)
 class Column:
-    """A sampled column, for the rows that are searched."""
+    """A sampled column, cut down to the rows that are searched."""
 
     sampled: SampledColumn
-    rows: Integers  # Their positions in the sample.
-    count: Floats  # The labels in each.
+    count: Floats  # The labels in each row.
 
-    @cached_property
+    @property
     def numbers(self) -> Floats | None:
-        return None if self.sampled.numbers is None else self.sampled.numbers[self.rows]
+        return self.sampled.numbers
 
     @property
     def conditions(self) -> list[Condition]:
@@ -49,35 +48,46 @@ class Column:
         return self._cut[1]
 
     def rows_of(self, condition: Condition) -> Mask:
-        return meets(condition, self.sampled, self.rows)
+        return meets(condition, self.sampled)
 
     @cached_property
     def _cut(self) -> tuple[list[Condition], Splits]:
         conditions, bin = self._values() if self.numbers is None else self._ranges(self.numbers)
-        _, first, bin = np.unique(bin, return_index=True, return_inverse=True)
-        sizes = np.bincount(bin, self.count)
-        fewest = max(FEWEST_LABELS, _RAREST_SHARE * sizes.sum())
+        # No condition tells the rows of a bin apart, so any one of them can stand for it.
+        any_row = np.full(bin.max(initial=0) + 1, -1)
+        any_row[bin] = np.arange(len(bin))
+        is_used = any_row >= 0
+        examples = at_rows(self.sampled, any_row[is_used])
+        (sizes,) = sums_by(bin, [self.count], len(is_used))[:, is_used]
+        whole = sizes.sum()
+        fewest = max(FEWEST_LABELS, _RAREST_SHARE * whole)
         # Of conditions that pick the same rows, the first is kept.
         kept: dict[bytes, tuple[Condition, Mask]] = {}
         for condition in conditions:
-            members = meets(condition, self.sampled, self.rows[first])
-            if fewest <= sizes @ members <= sizes.sum() - fewest:
+            members = meets(condition, examples)
+            if fewest <= sizes @ members <= whole - fewest:
                 kept.setdefault(members.tobytes(), (condition, members))
         matrix = np.array([members for _, members in kept.values()], dtype=bool)
-        return [one for one, _ in kept.values()], Splits(bin, matrix.reshape(len(kept), len(first)))
+        without_gaps = (is_used.cumsum() - 1).astype(np.min_scalar_type(len(sizes)))
+        splits = Splits(without_gaps[bin], matrix.reshape(len(kept), len(sizes)))
+        return [one for one, _ in kept.values()], splits
 
     def _values(self) -> tuple[list[Condition], Integers]:
-        name, values, code = self.sampled.name, self.sampled.values, self.sampled.code[self.rows]
-        is_common = np.bincount(code + 1, self.count, len(values) + 1) >= FEWEST_LABELS
+        """The conditions, and each row's bin. Bin 0 has the values that are not common."""
+        name, values = self.sampled.name, self.sampled.values
+        position = self.sampled.code.astype(np.int64) + 1
+        is_common = sums_by(position, [self.count], len(values) + 1)[0] >= FEWEST_LABELS
         common = [values[at] for at in np.flatnonzero(is_common[1:])]
-        return [Among(name, [value]) for value in common], np.where(is_common[code + 1], code, -1)
+        return [Among(name, [value]) for value in common], position * is_common[position]
 
     def _ranges(self, numbers: Floats) -> tuple[list[Condition], Integers]:
-        name, is_filled = self.sampled.name, ~np.isnan(numbers)
-        values, position = np.unique(numbers[is_filled], return_inverse=True)
-        if not len(values):
-            return [], np.zeros(len(numbers), dtype=np.int64)
-        sizes = np.bincount(position, self.count[is_filled]).astype(float)
+        """The same for numbers. Bin 0 has the blanks."""
+        name, filled = self.sampled.name, np.flatnonzero(~np.isnan(numbers))
+        bin = np.zeros(len(numbers), dtype=np.int64)
+        if not len(filled):
+            return [], bin
+        values, position = np.unique(numbers[filled], return_inverse=True)
+        (sizes,) = sums_by(position, [self.count[filled]], len(values))
         is_common = sizes >= max(_COMMON_SHARE * sizes.sum(), _COMMON_TIMES * np.median(sizes))
         are_codes = len(values) <= _MOST_CODES and not (values % 1).any()
         is_single = is_common | are_codes
@@ -87,29 +97,32 @@ class Column:
         conditions += [Among(name, [_spelt(value)]) for value in values[is_single]]
         conditions += [Within(name, edge, None) for edge in edges]
         conditions += [Within(name, None, edge) for edge in edges]
-        bin_of_value = np.searchsorted(edges, values, side="right")
-        bin_of_value[is_single] = len(edges) + 1 + np.arange(is_single.sum())
-        bin = np.full(len(numbers), -1)
-        bin[is_filled] = bin_of_value[position]
+        bin_of_value = 1 + np.searchsorted(edges, values, side="right")
+        bin_of_value[is_single] = len(edges) + 2 + np.arange(is_single.sum())
+        bin[filled] = bin_of_value[position]
         return conditions, bin
 
 
-def meets(condition: Condition, column: SampledColumn, rows: Integers | slice) -> Mask:
-    """Whether each of these rows of the sample meets the condition."""
-    if column.numbers is None:
-        assert isinstance(condition, Among)
-        return np.isin(column.code[rows], [*map(column.values.index, condition.values)])
-    numbers = column.numbers[rows]
+def at_rows(column: SampledColumn, rows: Integers | slice) -> SampledColumn:
+    numbers = None if column.numbers is None else column.numbers[rows]
+    return replace(column, code=column.code[rows], numbers=numbers)
+
+
+def meets(condition: Condition, column: SampledColumn) -> Mask:
+    """Whether each row meets the condition."""
+    numbers = column.numbers
     if isinstance(condition, Within):
-        low, high = bounds(condition)
+        assert numbers is not None
+        low = -np.inf if condition.low is None else condition.low
+        high = np.inf if condition.high is None else condition.high
         return (numbers >= low) & (numbers < high)
-    is_listed = np.isin(numbers, [float(value) for value in condition.values if value])
-    return is_listed | np.isnan(numbers) if "" in condition.values else is_listed
-
-
-def bounds(condition: Within) -> tuple[float, float]:
-    low, high = condition.low, condition.high
-    return -np.inf if low is None else low, np.inf if high is None else high
+    is_listed = np.zeros(len(column.code), dtype=bool)
+    for value in condition.values:
+        if numbers is None:
+            is_listed |= column.code == column.values.index(value)
+        else:
+            is_listed |= numbers == float(value) if value else np.isnan(numbers)
+    return is_listed
 
 
 def _edges(values: Floats, sizes: Floats) -> list[float]:

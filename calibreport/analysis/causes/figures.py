@@ -39,7 +39,7 @@ class Figures:
             self._group = self._columns[split_by].code
 
     def rows_of(self, conditions: list[Condition]) -> Mask:
-        met = [meets(one, self._columns[one.column], slice(None)) for one in conditions]
+        met = [meets(one, self._columns[one.column]) for one in conditions]
         rows: Mask = np.all(met, axis=0)
         return rows
 

@@ -114,7 +114,9 @@ class Search:
         ]
         budget = self.tail * _SHARE_OF_PAIRS / comb(len(self.columns) + 1, 2)
         for first, second in pairs:
-            scores = screen.pairs(first.splits, second.splits)
+            tails = self._tails(budget, len(first.splits) * len(second.splits))
+            least = _PROMISING * z_score(max(tails.values()))
+            scores = screen.pairs(first.splits, second.splits, least)
             if first is second:
                 scores *= np.outer(*_open_ends(first))
             scored += self._best_of((first, second), scores, budget)
@@ -127,14 +129,18 @@ class Search:
         self, columns: tuple[Column, ...], scores: Floats, budget: float
     ) -> Iterator[_Candidate]:
         """The lowest and the highest score of these columns, if they are promising."""
-        share = 0.5 if self.is_of_event else _SHARE_OF_OVERCONFIDENCE
-        for sign, own_share in ((-1, share), (1, 1 - share)):
-            flat, tail = (sign * scores).argmax(), budget * own_share / scores.size
+        for sign, tail in self._tails(budget, scores.size).items():
+            flat = scores.argmax() if sign > 0 else scores.argmin()
             promise = scores.flat[flat] / z_score(tail)
             if sign * promise >= _PROMISING:
                 positions = zip(columns, np.unravel_index(flat, scores.shape), strict=True)
                 terms = tuple(Term(one, one.conditions[at]) for one, at in positions)
                 yield _Candidate(promise, terms, tail)
+
+    def _tails(self, budget: float, tests: int) -> dict[int, float]:
+        """Each test's share of the budget, by the sign of its score."""
+        share = 0.5 if self.is_of_event else _SHARE_OF_OVERCONFIDENCE
+        return {-1: budget * share / tests, 1: budget * (1 - share) / tests}
 
     def _slice(self, terms: Sequence[Term], tail: float) -> Slice:
         inside = np.all([column.rows_of(condition) for column, condition in terms], axis=0)
@@ -189,7 +195,7 @@ class Search:
 
     def _with_like_values(self, seed: Slice, least: float, most: float) -> Slice:
         """Add the other values of the slice's columns whose gap is these multiples of its own."""
-        whole = seed
+        whole, seed_gap = seed, seed.found.hit_rate - seed.found.stated
         for at, (column, own) in enumerate(seed.terms):
             if not isinstance(own, Among):
                 continue
@@ -198,12 +204,13 @@ class Search:
             needed = z_score(_NEEDLESS_DETAIL / len(column.splits))
             may_be_inside = np.all([one.rows_of(condition) for one, condition in others], axis=0)
             values = list(own.values)
-            for position, condition in enumerate(column.conditions):
-                if isinstance(condition, Among) and condition != own:
-                    found = contrast(rest, column.splits.rows_of(position) & may_be_inside)
-                    gaps = (found.hit_rate - found.stated, seed.found.hit_rate - seed.found.stated)
-                    is_alike = least <= gaps[0] / gaps[1] <= most
-                    values += condition.values if is_alike and abs(found.score) >= needed else []
+            for condition in column.conditions:
+                if not isinstance(condition, Among) or condition == own:
+                    continue
+                inside = column.rows_of(condition) & may_be_inside
+                is_alike = least <= rest.over_stated(inside) / seed_gap <= most
+                if is_alike and abs(contrast(rest, inside).score) >= needed:
+                    values += condition.values
             grown = Term(column, Among(own.column, sorted(values)))
             whole = self._slice([*others[:at], grown, *others[at:]], seed.tail)
         return whole

@@ -74,15 +74,13 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
     by_bucket = by_step_and_bucket.pooled(0)
     calibration = calibrate(by_bucket)
     ece = figure(calibration.ece)
-    ece_interval = rounded(calibration.low), rounded(calibration.high)
     floor = noise_floor(by_step_and_bucket)
-    doubtful = float(calibration.doubtful)
-    graded = verdict(ece, ece_interval, float(calibration.unknown), limits, doubtful)
+    graded = _graded(calibration, limits)
     decisions = table.folded().sums()
     accuracy = rate(decisions, TAIL)
     as_stated = rate(table.sums(), TAIL)
     more_labels = None
-    if doubtful > MOST_DOUBTFUL:
+    if calibration.doubtful > MOST_DOUBTFUL:
         ece = None
     elif graded is Verdict.INCONCLUSIVE:
         labels = int(by_bucket.labelled_count.sum())
@@ -97,13 +95,28 @@ def audit_headline(table: WeightedTable, bins: int, limits: Limits) -> Headline:
         real_interval=interval(as_stated.low, as_stated.high),
         stated_rate=figure(mean_stated(table.sums()) if ece is None else as_stated.stated),
         ece=ece,
-        ece_interval=ece_interval,
+        ece_interval=(rounded(calibration.low), rounded(calibration.high)),
         noise_floor=figure(floor),
         mce=None if ece is None else rounded(np.abs(calibration.gaps).max()),
         unknown_share=rounded(calibration.unknown),
         labels_needed=more_labels,
         buckets=_buckets(by_bucket, calibration),
     )
+
+
+def audit_buckets(table: WeightedTable, bins: int) -> list[Bucket]:
+    by_bucket = table.sums(Axis(table.cells.bucket, bins))
+    return _buckets(by_bucket, calibrate(by_bucket))
+
+
+def verdict_of(table: WeightedTable, bins: int, limits: Limits) -> Verdict:
+    return _graded(calibrate(table.sums(Axis(table.cells.bucket, bins))), limits)
+
+
+def _graded(calibration: Calibration, limits: Limits) -> Verdict:
+    bounds = rounded(calibration.low), rounded(calibration.high)
+    unknown, doubtful = float(calibration.unknown), float(calibration.doubtful)
+    return verdict(figure(calibration.ece), bounds, unknown, limits, doubtful)
 
 
 def _buckets(by_bucket: Sums, calibration: Calibration) -> list[Bucket]:

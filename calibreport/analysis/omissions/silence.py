@@ -13,10 +13,12 @@ import numpy as np
 from calibreport.analysis.honesty.headline import Headline
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Record, rounded
+from calibreport.analysis.routing import Routing
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.one_sided import bad_news
 from calibreport.dates import day_number
 from calibreport.grades import Verdict
+from calibreport.statistics.certification import Obstacle
 from calibreport.tally import Tally
 
 # Chance would leave this much bad news wholly out less than once in 10,000 times.
@@ -55,6 +57,9 @@ class Silence(Record):
 
     def headline(self, headline: Headline) -> Headline:
         return replace(headline, verdict=self._verdict(headline.verdict), labels_needed=None)
+
+    def routing(self, routing: Routing) -> Routing:
+        return routing.unproven(Obstacle.LABELS_MISSING)
 
     def month(self, month: Period) -> Period:
         return replace(month, verdict=self._verdict(month.verdict), certified_threshold=None)

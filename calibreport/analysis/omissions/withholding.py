@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from calibreport.analysis.honesty.headline import Headline, audit_headline
+from calibreport.analysis.honesty.headline import Headline, verdict_of
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Record
 from calibreport.analysis.routing import Routing, most_cautious
@@ -53,8 +53,8 @@ def check_left_out(
         return None
     tables = weighting.with_left_out
     # The rows come with the plain strata, so it is the verdict under those that they can change.
-    plain = audit_headline(weighting.by_stated, bins, limits).verdict
-    verdicts = [audit_headline(table, bins, limits).verdict for table in tables]
+    plain = verdict_of(weighting.by_stated, bins, limits)
+    verdicts = [verdict_of(table, bins, limits) for table in tables]
     # An adverse verdict that could only get worse still stands.
     verdict_changes = any(
         one is not plain and not (one.is_adverse and plain.is_adverse) for one in verdicts

@@ -58,7 +58,7 @@ def audit_onset(weighting: Weighting, bins: int, limits: Limits) -> Onset | None
             stated_rate=rounded(rates.stated[at]),
             real_rate=rounded(rates.estimate[at]),
         )
-        for at, group in enumerate(Groups(table, eras, bins).summaries(limits))
+        for at, group in enumerate(Groups.along(eras, table, bins).summaries(limits))
     )
     return Onset(day_of(day).isoformat(), before, after)
 

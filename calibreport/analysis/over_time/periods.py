@@ -73,9 +73,7 @@ def audit_months(
     """Without a `target`, no month gets a certified threshold."""
     if not months:
         return []
-    tables = list(months.values())
-    month_of_cell = np.repeat(np.arange(len(tables)), [len(table.cells) for table in tables])
-    groups = Groups(WeightedTable.joined(tables), Axis(month_of_cell, len(tables)), bins)
+    groups = Groups.of_tables([*months.values()], bins)
     calibration = groups.calibration
     shares = np.nan_to_num(calibration.share)
     summaries = groups.summaries(limits)
@@ -121,7 +119,7 @@ def audit_weeks(by_day: WeightedTable, bins: int, limits: Limits) -> list[Week]:
     if not len(days) or days[-1] - days[0] > _MOST_DAYS_BY_WEEK:
         return []
     mondays, week_of_cell = np.unique(monday_of(days), return_inverse=True)
-    groups = Groups(by_day, Axis(week_of_cell, len(mondays)), bins)
+    groups = Groups.along(Axis(week_of_cell, len(mondays)), by_day, bins)
     return [
         Week(
             **vars(summary),

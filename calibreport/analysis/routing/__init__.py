@@ -78,12 +78,10 @@ class Routing(Approval):
             return replace(self, sides=self.sides.unproven(obstacle))
         return replace(self, certified_threshold=None, certification_obstacle=obstacle)
 
-    def with_cut_offs_proven_on(
-        self, tables: list[WeightedTable], obstacle: Obstacle | None = None
-    ) -> Self:
+    def with_cut_offs_proven_on(self, tables: list[WeightedTable], obstacle: Obstacle) -> Self:
         """The same, with the cut-offs that are certified on each of these tables, if it has sides.
 
-        A side that had a certificate and loses it gets `obstacle` as the reason, if that is given.
+        A side that had a certificate and loses it gets `obstacle` as the reason.
         """
         if self.sides is None:
             return self

@@ -1,8 +1,11 @@
 """What one threshold lets through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from calibreport.analysis.budget import known_rate
+import numpy as np
+
+from calibreport.analysis.budget import known_rates
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.routing.events import Share
 from calibreport.statistics.arrays import ratio
@@ -32,28 +35,44 @@ class Approval(Record):
 def ladder_approvals(at_or_above: Sums, whole_weight: float, missed: list[Share]) -> list[Approval]:
     """One for each threshold of the ladder, from sums of shape (steps, strata)."""
     errors = rate(at_or_above, TAIL).complement()
-    return [
-        approval(float(threshold), at_or_above[step], errors[step], whole_weight, missed[step])
-        for step, threshold in enumerate(LADDER)
-    ]
+    return _approvals(LADDER.tolist(), at_or_above, errors, whole_weight, missed)
 
 
 def approval(
     threshold: float | None, approved: Sums, errors: Rate, whole_weight: float, missed: Share
 ) -> Approval:
     """From the sums of the decisions that go through, of shape (strata,), and their error rate."""
-    labels = approved.labelled_count.sum()
-    error_rate = known_rate(errors)
-    return Approval(
-        threshold=threshold,
-        coverage=rounded(ratio(approved.weight.sum(), whole_weight, 0)),
-        approved=int(labels),
-        errors=int(labels - approved.hit_count.sum()),
-        error_rate=error_rate,
-        error_interval=interval(errors.low, errors.high),
-        implied_error_rate=figure(1 - mean_stated(approved)),
-        approved_total=int(approved.count.sum()),
-        estimated_errors=None if error_rate is None else figure(estimated_misses(approved)),
-        missed_share=missed.estimate,
-        missed_interval=missed.interval,
-    )
+    (only,) = _approvals([threshold], approved[None], errors[None], whole_weight, [missed])
+    return only
+
+
+def _approvals(
+    thresholds: Sequence[float | None],
+    approved: Sums,
+    errors: Rate,
+    whole_weight: float,
+    missed: list[Share],
+) -> list[Approval]:
+    total, labels = approved.count.sum(-1), approved.labelled_count.sum(-1)
+    wrong = labels - approved.hit_count.sum(-1)
+    coverage = ratio(approved.weight.sum(-1), whole_weight, 0)
+    error_rate = known_rates(errors)
+    low, high = errors.low, errors.high
+    implied = 1 - mean_stated(approved)
+    estimated = np.where(np.isnan(error_rate), np.nan, estimated_misses(approved))
+    return [
+        Approval(
+            threshold=threshold,
+            coverage=rounded(coverage[at]),
+            approved=int(labels[at]),
+            errors=int(wrong[at]),
+            error_rate=figure(error_rate[at]),
+            error_interval=interval(low[at], high[at]),
+            implied_error_rate=figure(implied[at]),
+            approved_total=int(total[at]),
+            estimated_errors=figure(estimated[at]),
+            missed_share=missed[at].estimate,
+            missed_interval=missed[at].interval,
+        )
+        for at, threshold in enumerate(thresholds)
+    ]

@@ -65,8 +65,7 @@ def worst_band(approved: WeightedTable) -> Band | None:
     runs = [
         (steps >= start) & (steps < start + width) for start in starts for width in _SEARCHED_STEPS
     ]
-    membership = np.array(runs, float)
-    by_run = by_step.map(lambda sums: membership @ sums)
+    by_run = by_step.gathered(np.array(runs))
     tail = FALSE_ALARMS.bands / len(runs)
     tested = rate(by_run, tail)
     # A run whose labels have no weight gets -1, the least that a gap can be.

@@ -10,7 +10,14 @@ from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.routing.approvals import Approval
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.options.parameters import Parameters
-from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, Mask, sums_to_end
+from calibreport.statistics.arrays import (
+    STABLE_DECIMALS,
+    Floats,
+    Integers,
+    Mask,
+    sums_by,
+    sums_to_end,
+)
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.statistics.strata import stratum_factors
 from calibreport.statistics.sums import SIZE_DECIMALS, kish_size
@@ -40,7 +47,7 @@ class Costs(Record):
     saving_interval: Interval | None
 
 
-class Choice(NamedTuple):
+class Cheapest(NamedTuple):
     steps: Integers  # The cheapest of the ladder for each part, or one past its end for review.
     held_out_gain: float  # What choosing in this way saves, against reviewing everything.
 
@@ -72,7 +79,7 @@ def gain_of(decisions: WeightedTable, prices: Prices) -> float:
     return float(_gains(decisions, prices)[decisions.cells.approved].sum())
 
 
-def cheapest_steps(decisions: WeightedTable, prices: Prices, parts: Axis | None = None) -> Choice:
+def cheapest_steps(decisions: WeightedTable, prices: Prices, parts: Axis | None = None) -> Cheapest:
     """The cheapest threshold for each part. It does not depend on what is approved now.
 
     The best of a hundred thresholds looks better than it is, so its gain is cross-validated.
@@ -87,9 +94,9 @@ def cheapest_steps(decisions: WeightedTable, prices: Prices, parts: Axis | None 
     traits = np.stack([place, cells.outcome, decisions.stratum, cells.weight_class])
     packed = np.ravel_multi_index(tuple(traits), traits.max(1) + 1)
     _, first, kind = np.unique(packed, return_index=True, return_inverse=True)
-    gain = np.bincount(kind, _gains(decisions, prices))
-    weight = np.bincount(kind, cells.weight).astype(float)
-    worth = kish_size(weight, np.bincount(kind, cells.weight_squared).astype(float))
+    amounts = _gains(decisions, prices), cells.weight, cells.weight_squared
+    gain, weight, weight_squared = sums_by(kind, amounts, len(first))
+    worth = kish_size(weight, weight_squared)
     labels = worth.round(SIZE_DECIMALS).round().clip(1).astype(np.int64)
     chances = np.full(_FOLDS, 1 / _FOLDS)
     drawn = np.random.default_rng(0).multinomial(labels[:, None], chances, (len(labels), _SPLITS))
@@ -110,7 +117,7 @@ def cheapest_steps(decisions: WeightedTable, prices: Prices, parts: Axis | None 
         return steps
 
     measured = np.take_along_axis(held_out, best(whole - held_out)[None], 0)
-    return Choice(best(whole)[:, 0, 0], float(measured.sum() / _SPLITS))
+    return Cheapest(best(whole)[:, 0, 0], float(measured.sum() / _SPLITS))
 
 
 def saving_interval(

@@ -23,14 +23,9 @@ class Share(NamedTuple):
     interval: Interval | None = None
 
 
-def gathered(by_part: Sums, membership: Mask) -> Sums:
-    """Sum groups of parts: (parts, strata) and (groups, parts) to (groups, strata)."""
-    return by_part.map(lambda sums: membership @ sums)
-
-
 def shares_of_events(by_part: Sums, membership: Mask) -> list[Share]:
-    """One for each group of parts, as in `gathered`. A hit is an event."""
-    inside, outside = gathered(by_part, membership), gathered(by_part, ~membership)
+    """One for each group of parts, as in `Sums.gathered`. A hit is an event."""
+    inside, outside = by_part.gathered(membership), by_part.gathered(~membership)
     group, rest = rate(inside, TAIL), rate(outside, TAIL)
     share = share_of_hits(group, inside.weight.sum(-1), rest, outside.weight.sum(-1))
     estimates = np.where(is_known(group) & is_known(rest), share.estimate, np.nan)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from calibreport.analysis.budget import known_rate
+from calibreport.analysis.budget import known_rates
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.routing.certificates import most_cautious
-from calibreport.analysis.routing.events import gathered, shares_of_events
+from calibreport.analysis.routing.events import shares_of_events
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import PATHS, path_of, turned, with_fine_strata
 from calibreport.analysis.weighting.table import Axis, WeightedTable
@@ -89,15 +89,11 @@ class Sides(Record):
         none = Certificate(None, obstacle)
         return replace(self, pass_certificate=none, flag_certificate=none)
 
-    def proven_on(
-        self, tables: list[WeightedTable], target: float, obstacle: Obstacle | None
-    ) -> Self:
+    def proven_on(self, tables: list[WeightedTable], target: float, obstacle: Obstacle) -> Self:
         """See `Routing.with_cut_offs_proven_on`."""
 
         def explained(old: Certificate, new: Certificate) -> Certificate:
-            if obstacle is None or new.obstacle is None:
-                return new
-            return Certificate(None, old.obstacle or obstacle)
+            return new if new.obstacle is None else Certificate(None, old.obstacle or obstacle)
 
         to_pass, to_flag = _certificates(tables, target)
         return replace(
@@ -151,10 +147,10 @@ def _certificates(tables: list[WeightedTable], target: float) -> tuple[Certifica
     to_pass, to_flag = [], []
     for table in map(with_fine_strata, tables):
         saying_no = turned(table, np.ones(len(table.cells), dtype=bool))
-        passed = gathered(_by_step(saying_no), _IS_BELOW)
+        passed = _by_step(saying_no).gathered(_IS_BELOW)
         # `certify` takes the cut-off that lets most through first.
         to_pass.append(certify(CUT_OFFS[::-1], passed[::-1], target))
-        to_flag.append(certify(CUT_OFFS, gathered(_by_step(table), ~_IS_BELOW), target))
+        to_flag.append(certify(CUT_OFFS, _by_step(table).gathered(~_IS_BELOW), target))
     return most_cautious(to_pass, min), most_cautious(to_flag)
 
 
@@ -164,17 +160,17 @@ def _by_step(table: WeightedTable) -> Sums:
 
 def _paths(cut_offs: Sequence[float | None], by_part: Sums, membership: Mask) -> list[Path]:
     """One for each cut-off, which takes the parts in its row of `membership`."""
-    sums = gathered(by_part, membership)
+    sums = by_part.gathered(membership)
     total = sums.count.sum(-1)
     share = ratio(sums.weight.sum(-1), by_part.weight.sum())
     events = rate(sums, TAIL)
-    low, high = events.low, events.high
+    rates, low, high = known_rates(events), events.low, events.high
     estimated = np.where(total > 0, total - estimated_misses(sums), 0)
     implied = mean_stated(sums)
     of_events = shares_of_events(by_part, membership)
     paths = []
     for at, cut_off in enumerate(cut_offs):
-        event_rate = known_rate(events[at])
+        event_rate = figure(rates[at])
         is_unknown = event_rate is None and total[at] > 0
         path = Path(
             cut_off=cut_off,

@@ -65,7 +65,7 @@ class Weighting:
             self.selection = Selection.DELAY
         # Where labels are selective, days without any are part of what is in doubt.
         self.unlabelled_runs = [] if self.selection else self.timeline.unlabelled
-        self._dependences = find_dependences(tally, self.timeline.complete())
+        self.dependences = find_dependences(tally, self.timeline.complete())
         # The days that the extract is cut down to, if it is.
         self._kept_days: Cells | None = None
         if self.unlabelled_runs and not tally.origin.undated:
@@ -74,11 +74,14 @@ class Weighting:
         # The plain stratum of each position; see `tally.position_of`.
         self.strata = self._strata_of(self._kept_days or tally.by_stated)
 
-    def since(self, day: int) -> "Weighting":
-        """The same, with an `extract` of the days from this one on, under plain strata."""
+    @property
+    def since_onset(self) -> "Weighting":
+        """After a change, the same with an `extract` of the later days, under plain strata."""
+        if self.timeline.onset is None:
+            return self
         later = copy(self)
         days = self._kept_days or self._days
-        days = days[days.key >= day]
+        days = days[days.key >= self.timeline.onset]
         later._plain = self._table(days, self._strata_of(days)[days.position])
         later._finer, later._chosen = [], None
         return later
@@ -90,11 +93,7 @@ class Weighting:
     @property
     def dependence(self) -> Dependence | None:
         """The strongest, which all figures allow for."""
-        return next(iter(self._dependences), None)
-
-    @property
-    def dependences(self) -> list[Dependence]:
-        return self._dependences
+        return next(iter(self.dependences), None)
 
     @property
     def bad_spots(self) -> list[BadSpot]:
@@ -144,14 +143,14 @@ class Weighting:
     def _of_month(self, days: Cells) -> list[Dependence]:
         """The extract's shocks by day do not count against an earlier month that shows none."""
         time = self._tally.origin.columns.get(Role.TIME)
-        others = [one for one in self._dependences if one.column != time]
+        others = [one for one in self.dependences if one.column != time]
         is_history = len(self._days) > 0 and days.key[-1] < self._days.key[0]
-        is_spared = is_history and others != self._dependences and days_stand_alone(days)
-        return others if is_spared else self._dependences
+        is_spared = is_history and others != self.dependences and days_stand_alone(days)
+        return others if is_spared else self.dependences
 
     def _besides(self, column: str) -> list[Dependence]:
         is_named = any(one.is_named for one in self._tally.clusters)
-        return [one for one in self._dependences if is_named or one.column != column]
+        return [one for one in self.dependences if is_named or one.column != column]
 
     def by_class(self, versions: Mapping[str | None, Cells]) -> ByClass | None:
         """A table of `ClassTables`, unless no version of it can take the strata that it needs.
@@ -233,7 +232,7 @@ class Weighting:
         Every effective size and every variance is worked out from `weight_squared`. To multiply it
         by a design effect is to divide the evidence behind all figures by that effect.
         """
-        dependences = self._dependences if dependences is None else dependences
+        dependences = self.dependences if dependences is None else dependences
         on_decisions = max((one.design_effect for one in dependences), default=1.0)
         effect = max((one.event_design_effect for one in dependences), default=1.0)
         cells = replace(cells, weight_squared=cells.weight_squared * effect)

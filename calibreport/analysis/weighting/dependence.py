@@ -18,7 +18,12 @@ from calibreport.analysis.weighting.outcomes import (
     outcomes_by_cluster,
     outcomes_by_key,
 )
-from calibreport.analysis.weighting.systematic import measures_of, odd_values, stretches_of
+from calibreport.analysis.weighting.systematic import (
+    measures_of,
+    odd_values,
+    stretches_of,
+    without_worst_segments,
+)
 from calibreport.analysis.weighting.timeline import Timeline
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Floats, Integers, ratio
@@ -38,8 +43,6 @@ _LEAST_EFFECT = 1.1
 _FEWEST_TO_ESTIMATE = 10
 # A value with most of the decisions is a stand-in, such as "anonymous", and no cluster.
 _DOMINANT_SHARE = 0.5
-# Up to this share of a column's segments may be bad ones, if they stray this many standard errors.
-_SHARE_OF_BAD_SEGMENTS, _FEWEST_BAD_SEGMENTS, _BAD_STANDARD_ERRORS = 0.1, 3, 4
 # Stretches that leave more of the effect than this may be shocks that outlast one cluster.
 _MOST_LEFT = 0.25
 # The bands from 0.85 up, where most thresholds lie.
@@ -157,26 +160,10 @@ def _is_dependent(candidate: _Candidate, candidates: int) -> bool:
 
     if not is_significant(candidate):
         return False
+    if candidate.segmentation is None:
+        return True
     # A few bad segments are a finding of their own, and no reason to doubt all the others.
-    return not candidate.segmentation or is_significant(_without_bad_segments(candidate))
-
-
-def _without_bad_segments(candidate: _Candidate) -> _Candidate:
-    outcomes = candidate.outcomes
-    most = max(round(_SHARE_OF_BAD_SEGMENTS * len(outcomes)), _FEWEST_BAD_SEGMENTS)
-    # A bad segment shifts the mean, so the rest are judged again without the worst.
-    for _ in range(_FEWEST_BAD_SEGMENTS):
-        distances = [_distances(outcomes.strays(signs)) for signs in orientations(outcomes)]
-        distance = np.max(distances, axis=0)
-        worst = np.argsort(-distance, kind="stable")[: most // _FEWEST_BAD_SEGMENTS]
-        is_kept = np.ones(len(outcomes), dtype=bool)
-        is_kept[worst] = distance[worst] < _BAD_STANDARD_ERRORS
-        outcomes = outcomes[is_kept]
-    return _Candidate(candidate.column, outcomes)
-
-
-def _distances(strays: Strays) -> Floats:
-    return ratio(np.abs(strays.total), np.sqrt(strays.variance), 0)
+    return is_significant(_Candidate(candidate.column, without_worst_segments(candidate.outcomes)))
 
 
 def _effects(candidate: _Candidate) -> tuple[float, float]:

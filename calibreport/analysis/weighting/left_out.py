@@ -12,6 +12,8 @@ from calibreport.tally import REJECTED, UNREADABLE, Cells, Tally
 
 # A mean this many standard errors from another differs at the 1% level, as in `differ`.
 _STANDARD_ERRORS_APART = 2.58
+# Means that are closer than stated values are rounded do not differ, however little they vary.
+_LEAST_GAP = 1e-6
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed")
 
 
@@ -91,4 +93,4 @@ def _stated_differs(kept: Cells, lost: Cells) -> bool:
     variance = max(kept.stated_squared.sum() / kept.weight.sum() - mean**2, 0)
     standard_error = math.sqrt(variance * lost.weight_squared.sum()) / lost.weight.sum()
     gap = abs(lost.stated.sum() / lost.weight.sum() - mean)
-    return bool(gap > _STANDARD_ERRORS_APART * standard_error + 1e-6)
+    return bool(gap > _STANDARD_ERRORS_APART * standard_error + _LEAST_GAP)

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from calibreport.statistics.arrays import Floats, Integers, ratio
+from calibreport.statistics.arrays import Floats, Integers, ratio, sums_by
 from calibreport.statistics.clusters.residuals import Outcomes
 from calibreport.tally import BAND_STARTS, LADDER, NO_CLUSTER, PENDING_BAND, Cells, Clusters
 
@@ -39,7 +39,9 @@ def outcomes_by_key(cells: Cells) -> tuple[Integers, Outcomes]:
 def pending_by_key(cells: Cells, keys: Integers) -> Floats:
     """The weight of the pending decisions of these sorted keys, in the shape (keys, bands)."""
     cells = cells[~cells.labelled & np.isin(cells.key, keys)]
-    return _grid(np.searchsorted(keys, cells.key), _bands_of(cells), cells.weight, len(keys))
+    row = np.searchsorted(keys, cells.key)
+    weight: Floats = _grids(row, _bands_of(cells), [cells.weight], len(keys))[0]
+    return weight
 
 
 def outcomes_by_cluster(clusters: Clusters) -> tuple[Integers, Outcomes]:
@@ -58,15 +60,15 @@ def outcomes_by_cluster(clusters: Clusters) -> tuple[Integers, Outcomes]:
 
 def _gridded(key: Integers, band: Integers, sums: dict[str, Floats]) -> tuple[Integers, Outcomes]:
     keys, row = np.unique(key, return_inverse=True)
-    grids = [_grid(row, band, sums[field.name], len(keys)) for field in fields(Outcomes)]
-    return keys, Outcomes(*grids)
+    amounts = [sums[field.name] for field in fields(Outcomes)]
+    return keys, Outcomes(*_grids(row, band, amounts, len(keys)))
 
 
-def _grid(row: Integers, band: Integers, amount: Floats, rows: int) -> Floats:
-    flat = np.bincount(row * PENDING_BAND + band, amount, rows * PENDING_BAND)
-    return flat.astype(float).reshape(rows, PENDING_BAND)
+def _grids(row: Integers, band: Integers, amounts: list[Floats], rows: int) -> Floats:
+    flat = sums_by(row * PENDING_BAND + band, amounts, rows * PENDING_BAND)
+    return flat.reshape(len(amounts), rows, PENDING_BAND)
 
 
 def _bands_of(cells: Cells) -> Integers:
-    band = np.searchsorted(BAND_STARTS, LADDER[cells.step], side="right") - 1
-    return band + len(BAND_STARTS) * cells.below_half
+    band_of_step = np.searchsorted(BAND_STARTS, LADDER, side="right") - 1
+    return band_of_step[cells.step] + len(BAND_STARTS) * cells.below_half

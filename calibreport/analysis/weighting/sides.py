@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibreport.analysis.weighting.table import WeightedTable
-from calibreport.statistics.arrays import Integers, Mask
+from calibreport.statistics.arrays import Integers, Mask, sums_by
 from calibreport.statistics.mixtures import rate_of_mixture
 from calibreport.statistics.rates import Rate, rate
 from calibreport.statistics.strata import find_strata
@@ -36,13 +36,13 @@ def decided(table: WeightedTable) -> WeightedTable:
     return turned(with_fine_strata(table), says_no)
 
 
-def estimator_for(cells: Cells) -> Callable[[Sums, float], Rate]:
+def estimator_for(*tables: Cells) -> Callable[[Sums, float], Rate]:
     """How to estimate the rate of right decisions from the sums of `decided`.
 
     Flagged cases may be nearly all wrong and passed ones nearly all right, so that the rate mostly
     moves with how many happen to be flagged.
     """
-    return rate_of_mixture if _has_sides(cells) else rate
+    return rate_of_mixture if any(map(_has_sides, tables)) else rate
 
 
 def turned(table: WeightedTable, turn: Mask) -> WeightedTable:
@@ -65,8 +65,8 @@ def with_fine_strata(table: WeightedTable) -> WeightedTable:
     for coarse in np.unique(table.stratum):
         is_member = table.stratum == coarse
         own_position, own_count = position[is_member], cells.count[is_member]
-        count = np.bincount(own_position, own_count).astype(float)
-        labelled = np.bincount(own_position, own_count * cells.labelled[is_member]).astype(float)
+        amounts = own_count, own_count * cells.labelled[is_member]
+        count, labelled = sums_by(own_position, amounts, own_position.max() + 1)
         stratum[is_member] = first_free + find_strata(count, labelled)[own_position]
         first_free = stratum.max() + 1
     return replace(table, stratum=stratum)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibreport.analysis.records import Record, rounded
-from calibreport.statistics.arrays import Integers
+from calibreport.statistics.arrays import Integers, sums_by
 from calibreport.statistics.strata import find_strata
 from calibreport.statistics.sums import Sums
 from calibreport.tally import LADDER, Cells
@@ -30,9 +30,8 @@ def strata_of(cells: Cells) -> Integers:
     Only the counts of labelled and pending decisions enter, so neither the outcomes nor the audit's
     options can move a cut.
     """
-    position, positions = cells.position, len(_POSITION_STARTS)
-    count = np.bincount(position, cells.count, positions).astype(float)
-    labelled = np.bincount(position, cells.count * cells.labelled, positions).astype(float)
+    amounts = cells.count, cells.count * cells.labelled
+    count, labelled = sums_by(cells.position, amounts, len(_POSITION_STARTS))
     return find_strata(count, labelled)
 
 

@@ -7,11 +7,10 @@ country will be just as bad next month, so they take no evidence away.
 import numpy as np
 
 from calibreport.analysis.weighting.outcomes import orientations
-from calibreport.statistics.arrays import Floats, Integers, Mask
+from calibreport.statistics.arrays import Floats, Integers, Mask, correlation, ratio
 from calibreport.statistics.clusters.outliers import low_outliers, probit_shifts
 from calibreport.statistics.clusters.residuals import Outcomes
 from calibreport.statistics.clusters.stretches import clearest_stretch
-from calibreport.statistics.sums import kish_size
 from calibreport.tally import RARE_VALUE, Sample, Segmentation
 
 # The chances of taking the shocks of real clusters for a stretch, and for odd values.
@@ -27,6 +26,10 @@ _WITH_THE_DAY = 0.5
 _LEAST_SHARE = 0.005
 # Where the other values hold fewer of the errors, they cannot show that errors come singly.
 _LEAST_ERRORS_LEFT = 0.25
+# Up to this share of a column's segments may be bad ones, if they stray this many standard errors.
+_SHARE_OF_BAD_SEGMENTS, _BAD_STANDARD_ERRORS = 0.1, 4
+# A bad segment shifts the mean, so the worst are set apart in rounds, and at least one in each.
+_ROUNDS = 3
 
 
 def measures_of(
@@ -36,7 +39,7 @@ def measures_of(
     sampled = next((one for one in sample.columns if one.name == column), None)
     if sampled is None or sampled.numbers is None or sampled.has_serial_name:
         return None
-    if _follow_the_days(sampled.numbers, sample.day):
+    if abs(correlation(sampled.numbers, sample.day)) > _WITH_THE_DAY:
         return None
     if segmentation:
         positions = {value: at for at, value in enumerate(segmentation.values)}
@@ -68,25 +71,29 @@ def stretches_of(in_order: Outcomes) -> Integers | None:
 def odd_values(outcomes: Outcomes) -> Mask:
     """The few common values that fare far worse, or far better, than the others' scatter allows."""
     weight = outcomes.weight.sum(-1)
-    n = kish_size(weight, outcomes.weight_squared.sum(-1))
     is_common = weight >= _LEAST_SHARE * weight.sum()
     is_odd = np.zeros(len(outcomes), dtype=bool)
     views = orientations(outcomes)
     for signs in views:
-        rates = [
-            np.where(signs < 0, outcomes.weight - sums, sums).sum(-1) / weight
-            for sums in (outcomes.hits, outcomes.stated)
-        ]
-        shifts, variances = probit_shifts(rates[0], rates[1], n)
+        shifts, variances = probit_shifts(outcomes, signs)
         for side in (shifts, -shifts):
             is_odd |= low_outliers(side, variances, is_common, _FALSE_ODD_VALUE / 2 / len(views))
     errors = weight - outcomes.hits.sum(-1)
     return is_odd & bool(errors[~is_odd].sum() >= _LEAST_ERRORS_LEFT * errors.sum())
 
 
-def _follow_the_days(numbers: Floats, days: Floats) -> bool:
-    is_known = ~np.isnan(numbers + days)
-    numbers, days = numbers[is_known], days[is_known]
-    if not (is_known.any() and np.ptp(numbers) and np.ptp(days)):
-        return False
-    return bool(abs(np.corrcoef(numbers, days)[0, 1]) > _WITH_THE_DAY)
+def without_worst_segments(outcomes: Outcomes) -> Outcomes:
+    """Unlike odd values, these may be rare, and need only stray by more than sampling explains.
+
+    The user named their column, so the report tests each of them and names the bad ones.
+    """
+    per_round = max(round(_SHARE_OF_BAD_SEGMENTS * len(outcomes)) // _ROUNDS, 1)
+    for _ in range(_ROUNDS):
+        views = [outcomes.strays(signs) for signs in orientations(outcomes)]
+        scores = [ratio(np.abs(view.total), np.sqrt(view.variance), 0) for view in views]
+        distance = np.max(scores, axis=0)
+        worst = np.argsort(-distance, kind="stable")[:per_round]
+        is_kept = np.ones(len(outcomes), dtype=bool)
+        is_kept[worst] = distance[worst] < _BAD_STANDARD_ERRORS
+        outcomes = outcomes[is_kept]
+    return outcomes

@@ -1,13 +1,15 @@
 """A table of the Tally with its strata: the one way from cells to what the estimators take."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_to_end
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by, sums_to_end
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.strata import stratum_factors
 from calibreport.statistics.sums import Sums
@@ -15,6 +17,8 @@ from calibreport.tally import LADDER, Cells
 
 # Weighting a confidence up and dividing again leaves noise past this many decimals.
 _CONFIDENCE_DECIMALS = 14
+# Many groups are judged in batches of about this many sums, so that memory stays flat.
+_SUMS_AT_A_TIME = 500_000
 
 
 class Axis(NamedTuple):
@@ -38,14 +42,6 @@ class WeightedTable:
         parts = self.cells[keep], self.stratum[keep], self.is_doubtful[keep]
         return WeightedTable(*parts, self.folded_effect)
 
-    @staticmethod
-    def joined(parts: list["WeightedTable"]) -> "WeightedTable":
-        """The parts in one table. Their strata stay apart only along an axis of the parts."""
-        cells = Cells.joined([part.cells for part in parts])
-        stratum = np.concatenate([part.stratum for part in parts])
-        is_doubtful = np.concatenate([part.is_doubtful for part in parts])
-        return WeightedTable(cells, stratum, is_doubtful, parts[0].folded_effect)
-
     @property
     def stratum_count(self) -> int:
         return int(self.stratum.max(initial=0)) + 1
@@ -61,27 +57,26 @@ class WeightedTable:
         cells = self.cells
         axes = (*axes, Axis(self.stratum, strata or self.stratum_count))
         shape = tuple(axis.length for axis in axes)
-        flat = np.ravel_multi_index([axis.group.astype(np.intp) for axis in axes], shape)
-        is_labelled = cells.labelled
-        is_hit = cells.outcome == 1
+        flat = np.ravel_multi_index([axis.group for axis in axes], shape)
+        size = math.prod(shape)
+        # One pass adds up the misses, the hits and the pending decisions, each by themselves.
+        kind = (cells.outcome == 1) + 2 * ~cells.labelled
+        amounts = cells.count, cells.weight, cells.weight_squared, cells.stated
+        by_kind = sums_by(kind * size + flat, amounts, 3 * size).reshape(len(amounts), 3, *shape)
+        misses, hits, pending = by_kind.swapaxes(0, 1)
+        labelled = misses + hits
+        doubtful = np.flatnonzero(self.is_doubtful)
+        doubtful_weight = sums_by(flat[doubtful], [cells.weight[doubtful]], size).reshape(shape)
+        # `Sums` has the four amounts for all, the same for the labelled, and three for the hits.
+        return Sums(*chain(labelled + pending, labelled, hits[:3], [doubtful_weight]))
 
-        def added(amount: Floats) -> Floats:
-            return np.bincount(flat, amount, math.prod(shape)).astype(float).reshape(shape)
-
-        return Sums(
-            count=added(cells.count),
-            weight=added(cells.weight),
-            weight_squared=added(cells.weight_squared),
-            stated=added(cells.stated),
-            labelled_count=added(cells.count * is_labelled),
-            labelled_weight=added(cells.weight * is_labelled),
-            labelled_weight_squared=added(cells.weight_squared * is_labelled),
-            labelled_stated=added(cells.stated * is_labelled),
-            hit_count=added(cells.count * is_hit),
-            hit_weight=added(cells.weight * is_hit),
-            hit_weight_squared=added(cells.weight_squared * is_hit),
-            doubtful_weight=added(cells.weight * self.is_doubtful),
-        )
+    def batches(self, keys: int, bins: int) -> Iterator[tuple[slice, "WeightedTable", Axis]]:
+        """The first `keys` keys, a few at a time: their range, their cells, and their axis."""
+        size = max(_SUMS_AT_A_TIME // (bins * self.stratum_count), 1)
+        for first in range(0, keys, size):
+            end = min(first + size, keys)
+            batch = self[slice(*np.searchsorted(self.cells.key, [first, end]))]
+            yield slice(first, end), batch, Axis(batch.cells.key - first, end - first)
 
     def by_step(self, *axes: Axis) -> Sums:
         """The sums of each step of the ladder, in the shape (steps, *axes, strata)."""
@@ -105,16 +100,13 @@ class WeightedTable:
         kept = self.factors * self.cells.weight > 0
         cells, factors = self.cells[kept], self.factors[kept]
         keys, point = np.unique(cells.key, return_inverse=True)
-
-        def by_outcome(amount: Floats) -> Floats:
-            flat = np.bincount(2 * point + cells.outcome, amount, 2 * len(keys))
-            return flat.astype(float).reshape(-1, 2)
-
-        weight = by_outcome(cells.weight * factors)
+        amounts = cells.count, cells.weight * factors, cells.weight_squared * factors**2
+        by_outcome = sums_by(2 * point + cells.outcome, amounts, 2 * len(keys))
+        count, weight, weight_squared = by_outcome.reshape(len(amounts), len(keys), 2)
         stated = np.bincount(point, cells.stated * factors, len(keys))
         return Curve(
             p=ratio(stated, weight.sum(1)).round(_CONFIDENCE_DECIMALS).clip(0, 1),
-            count=by_outcome(cells.count),
+            count=count,
             weight=weight,
-            weight_squared=by_outcome(cells.weight_squared * factors**2),
+            weight_squared=weight_squared,
         )

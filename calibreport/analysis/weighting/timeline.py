@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from calibreport.analysis.budget import FALSE_ALARMS, WARNING_GAP, WARNING_RATIO
-from calibreport.analysis.weighting.bad_spots import are_bad
+from calibreport.analysis.budget import FALSE_ALARMS, material_rise
+from calibreport.analysis.weighting.bad_spots import are_bad_days
 from calibreport.analysis.weighting.outcomes import (
     ALL_BANDS,
     AS_EVENTS,
@@ -15,7 +15,7 @@ from calibreport.analysis.weighting.outcomes import (
     outcomes_by_key,
     pending_by_key,
 )
-from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by
 from calibreport.statistics.clusters.residuals import Outcomes, Strays
 from calibreport.statistics.clusters.trends import FEWEST_DAYS, clear_slope, largest_step
 from calibreport.statistics.curves.fits import isotonic
@@ -89,8 +89,8 @@ class Timeline:
 
 def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
     logged, day_of_cell = np.unique(by_day.key, return_inverse=True)
-    count = np.bincount(day_of_cell, by_day.count).astype(float)
-    labelled = np.bincount(day_of_cell, by_day.count * by_day.labelled).astype(float)
+    amounts = by_day.count, by_day.count * by_day.labelled
+    count, labelled = sums_by(day_of_cell, amounts, len(logged))
     days, outcomes = outcomes_by_key(by_day)
     unlabelled = _unlabelled_runs(logged, count, labelled)
     if len(days) < FEWEST_DAYS:
@@ -114,7 +114,7 @@ def read_timeline(by_day: Cells, *, is_one_sided: bool) -> Timeline:
     if first_in_doubt is None and not is_one_sided:
         onset = _find_onset(days, outcomes, np.zeros_like(pending))
     is_complete = days < (first_in_doubt or np.inf)
-    is_bad = are_bad(outcomes, is_complete & (not is_one_sided), _eras(days, onset))
+    is_bad = are_bad_days(outcomes, is_complete & (not is_one_sided), _eras(days, onset))
     return Timeline(days, outcomes, unlabelled, first_in_doubt, onset, days[is_bad])
 
 
@@ -182,7 +182,7 @@ def _find_onset(days: Integers, outcomes: Outcomes, doubtful: Floats) -> int | N
         slack = sum(missing[side].sum() / (missing + strays.weight)[side].sum() for side in sides)
         errors = ((outcomes.weight - outcomes.hits) @ np.abs(each))[is_used]
         lower = min(float(ratio(errors[side].sum(), strays.weight[side].sum())) for side in sides)
-        is_material = abs(step.size) >= min(WARNING_GAP, (WARNING_RATIO - 1) * lower)
+        is_material = abs(step.size) >= material_rise(lower)
         if step.at_least > slack and is_material:
             return int(own_days[step.first_after])
     return None

@@ -5,23 +5,34 @@ from scipy.special import ndtr, ndtri
 
 from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.clusters.dependence import t_score
+from calibreport.statistics.clusters.residuals import Outcomes
+from calibreport.statistics.rates import normal_density
+from calibreport.statistics.sums import kish_size
 
 # Past this share of the clusters, the bad ones are no exception.
 _MOST_OUTLIERS = 1 / 3
 _FEWEST_OTHERS = 8
 
 
-def probit_shifts(hit_rate: Floats, stated: Floats, n: Floats) -> tuple[Floats, Floats]:
+def probit_shifts(outcomes: Outcomes, signs: Floats) -> tuple[Floats, Floats]:
     """Φ⁻¹(rate) − Φ⁻¹(stated) for each cluster, and its sampling variance. Shapes: (clusters,).
 
     A shock that a cluster's decisions share is about normal on this scale, and skewed in points.
-    Half a hit and half a miss are added, so that no rate is 0 or 1.
+    Half a hit and half a miss are added, so that no rate is 0 or 1. In the bands whose sign is
+    negative, the misses count as the hits.
     """
-    real, promised = (ndtri((share * n + 0.5) / (n + 1)) for share in (hit_rate, stated))
+    weight = outcomes.weight.sum(-1)
+    n = kish_size(weight, outcomes.weight_squared.sum(-1))
+
+    def probit(sums: Floats) -> Floats:
+        share = np.where(signs < 0, outcomes.weight - sums, sums).sum(-1) / weight
+        score: Floats = ndtri((share * n + 0.5) / (n + 1))
+        return score
+
+    real, promised = probit(outcomes.hits), probit(outcomes.stated)
     shifts = real - promised
     usual = promised + np.median(shifts)
-    density = np.exp(-(usual**2) / 2) / np.sqrt(2 * np.pi)
-    return shifts, ndtr(usual) * ndtr(-usual) / (n * density**2)
+    return shifts, ndtr(usual) * ndtr(-usual) / (n * normal_density(usual) ** 2)
 
 
 def low_outliers(shifts: Floats, variances: Floats, may_be_one: Mask, tail: float) -> Mask:

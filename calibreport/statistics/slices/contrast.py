@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, Mask, ratio
+from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, Mask, ratio, sums_by
 
 # Stated values are alike within this much log-odds, which is under 4 points at the widest.
 _BAND_WIDTH = 0.15
@@ -35,21 +35,38 @@ class Labels:
         outcome = np.where(turn, 1 - self.outcome, self.outcome)
         return replace(self, outcome=outcome, stated=np.where(turn, 1 - self.stated, self.stated))
 
-    def by_band(self, inside: Mask | slice) -> Floats:
+    def by_band(self, rows: Integers | slice) -> Floats:
         """The count, the hits and the sum of the stated values, in the shape (3, bands)."""
-        band, count = self.band[inside], self.count[inside]
-        amounts = (count, count * self.outcome[inside], count * self.stated[inside])
-        return np.array([np.bincount(band, one, self.band.max() + 1) for one in amounts])
+        count = self.count[rows]
+        amounts = (count, count * self.outcome[rows], count * self.stated[rows])
+        return sums_by(self.band[rows], amounts, self._bands)
+
+    def over_stated(self, inside: Mask) -> float:
+        """The hit rate of these rows, less what they stated."""
+        rows = np.flatnonzero(inside)
+        count = self.count[rows]
+        return float(
+            ratio((count * (self.outcome[rows] - self.stated[rows])).sum(), count.sum(), 0)
+        )
 
     @cached_property
     def totals(self) -> Floats:
         return self.by_band(slice(None))
 
+    @property
+    def band_rates(self) -> Floats:
+        """The hit rate of each band."""
+        count, hits, _ = self.totals
+        return ratio(hits, count, 0)
+
     @cached_property
     def usual(self) -> Floats:
         """For each row, the hit rate of its band."""
-        count, hits, _ = self.totals
-        return ratio(hits, count, 0)[self.band]
+        return self.band_rates[self.band]
+
+    @cached_property
+    def _bands(self) -> int:
+        return int(self.band.max()) + 1
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,8 @@ class Contrast:
 def bands_of(stated: Floats, count: Floats) -> Integers:
     """Narrow ranges of the stated value, joined where they hold few labels. Shapes: (rows,)."""
     inside = stated.round(STABLE_DECIMALS).clip(_LEAST_RISK, 1 - _LEAST_RISK)
-    _, step = np.unique(np.floor(logit(inside) / _BAND_WIDTH), return_inverse=True)
+    step = np.floor(logit(inside) / _BAND_WIDTH).astype(np.int64)
+    step -= step.min()
     band_of_step = []
     band, filled = 0, 0.0
     for size in np.bincount(step, count):
@@ -82,7 +100,8 @@ def bands_of(stated: Floats, count: Floats) -> Integers:
         band_of_step.append(band)
         filled += size
     last = band if filled >= _FEWEST_IN_A_BAND else max(band - 1, 0)
-    return np.minimum(band_of_step, last).astype(np.int64)[step]
+    bands: Integers = np.minimum(band_of_step, last).astype(np.int64)[step]
+    return bands
 
 
 def contrast(labels: Labels, inside: Mask) -> Contrast:
@@ -93,9 +112,9 @@ def contrast(labels: Labels, inside: Mask) -> Contrast:
 
     Source: Mantel and Haenszel (1959), Journal of the National Cancer Institute 22.
     """
-    count, hits, _ = labels.totals
-    own_count, own_hits, own_stated = labels.by_band(inside)
-    usual, share = ratio(hits, count, 0), ratio(own_count, count, 0)
+    count, _, _ = labels.totals
+    own_count, own_hits, own_stated = labels.by_band(np.flatnonzero(inside))
+    usual, share = labels.band_rates, ratio(own_count, count, 0)
     surplus = float(own_hits.sum() - own_count @ usual)
     both_sides = np.append(own_count, count - own_count)
     promised = ratio(own_stated, own_count, 0).clip(_LEAST_RISK, 1 - _LEAST_RISK)

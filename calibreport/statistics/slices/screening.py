@@ -1,10 +1,13 @@
 """A rough score for every condition and every pair of them, to choose the few that are tested."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by
 from calibreport.statistics.slices.contrast import Labels
 
 # A slice's surplus must be this many times its variance: 3 points where the variance is highest.
@@ -19,52 +22,91 @@ _PLAUSIBLE_DEVIANCE = 7.35
 class Splits:
     """The conditions on one column. Each is a set of bins, and each row is in one bin."""
 
-    bin: Integers  # (rows,)
+    bin: NDArray[np.unsignedinteger]  # (rows,), in the smallest type that holds the bins.
     members: Mask  # (conditions, bins)
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def rows_of(self, condition: int) -> Mask:
-        rows: Mask = self.members[condition][self.bin]
-        return rows
+    @property
+    def bins(self) -> int:
+        return int(self.members.shape[1])
+
+    def by_bin(self, amounts: Sequence[Floats]) -> Floats:
+        """Shapes: (amounts, rows) to (amounts, bins)."""
+        return sums_by(self.bin, amounts, self.bins)
+
+    def by_condition(self, by_bin: Floats) -> Floats:
+        """Shapes: (..., bins) to (..., conditions)."""
+        if self._only_bins is not None:
+            return by_bin.take(self._only_bins, axis=-1)
+        return by_bin @ self.members.T
+
+    @cached_property
+    def _only_bins(self) -> Integers | None:
+        """Each condition's bin, if none has more than one. That spares a large matrix product."""
+        return self.members.argmax(1) if (self.members.sum(1) == 1).all() else None
 
 
 class Screen:
     """Sums of hits over the usual, of hits over the stated, and of variances, for any slices."""
 
     def __init__(self, labels: Labels) -> None:
-        usual = labels.usual
-        terms = [labels.outcome - usual, labels.outcome - labels.stated, usual * (1 - usual)]
-        self._terms = labels.count * np.array(terms)
-        self._variance = self._terms[2].sum()
+        count, usual = labels.count, labels.usual
+        self._over_usual = count * (labels.outcome - usual)
+        self._over_stated = count * (labels.outcome - labels.stated)
+        self._variance = count * usual * (1 - usual)
+        self._whole_variance = self._variance.sum()
 
     def singles(self, splits: Splits) -> Floats:
         """The signed score of each condition."""
-        return self._scores(self._sums(splits.bin, splits.members.shape[1]) @ splits.members.T)
+        return self._scores(lambda amounts: splits.by_condition(splits.by_bin(amounts)), least=0)
 
-    def pairs(self, first: Splits, second: Splits) -> Floats:
+    def pairs(self, first: Splits, second: Splits, least: float) -> Floats:
         """The same for each pair, in the shape (conditions of the first, those of the second).
 
-        One pass over the rows makes the table of bins by bins. The rest is a matrix product.
+        A score that is nearer to 0 than `least` may be given as 0.
         """
-        shape = first.members.shape[1], second.members.shape[1]
-        sums = self._sums(first.bin * shape[1] + second.bin, shape[0] * shape[1])
-        return self._scores(first.members @ sums.reshape(-1, *shape) @ second.members.T)
+        size = first.bins * second.bins
+        joint_bin = second.bin.astype(np.min_scalar_type(size)) * first.bins + first.bin
+        index = joint_bin.astype(np.intp)
 
-    def _sums(self, bin: Integers, bins: int) -> Floats:
-        return np.array([np.bincount(bin, term, bins) for term in self._terms])
+        def by_pair(amounts: Sequence[Floats]) -> Floats:
+            table = sums_by(index, amounts, size).reshape(-1, second.bins, first.bins)
+            return second.by_condition(first.by_condition(table).mT)
 
-    def _scores(self, sums: Floats) -> Floats:
-        """The root of the Poisson deviance, which does not flatter a few rare outcomes."""
-        over_usual, over_stated, variance = sums
-        variance = variance * (1 - ratio(variance, self._variance, 1))
+        return self._scores(by_pair, least)
+
+    def _scores(self, by_slice: Callable[[Sequence[Floats]], Floats], least: float) -> Floats:
+        """The root of the Poisson deviance, which does not flatter a few rare outcomes.
+
+        The deviance is at most surplus² / variance. That rules out nearly all slices, and often
+        spares the pass over the rows for the stated values.
+        """
+        over_usual, variance = by_slice([self._over_usual, self._variance])
+        scores = np.zeros(variance.shape)
+        if not self._whole_variance:
+            return scores
+        variance = variance * (1 - variance / self._whole_variance)
+        is_left = over_usual**2 > least**2 * variance
+        if not is_left.any():
+            return scores
+        over_usual, variance = over_usual[is_left], variance[is_left]
+        if _root_deviance(np.abs(over_usual), variance).max() < least:
+            return scores
+        over_stated = by_slice([self._over_stated])[0][is_left]
         surplus = np.minimum(np.abs(over_usual), np.abs(over_stated))
-        relative = ratio(surplus, variance.round(_DECIMALS), 0)
-        deviance = 2 * variance * ((1 + relative) * np.log1p(relative) - relative)
-        is_candidate = (over_usual * over_stated > 0) & (relative >= _LEAST_SURPLUS)
-        scores: Floats = np.sign(over_usual) * np.sqrt(np.where(is_candidate, deviance, 0))
-        return scores.round(_DECIMALS)
+        sign = np.sign(over_usual) * (over_usual * over_stated > 0)
+        scores[is_left] = sign * _root_deviance(surplus, variance)
+        return scores
+
+
+def _root_deviance(surplus: Floats, variance: Floats) -> Floats:
+    """It is 0 for a surplus that is too small to matter."""
+    relative = ratio(surplus, variance.round(_DECIMALS), 0)
+    deviance = 2 * variance * ((1 + relative) * np.log1p(relative) - relative)
+    root: Floats = np.sqrt(np.where(relative >= _LEAST_SURPLUS, deviance, 0))
+    return root.round(_DECIMALS)
 
 
 def plausible_cuts(labels: Labels, numbers: Floats, may_be_inside: Mask, sign: float) -> Floats:
@@ -79,11 +121,12 @@ def plausible_cuts(labels: Labels, numbers: Floats, may_be_inside: Mask, sign: f
     usual = labels.usual
     # Halfway between the variance without the fault and with it, as in a likelihood ratio.
     variances = labels.count * (usual * (1 - usual) + (labels.outcome - usual) ** 2) / 2
-    values, position = np.unique(-numbers[may_be_inside], return_inverse=True)
-    surplus = np.bincount(position, (labels.count * (labels.outcome - usual))[may_be_inside])
-    variance = np.bincount(position, variances[may_be_inside]).cumsum()
+    surpluses = labels.count * (labels.outcome - usual)
+    rows = np.flatnonzero(may_be_inside)
+    values, position = np.unique(-numbers[rows], return_inverse=True)
+    surplus, variance = sums_by(position, [surpluses[rows], variances[rows]], len(values)).cumsum(1)
     variance *= 1 - ratio(variance, variances.sum(), 1)
-    fit = ratio((sign * surplus.cumsum()).clip(0) ** 2, variance.round(_DECIMALS), 0)
+    fit = ratio((sign * surplus).clip(0) ** 2, variance.round(_DECIMALS), 0)
     plausible = np.flatnonzero(fit >= fit.max() - _PLAUSIBLE_DEVIANCE)
     descending = np.append(-values, -np.inf)
     return descending[[plausible[-1] + 1, plausible[0]]]

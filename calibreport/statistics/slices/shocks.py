@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
+from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by
 from calibreport.statistics.clusters.dependence import t_score
-from calibreport.statistics.rates import z_score
+from calibreport.statistics.rates import normal_density, z_score
 from calibreport.statistics.slices.contrast import Contrast, Labels
 
 # The scatter of clusters is measured in the rest, and in the slice too if it has this many.
@@ -42,7 +42,7 @@ def score_with_shocks(
         for part, fewest in ((rest, _FEWEST_IN_REST), (inside, _FEWEST_IN_SLICE))
     ]
     scatter = max((one for one in scatters if one is not None), default=_UNKNOWN_SCATTER)
-    sensitivity = labels.count * _density(labels.usual)
+    sensitivity = labels.count * _sensitivity(labels)
     own, other = sensitivity * inside, sensitivity * ~inside
     shares = ratio(own, own.sum(), 0) - ratio(other, other.sum(), 0)
     imbalance = np.bincount(clustering.cluster, shares * ~clustering.is_alone)
@@ -56,8 +56,9 @@ def _scatter(labels: Labels, clustering: Clustering, fewest: int, tail: float) -
     Satterthwaite (1946), Biometrics Bulletin 2.
     """
     count, usual = labels.count * ~clustering.is_alone, labels.usual
-    terms = (np.ones_like(usual), labels.outcome - usual, _density(usual), usual * (1 - usual))
-    sums = np.array([np.bincount(clustering.cluster, count * term) for term in terms])
+    terms = (1, labels.outcome - usual, _sensitivity(labels), usual * (1 - usual))
+    clusters = clustering.cluster.max() + 1
+    sums = sums_by(clustering.cluster, [count * term for term in terms], clusters)
     _, surplus, sensitivity, variance = sums[:, (sums[0] > 1) & (sums[3] > 0)]
     if len(surplus) < fewest:
         return None
@@ -74,7 +75,6 @@ def _scatter(labels: Labels, clustering: Clustering, fewest: int, tail: float) -
     return scatter + float(typical) * (margin - 1)
 
 
-def _density(rate: Floats) -> Floats:
-    """How far a rate moves with its probit."""
-    density: Floats = np.exp(-(ndtri(rate) ** 2) / 2) / math.sqrt(2 * math.pi)
-    return density
+def _sensitivity(labels: Labels) -> Floats:
+    """How far each row's usual rate moves with its probit."""
+    return normal_density(ndtri(labels.band_rates))[labels.band]
