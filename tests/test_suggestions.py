@@ -117,3 +117,33 @@ def test_class_probabilities_are_suggested():
     assert suggested({"out": [*map(str, stated)], "result": true}) == [
         "--probabilities out --classes A,D,H --actual result"
     ]
+
+
+@pytest.mark.parametrize(
+    ("stated", "truth", "flags"),
+    [
+        (
+            {"score": SURENESS, "target": ANSWER},
+            {"belongs_in": TRUE},
+            "--confidence score --predicted target --actual belongs_in",
+        ),
+        ({"score": SURENESS}, {"acc": RIGHT}, "--confidence score --correct acc"),
+        ({"risk": RISK}, {"fraud": HAPPENED}, "--probability risk --outcome fraud"),
+        (
+            {f"odds{name}": np.where(name == ANSWER, 0.7, 0.075) for name in "ABCDZ"},
+            {"belongs_in": TRUE},
+            "--probabilities 'odds*' --actual belongs_in",
+        ),
+    ],
+)
+def test_the_truth_is_looked_for_in_the_labels(stated, truth, flags):
+    pl.DataFrame(stated | DECOYS).with_row_index("ticket_id").write_csv("log.csv")
+    labels = pl.DataFrame(truth).with_row_index("ticket_id")
+    labels.reverse().gather_every(2).write_csv("reviews.csv")
+    assert suggested("log.csv", labels="reviews.csv") == [flags]
+
+
+def test_labels_of_other_rows_leave_only_the_stated_value_to_suggest():
+    pl.DataFrame({"score": SURENESS}).with_row_index("id").write_csv("log.csv")
+    labels = {"id": [-1, -2], "correct": [1, 0]}
+    assert suggested("log.csv", labels=labels) == ["--confidence score"]

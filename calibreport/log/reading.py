@@ -104,12 +104,12 @@ def read(
 def _suggestions(opened: Opened, parameters: Parameters, *, failed: bool) -> list[str]:
     from calibreport.log.suggestions.trial import suggested_flags
 
-    def read_sample(options: Parameters, sample: Any) -> None:
+    def read_sample(options: Parameters, sample: Any, labels: Any) -> None:
         with ExitStack() as cleanup:
-            trial = with_nested_columns(open_inputs(options, sample, cleanup), options)
+            trial = with_nested_columns(open_inputs(options, sample, cleanup, labels), options)
             read(plan_for_tables(trial, options))
 
     log = opened.logs[0]
     if log.responses or opened.has_recorded_labels:  # These say what their fields are.
         return []
-    return suggested_flags(log.table, parameters, read_sample, failed=failed)
+    return suggested_flags(log.table, opened.labels, parameters, read_sample, failed=failed)

@@ -17,7 +17,7 @@ BATCH_ROWS = 300_000
 # A batch of class probabilities has about this many of them, however many classes there are.
 BATCH_PROBABILITIES = 1_000_000
 FIRST_ROWS = 200
-_SAMPLE_COLUMNS, _SAMPLE_ROWS = 200, 5_000
+SAMPLE_COLUMNS, _SAMPLE_ROWS = 200, 5_000
 # Beside the selected cells, every batch has each row's line, and its `Fault` or null.
 LINE = "line"
 ROW_FAULT = "row_fault"
@@ -43,6 +43,7 @@ class Hints:
     sheets: tuple[str, ...]
     sheet_flag: str
     each: str | None = None  # A JSON document that has this path is one record.
+    given_names: tuple[str, ...] = ()  # As the user spelt them, with any accents and signs.
 
 
 class Table(ABC):
@@ -95,7 +96,7 @@ class Table(ABC):
 
     def sample(self) -> dict[str, pl.Series]:
         """Rows from all over the first batch, since a log may be sorted by its outcome."""
-        columns = self.regular_columns[:_SAMPLE_COLUMNS]
+        columns = self.regular_columns[:SAMPLE_COLUMNS]
         selection = {f"cell_{at}": name for at, name in enumerate(columns)}
         batch = next(filter(len, self.batches(selection)), None) if selection else None
         if batch is None:

@@ -19,6 +19,7 @@ _LEAST_AGREEMENT = 0.15
 # Pairs grow with the square of the columns.
 _MOST_CLASS_COLUMNS = 30
 _ACTUAL_WORDS = re.compile("true|truth|gold|actual|correct|target|real|obs|expect|ref|human")
+Sample = Mapping[str, pl.Series]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Truth:
     positive: str | None = None  # Set where the usual words do not say which value is the yes.
 
 
-def stated_candidates(sample: Mapping[str, pl.Series]) -> Iterator[Stated]:
+def stated_candidates(sample: Sample) -> Iterator[Stated]:
     """Each column of numbers, on the first scale that puts them between 0 and 1."""
     for column, cells in sample.items():
         if looks_like_id(column) or is_bookkeeping(column) or cells.dtype.is_temporal():
@@ -53,17 +54,21 @@ def stated_candidates(sample: Mapping[str, pl.Series]) -> Iterator[Stated]:
                 break
 
 
-def truth_candidates(sample: Mapping[str, pl.Series]) -> Iterator[Truth]:
-    words = {column: _words(cells) for column, cells in sample.items()}
-    for column, own in words.items():
-        yield from _yes_or_no(column, own, sample[column])
+def truth_candidates(sample: Sample, labels: Sample) -> Iterator[Truth]:
+    """Where there are `labels`, the truth is one of their columns, and the prediction is not."""
+    words = {column: _words(cells) for column, cells in {**labels, **sample}.items()}
+    for column, cells in (labels or sample).items():
+        yield from _yes_or_no(column, words[column], cells)
     classes = [column for column, own in words.items() if _may_be_classes(own)]
     for pair in combinations(classes[:_MOST_CLASS_COLUMNS], 2):
-        predicted, actual = sorted(pair, key=_likeness_to_truth)
+        if labels and sum(column in labels for column in pair) != 1:
+            continue
+        likeness = {column: (column in labels, _likeness_to_truth(column)) for column in pair}
+        predicted, actual = sorted(pair, key=likeness.__getitem__)
         agree = (words[predicted] == words[actual]).cast(pl.Float64)
         if agree.count() and _LEAST_AGREEMENT * agree.count() <= agree.sum() < agree.count():
             yield Truth(actual, agree, predicted)
-            if _likeness_to_truth(predicted) == _likeness_to_truth(actual):
+            if likeness[predicted] == likeness[actual]:
                 yield Truth(predicted, agree, actual)
 
 
@@ -93,6 +98,6 @@ def _may_be_classes(words: pl.Series) -> bool:
 
 
 def _likeness_to_truth(column: str) -> int:
-    """Only the names can tell which of two is the prediction. A label may be either."""
+    """Within one file, only the names tell which is the prediction. A label may be either."""
     name = normalised(column)
     return bool(_ACTUAL_WORDS.search(name)) - 2 * bool(PREDICTED_WORDS.search(name))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -23,12 +23,12 @@ from calibreport.log.decisions.probabilities.doubts import (
 from calibreport.log.decisions.probabilities.entries import entries_of, shape_of
 from calibreport.log.decisions.values import Scale, as_class, as_shares, as_text
 from calibreport.log.formats.table import FIRST_ROWS
+from calibreport.log.suggestions.candidates import Sample
 from calibreport.log.suggestions.readings import Reading, beats_chance
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Floats, Integers
 
 _SCALES: tuple[Scale, ...] = (1, 100, "log")
-Sample = Mapping[str, pl.Series]
 
 
 @dataclass(frozen=True)
@@ -39,23 +39,25 @@ class _Stated:
     top: Integers  # Each row's likeliest class.
 
 
-def class_readings(sample: Sample, parameters: Parameters) -> Iterator[Reading]:
+def class_readings(sample: Sample, labels: Sample, parameters: Parameters) -> Iterator[Reading]:
     """With more than two classes, no reading of a single column comes close."""
     if parameters.confidence or parameters.probability or parameters.outcome:
         return
+    truths = labels or sample
+    if parameters.actual and parameters.actual in truths:
+        truths = {parameters.actual: truths[parameters.actual]}
     for stated in [*_in_columns(sample), *_in_cells(sample)]:
         options: dict[str, Any] = {"probabilities": stated.title}
         scale = {} if stated.scale == 1 else {"scale": stated.scale}
         skill = math.inf if len(stated.namings[0]) > 2 else -math.inf
-        if parameters.has_labels:
+        if parameters.has_labels and not labels:
             named = {name: getattr(parameters, name) for name in ("actual", "correct")}
             named["classes"] = ",".join(parameters.classes)
             yield Reading(options | {key: one for key, one in named.items() if one} | scale, skill)
             continue
-        for column in [parameters.actual] if parameters.actual in sample else sample:
-            assert column is not None
+        for column, cells in truths.items():
             if column == parameters.actual or not PREDICTED_WORDS.search(normalised(column)):
-                for classes in _as_truth(stated, sample[column]):
+                for classes in _as_truth(stated, cells):
                     yield Reading(options | classes | {"actual": column} | scale, skill)
 
 

@@ -7,11 +7,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.names import EITHER_SIDE_NAMES, STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.suggestions.candidates import (
+    Sample,
     Stated,
     Truth,
     stated_candidates,
@@ -36,19 +36,20 @@ class Reading:
     skill: float = 0.0
 
 
-def likely_readings(sample: Mapping[str, pl.Series], parameters: Parameters) -> list[Reading]:
+def likely_readings(sample: Sample, labels: Sample, parameters: Parameters) -> list[Reading]:
     """The best first. A column that the user named, or that has a usual name, keeps its part."""
     header = Header("", list(sample))
     own_stated = _meant(header, STATED_NAMES, parameters.confidence, parameters.probability)
     all_stated = list(stated_candidates(sample))
     stated = [one for one in all_stated if one.column in own_stated] or all_stated
-    if parameters.has_labels:
+    if parameters.has_labels and not labels:
         named = [one for one in stated if _STATED_NAME.search(normalised(one.column))] or stated
         roles = _roles_given(parameters)
         return [Reading(options) for one in named for options in _without_truth(one, roles)]
     named_truth = parameters.correct, parameters.outcome, parameters.actual
-    own_truth = _meant(header, TRUTH_NAMES, *named_truth)
-    truths = list(truth_candidates(sample))
+    holders = header.only(list(labels or sample))
+    own_truth = _meant(holders, TRUTH_NAMES, *named_truth)
+    truths = list(truth_candidates(sample, labels))
     # A yes or no that is a mere cut of a number was decided from it: it is no outcome, and the
     # number is no confidence in it.
     cuts = {
@@ -58,12 +59,12 @@ def likely_readings(sample: Mapping[str, pl.Series], parameters: Parameters) -> 
         if not truth.predicted and _is_a_cut(*_known(one, truth))
     }
     decided = {column for column, _ in cuts}
-    labels = set() if any(named_truth) else set(header.matching(EITHER_SIDE_NAMES))
-    possible = set(own_truth) - (labels & decided) or sample.keys() - decided
+    either = set() if any(named_truth) else set(holders.matching(EITHER_SIDE_NAMES))
+    possible = set(own_truth) - (either & decided) or set(holders.columns) - decided
     truths = [
         truth
         for truth in truths
-        if truth.column in possible or (truth.predicted in labels and labels >= set(own_truth))
+        if truth.column in possible or (truth.predicted in either and either >= set(own_truth))
         if truth.column != parameters.predicted
     ]
     readings = [
@@ -85,7 +86,7 @@ def _roles_given(parameters: Parameters) -> dict[str, str]:
 
 
 def _without_truth(stated: Stated, given: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """The outcomes are in the labels, so only the range of the values hints at their role."""
+    """The outcomes are out of sight, so only the range of the values hints at their role."""
     if "outcome" not in given:
         yield {"confidence": stated.column} | given | _scale(stated)
     if given.keys() <= {"outcome", "positive"} and ("outcome" in given or _goes_low(stated)):
