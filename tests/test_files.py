@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import codes, figures, make_log
 
-from calibreport import InputError, audit
+from calibreport import InputError, RunError, audit
 from calibreport.log import batches, reading
 from calibreport.log.sources import decoding
 
@@ -449,3 +449,23 @@ def test_a_second_pass_does_not_count_classes_twice():
     rows = [f"{at},spam,{'spam' if at % 2 else 'other'},0.9" for at in range(24)]
     result = audit(saved("\n".join(["id,predicted,actual,confidence", *rows, rows[1]])))
     assert (result.rows.duplicate, result.origin.unpredicted_class) == (1, None)
+
+
+@pytest.mark.parametrize("is_escaped", [False, True])
+@pytest.mark.parametrize("name", ["Is Right (1)?", "正解", "Überprüfung"])
+def test_a_named_field_is_found_however_late_it_starts(monkeypatch, name, is_escaped):
+    monkeypatch.setattr("calibreport.log.formats.json.records.BLOCK_BYTES", 2**13)
+    records = [{"confidence": 0.9} | ({name: 1} if at == 1_500 else {}) for at in range(3_000)]
+    lines = [json.dumps(record, ensure_ascii=is_escaped) for record in records]
+    Path("log.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    assert audit("log.jsonl", correct=name).rows.labelled == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It needs a device that reads as a pipe.")
+def test_a_pipe_that_fills_the_disk_gets_a_remedy(monkeypatch):
+    def fill_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("shutil.copyfileobj", fill_disk)
+    with pytest.raises(RunError, match="TMPDIR"):
+        audit(os.devnull)

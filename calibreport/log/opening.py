@@ -7,7 +7,7 @@ from typing import Any
 
 from calibreport.errors import InputError
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
-from calibreport.log.columns.roles import names_that_matter
+from calibreport.log.columns.roles import label_names, log_names, names_that_matter
 from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
 from calibreport.log.inputs import Fingerprinted, Input, read_inputs
@@ -100,6 +100,7 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
         sheets=parameters.sheet,
         sheet_flag="--sheet",
         each=parameters.each,
+        given_names=(*log_names(parameters), *label_names(parameters)),
     )
     truth = with_given(TRUTH_NAMES, parameters.correct, parameters.actual, parameters.outcome)
     labels = replace(

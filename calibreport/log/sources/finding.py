@@ -15,7 +15,7 @@ from pathlib import Path
 
 from calibreport.errors import InputError
 from calibreport.log.sources.lakes import is_delta_commit, refuse_superseded_files
-from calibreport.log.sources.scratch import temporary_folder
+from calibreport.log.sources.scratch import cannot_copy, temporary_folder
 from calibreport.options.parameters import STANDARD_INPUT
 from calibreport.origin import FileLeftOut, Omission
 
@@ -30,6 +30,7 @@ _BACKUP_FOLDER = re.compile(r"(?i)backups?|bak|copias?[-_ ]de[-_ ]seguridad")
 _COPY_MARK = re.compile(r"(?i)([-_. ]+(copy|copia|backup|bak|old|orig)( ?\d+)?| ?\(\d+\))+(?=\.)")
 # Those of an audit, and those of a comparison.
 _REPORT_FILES = (("parameters.json", "audit.json"), ("sides.json", "comparison.json"))
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,9 @@ class _Search:
             self._match(pattern)
         if self._matches > matches_before:
             return
-        passed_over = [entry.name for entry in self.left_out.values()][left_out_before:]
+        passed_over = list(self.left_out.values())[left_out_before:]
         if passed_over:
-            raise InputError(
-                f"{pattern} holds no file that is taken for a log, only "
-                f"{', '.join(passed_over[:5])}. If one of them is a log, name it by itself."
-            )
+            raise holds_no_log(pattern, passed_over)
         raise InputError(
             f"No such file: {pattern}. "
             "Check the path; it may be a log, a folder of logs or a pattern."
@@ -148,6 +146,14 @@ class _Search:
     def _omit(self, path: Path, omission: Omission) -> None:
         name = printable(path.name) + ("/" if path.is_dir() else "")
         self.left_out[path] = FileLeftOut(name, omission)
+
+
+def holds_no_log(location: str, left_out: list[FileLeftOut]) -> InputError:
+    names = ", ".join(one.name for one in left_out[:_NAMES_SHOWN])
+    return InputError(
+        f"{location} holds no file that is taken for a log, only {names}. "
+        "If one of them is a log, name it by itself."
+    )
 
 
 def is_named_as_log(path: Path) -> bool:
@@ -236,6 +242,9 @@ def _copy_of_pipe(pattern: str, cleanup: ExitStack) -> FoundFile:
         pipe = sys.stdin.buffer
     else:
         pipe = cleanup.enter_context(Path(pattern).open("rb"))  # noqa: SIM115
-    with copy.open("wb") as file:
-        shutil.copyfileobj(pipe, file)
+    try:
+        with copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+    except OSError as error:
+        raise cannot_copy("the piped log", error) from None
     return FoundFile(copy, "stdin")

@@ -10,6 +10,7 @@ from calibreport.log.sources.finding import (
     FoundFile,
     files_consulted,
     find_files,
+    holds_no_log,
     is_named_as_log,
     printable,
 )
@@ -32,11 +33,7 @@ def gather_files(locations: Iterable[str], cleanup: ExitStack) -> Found:
         files += members.files
         left_out += members.left_out
     if left_out and not files:
-        raise InputError(
-            f"{locations[0]} holds no file that is taken for a log, only "
-            f"{', '.join(one.name for one in left_out[:5])}. "
-            "If one of them is a log, name it by itself."
-        )
+        raise holds_no_log(locations[0], left_out)
     return Found(files, left_out)
 
 

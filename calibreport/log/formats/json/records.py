@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -128,8 +129,7 @@ class JsonRecords:
 
         Outcomes often start late in a log, so its first records alone would not show them.
         """
-        names = hints.names | hints.response_fields
-        unseen = {spelling for name in names for spelling in _key_spellings(name)}
+        unseen = set(_key_spellings(hints))
         blocks = iter(self.blocks(BLOCK_BYTES))
         first = next(blocks, b"")
         first_lines = first.split(b"\n", _FIRST_LINES_SAMPLED)[:_FIRST_LINES_SAMPLED]
@@ -151,7 +151,7 @@ class JsonRecords:
         if has_new_key:
             firsts = _first_lines_with(list(unseen), block)
             lines += firsts["line"].cast(pl.Binary).to_list()
-            unseen -= {key.lower() for key in firsts["key"]}
+            unseen -= set(map(_ascii_lower, firsts["key"]))
         return filter(None, map(self.parse, lines))
 
 
@@ -224,11 +224,19 @@ def by_name(paths: Iterable[FieldPath]) -> dict[str, list[FieldPath]]:
     return {".".join(paths[0]).strip(): paths for paths in spellings.values()}
 
 
-def _key_spellings(name: str) -> set[str]:
-    """A name as it may stand before a colon, where only a key does."""
-    leaf = normalised(name.rpartition(".")[2])
-    words = [leaf.replace("_", gap) for gap in ("_", " ", "-", "")]
-    return {f'"{word}"{space}:' for word in words for space in ("", " ")}
+@lru_cache(maxsize=4)  # Every file of a folder has the same hints.
+def _key_spellings(hints: Hints) -> frozenset[str]:
+    """The names that matter, as each may stand before a colon, where only a key does."""
+    leaves = {normalised(name.rpartition(".")[2]) for name in hints.names | hints.response_fields}
+    words = {leaf.replace("_", gap) for leaf in leaves for gap in ("_", " ", "-", "")}
+    words |= {name.rpartition(".")[2] for name in hints.given_names}
+    keys = {json.dumps(word, ensure_ascii=escapes) for word in words for escapes in (False, True)}
+    return frozenset(f"{_ascii_lower(key)}{space}:" for key in keys for space in ("", " "))
+
+
+def _ascii_lower(key: str) -> str:
+    """The search ignores the case of these letters only."""
+    return key.encode(errors="replace").lower().decode()
 
 
 def _json_error(content: bytes) -> str:
