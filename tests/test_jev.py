@@ -246,3 +246,9 @@ def test_a_log_gives_the_same_audit_however_it_is_cut_up(monkeypatch):
     monkeypatch.setattr("calibreport.log.responses.calls.BATCH_ROWS", 100)
     cut = audit("calls.jsonl")
     assert (cut.accuracy, cut.origin.left_out) == (whole.accuracy, whole.origin.left_out)
+
+
+def test_a_legend_may_hold_any_number():
+    urgency = RESPONSE["answers"]["urgency"] | {"legend": {"0": 10**25}}
+    record = {"answers": {"urgency": urgency}, "label": {"urgency": 2}}
+    assert audit(lines("log.jsonl", record, record | {"label": {"urgency": 0}})).accuracy == 0.5

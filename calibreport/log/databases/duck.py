@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow
 
 from calibreport.log.databases.protocol import Database
-from calibreport.log.databases.query import Query
+from calibreport.log.databases.query import Query, identifier
 
 _BATCH_ROWS = 100_000
 _SETTINGS = {
@@ -44,7 +44,7 @@ class Duck(Database):
             ((name,),) = self._connection.execute(
                 "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
             ).fetchall()
-            self._connection.execute(f"USE {_quoted(name)}")
+            self._connection.execute(f"USE {identifier(name)}")
             self._connection.execute("SET TimeZone = ?", [timezone])
             # In a notebook without ipywidgets, DuckDB refuses this, but has no bar either.
             with suppress(duckdb.InvalidInputException):
@@ -56,7 +56,9 @@ class Duck(Database):
     def tables(self) -> list[str]:
         names = self._connection.execute(_TABLES).fetchall()
         # A schema may have the database's own name, and then only the whole path is clear.
-        return [".".join(map(_quoted, name[2:] if name[1] == "main" else name)) for name in names]
+        return [
+            ".".join(map(identifier, name[2:] if name[1] == "main" else name)) for name in names
+        ]
 
     def run(self, query: Query) -> tuple[Sequence[str], Iterator[pl.DataFrame]]:
         # Bound to the query itself, the values would make DuckDB hold the whole result.
@@ -83,7 +85,3 @@ def _cell(alias: str, sql_type: str) -> str:
         return alias
     value = f"to_json({alias})" if _NESTED_TYPE.fullmatch(sql_type) else alias
     return f"{value}::VARCHAR AS {alias}"
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

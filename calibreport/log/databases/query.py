@@ -58,6 +58,11 @@ class Query:
         return [token[0] for token in _TOKEN.finditer(self.text) if token["literal"]]
 
 
+def identifier(name: str) -> str:
+    """A name as a query spells it."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def period_to_read(parameters: Parameters, *, for_labels: bool) -> dict[str, date]:
     """Days that enclose every row that could move the audit's figures."""
     first, last = parameters.first_day, parameters.last_day

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from calibreport.log.databases.protocol import Database
-from calibreport.log.databases.query import Query
+from calibreport.log.databases.query import Query, identifier
 from calibreport.log.decisions.values import as_text
 from calibreport.log.formats.table import FIRST_ROWS, are_numbers
 
@@ -33,7 +33,7 @@ class Sqlite(Database):
 
     def tables(self) -> list[str]:
         names = self._connection.execute(_TABLES).fetchall()
-        return ['"' + name.replace('"', '""') + '"' for (name,) in names]
+        return [identifier(name) for (name,) in names]
 
     def run(self, query: Query) -> tuple[Sequence[str], Iterator[pl.DataFrame]]:
         days = {name: day.isoformat() for name, day in query.period.items()}

@@ -10,15 +10,10 @@ from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.formats.table import BATCH_ROWS
 from calibreport.log.responses.answers import Answers, faulty, gist_of, only_answer
-from calibreport.log.responses.decoding import RecordDecoder
+from calibreport.log.responses.decoding import EMPTY_LINE, RecordDecoder
+from calibreport.log.responses.fields import field_of_each, number_of, texts_of
 from calibreport.log.responses.part import Part
-from calibreport.log.responses.protocol import (
-    EMPTY_LINE,
-    Reader,
-    field_of_each,
-    number_of,
-    texts_of,
-)
+from calibreport.log.responses.protocol import Reader
 from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 

@@ -7,9 +7,9 @@ from typing import Any, TypedDict
 import msgspec
 
 from calibreport.log.formats.json.records import FieldPath, JsonRecords
-from calibreport.log.responses.protocol import EMPTY_LINE
 
 Record = dict[str, Any]
+EMPTY_LINE: Record = {}  # The record of a line with nothing on it.
 # A failed call may have anything where the others have an object.
 NO_OBJECT = str | int | float | bool | None
 # An escaped backslash or a pair of surrogates, which are kept; or else a surrogate on its own.

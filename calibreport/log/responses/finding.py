@@ -5,10 +5,7 @@ from typing import Any
 
 from calibreport.errors import InputError, quoted
 from calibreport.log.columns.header import Header
-from calibreport.log.columns.names import (
-    STATED_NAMES,
-    normalised,
-)
+from calibreport.log.columns.names import STATED_NAMES, normalised
 from calibreport.log.columns.paths import opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.formats.json.table import JsonTable
@@ -17,9 +14,7 @@ from calibreport.log.responses.cells import records_in_cells
 from calibreport.log.responses.chat.format import ChatCompletions
 from calibreport.log.responses.jev.format import Jev
 from calibreport.log.responses.mixed import refuse_other_decisions
-from calibreport.log.responses.protocol import (
-    ResponseFormat,
-)
+from calibreport.log.responses.protocol import ResponseFormat
 from calibreport.log.responses.table import ResponseTable
 from calibreport.options.parameters import Parameters
 

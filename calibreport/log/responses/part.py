@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from calibreport.log.formats.json.records import FieldPath, value_at
 from calibreport.log.responses.answers import Answers, Gist
-from calibreport.log.responses.protocol import spelt_field_of_each, texts_of
+from calibreport.log.responses.fields import spelt_field_of_each, texts_of
 
 _GIST_TYPES = pl.Schema(
     {

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from calibreport.log.responses.answers import Answers
 
 FULL_STOPS = ".。"
-EMPTY_LINE: dict[str, Any] = {}  # The record of a line with nothing on it.
-_WORDS = ("false", "true")
 
 
 class Form(StrEnum):
@@ -83,39 +81,3 @@ class ResponseFormat(Protocol):
 def is_alias(model: str) -> bool:
     """Whether a model's name may stay the same when its version changes."""
     return model.endswith("latest")
-
-
-def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
-    """`value_at` for each record, without a call for each."""
-    for key in path:
-        records = [one.get(key) if type(one) is dict else None for one in records]
-    return records
-
-
-def spelt_field_of_each(records: list[Any], spellings: list[FieldPath]) -> list[Any]:
-    """A field of each record, under the first of its spellings that the record has."""
-    values = field_of_each(records, spellings[0])
-    for path in spellings[1:]:
-        if None in values:
-            others = field_of_each(records, path)
-            values = [
-                other if value is None else value
-                for value, other in zip(values, others, strict=True)
-            ]
-    return values
-
-
-def texts_of(values: list[Any]) -> list[str | None]:
-    """JSON values as the text of cells."""
-    return [
-        one if type(one) is str or one is None else _WORDS[one] if type(one) is bool else f"{one}"
-        for one in values
-    ]
-
-
-def number_of(value: Any) -> float:
-    """A JSON value as a number, or NaN."""
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return float("nan")

@@ -9,19 +9,12 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout, cell_of, filter_cell
-from calibreport.log.columns.names import (
-    TRUTH_NAMES,
-    USUAL_NAMES,
-    leaf_name,
-)
+from calibreport.log.columns.names import TRUTH_NAMES, USUAL_NAMES, leaf_name
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line
 from calibreport.log.formats.table import Selection, Table, are_numbers, batch_of
-from calibreport.log.responses.protocol import (
-    Reader,
-    ResponseFormat,
-    spelt_field_of_each,
-)
+from calibreport.log.responses.fields import spelt_field_of_each
+from calibreport.log.responses.protocol import Reader, ResponseFormat
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 

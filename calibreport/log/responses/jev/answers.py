@@ -13,8 +13,9 @@ from msgspec.json import encode
 
 from calibreport.log.responses.answers import Answers, Gist, gist_of
 from calibreport.log.responses.decoding import NO_OBJECT
+from calibreport.log.responses.fields import number_of, texts_of
 from calibreport.log.responses.jev.format import OPTION_TYPES, YES_OR_NO_TYPES
-from calibreport.log.responses.protocol import Form, number_of, texts_of
+from calibreport.log.responses.protocol import Form
 from calibreport.origin import Fault
 
 # A probability counts as "yes" from 0.5, once it is rounded to six decimals.
