@@ -154,7 +154,7 @@ def audit(
     repeats : Literal["keep", "merge"]
         keep or merge: rows that share an id all count, or count once.
     cluster : str | Sequence[str] | Array | Mapping[str, Array]
-        Rows that agree on it stand or fall together; if unset, such a column is searched for.
+        Rows that agree on it stand or fall together; if unset, one is searched for.
     no_search : bool
         Look at no column beyond those in use, for causes or for clusters.
     weight : str | Array
@@ -220,7 +220,7 @@ def audit(
     threshold : float
         Decisions at or above it go through; if unset, 0.85 as an example.
     threshold_for : str | Sequence[object] | Mapping[str, object]
-        That group's own threshold; :review in place of :N sends all of it to review.
+        That group's own threshold; with :review for :N, it is all reviewed.
     pass_below : float
         For an event, in place of `threshold`: cases under it are passed as a no.
     flag_above : float
@@ -249,7 +249,7 @@ def audit(
     cost_unit : str
         The unit of `error_cost` and `review_cost`, such as EUR or minutes.
     lang : str, default "en"
-        En, es, or a locale such as es_MX.
+        en, es or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
         html, pdf or both.
     out : str | PathLike[str], default "reports"
@@ -385,7 +385,7 @@ def save(
     cost_unit : str
         The unit of `error_cost` and `review_cost`, such as EUR or minutes.
     lang : str, default "en"
-        En, es, or a locale such as es_MX.
+        en, es or a locale such as es_MX.
     format : Literal["html", "pdf"] | Sequence[Literal["html", "pdf"]], default ("html", "pdf")
         html, pdf or both.
     out : str | PathLike[str], default "reports"

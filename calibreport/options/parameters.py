@@ -133,7 +133,7 @@ class Parameters:
     cluster: tuple[str, ...] = option(
         Group.COLUMNS,
         "COL",
-        "rows that agree on it stand or fall together; if unset, such a column is searched for",
+        "rows that agree on it stand or fall together; if unset, one is searched for",
         parsers.as_names,
         (),
         is_repeatable=True,
@@ -280,7 +280,7 @@ class Parameters:
     threshold_for: tuple[GroupThreshold, ...] = option(
         Group.AUDIT,
         "COL=VALUE:N",
-        "that group's own threshold; :review in place of :N sends all of it to review",
+        "that group's own threshold; with :review for :N, it is all reviewed",
         as_group_thresholds,
         (),
         is_repeatable=True,
@@ -349,7 +349,7 @@ class Parameters:
         Group.OUTPUT, "TEXT", "the unit of --error-cost and --review-cost, such as EUR or minutes"
     )
     lang: str = option(
-        Group.OUTPUT, "LANG", "en, es, or a locale such as es_MX", parsers.as_language, "en"
+        Group.OUTPUT, "LANG", "en, es or a locale such as es_MX", parsers.as_language, "en"
     )
     format: tuple[Document, ...] = option(
         Group.OUTPUT,
