@@ -19,6 +19,10 @@ from calibreport.cli.arguments import parse_arguments
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "calibreport"]
+SECTIONS = (
+    *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments", "classes"),
+    *("labels", "remedy", "findings", "appendix", "provenance"),
+)
 posix_only = pytest.mark.skipif(
     os.name != "posix", reason="uses POSIX signals, limits or permissions"
 )

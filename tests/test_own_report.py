@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support import ROOT, audited, make_log, refusal, run, visible_text
+from support import ROOT, SECTIONS, audited, make_log, refusal, run, visible_text
 
 from calibreport import InputError, Parameters, Report, audit, recalibrate
 from calibreport.cli.init import start_project
@@ -21,11 +21,7 @@ from calibreport.wording import Wording
 # What 0.1.0's `init --own-report` wrote, and the page template of its manual.
 OLD = ROOT / "tests" / "own-report-0.1.0"
 OLD_NOTEBOOK = OLD / "notebooks" / "audit.ipynb"
-SECTIONS = (
-    *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
-    *("labels", "remedy", "findings", "appendix", "provenance"),
-)
-OLD_SECTIONS = [name for name in SECTIONS if name != "causes"]
+OLD_SECTIONS = [name for name in SECTIONS if name not in ("causes", "classes")]
 
 
 def edited(path, edit):

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from support import audited, make_log, real_log, visible_text
+from support import SECTIONS, audited, make_log, real_log, visible_text
 
 from calibreport import Report, audit, findings
 from calibreport.analysis.finding import Action
@@ -23,10 +23,6 @@ from calibreport.grades import Severity
 from calibreport.origin import Origin
 from calibreport.report.terminal import terminal_summary
 
-SECTIONS = (
-    *("masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
-    *("labels", "remedy", "findings", "appendix", "provenance"),
-)
 CLASS = "canary-class"
 
 

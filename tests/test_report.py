@@ -8,21 +8,28 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import matplotlib.style
 import numpy as np
 import polars as pl
 import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
-from support import ROOT, audited, groups, make_log, notebook_with, refusal, run, visible_text
+from support import (
+    ROOT,
+    SECTIONS,
+    audited,
+    groups,
+    make_log,
+    notebook_with,
+    refusal,
+    run,
+    visible_text,
+)
 
 from calibreport import Report, audit, recalibrate
 from calibreport.origin import Fault
 from calibreport.wording import Wording
 
-SECTIONS = (
-    *("style", "masthead", "summary", "calibration", "routing", "changes", "causes", "segments"),
-    *("labels", "remedy", "findings", "appendix", "provenance"),
-)
 TYPED = [
     'a="b" C:\\new',
     "007",
@@ -173,7 +180,7 @@ def test_awkward_logs_give_a_whole_page(case):
     page = whole(AWKWARD[case]())
     assert not re.search(
         r"\b(nan|NaN|None|inf)\b(?! of)",
-        re.sub(r"<th scope=\"row\">None|(?s:<style>.*?</style>)", "", page),
+        page.replace('<th scope="row">None', ""),
     )
     assert len(page.encode()) < 1_000_000
     assert ("undefined" in visible_text(page)) == (
@@ -188,6 +195,14 @@ def test_awkward_logs_give_a_whole_page(case):
             "none above",
         )
     )
+
+
+def test_the_users_matplotlib_options_reach_no_chart():
+    result = audit(make_log(3_000, overconfidence=0.2), by="queue", threshold=0.85)
+    own = {"markers.fillstyle": "left", "path.sketch": (1, 100, 2), "svg.fonttype": "path"}
+    with matplotlib.style.context(["dark_background", "fivethirtyeight", own]):
+        styled = whole(result)
+    assert styled == whole(result)
 
 
 def test_the_slider_agrees_with_a_rerun():

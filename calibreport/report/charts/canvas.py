@@ -34,7 +34,7 @@ _POINTS_IN_INCH = 72
 # In points: from the middle of a digit down to its baseline, and from one line to the next.
 _HALF_TEXT_HEIGHT, _LINE_HEIGHT = 2.8, 9
 # Only these options reach a chart, and to reset the rest would take as long as to draw one.
-_OPTIONS = matplotlib.rcParamsDefault.find_all(r"^(font|lines|patch|path|svg|text)\.")
+_OPTIONS = matplotlib.rcParamsDefault.find_all(r"^(font|lines|markers|patch|path|svg|text)\.")
 _OPTIONS.update(
     {
         "svg.fonttype": "none",  # Text stays text, in the page's own font.
