@@ -20,14 +20,14 @@ def earlier_goal(earlier: EarlierAudits) -> EarlierGoal | None:
     parameters = earlier.parameters
     if goal_of(parameters) is not Goal.PROMISE:
         return None
-    for stored in _advisers(earlier)[:HISTORY_MONTHS]:
+    for stored in _earlier_audits(earlier)[:HISTORY_MONTHS]:
         with suppress(*DAMAGE):
             if goal := _goal_behind(stored, parameters):
                 return goal
     return None
 
 
-def _advisers(earlier: EarlierAudits) -> list[StoredAudit]:
+def _earlier_audits(earlier: EarlierAudits) -> list[StoredAudit]:
     """The newest first. A re-run sees none that came after its original, so its figures stay."""
     parameters = earlier.parameters
     audits = [
