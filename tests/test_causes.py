@@ -177,6 +177,11 @@ def test_the_figures_allow_for_labels_that_are_uneven_in_the_slice_alone():
     assert cause.confidence - cause.accuracy == pytest.approx(0.2, abs=0.05)
 
 
+def test_labels_without_weight_leave_nothing_to_search():
+    unweighted = log(P, correct=np.where(IS_EMAIL, P > LUCK, np.nan), w=1 - IS_EMAIL)
+    assert audit(unweighted, weight="w").causes == []
+
+
 def test_an_event_that_happens_more_often_on_both_sides_of_a_half():
     p = (0.1 + 0.65 * OTHER_LUCK).round(2)
     events = log(p + 0.2 * IS_EMAIL, p).rename({"confidence": "probability", "correct": "outcome"})

@@ -143,6 +143,11 @@ def test_the_ece_and_the_coverage_of_its_interval(gap):
     assert np.mean(found.high - found.low) < 0.1
 
 
+def test_the_last_digits_of_a_gap_of_zero_pick_no_side():
+    under, over = (calibrate(counted([[9]], 10, p=0.9 + noise)) for noise in (-1e-15, 1e-15))
+    assert under.noise == approx(over.noise)
+
+
 def test_the_noise_quantile_is_that_of_a_simulation():
     errors, has_sign = np.array([1, 0.5, 2, 0.3, 1]), np.array([0, 0, 0, 0, 1], bool)
     noise = np.random.default_rng(0).normal(0, errors, (200_000, 5))

@@ -86,7 +86,7 @@ def calibrate(sums: Sums, tail: float = ECE_TAIL) -> Calibration:
 
     growth = np.maximum(np.abs(gap + down), np.abs(gap - up)) - size
     high = ece + np.sqrt(((share * growth) ** 2).sum(-1) + z**2 * share_variance)
-    noise = np.where(gap > 0, up, down) / z
+    noise = np.where(gap.round(STABLE_DECIMALS) > 0, up, down) / z
     low = ece - noise_quantile(share * noise, _has_sign(gap, noise, z), z, share_variance)
 
     # Decisions in strata without labels may be as far off as their confidence allows. They may

@@ -45,7 +45,8 @@ class Splits:
     @cached_property
     def _only_bins(self) -> Integers | None:
         """Each condition's bin, if none has more than one. That spares a large matrix product."""
-        return self.members.argmax(1) if (self.members.sum(1) == 1).all() else None
+        _, bins = np.nonzero(self.members)
+        return bins if (self.members.sum(1) == 1).all() else None
 
 
 class Screen:
