@@ -1,7 +1,7 @@
 """Reads the planned cells of a log's tables, in batches of a useful size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import polars as pl
@@ -23,9 +23,8 @@ _ENOUGH_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Batch:
-    """Cells under the layout's names for them, with PLACE and PARTITION."""
-
-    cells: pl.DataFrame
+    cells: pl.DataFrame  # Under the layout's names for them, with PLACE and PARTITION.
+    others: pl.DataFrame  # The cells of the clusters, and of the searched and the carried columns.
     layout: Layout
     rest: list[str]  # The normalised names of the further cells, which only a second pass reads.
 
@@ -48,7 +47,7 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
     last_shape: object = None
     for number, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
         for batch in _table_batches(log.table, number, planned, plan):
-            shape = (log.table.dialect, batch.layout, batch.cells.schema)
+            shape = (log.table.dialect, batch.layout, batch.cells.schema, batch.others.schema)
             if waiting and shape != last_shape:
                 yield _joined(waiting)
                 waiting, waiting_rows = [], 0
@@ -57,7 +56,8 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
             rows += len(batch.cells)
             last_shape = shape
             announce_rows(number, rows)
-            if waiting_rows >= enough or waiting_rows * batch.cells.width >= _ENOUGH_CELLS:
+            width = batch.cells.width + batch.others.width
+            if waiting_rows >= enough or waiting_rows * width >= _ENOUGH_CELLS:
                 yield _joined(waiting)
                 waiting, waiting_rows = [], 0
     if waiting:
@@ -88,41 +88,38 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
     rest = {} if plan.repeated is None else {normalised(name): name for name in planned.rest}
     selection |= {rest_cell(name): column for name, column in rest.items()}
 
-    absent = []
-    for at, cluster in enumerate(plan.clusters):
-        for part, name in enumerate(cluster.columns):
-            column = planned.header.lookup(name, "cluster") if cluster.is_named else name
-            if column in table.columns:
-                selection[cluster_cell(at, part)] = column
-            else:
-                absent.append(cluster_cell(at, part))
-    for at, searched in enumerate(plan.searched):
-        own = planned.layout.segments.get(searched.name, searched.name)
-        if searched.column and own in table.columns:
-            selection[searched_field(at)] = own
-        elif searched.column:
-            absent.append(searched_field(at))
-    for at, column in enumerate(plan.carried):
-        if column in table.columns:
-            selection[carried_field(at)] = column
-        else:
-            absent.append(carried_field(at))
+    others = _other_cells(planned, plan)
+    witnesses = plan.labels.witnesses if plan.labels else ()
+    optional = others | {witness_cell(at): column for at, column in enumerate(witnesses)}
+    selection |= {cell: name for cell, name in optional.items() if name and name in table.columns}
 
     added = [
         (pl.col(LINE) + number * LINES_PER_TABLE).alias(Field.PLACE),
         pl.lit(planned.partition, pl.String).alias(Field.PARTITION),
     ]
-    for at, column in enumerate(plan.labels.witnesses if plan.labels else ()):
-        if column in table.columns:
-            selection[witness_cell(at)] = column
-        else:
-            absent.append(witness_cell(at))
-    added += [pl.lit(None, pl.String).alias(cell) for cell in absent]
+    added += [pl.lit(None, pl.String).alias(cell) for cell in optional if cell not in selection]
     for cells in table.batches(selection):
         decisions = _recorded_decisions(cells, table) if is_recorded else cells
         size = _rows_of_probabilities(plan) if plan.layout.classes else max(len(decisions), 1)
         for rows in decisions.iter_slices(size):
-            yield Batch(rows.with_columns(added), planned.layout, list(rest))
+            whole = rows.lazy().with_columns(added).collect()
+            # Conversion is fastest on columns in one piece. The others are not worth that copy.
+            own = pl.DataFrame([one.rechunk() for one in whole if one.name not in others])
+            further = pl.DataFrame([whole[cell] for cell in others])
+            yield Batch(own, further, planned.layout, list(rest))
+
+
+def _other_cells(planned: TablePlan, plan: Plan) -> dict[str, str | None]:
+    """The column that each of `Batch.others` comes from, if the table has it."""
+    cells: dict[str, str | None] = {}
+    for at, cluster in enumerate(plan.clusters):
+        for part, name in enumerate(cluster.columns):
+            column = planned.header.lookup(name, "cluster") if cluster.is_named else name
+            cells[cluster_cell(at, part)] = column
+    for at, searched in enumerate(plan.searched):
+        if searched.column:
+            cells[searched_field(at)] = planned.layout.segments.get(searched.name, searched.name)
+    return cells | {carried_field(at): column for at, column in enumerate(plan.carried)}
 
 
 def _rows_of_probabilities(plan: Plan) -> int:
@@ -142,4 +139,5 @@ def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    return Batch(pl.concat([batch.cells for batch in batches]), batches[0].layout, batches[0].rest)
+    cells = pl.concat(batch.cells for batch in batches)
+    return replace(batches[0], cells=cells, others=pl.concat(batch.others for batch in batches))

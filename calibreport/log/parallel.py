@@ -17,7 +17,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > _WORKERS:
+            while running and (len(running) > _WORKERS or running[0].done()):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

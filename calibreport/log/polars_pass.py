@@ -35,7 +35,7 @@ from calibreport.log.decisions.schema import (
     searched_field,
 )
 from calibreport.log.decisions.screening import GARBLED, screened
-from calibreport.log.decisions.searched import as_short_text, draws
+from calibreport.log.decisions.searched import draws, with_short_texts
 from calibreport.log.decisions.values import as_key, as_text, is_placeholder
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.formats.table import ROW_FAULT
@@ -102,7 +102,6 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
     evidence = Evidence(
         cells=seen, answers=_answer_shapes(batch, plan), filter_values=_filter_values(batch)
     )
-    decisions = decisions.with_columns(_cluster_fields(batch, plan))
     hashes = []
     if batch.layout.has(Role.ID):
         decisions = decisions.with_columns(plan.identity.key_hash())
@@ -113,9 +112,7 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
             )
             evidence += Evidence(cells=seen, join=join)
             hashes.append(decisions.select(label_use()).to_series())
-    decisions = _with_searched_cells(_screened(decisions, plan), batch, plan)
-    if plan.carried:
-        decisions = decisions.hstack(_carried_cells(batch, plan))
+    decisions = _with_other_cells(_screened(decisions, plan), batch, plan)
 
     if plan.repeated is None:
         return _Part(use(decisions), replace(evidence, hashes=(sorted_hashes(hashes),)))
@@ -131,31 +128,36 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
 
 
 def _cluster_fields(batch: Batch, plan: Plan) -> list[pl.Series]:
-    fields = []
+    if not plan.clusters:
+        return []
+    clusters = []
     for at, cluster in enumerate(plan.clusters):
-        parts = [batch.cells[cluster_cell(at, part)] for part in range(len(cluster.columns))]
-        parts += [batch.cells[Field.PLACE]] if cluster.is_by_line else []
-        numbers = cluster_numbers(parts, is_named=cluster.is_named)
-        fields.append(numbers.alias(cluster_field(at)))
-    return fields
+        parts = [batch.others[cluster_cell(at, part)] for part in range(len(cluster.columns))]
+        clusters.append([*parts, batch.cells[Field.PLACE]] if cluster.is_by_line else parts)
+    numbers = cluster_numbers(clusters, are_named=bool(plan.parameters.cluster))
+    return [column.alias(cluster_field(at)) for at, column in enumerate(numbers)]
 
 
 def _searched_fields(plan: Plan) -> dict[str, str]:
     return {one.name: searched_field(at) for at, one in enumerate(plan.searched) if one.column}
 
 
-def _with_searched_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> pl.DataFrame:
-    if not plan.searched:
-        return decisions
-    cells = {name: batch.cells[field] for name, field in _searched_fields(plan).items()}
-    draw = draws(decisions, cells, ids_differ=plan.repeated is None)
+def _with_other_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> pl.DataFrame:
+    searched = {name: batch.others[field] for name, field in _searched_fields(plan).items()}
+    if plan.searched:
+        draw = draws(decisions, searched, ids_differ=plan.repeated is None)
+        decisions = decisions.lazy().with_columns(draw).collect()
     # Unlike `with_columns`, this does not copy cells that came in several chunks.
-    return decisions.with_columns(draw).hstack(list(cells.values()))
+    return decisions.hstack(
+        [*_cluster_fields(batch, plan), *searched.values(), *_carried_cells(batch, plan)]
+    )
 
 
 def _carried_cells(batch: Batch, plan: Plan) -> list[pl.Series]:
     """They keep their types, unless the tables might disagree on those."""
-    cells = [batch.cells[carried_field(at)] for at in range(len(plan.carried))]
+    if not plan.carried:
+        return []
+    cells = [batch.others[carried_field(at)] for at in range(len(plan.carried))]
     first, *others = (log.table for log in plan.opened.logs)
     are_alike = all((one.dialect, one.columns) == (first.dialect, first.columns) for one in others)
     return cells if are_alike else [as_text(one).alias(one.name) for one in cells]
@@ -188,8 +190,8 @@ def _to_hold(
         common.alias(Field.COMMON_REST),
         (common ^ own ^ exact_time).alias(Field.OWN_REST),
         *(as_text(suspects[name].set(is_sound, None)).alias(name) for name in WRITTEN_FIELDS),
-        *(as_short_text(suspects[name]).alias(name) for name in _searched_fields(plan).values()),
     )
+    held = with_short_texts(held, list(_searched_fields(plan).values()))
     return held.drop(field for field in Field if not held[field].count())
 
 

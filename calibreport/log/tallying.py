@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 
 import narwhals as nw
-import polars as pl
 
 from calibreport.log.counting.account import account_of
 from calibreport.log.counting.aggregation import (
@@ -15,12 +14,12 @@ from calibreport.log.counting.aggregation import (
 )
 from calibreport.log.counting.class_tables import count_class_tables, needed_fields
 from calibreport.log.counting.classes import ClassCounts, count_classes
-from calibreport.log.counting.clusters import count_clusters, with_cluster_terms
+from calibreport.log.counting.clusters import count_clusters
 from calibreport.log.counting.ranges import ValueCounts, in_ranges
 from calibreport.log.counting.sample import SampleTotals
 from calibreport.log.counting.segments import SegmentTotals
 from calibreport.log.counting.totals import Counted, Totals
-from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, collected
+from calibreport.log.decisions.schema import Field, Frame, Status, collected
 from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
@@ -70,22 +69,9 @@ def count_decisions(
             decisions, has_actual=plan.compares_classes, by_question=plan.has_questions
         )
     by_class = count_class_tables(rows, layout, plan.counting.bins, has_actual=has_actual)
-    counted = Counted(tables, is_exact, _count_clusters(decisions, plan, keep), by_class, decisions)
+    by_cluster = count_clusters(decisions, len(plan.clusters), layout, keep)
+    counted = Counted(tables, is_exact, by_cluster, by_class, decisions)
     return counted, Evidence(account=account, classes=classes, delays=delays)
-
-
-def _count_clusters(
-    decisions: Frame, plan: Plan, keep: Callable[[Frame], Frame]
-) -> dict[int, pl.DataFrame]:
-    if not plan.clusters:
-        return {}
-    positions = range(len(plan.clusters))
-    rows = keep(with_cluster_terms(decisions, plan.layout, positions))
-    # A column of measurements has no clusters, so all such columns have the same sums.
-    filled = collected(rows.select(nw.col(*map(cluster_field, positions)).count())).row(0)
-    alike = [at if filled[at] else filled.index(0) for at in positions]
-    counted = {at: count_clusters(rows, at, plan.layout) for at in set(alike)}
-    return {at: counted[first] for at, first in enumerate(alike)}
 
 
 def count_sharing_ids(decisions: Frame) -> int:

@@ -1,6 +1,6 @@
 """The GROUP BY that makes the Tally's tables. It runs on Polars and on Spark."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import reduce
 from itertools import accumulate
@@ -204,8 +204,16 @@ def _count_table(
 
 
 def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
-    """As `count_table`, by the day, the stated value and the `kept` fields of `with_traits`."""
+    """A table by the day, the stated value and the `kept` fields of `with_traits`."""
     return summed(rows, [Field.DAY.value, _AUDITED, *kept], layout)
+
+
+def count_singly(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
+    """As `count_alike`, with a cell for each row. That spares a GROUP BY on many keys."""
+    sums = {"count": nw.lit(1.0)} | {name: nw.col(name) for name in _terms(layout)}
+    if layout.has(Role.ROUTE_ON):
+        sums["lowest_stated"] = nw.col(_AUDITED)
+    return collected(rows.select(Field.DAY.value, _AUDITED, *kept, TRAITS, **sums))
 
 
 def summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
@@ -246,11 +254,15 @@ def merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
     return whole.group_by(pl.exclude(sums)).agg(totals)
 
 
-def add_part(parts: list[pl.DataFrame], counted: pl.DataFrame) -> None:
+def add_part(
+    parts: list[pl.DataFrame],
+    counted: pl.DataFrame,
+    merge: Callable[[list[pl.DataFrame]], pl.DataFrame] = merged,
+) -> None:
     """Merging whenever the newcomers outgrow what is merged keeps time and memory linear."""
     parts.append(counted)
     if sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE):
-        parts[:] = [merged(parts)]
+        parts[:] = [merge(parts)]
 
 
 def as_cells(counted: pl.DataFrame, table: Table) -> Cells:

@@ -1,6 +1,6 @@
 """Sums by the values of each column that decisions may hang together by. For both engines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import narwhals as nw
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
+from calibreport.log.counting.aggregation import add_part
 from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, collected
 from calibreport.origin import Role
 from calibreport.tally import BAND_STARTS, NO_CLUSTER, PENDING_BAND, Clusters
@@ -18,58 +19,86 @@ MAX_EXACT_CLUSTERS = 20_000
 _GROUPS = 4096
 _FIRST_LOOK = 4000
 _BANDS = PENDING_BAND + 1
-_FEWEST_CELLS_TO_MERGE = 200_000
+_SUMS = (
+    "count",
+    "weight",
+    "weight_squared",
+    "hits",
+    "stated",
+    "stated_squared",
+    "residual_squared",
+)
+# The keys of the counted rows: the column's position, and the cluster and the band as one integer.
+_POSITION, _CELL = "position", "cell"
 _IS_GROUPED = "is_grouped"
 
 
-def with_cluster_terms(decisions: Frame, layout: Layout, positions: Sequence[int]) -> Frame:
-    """The extract's decisions, with their band and their terms of the sums of `Clusters`."""
-    stated, outcome = nw.col(Field.STATED), nw.col(Field.OUTCOME).fill_null(0).cast(nw.Float64)
+def count_clusters(
+    decisions: Frame, columns: int, layout: Layout, keep: Callable[[Frame], Frame]
+) -> pl.DataFrame | None:
+    """A row for each column, cluster and band. `keep` computes rows once for many uses."""
+    if not columns:
+        return None
+    fields = [cluster_field(at) for at in range(columns)]
+    terms = _terms(layout)
+    is_used = nw.col(Field.STATUS) == int(Status.USED)
+    rows = keep(decisions.filter(is_used).select(*fields, band=_band(layout), **terms))
+    sums = {"count": nw.len().cast(nw.Float64)} | {name: nw.col(name).sum() for name in terms}
+
+    # A column of measurements has no clusters, so all such columns have the same sums.
+    filled = collected(rows.select(nw.col(fields).count())).row(0)
+    alike = [fields[at if filled[at] else filled.index(0)] for at in range(columns)]
+    crowded = _crowded(rows, list(dict.fromkeys(alike)))
+    tables = []
+    for field in dict.fromkeys(alike):
+        cluster = nw.col(field) % _GROUPS if field in crowded else nw.col(field)
+        cell = cluster.fill_null(NO_CLUSTER) * _BANDS + nw.col("band")
+        table = rows.select(*terms, cell.alias(_CELL)).group_by(_CELL).agg(**sums)
+        tables.append(table.with_columns(field=nw.lit(field)))
+    about = {"field": alike, _IS_GROUPED: [field in crowded for field in alike]}
+    positions = pl.DataFrame(about).with_row_index(_POSITION)
+    return collected(nw.concat(tables)).join(positions, on="field").drop("field")
+
+
+def _band(layout: Layout) -> nw.Expr:
+    stated = nw.col(Field.STATED)
     below_half = (stated < 0.5) if layout.mode.states_event else nw.lit(False)
     sureness = nw.max_horizontal(stated, 1 - stated) if layout.mode.states_event else stated
     band = below_half.cast(nw.Int64) * len(BAND_STARTS)
     for start in BAND_STARTS[1:]:
         band = band + (sureness >= start).cast(nw.Int64)
+    is_pending = nw.col(Field.OUTCOME).is_null()
+    return nw.when(is_pending).then(nw.lit(PENDING_BAND, nw.Int64)).otherwise(band)
+
+
+def _terms(layout: Layout) -> dict[str, nw.Expr]:
+    """A row's term of each sum of `Clusters`, but for those that would only repeat the count."""
+    stated, outcome = nw.col(Field.STATED), nw.col(Field.OUTCOME).fill_null(0).cast(nw.Float64)
     count = nw.col(Field.COUNT)
     weight = count * nw.col(Field.WEIGHT)
     weight_squared = weight * nw.col(Field.WEIGHT)
-    return decisions.filter(nw.col(Field.STATUS) == int(Status.USED)).select(
-        *map(cluster_field, positions),
-        band=nw.when(nw.col(Field.OUTCOME).is_null())
-        .then(nw.lit(PENDING_BAND, nw.Int64))
-        .otherwise(band),
-        count=count,
-        weight=weight,
-        weight_squared=weight_squared,
-        hits=weight * outcome,
-        stated=weight * stated,
-        stated_squared=weight * stated * stated,
-        residual_squared=weight_squared * (outcome - stated) ** 2,
-    )
+    terms = {
+        "hits": weight * outcome,
+        "stated": weight * stated,
+        "stated_squared": weight * stated * stated,
+        "residual_squared": weight_squared * (outcome - stated) ** 2,
+    }
+    if layout.has(Role.COUNT):
+        terms["count"] = count
+    if layout.has(Role.WEIGHT):
+        terms |= {"weight": weight, "weight_squared": weight_squared}
+    return terms
 
 
-def count_clusters(rows: Frame, position: int, layout: Layout) -> pl.DataFrame:
-    """A row for each cluster and band. `rows` come from `with_cluster_terms`."""
-    cluster = nw.col(cluster_field(position))
-    is_grouped = _has_too_many(rows.select(cluster))
-    key = (cluster % _GROUPS if is_grouped else cluster).fill_null(NO_CLUSTER)
-    sums = ["count", "hits", "stated", "stated_squared", "residual_squared"]
-    sums += ["weight", "weight_squared"] if layout.has(Role.WEIGHT) else []
-    cells = rows.with_columns(cell=key * _BANDS + nw.col("band")).group_by("cell")
-    return collected(cells.agg(nw.col(sums).sum())).with_columns(
-        pl.lit(is_grouped).alias(_IS_GROUPED)
-    )
-
-
-def _has_too_many(values: Frame) -> bool:
-    """A wrong "no" costs only time, since adding up the parts then groups them."""
-
-    def different(rows: int) -> int:
-        return len(collected(values.head(rows).drop_nulls().unique()))
-
-    # Most columns repeat themselves at once, which spares the longer look.
-    repeats_early = different(_FIRST_LOOK) < _FIRST_LOOK / 2
-    return not repeats_early and different(4 * MAX_EXACT_CLUSTERS) > MAX_EXACT_CLUSTERS
+def _crowded(rows: Frame, fields: list[str]) -> list[str]:
+    """Those with too many values. Missing one costs only time, since `_merged` then groups it."""
+    # Most columns repeat themselves at once, which spares the longer look. A blank is a value here.
+    looks = ((_FIRST_LOOK, _FIRST_LOOK / 2), (4 * MAX_EXACT_CLUSTERS, MAX_EXACT_CLUSTERS + 1))
+    for looked_at, most in looks:
+        if fields:
+            values = collected(rows.head(looked_at).select(fields))
+            fields = [column.name for column in values if column.n_unique() > most]
+    return fields
 
 
 class ClusterTotals:
@@ -77,48 +106,36 @@ class ClusterTotals:
 
     def __init__(self, columns: Sequence[ClusterColumn]) -> None:
         self._columns = columns
-        self._parts: dict[int, list[pl.DataFrame]] = {at: [] for at in range(len(columns))}
+        self._parts: list[pl.DataFrame] = []
 
-    def add(self, part: Mapping[int, pl.DataFrame]) -> None:
-        for position, counted in part.items():
-            parts = self._parts[position]
-            parts.append(counted)
-            if sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE):
-                parts[:] = [_merged(parts)]
+    def add(self, counted: pl.DataFrame | None) -> None:
+        if counted is not None:
+            add_part(self._parts, counted, _merged)
 
     def clusters(self) -> list[Clusters]:
+        if not self._parts:
+            return []
+        counted = _merged(self._parts).filter(pl.col("count") > 0).sort(_POSITION, _CELL)
+        cluster, band = np.divmod(counted[_CELL].to_numpy(), _BANDS)
+        arrays = {"cluster": cluster, "band": band}
+        for name in _SUMS:  # Without weights, each is 1.
+            arrays[name] = counted.get_column(name, default=counted["count"]).to_numpy()
+        starts = np.searchsorted(counted[_POSITION].to_numpy(), range(len(self._columns) + 1))
         return [
-            _as_clusters(_merged(parts), self._columns[at])
-            for at, parts in self._parts.items()
-            if parts
+            Clusters(
+                column.name,
+                column.is_named,
+                **{name: array[start:end] for name, array in arrays.items()},
+                is_record=column.is_record,
+            )
+            for column, start, end in zip(self._columns, starts, starts[1:], strict=False)
         ]
 
 
 def _merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    whole = pl.concat(parts, how="vertical_relaxed")
-    cell = pl.col("cell")
-    clusters = (whole["cell"].filter(whole["cell"] >= 0) // _BANDS).n_unique()
-    is_grouped = bool(whole[_IS_GROUPED].any()) or clusters > MAX_EXACT_CLUSTERS
-    if is_grouped:
-        whole = whole.with_columns(
-            cell=pl.when(cell >= 0).then(cell % (_GROUPS * _BANDS)).otherwise(cell)
-        )
-    summed = whole.drop(_IS_GROUPED).group_by("cell").sum()
-    return summed.with_columns(pl.lit(is_grouped).alias(_IS_GROUPED))
-
-
-def _as_clusters(counted: pl.DataFrame, column: ClusterColumn) -> Clusters:
-    counted = counted.filter(pl.col("count") > 0).sort("cell")
-    cluster, band = np.divmod(counted["cell"].to_numpy().astype(np.int64), _BANDS)
-    names = (
-        "count",
-        "weight",
-        "weight_squared",
-        "hits",
-        "stated",
-        "stated_squared",
-        "residual_squared",
-    )
-    # Without weights, each is 1.
-    sums = {name: counted.get_column(name, default=counted["count"]).to_numpy() for name in names}
-    return Clusters(column.name, column.is_named, cluster, band, **sums, is_record=column.is_record)
+    cell = pl.col(_CELL)
+    clusters = (cell.filter(cell >= 0) // _BANDS).n_unique()
+    is_grouped = pl.col(_IS_GROUPED).any() | (clusters > MAX_EXACT_CLUSTERS)
+    whole = pl.concat(parts, how="diagonal_relaxed").with_columns(is_grouped.over(_POSITION))
+    grouped = pl.when(pl.col(_IS_GROUPED) & (cell >= 0)).then(cell % (_GROUPS * _BANDS))
+    return whole.with_columns(grouped.otherwise(cell)).group_by(_POSITION, _IS_GROUPED, _CELL).sum()

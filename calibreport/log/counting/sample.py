@@ -18,6 +18,7 @@ from calibreport.log.counting.aggregation import (
     TRAITS,
     as_cells,
     count_alike,
+    count_singly,
     key_column,
     merged,
     unpacked,
@@ -32,10 +33,20 @@ from calibreport.log.decisions.schema import (
     collected,
     searched_field,
 )
-from calibreport.log.decisions.searched import as_short_text
+from calibreport.log.decisions.searched import with_short_texts
+from calibreport.log.parallel import in_parallel
 from calibreport.origin import Rows
 from calibreport.statistics.arrays import ratio
-from calibreport.tally import NO_CLUSTER, PENDING, Cells, Counting, Key, Sample, Table
+from calibreport.tally import (
+    NO_CLUSTER,
+    PENDING,
+    Cells,
+    Counting,
+    Key,
+    Sample,
+    SampledColumn,
+    Table,
+)
 
 # Enough labels to find a gap of 5 points in 4% of the decisions, in a fraction of a second.
 MOST_LABELLED = 50_000
@@ -43,6 +54,8 @@ MOST_LABELLED = 50_000
 MOST_PENDING = 20_000
 _LOWEST_DRAW, _HIGHEST_DRAW = -(2**63), 2**63 - 1
 _MARGIN = 1.1
+# Past this, the engine adds up the rows that are alike before it hands them over.
+_MOST_ROWS_FOR_A_DRAW = 2
 _BY_ROW = Table((Key.ROW,))
 
 
@@ -80,11 +93,13 @@ class _Lowest:
             self._parts = [self.rows()]
 
     def rows(self) -> pl.DataFrame:
+        draw = pl.col(Field.DRAW)
         whole = pl.concat(self._parts, how="vertical_relaxed")
-        if whole[Field.DRAW].n_unique() < len(whole):
-            whole = merged([whole])
+        is_repeated = whole[Field.DRAW].is_duplicated()
+        if is_repeated.any():
+            whole = pl.concat([whole.filter(~is_repeated), merged([whole.filter(is_repeated)])])
         self._lower_to(whole[Field.DRAW].sort())
-        return whole.filter(pl.col(Field.DRAW) <= self._highest)
+        return whole.lazy().filter(draw <= self._highest).collect()
 
     def _lower_to(self, sorted_draws: pl.Series) -> None:
         if len(sorted_draws) > self._most:
@@ -116,10 +131,14 @@ class SampleTotals:
         cluster_fields = map(cluster_field, range(len(self._clusters)))
         kept = [Field.DRAW.value, *self._fields, *cluster_fields]
         is_admitted = self._labelled.admits(decisions) | self._pending.admits(decisions)
-        rows = with_traits(decisions.filter(is_admitted), self._layout, self._counting, kept)
-        counted = count_alike(rows, kept, self._layout)
-        texts = [as_short_text(counted[field]).alias(field) for field in self._fields]
-        counted = counted.with_columns(texts)
+        admitted = decisions.filter(is_admitted)
+        sizes = admitted.select(nw.len(), nw.col(Field.DRAW).n_unique())
+        size, different = collected(sizes).row(0)
+        count = count_alike if size > _MOST_ROWS_FOR_A_DRAW * different else count_singly
+        counted = count(
+            with_traits(admitted, self._layout, self._counting, kept), kept, self._layout
+        )
+        counted = with_short_texts(counted, self._fields)
         is_pending = pl.Series(unpacked(counted[TRAITS])["outcome"] == PENDING)
         self._labelled.add(counted.filter(~is_pending))
         self._pending.add(counted.filter(is_pending))
@@ -129,10 +148,12 @@ class SampleTotals:
             return None
         rows = pl.concat([self._labelled.rows(), self._pending.rows()], how="vertical_relaxed")
         rows = rows.sort(Field.DRAW, TRAITS).with_row_index(key_column(Key.ROW))
-        found = (
-            sampled_column(rows[field], column, file_has_commas=file_has_commas)
-            for field, column in zip(self._fields, self._columns, strict=True)
-        )
+
+        def column_at(at: int) -> SampledColumn | None:
+            cells = rows[self._fields[at]]
+            return sampled_column(cells, self._columns[at], file_has_commas=file_has_commas)
+
+        found = in_parallel(column_at, range(len(self._columns)))
         columns = [column for column in found if column]
         if not columns:
             return None

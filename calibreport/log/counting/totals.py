@@ -35,9 +35,7 @@ class Counted:
 
     tables: Mapping[TableId, pl.DataFrame]
     is_exact: bool  # Whether the key STATED is the value itself, and not its grid step.
-    clusters: Mapping[
-        int, pl.DataFrame
-    ]  # As `count_clusters` makes them, by the column's position.
+    clusters: pl.DataFrame | None  # As `count_clusters` makes it.
     by_class: CountedClasses
     decisions: Frame  # Only the thread that adds up knows which of them the sample still takes.
 

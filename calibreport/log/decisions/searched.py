@@ -1,6 +1,6 @@
 """The cells of the searched columns, and the hash by which the sample is drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 import polars as pl
@@ -10,6 +10,8 @@ from calibreport.log.decisions.values import as_text
 
 # Longer cells are free text. They are cut short, so that the sample stays small.
 LONGEST_VALUE = 100
+# Polars keeps a longer text in a buffer that it shares with the rest of its column.
+_LONGEST_IN_PLACE = 12
 
 
 def draws(decisions: pl.DataFrame, cells: Mapping[str, pl.Series], *, ids_differ: bool) -> pl.Expr:
@@ -26,11 +28,15 @@ def draws(decisions: pl.DataFrame, cells: Mapping[str, pl.Series], *, ids_differ
     return draw.alias(Field.DRAW)
 
 
-def as_short_text(cells: pl.Series) -> pl.Series:
-    text = as_text(cells)
-    if cells.dtype.is_numeric() or not (text.str.len_bytes() > LONGEST_VALUE).any():
-        return text
+def with_short_texts(rows: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
+    """The rows with these fields as text of their own, which holds on to nothing of its batch."""
+    texts = [
+        as_text(rows[field]).alias(field) for field in fields if rows[field].dtype != pl.String
+    ]
+    whole = rows.lazy().with_columns(texts)
+    longest = whole.select(pl.col(fields).str.len_bytes().max()).collect()
+    shared = pl.col([one.name for one in longest if (one[0] or 0) > _LONGEST_IN_PLACE])
     # A slice would keep the whole text in memory, and joining makes a copy.
-    is_long = text.str.len_chars() > LONGEST_VALUE
+    is_long = shared.str.len_chars() > LONGEST_VALUE
     ending = pl.when(is_long).then(pl.lit("…")).otherwise(pl.lit(""))
-    return pl.select(pl.lit(text).str.head(LONGEST_VALUE) + ending).to_series()
+    return whole.with_columns(shared.str.head(LONGEST_VALUE) + ending).collect()

@@ -162,7 +162,8 @@ def batch_of(
 ) -> pl.DataFrame:
     batch = pl.DataFrame({**cells, LINE: lines.cast(pl.Int64)})
     fault = pl.lit(None, pl.Int8) if faults is None else faults.cast(pl.Int8)
-    return batch.with_columns(fault.alias(ROW_FAULT))
+    # Without `lazy`, Polars would copy every column that came in several chunks.
+    return batch.lazy().with_columns(fault.alias(ROW_FAULT)).collect()
 
 
 def line_numbers(first: int, count: int) -> pl.Series:
