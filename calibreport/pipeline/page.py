@@ -6,6 +6,7 @@ from nbconvert.exporters.templateexporter import TemplateExporter
 from nbformat import NotebookNode
 
 from calibreport.report.own_templates import SINGLE_FILE, explaining_faults, template_loader
+from calibreport.report.template_cache import TemplateCache
 from calibreport.resources import PAGE_TEMPLATE
 
 
@@ -23,6 +24,7 @@ class Page:
             optimistic_validation=True,
         )
         self._exporter.environment.autoescape = True
+        self._exporter.environment.bytecode_cache = TemplateCache("page")
         with explaining_faults(own):
             self._exporter.environment.get_template(name)
 

@@ -124,10 +124,8 @@ def _make(
         from calibreport.pipeline import notebook
         from calibreport.pipeline.page import Page
         from calibreport.report.index import Index
-        from calibreport.report.rendering import compile_for_kernel
 
         page = Page(None if sides else parameters.template)
-        background.submit(compile_for_kernel, scratch)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, index_lang, parameters.lang)
         further = sides | {"saved_tally": None}

@@ -1,12 +1,9 @@
 """The Jinja environment that every template of ours runs in."""
 
-import os
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemBytecodeCache, StrictUndefined
+from jinja2 import Environment, StrictUndefined
 
 from calibreport.report.own_templates import template_loader
-from calibreport.resources import SCRATCH_VARIABLE, TEMPLATES
+from calibreport.report.template_cache import TemplateCache
 from calibreport.wording import Wording
 
 # The methods of `Wording` that templates have as filters. docs/customising.md lists them.
@@ -33,9 +30,8 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def environment(words: Wording, own: str | None = None) -> Environment:
-    scratch = os.environ.get(SCRATCH_VARIABLE)  # It is set in a run's kernel.
     jinja = Environment(
-        bytecode_cache=FileSystemBytecodeCache(scratch) if scratch else None,
+        bytecode_cache=TemplateCache("sections"),
         loader=template_loader(own),
         autoescape=lambda name: not str(name).endswith(".md.j2"),
         undefined=StrictUndefined,
@@ -46,14 +42,6 @@ def environment(words: Wording, own: str | None = None) -> Environment:
     jinja.filters |= {name: getattr(words, name) for name in _FILTERS}
     jinja.filters |= {"sentence_case": _sentence_case, "markdown_text": _markdown_text}
     return jinja
-
-
-def compile_for_kernel(scratch: Path) -> None:
-    """A run's parent does this on its idle core, while the kernel loads and reads the log."""
-    jinja = environment(Wording("en"))
-    jinja.bytecode_cache = FileSystemBytecodeCache(str(scratch))
-    for path in [*TEMPLATES.glob("*.md.j2"), *TEMPLATES.glob("sections/*.j2")]:
-        jinja.get_template(path.relative_to(TEMPLATES).as_posix())
 
 
 def _sentence_case(text: str) -> str:

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from calibreport.log.parallel import in_parallel
+
 Hashes = NDArray[np.int64]
-_HASHES_AT_A_TIME = 2_000_000
+_HASHES_AT_A_TIME = 500_000  # So few are sorted within the processor's cache.
 
 
 def sorted_hashes(columns: Sequence[pl.Series]) -> Hashes:
@@ -26,11 +28,14 @@ def in_ranges(batches: Sequence[Hashes]) -> Iterator[Hashes]:
     bits = (sum(map(len, batches)) // _HASHES_AT_A_TIME).bit_length()
     starts = np.array([(step << (64 - bits)) - 2**63 for step in range(2**bits)], dtype=np.int64)
     cuts = [[*np.searchsorted(batch, starts), len(batch)] for batch in batches]
-    for step in range(len(starts)):
+
+    def sorted_range(step: int) -> Hashes:
         parts = [batch[cut[step] : cut[step + 1]] for batch, cut in zip(batches, cuts, strict=True)]
         joined = np.concatenate([starts[:0], *parts])
         joined.sort()
-        yield joined
+        return joined
+
+    return in_parallel(sorted_range, range(len(starts)))
 
 
 def repeated_hashes(batches: Sequence[Hashes]) -> Hashes:
