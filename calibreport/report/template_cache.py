@@ -1,5 +1,6 @@
 """Keeps compiled templates in the user's cache folder, as Python keeps compiled modules."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from pickle import UnpicklingError
@@ -17,7 +18,11 @@ class TemplateCache(jinja2.FileSystemBytecodeCache):
     def __init__(self, environment: str) -> None:
         """Environments with different settings need different names."""
         versions = f"{__version__}-jinja-{jinja2.__version__}"
-        super().__init__(user_cache_dir("calibreport", False, versions), f"{environment}-%s")
+        try:
+            folder = user_cache_dir("calibreport", False, versions)
+        except RuntimeError:  # The user has no home, as in some containers.
+            folder = os.devnull
+        super().__init__(folder, f"{environment}-%s")
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, EOFError, UnpicklingError):
