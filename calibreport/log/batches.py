@@ -7,7 +7,7 @@ from itertools import accumulate
 import polars as pl
 
 from calibreport.errors import InputError
-from calibreport.log.columns.layout import Layout
+from calibreport.log.columns.layout import Layout, cluster_cell
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.labels.files import witness_cell
 from calibreport.log.decisions.schema import LINES_PER_TABLE, Field, carried_field, searched_field
@@ -31,10 +31,6 @@ class Batch:
 
 def rest_cell(name: str) -> str:
     return f"rest_{name.encode().hex()}"  # Polars would take a name such as ^a$ for a pattern.
-
-
-def cluster_cell(position: int, part: int) -> str:
-    return f"cluster_cell_{position}_{part}"
 
 
 def batches_of(plan: Plan) -> Iterator[Batch]:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from calibreport.log.additive import Additive
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.classes import ClassCounts
 from calibreport.log.decisions.conversion import CellEvidence
@@ -26,7 +27,7 @@ class AnswerShape(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Additive):
     account: Account = field(default_factory=Account)
     classes: ClassCounts = field(default_factory=ClassCounts)
     cells: CellEvidence = field(default_factory=CellEvidence)
@@ -40,6 +41,3 @@ class Evidence:
     fingerprints: tuple[Hashes, ...] = ()  # To find the overlaps that no ids show.
     sharing_ids: int = 0
     delays: Counter[int] = field(default_factory=Counter)  # As in the Tally.
-
-    def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})

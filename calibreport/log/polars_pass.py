@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from calibreport.log.batches import Batch, batches_of, cluster_cell, rest_cell
-from calibreport.log.columns.layout import Detail, cell_of, filter_cell
+from calibreport.log.batches import Batch, batches_of, rest_cell
+from calibreport.log.columns.layout import Detail, cell_of, cluster_cell, filter_cell
 from calibreport.log.counting.totals import Counted, Totals
 from calibreport.log.decisions.clusters import cluster_numbers
 from calibreport.log.decisions.conversion import convert

@@ -105,7 +105,7 @@ def check_yes_or_no_labels(account: Account, log_name: str) -> None:
     if unknown and (unknown > _ALWAYS_TOLERATED or not used.total("ones") * used.total("zeros")):
         raise InputError(
             f"{log_name} labels a yes-or-no question with "
-            f"{quoted(account.quoted(Fault.BAD_OUTCOME)[:3])}. Write its true answers best as yes "
+            f"{quoted(account.quoted(Fault.BAD_OUTCOME)[:3])}. Write its true answers as yes "
             "and no, and leave blank those that nobody checked."
         )
 

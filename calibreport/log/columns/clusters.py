@@ -12,9 +12,9 @@ from calibreport.log.columns.names import (
     tells_of_the_result,
     tells_of_the_review,
 )
+from calibreport.log.columns.searched import spare_columns
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
-from calibreport.recorder import KIND_FIELD
 
 # Each of them is read and grouped by, so a very wide log is searched only so far.
 _MOST_SEARCHED = 100
@@ -45,9 +45,7 @@ def cluster_columns(
             columns = tuple(header.require(name, "cluster") for name in parameters.cluster)
         return [ClusterColumn(", ".join(columns), columns, is_named=True)]
 
-    taken = {KIND_FIELD, *layout.roles.values(), *layout.segments.values()}
-    taken.add(layout.details.get(Detail.LABEL_TIME, ""))
-    taken.update(layout.classes.columns if layout.classes else ())
+    taken = {*layout.roles.values(), *layout.segments.values()}
     # One id may carry several questions or models. Other repeats show only in a first pass.
     ids_are_shared = (
         has_answers or Detail.QUESTION in layout.details or Detail.MODEL in layout.details
@@ -56,13 +54,11 @@ def cluster_columns(
         taken -= set(layout.id_columns)
     others = [
         column
-        for column in dict.fromkeys(regular)
-        if column not in taken and not is_bookkeeping(column) and not tells_of_the_result(column)
+        for column in spare_columns(regular, taken, layout)
+        if not is_bookkeeping(column) and not tells_of_the_result(column)
     ]
     # A qa_id may as well number a question and its answers.
     others = [name for name in others if looks_like_id(name) or not tells_of_the_review(name)]
-    if layout.classes:  # JSON also lists the fields of an object as columns.
-        others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
     if parameters.no_search:
         others = [name for name in others if name in layout.id_columns]
     others.sort(key=lambda column: not looks_like_id(column))

@@ -86,5 +86,9 @@ def class_cell(position: int) -> str:
     return f"{CLASS_CELLS}{position}"
 
 
+def cluster_cell(position: int, part: int) -> str:
+    return f"cluster_cell_{position}_{part}"
+
+
 def filter_cell(position: int) -> str:
     return f"filter_cell_{position}"

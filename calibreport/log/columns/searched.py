@@ -1,6 +1,6 @@
 """Chooses, by their names, the columns whose values the Tally's sample holds."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from calibreport.log.columns.layout import Detail, Layout
@@ -20,6 +20,17 @@ class SearchedColumn:
     is_named: bool = False  # Whether the user gave it to --by.
 
 
+def spare_columns(regular: Sequence[str], taken: Set[str], layout: Layout) -> list[str]:
+    """Those that are not taken, and hold no class's probability and no label's time."""
+    taken = {*taken, KIND_FIELD, layout.details.get(Detail.LABEL_TIME, "")}
+    spare = [name for name in dict.fromkeys(regular) if name not in taken]
+    if not layout.classes:
+        return spare
+    # JSON also lists the fields of an object as columns.
+    of_classes, prefix = set(layout.classes.columns), f"{layout.classes.title}."
+    return [name for name in spare if name not in of_classes and not name.startswith(prefix)]
+
+
 def searched_columns(
     regular: Sequence[str], layout: Layout, parameters: Parameters
 ) -> list[SearchedColumn]:
@@ -32,16 +43,10 @@ def searched_columns(
         else SearchedColumn(name, column, is_named=True)
         for at, (name, column) in enumerate(layout.segments.items())
     ]
-    taken = {KIND_FIELD, *layout.segments, *layout.segments.values()}
+    taken = {*layout.segments, *layout.segments.values()}
     taken.update(column for role, column in layout.roles.items() if role is not Role.WEIGHT)
-    taken.update(layout.classes.columns if layout.classes else ())
-    taken.add(layout.details.get(Detail.LABEL_TIME, ""))
     others = [
-        name
-        for name in dict.fromkeys(regular)
-        if name not in taken and not tells_of_the_review(name)
+        name for name in spare_columns(regular, taken, layout) if not tells_of_the_review(name)
     ]
-    if layout.classes:  # JSON also lists the fields of an object as columns.
-        others = [name for name in others if not name.startswith(f"{layout.classes.title}.")]
     others.sort(key=lambda name: looks_like_id(name) or tells_of_the_result(name))
     return found + [SearchedColumn(name, name) for name in others[:_MOST_UNNAMED]]

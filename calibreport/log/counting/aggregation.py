@@ -259,10 +259,14 @@ def add_part(
     counted: pl.DataFrame,
     merge: Callable[[list[pl.DataFrame]], pl.DataFrame] = merged,
 ) -> None:
-    """Merging whenever the newcomers outgrow what is merged keeps time and memory linear."""
     parts.append(counted)
-    if sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE):
+    if are_due_to_merge(parts):
         parts[:] = [merge(parts)]
+
+
+def are_due_to_merge(parts: Sequence[pl.DataFrame]) -> bool:
+    """Merging whenever the newcomers outgrow what is merged keeps time and memory linear."""
+    return len(parts) > 1 and sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE)
 
 
 def as_cells(counted: pl.DataFrame, table: Table) -> Cells:

@@ -11,6 +11,7 @@ import polars as pl
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import (
     TRAITS,
+    are_due_to_merge,
     as_cells,
     bucket_of,
     key_column,
@@ -43,7 +44,6 @@ from calibreport.tally import PENDING, Cells, ClassTables, Key, Segmentation, Ta
 # class's own probability is not judged where labels are uneven over those groups.
 _MOST_CLASSES_TO_SPLIT = 50
 _MOST_CELLS_OF_A_SPLIT = 1_000_000
-_FEWEST_CELLS_TO_MERGE = 500_000
 _CLASS, _ACTUAL, _GROUP = map(key_column, (Key.CLASS, Key.ACTUAL, Key.GROUP))
 _WEEK = -1  # In the place of a segment's position.
 
@@ -195,8 +195,7 @@ class ClassTotals:
                 continue
             parts = self._parts.setdefault(table_id, [])
             parts.append(counted)
-            # Merging whenever the newcomers outgrow what is merged keeps time and memory linear.
-            if sum(map(len, parts[1:])) > max(len(parts[0]), _FEWEST_CELLS_TO_MERGE):
+            if are_due_to_merge(parts):
                 self._merge(table_id)
 
     def normalised(self) -> Normalised | None:

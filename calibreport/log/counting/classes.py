@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import narwhals as nw
 import polars as pl
 
+from calibreport.log.counting.aggregation import are_due_to_merge
 from calibreport.log.decisions.outcomes import comparable
 from calibreport.log.decisions.schema import Field, Frame, collected
 
@@ -80,10 +81,7 @@ def count_classes(decisions: Frame, *, has_actual: bool, by_question: bool) -> C
 
 
 def _compacted(parts: tuple[pl.DataFrame, ...]) -> tuple[pl.DataFrame, ...]:
-    """Merging whenever the newcomers outgrow what is merged keeps both time and memory linear."""
-    if sum(map(len, parts[1:])) > max(len(parts[0]) if parts else 0, 100_000):
-        return (_merged(parts),)
-    return parts
+    return (_merged(parts),) if are_due_to_merge(parts) else parts
 
 
 def _merged(parts: tuple[pl.DataFrame, ...]) -> pl.DataFrame:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import narwhals as nw
 import polars as pl
 
 from calibreport.log.decisions.schema import Field, Frame, collected
+from calibreport.log.decisions.values import has_decimal_comma
 
 MARKS = "[\\s\u00a0\u202f'$€£%]"
 # No mark that groups thousands stands like this, or the other mark does so twice.
@@ -25,12 +25,8 @@ _LOOKED_AT = 200
 
 
 def states_with_commas(decisions: Frame) -> bool:
-    """Whether the stated values have decimal commas, which speaks for the whole file."""
-    written = decisions.select(Field.WRITTEN_STATED.value)
-    if written.collect_schema()[Field.WRITTEN_STATED] != nw.String:
-        return False
-    first = collected(written.head(_LOOKED_AT)).to_series()
-    return bool(first.str.contains(r"^\s*\d*,\d+\s*%?\s*$").any())
+    first = decisions.select(Field.WRITTEN_STATED.value).head(_LOOKED_AT)
+    return has_decimal_comma(collected(first).to_series())
 
 
 @dataclass

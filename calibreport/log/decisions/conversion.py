@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.log.additive import Additive
 from calibreport.log.columns.classes import Affixes
 from calibreport.log.columns.layout import (
     Detail,
@@ -54,7 +55,8 @@ from calibreport.log.responses.table import FORM, LEVELS
 from calibreport.origin import Fault, Mode, Role
 
 ID_SEPARATOR = " | "  # Between the parts of an id. It must survive a review sheet.
-_AMOUNTS = {
+# For each role, its field and that of its cells as they were written.
+AMOUNTS = {
     Role.WEIGHT: (Field.WEIGHT, Field.WRITTEN_WEIGHT),
     Role.COUNT: (Field.COUNT, Field.WRITTEN_COUNT),
 }
@@ -79,7 +81,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class CellEvidence:
+class CellEvidence(Additive):
     """What the cells show about the way to read them."""
 
     dates: DateEvidence = field(default_factory=DateEvidence)
@@ -88,9 +90,6 @@ class CellEvidence:
     level_labels: Counter[LevelLabel] = field(default_factory=Counter)
     last_label_times: tuple[int, ...] = ()
     classes: Spellings = field(default_factory=Spellings)
-
-    def __add__(self, other: "CellEvidence") -> "CellEvidence":
-        return CellEvidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})
 
 
 def convert(
@@ -228,7 +227,7 @@ def _numbers(cells: pl.DataFrame, layout: Layout, reading: Reading) -> Fields:
     if layout.has(Role.ROUTE_ON):
         fields[Field.WRITTEN_ROUTE] = cells[cell_of(Role.ROUTE_ON)]
         fields[Field.ROUTE] = as_shares(fields[Field.WRITTEN_ROUTE], reading.scale).values
-    for role, (amount, as_written) in _AMOUNTS.items():
+    for role, (amount, as_written) in AMOUNTS.items():
         if layout.has(role):
             fields[as_written] = cells[cell_of(role)]
             fields[amount] = as_amount(fields[as_written], decimal_comma=has_decimal_comma(written))

@@ -205,4 +205,8 @@ def as_amount(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
 
 
 def has_decimal_comma(stated: pl.Series) -> bool:
-    return stated.dtype == pl.String and bool(stated.str.contains(r"^\s*-?\d*,").any())
+    """Whether stated values have decimal commas, which speaks for the whole file."""
+    is_text = stated.dtype == pl.String
+    return is_text and bool(
+        stated.str.contains(r"^\s*'?[-−]?\d*,\d+([eE][-+]?\d+)?\s*%?\s*$").any()
+    )

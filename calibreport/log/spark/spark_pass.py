@@ -19,6 +19,7 @@ from calibreport.log.columns.layout import (
     OWN_PREDICTION_CELL,
     Detail,
     cell_of,
+    cluster_cell,
     filter_cell,
     id_cell,
     segment_cell,
@@ -30,6 +31,7 @@ from calibreport.log.counting.ranges import MAX_SEGMENT_VALUES, coarse, with_num
 from calibreport.log.counting.totals import Totals
 from calibreport.log.decisions.clusters import BLANKS, FRACTION, HASH_RANGE, LOOKED_AT
 from calibreport.log.decisions.conversion import (
+    AMOUNTS,
     ID_SEPARATOR,
     CellEvidence,
     refuse_objects_for_events,
@@ -163,9 +165,7 @@ class _Conversion:
         self._rest = [f"rest_{at}" for at in range(len(plan.tables[0].rest))]
         selection = plan.layout.selection | dict(zip(self._rest, plan.tables[0].rest, strict=True))
         for at, cluster in enumerate(plan.clusters):
-            selection |= {
-                f"cluster_cell_{at}_{part}": name for part, name in enumerate(cluster.columns)
-            }
+            selection |= {cluster_cell(at, part): name for part, name in enumerate(cluster.columns)}
         self._searched = {
             searched_field(at): one.column for at, one in enumerate(plan.searched) if one.column
         }
@@ -244,16 +244,10 @@ class _Conversion:
         if self._layout.has(Role.ROUTE_ON):
             fields[Field.ROUTE], _ = self._shares(cell_of(Role.ROUTE_ON))
             fields[Field.WRITTEN_ROUTE] = sql.col(cell_of(Role.ROUTE_ON))
-        amounts = {
-            Role.WEIGHT: (Field.WEIGHT, Field.WRITTEN_WEIGHT),
-            Role.COUNT: (Field.COUNT, Field.WRITTEN_COUNT),
-        }
-        for role, (amount, written) in amounts.items():
+        for role, (amount, written) in AMOUNTS.items():
             if self._layout.has(role):
-                fields[amount], fields[written] = (
-                    self._amount(cell_of(role)),
-                    sql.col(cell_of(role)),
-                )
+                fields[amount] = self._amount(cell_of(role))
+                fields[written] = sql.col(cell_of(role))
         return fields
 
     def _shares(self, cell: str) -> tuple[Any, Any]:
@@ -316,7 +310,7 @@ class _Conversion:
         """As `decisions.clusters` numbers them, although with another hash."""
         fields = {}
         for at, cluster in enumerate(self._plan.clusters):
-            cells = [f"cluster_cell_{at}_{part}" for part in range(len(cluster.columns))]
+            cells = [cluster_cell(at, part) for part in range(len(cluster.columns))]
             texts = [sql.regexp_replace(sql.trim(_text(cell)), r"\.0$", "") for cell in cells]
             is_absent = sql.lit(True)
             for text in texts:

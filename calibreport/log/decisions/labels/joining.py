@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from calibreport.log.additive import Additive
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.decisions.conversion import CellEvidence, Reading, judge_actual
 from calibreport.log.decisions.labels.files import Labels, Rival, witness_cell, witness_hash
@@ -30,7 +31,7 @@ _BROUGHT = (
 
 
 @dataclass(frozen=True)
-class JoinEvidence:
+class JoinEvidence(Additive):
     matched: tuple[pl.Series, ...] = ()  # The numbers of the labels that found a decision.
     # Those that would have under a looser comparison: LABEL, ID and `log_id`.
     near_misses: tuple[pl.DataFrame, ...] = ()
@@ -40,9 +41,6 @@ class JoinEvidence:
     without_id: int = 0  # Pending decisions that no label could find.
     too_early: int = 0  # Outcomes that were reviewed before their decision was made.
     log_ids: tuple[str, ...] = ()  # A few from each batch, for messages.
-
-    def __add__(self, other: "JoinEvidence") -> "JoinEvidence":
-        return JoinEvidence(**{name: own + vars(other)[name] for name, own in vars(self).items()})
 
 
 def join_labels(
