@@ -222,7 +222,7 @@ def test_one_label_for_several_questions_and_two_responses_on_a_line_are_refused
 
 def test_a_yes_or_no_answer_may_be_labelled_as_right_or_wrong():
     assert audit(lines("log", RESPONSE | {"label": {"refund": "correct"}})).accuracy == 1
-    with pytest.raises(InputError, match="best as yes and no"):
+    with pytest.raises(InputError, match="true answers as yes and no"):
         audit(lines("log", RESPONSE | {"label": {"refund": "no refund"}}))
 
 
