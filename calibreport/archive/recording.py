@@ -43,5 +43,6 @@ def _headline(audit: dict[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
         "cut_offs": sides and [sides["passed"]["cut_off"], sides["flagged"]["cut_off"]],
         "error_rate": routing["error_rate"],
         "error_interval": routing["error_interval"],
+        "critical": answer["critical"],  # Every folder of format 1 has it here.
         "answer": answer,
     }
