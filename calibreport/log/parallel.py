@@ -23,10 +23,10 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
             yield running.popleft().result()
 
 
-def read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Another thread reads, decompresses and fingerprints the next block while one is in use."""
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Another thread makes the next item while one is in use. No item may be None."""
     with ThreadPoolExecutor(1) as background:
-        coming = background.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = background.submit(next, blocks, None)
-            yield block
+        coming = background.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = background.submit(next, items, None)
+            yield item

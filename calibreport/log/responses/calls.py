@@ -18,7 +18,7 @@ from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache, even if it is shared.
-_LINES_AT_ONCE = 128
+_LINES_AT_ONCE = 256
 _FAILED = faulty(Fault.FAILED_CALL)
 _NO_ANSWERS = Answers([0], [], [], [])
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")

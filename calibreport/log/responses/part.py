@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import chain, count, repeat
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -80,10 +81,12 @@ class _Field:
 
     def add(self, records: list[Any], answers: Answers, sizes: _Counts) -> None:
         values = spelt_field_of_each(records, self._spellings)
-        if dict in map(type, values):
+        types = set(map(type, values))
+        if dict in types:
             values = _by_answer(values, answers)
             sizes = np.ones(len(values), np.uint32)
-        self._texts.append(pl.Series(texts_of(values), dtype=pl.String))
+        texts = values if types <= {str, NoneType} else texts_of(values)
+        self._texts.append(pl.Series(texts, dtype=pl.String))
         self._repeats.append(sizes)
 
     def cells(self) -> pl.Series:

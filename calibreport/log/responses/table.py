@@ -13,6 +13,7 @@ from calibreport.log.columns.names import TRUTH_NAMES, USUAL_NAMES, leaf_name
 from calibreport.log.columns.roles import find_layout
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, as_line
 from calibreport.log.formats.table import Selection, Table, are_numbers, batch_of
+from calibreport.log.parallel import read_ahead
 from calibreport.log.responses.fields import spelt_field_of_each
 from calibreport.log.responses.protocol import Reader, ResponseFormat
 from calibreport.options.parameters import Parameters
@@ -104,7 +105,8 @@ class ResponseTable(Table):
         wrapped = {name: self._wrapper[name] for name in selection.values() if name not in derived}
         calls = self._call_reader([path for spellings in wrapped.values() for path in spellings])
         first_line = 1
-        for part in calls.parts(wrapped):
+        # Decoding takes the longest, so it goes on while the last part is made into columns.
+        for part in read_ahead(calls.parts(wrapped)):
             routed = pl.col("routed")
             answers = part.answers().with_columns(
                 routed.is_not_null().alias(IS_ROUTED), routed.fill_null(pl.col("probability"))
