@@ -47,17 +47,20 @@ def count_clusters(
 
     # A column of measurements has no clusters, so all such columns have the same sums.
     filled = collected(rows.select(nw.col(fields).count())).row(0)
-    alike = [fields[at if filled[at] else filled.index(0)] for at in range(columns)]
-    crowded = _crowded(rows, list(dict.fromkeys(alike)))
-    tables = []
-    for field in dict.fromkeys(alike):
-        cluster = nw.col(field) % _GROUPS if field in crowded else nw.col(field)
-        cell = cluster.fill_null(NO_CLUSTER) * _BANDS + nw.col("band")
-        table = rows.select(*terms, cell.alias(_CELL)).group_by(_CELL).agg(**sums)
-        tables.append(table.with_columns(field=nw.lit(field)))
-    about = {"field": alike, _IS_GROUPED: [field in crowded for field in alike]}
+    sources = [at if filled[at] else filled.index(0) for at in range(columns)]
+    crowded = _crowded(rows, [fields[at] for at in set(sources)])
+
+    # One GROUP BY serves all the columns, with the column as the lowest digit of its key.
+    stacked = []
+    for at in set(sources):
+        cluster = nw.col(fields[at]) % _GROUPS if fields[at] in crowded else nw.col(fields[at])
+        key = (cluster.fill_null(NO_CLUSTER) * _BANDS + nw.col("band")) * columns + at
+        stacked.append(rows.select(nw.col(*terms), key=key))
+    counted = collected(nw.concat(stacked).group_by("key").agg(**sums))
+    about = {"source": sources, _IS_GROUPED: [fields[at] in crowded for at in sources]}
+    keys = {"source": pl.col("key") % columns, _CELL: pl.col("key") // columns}
     positions = pl.DataFrame(about).with_row_index(_POSITION)
-    return collected(nw.concat(tables)).join(positions, on="field").drop("field")
+    return counted.with_columns(**keys).join(positions, on="source").drop("key", "source")
 
 
 def _band(layout: Layout) -> nw.Expr:

@@ -56,54 +56,39 @@ _LOWEST_DRAW, _HIGHEST_DRAW = -(2**63), 2**63 - 1
 _MARGIN = 1.1
 # Past this, the engine adds up the rows that are alike before it hands them over.
 _MOST_ROWS_FOR_A_DRAW = 2
+# Rows that later ones have displaced are dropped once this many samples' worth are held.
+_MOST_HELD = 3
 _BY_ROW = Table((Key.ROW,))
 
 
-class _Lowest:
-    """The different rows with the lowest draws, up to a number of them."""
+class _Bound:
+    """The highest draw that is still among a number of the lowest, of all that were seen."""
 
     def __init__(self, most: int, condition: nw.Expr) -> None:
         self._most, self._condition = most, condition
-        self._highest = _HIGHEST_DRAW
-        self._parts: list[pl.DataFrame] = []
+        self._lowest = np.empty(0, np.int64)
+        self.highest = _HIGHEST_DRAW
 
     @property
-    def is_whole(self) -> bool:
-        return self._highest == _HIGHEST_DRAW
+    def admits(self) -> nw.Expr:
+        return self._condition & (nw.col(Field.DRAW) <= self.highest)
 
-    def admits(self, decisions: Frame) -> nw.Expr:
-        """Which of them may still get in. Finding that touches none of the searched columns."""
+    def lower(self, decisions: Frame, admitted: int) -> None:
+        """`admitted` of them pass `admits`. This touches none of the searched columns."""
         draw = nw.col(Field.DRAW)
-        draws = decisions.filter(self._condition, draw <= self._highest).select(draw)
-        count = collected(draws.select(nw.len())).item()
-        if count > self._most:
-            # Draws are spread evenly, so unless many repeat, a small part holds all the lowest.
-            part = min(_MARGIN * self._most / count, 1)
-            guess = min(_LOWEST_DRAW + round((self._highest - _LOWEST_DRAW) * part), self._highest)
-            for limit in (guess, self._highest):
-                different = draws.filter(draw <= limit).unique().sort(Field.DRAW)
-                self._lower_to(collected(different.head(self._most + 1)).to_series())
-                if self._highest <= limit:
-                    break
-        return self._condition & (draw <= self._highest)
-
-    def add(self, counted: pl.DataFrame) -> None:
-        self._parts.append(counted)
-        if sum(map(len, self._parts)) > 2 * self._most:
-            self._parts = [self.rows()]
-
-    def rows(self) -> pl.DataFrame:
-        draw = pl.col(Field.DRAW)
-        whole = pl.concat(self._parts, how="vertical_relaxed")
-        is_repeated = whole[Field.DRAW].is_duplicated()
-        if is_repeated.any():
-            whole = pl.concat([whole.filter(~is_repeated), merged([whole.filter(is_repeated)])])
-        self._lower_to(whole[Field.DRAW].sort())
-        return whole.lazy().filter(draw <= self._highest).collect()
-
-    def _lower_to(self, sorted_draws: pl.Series) -> None:
-        if len(sorted_draws) > self._most:
-            self._highest = min(self._highest, sorted_draws[self._most] - 1)
+        # Draws are spread evenly, so unless many repeat, a small part holds all the lowest.
+        part = min(_MARGIN * self._most / admitted, 1)
+        guess = min(_LOWEST_DRAW + round((self.highest - _LOWEST_DRAW) * part), self.highest)
+        for limit in (guess, self.highest):
+            draws = decisions.filter(self._condition, draw <= limit).select(draw).unique()
+            if admitted > self._most:
+                draws = draws.top_k(self._most + 1, by=Field.DRAW.value, reverse=True)
+            seen = np.sort(np.concatenate([self._lowest, collected(draws).to_series().to_numpy()]))
+            self._lowest = np.delete(seen, np.flatnonzero(seen[1:] == seen[:-1]))[: self._most + 1]
+            if len(self._lowest) > self._most:
+                self.highest = int(self._lowest[-1]) - 1
+            if self.highest <= limit:
+                return
 
 
 class SampleTotals:
@@ -122,32 +107,44 @@ class SampleTotals:
         ]
         is_used = (nw.col(Field.STATUS) == int(Status.USED)) & (nw.col(Field.COUNT) > 0)
         is_pending = nw.col(Field.OUTCOME).is_null()
-        self._labelled = _Lowest(MOST_LABELLED, is_used & ~is_pending)
-        self._pending = _Lowest(MOST_PENDING, is_used & is_pending)
+        self._labelled = _Bound(MOST_LABELLED, is_used & ~is_pending)
+        self._pending = _Bound(MOST_PENDING, is_used & is_pending)
+        self._parts: list[pl.DataFrame] = []
 
     def add(self, decisions: Frame) -> None:
         if not self._columns:
             return
+        bounds = (self._labelled, self._pending)
+        sizes = {str(at): bound.admits.cast(nw.Int64).sum() for at, bound in enumerate(bounds)}
+        for bound, size in zip(bounds, collected(decisions.select(**sizes)).row(0), strict=True):
+            if size:
+                bound.lower(decisions, size)
+        admitted = decisions.filter(self._labelled.admits | self._pending.admits)
+        size, draws = collected(admitted.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
+        count = count_alike if size > _MOST_ROWS_FOR_A_DRAW * draws else count_singly
+
         cluster_fields = map(cluster_field, range(len(self._clusters)))
         kept = [Field.DRAW.value, *self._fields, *cluster_fields]
-        is_admitted = self._labelled.admits(decisions) | self._pending.admits(decisions)
-        admitted = decisions.filter(is_admitted)
-        sizes = admitted.select(nw.len(), nw.col(Field.DRAW).n_unique())
-        size, different = collected(sizes).row(0)
-        count = count_alike if size > _MOST_ROWS_FOR_A_DRAW * different else count_singly
-        counted = count(
-            with_traits(admitted, self._layout, self._counting, kept), kept, self._layout
-        )
-        counted = with_short_texts(counted, self._fields)
-        is_pending = pl.Series(unpacked(counted[TRAITS])["outcome"] == PENDING)
-        self._labelled.add(counted.filter(~is_pending))
-        self._pending.add(counted.filter(is_pending))
+        rows = with_traits(admitted, self._layout, self._counting, kept)
+        self._parts.append(with_short_texts(count(rows, kept, self._layout), self._fields))
+        if sum(map(len, self._parts)) > _MOST_HELD * (MOST_LABELLED + MOST_PENDING):
+            self._parts = [self._rows()]
+
+    def _rows(self) -> pl.DataFrame:
+        """Those within the bounds, in the order of their draws."""
+        whole = pl.concat(self._parts, how="vertical_relaxed")
+        is_pending = unpacked(whole[TRAITS])["outcome"] == PENDING
+        highest = np.where(is_pending, self._pending.highest, self._labelled.highest)
+        kept = whole.filter(whole[Field.DRAW] <= pl.Series(highest)).rechunk()
+        is_repeated = kept[Field.DRAW].is_duplicated()
+        if is_repeated.any():
+            kept = pl.concat([kept.filter(~is_repeated), merged([kept.filter(is_repeated)])])
+        return kept[kept.select(pl.arg_sort_by(Field.DRAW, TRAITS)).to_series()]
 
     def sample(self, extract: Rows, *, file_has_commas: bool) -> Sample | None:
         if not self._columns:
             return None
-        rows = pl.concat([self._labelled.rows(), self._pending.rows()], how="vertical_relaxed")
-        rows = rows.sort(Field.DRAW, TRAITS).with_row_index(key_column(Key.ROW))
+        rows = self._rows().with_row_index(key_column(Key.ROW))
 
         def column_at(at: int) -> SampledColumn | None:
             cells = rows[self._fields[at]]
@@ -157,7 +154,7 @@ class SampleTotals:
         columns = [column for column in found if column]
         if not columns:
             return None
-        cells = as_cells(rows, _BY_ROW)
+        cells = as_cells(rows.drop(self._fields), _BY_ROW)
         clusters = {
             one.name: rows[cluster_field(at)].fill_null(NO_CLUSTER).to_numpy()
             for at, one in enumerate(self._clusters)
@@ -168,7 +165,7 @@ class SampleTotals:
             day=rows[Field.DAY].cast(pl.Float64).to_numpy(),
             columns=columns,
             clusters=clusters,
-            is_whole=self._labelled.is_whole and self._pending.is_whole,
+            is_whole=self._labelled.highest == self._pending.highest == _HIGHEST_DRAW,
         )
 
 

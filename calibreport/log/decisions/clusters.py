@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import xor
 
 import polars as pl
 
+from calibreport.log.decisions.schema import signed
 from calibreport.log.decisions.values import as_text, nulls
 from calibreport.tally import SMALL_NUMBERS
 
@@ -34,10 +36,8 @@ def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool)
             numbers[str(at)] = _number(tuple(own), has_order=has_order)
     # A wide log has dozens of these columns, and each call to Polars has its price.
     found = _stripped(pl.DataFrame(texts).lazy()).select(**numbers).collect()
-    return [
-        found[str(at)] if str(at) in numbers else nulls(len(columns[0]), pl.Int64)
-        for at, columns in enumerate(clusters)
-    ]
+    none = nulls(len(clusters[0][0]), pl.Int64)
+    return [found.get_column(str(at), default=none) for at in range(len(clusters))]
 
 
 def _any_match(pattern: str, values: set[str]) -> bool:
@@ -46,13 +46,9 @@ def _any_match(pattern: str, values: set[str]) -> bool:
 
 @cache
 def _number(columns: tuple[str, ...], *, has_order: bool) -> pl.Expr:
-    whole, is_blank = pl.lit(0, pl.UInt64), pl.lit(True)
-    for seed, column in enumerate(columns):
-        hashes = pl.col(column).hash(seed)
-        whole ^= hashes
-        # Hashes are much faster to look up than text.
-        is_blank &= hashes.is_in(pl.Series([*BLANKS, None]).hash(seed).implode())
-    number = (whole % HASH_RANGE).cast(pl.Int64) + 2 * SMALL_NUMBERS
+    hashes = [pl.col(column).hash(seed) for seed, column in enumerate(columns)]
+    is_blank = pl.all_horizontal(pl.col(columns).is_in(BLANKS).fill_null(True))
+    number = (signed(reduce(xor, hashes)) & (HASH_RANGE - 1)) + 2 * SMALL_NUMBERS
     if has_order:
         value = pl.col(columns[0]).cast(pl.Int64, strict=False)
         number = pl.when(value.abs() < SMALL_NUMBERS).then(value + SMALL_NUMBERS).otherwise(number)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 # The spellings of a missing value, in lower case.
@@ -50,31 +52,40 @@ class Distinct:
 
     def __init__(self, cells: pl.Series) -> None:
         self._cells = cells
-        self._positions: pl.Series | None = None
-        self.counts: list[int] = []
         self.values = cells.head(1000).unique()
-        if 0 < len(self.values) <= _FEW:
-            matches = [cells.eq_missing(self.values[at : at + 1]) for at in range(len(self.values))]
-            self.counts = [int(match.sum()) for match in matches]
-            if sum(self.counts) == len(cells):
-                terms = [pl.lit(match).cast(pl.UInt32) * at for at, match in enumerate(matches)]
-                self._positions = pl.select(pl.sum_horizontal(terms)).to_series()
-                return
-        table = cells.rename("value").value_counts()
-        self.values = table["value"]
-        self.counts = table["count"].to_list()
+        few = self.values if len(self.values) <= _FEW else self.values[:0]
+        self._matches = [cells.eq_missing(few[at : at + 1]) for at in range(len(few))]
+        if sum(int(match.sum()) for match in self._matches) < len(cells):
+            self._matches = []
+            self.values = cells.unique()
+            if cells.dtype == pl.String and cells.has_nulls():  # `_positions` needs the null last.
+                self.values = self.values.drop_nulls().extend_constant(None, 1)
+
+    @property
+    def counts(self) -> list[int]:
+        if self._matches or not len(self._cells):
+            return [int(match.sum()) for match in self._matches]
+        counts: list[int] = np.bincount(self._positions.to_numpy()).tolist()
+        return counts
 
     def spread(self, converted: pl.Series) -> pl.Series:
         """Give each cell the item of `converted` that stands where its value does in `values`."""
         if not converted.count():
             return nulls(len(self._cells), converted.dtype)
-        if self._positions is not None:
-            return converted.gather(self._positions)
         if converted.dtype == self.values.dtype and converted.equals(self.values):
             return self._cells
-        return self._cells.replace_strict(
-            self.values, converted, default=None, return_dtype=converted.dtype
-        )
+        return converted.gather(self._positions)
+
+    @cached_property
+    def _positions(self) -> pl.Series:
+        cells, last = self._cells, len(self.values) - 1
+        if self._matches:
+            terms = [pl.lit(match).cast(pl.UInt8) * at for at, match in enumerate(self._matches)]
+            return pl.select(pl.sum_horizontal(terms)).to_series()
+        if cells.dtype == pl.String:  # This takes a third of the time of the general way.
+            codes = cells.cast(pl.Enum(self.values.drop_nulls())).to_physical()
+            return codes.cast(pl.UInt32).fill_null(last)
+        return cells.replace_strict(self.values, pl.int_range(last + 1, eager=True))
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
