@@ -5,7 +5,7 @@ from datetime import date
 from functools import reduce
 from itertools import accumulate
 from operator import mul, or_
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -62,6 +62,7 @@ _BASES = {
     "cut_off_step": len(CUT_OFFS),
 }
 _UNITS = dict(zip(_BASES, accumulate(_BASES.values(), mul, initial=1), strict=False))
+Packed = TypeVar("Packed", bound=Any)
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed", "lowest_stated")
 _AUDITED = "audited"  # The stated value, or for the top label the larger of it and its complement.
 # The audited value and the routing value in millionths. `with_traits` keeps them if it is asked to.
@@ -290,9 +291,10 @@ def unpacked(traits: pl.Series) -> dict[str, Any]:
     return arrays
 
 
-def trait(traits: nw.Expr, name: str) -> nw.Expr:
-    """One of the packed traits."""
-    return traits // _UNITS[name] % _BASES[name]
+def trait(traits: Packed, name: str) -> Packed:
+    """One of the packed traits, from a column or an array of them."""
+    digit: Packed = traits // _UNITS[name] % _BASES[name]
+    return digit
 
 
 def trait_term(name: str, value: nw.Expr) -> nw.Expr:

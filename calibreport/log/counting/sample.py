@@ -21,7 +21,7 @@ from calibreport.log.counting.aggregation import (
     count_singly,
     key_column,
     merged,
-    unpacked,
+    trait,
     with_traits,
 )
 from calibreport.log.counting.sampled_columns import sampled_column
@@ -36,7 +36,7 @@ from calibreport.log.decisions.schema import (
 from calibreport.log.decisions.searched import with_short_texts
 from calibreport.log.parallel import in_parallel
 from calibreport.origin import Rows
-from calibreport.statistics.arrays import ratio
+from calibreport.statistics.arrays import Integers, Mask, ratio
 from calibreport.tally import (
     NO_CLUSTER,
     PENDING,
@@ -85,10 +85,13 @@ class _Bound:
                 draws = draws.top_k(self._most + 1, by=Field.DRAW.value, reverse=True)
             seen = np.sort(np.concatenate([self._lowest, collected(draws).to_series().to_numpy()]))
             self._lowest = np.delete(seen, np.flatnonzero(seen[1:] == seen[:-1]))[: self._most + 1]
-            if len(self._lowest) > self._most:
-                self.highest = int(self._lowest[-1]) - 1
+            self.lower_to(self._lowest)
             if self.highest <= limit:
                 return
+
+    def lower_to(self, sorted_draws: Integers) -> None:
+        if len(sorted_draws) > self._most:
+            self.highest = min(self.highest, int(sorted_draws[self._most]) - 1)
 
 
 class SampleTotals:
@@ -132,14 +135,23 @@ class SampleTotals:
 
     def _rows(self) -> pl.DataFrame:
         """Those within the bounds, in the order of their draws."""
-        whole = pl.concat(self._parts, how="vertical_relaxed")
-        is_pending = unpacked(whole[TRAITS])["outcome"] == PENDING
-        highest = np.where(is_pending, self._pending.highest, self._labelled.highest)
-        kept = whole.filter(whole[Field.DRAW] <= pl.Series(highest)).rechunk()
-        is_repeated = kept[Field.DRAW].is_duplicated()
-        if is_repeated.any():
-            kept = pl.concat([kept.filter(~is_repeated), merged([kept.filter(is_repeated)])])
-        return kept[kept.select(pl.arg_sort_by(Field.DRAW, TRAITS)).to_series()]
+        rows = self._within_bounds(pl.concat(self._parts, how="vertical_relaxed"))
+        is_repeated = rows[Field.DRAW].is_duplicated()
+        if not is_repeated.any():
+            return rows
+        rows = pl.concat([rows.filter(~is_repeated), merged([rows.filter(is_repeated)])])
+        # One draw has a row for each outcome, and it is the rows that are limited.
+        draws, is_pending = rows[Field.DRAW].to_numpy(), _are_pending(rows)
+        self._labelled.lower_to(np.sort(draws[~is_pending]))
+        self._pending.lower_to(np.sort(draws[is_pending]))
+        return self._within_bounds(rows)
+
+    def _within_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
+        highest = np.where(_are_pending(rows), self._pending.highest, self._labelled.highest)
+        keys = pl.DataFrame([rows[Field.DRAW], rows[TRAITS]]).with_row_index("at")
+        order = keys.filter(pl.col(Field.DRAW) <= pl.Series(highest)).sort(Field.DRAW, TRAITS)["at"]
+        # Column by column, each copy is freed before the next is made.
+        return pl.DataFrame([*in_parallel(lambda column: column.rechunk().gather(order), rows)])
 
     def sample(self, extract: Rows, *, file_has_commas: bool) -> Sample | None:
         if not self._columns:
@@ -167,6 +179,11 @@ class SampleTotals:
             clusters=clusters,
             is_whole=self._labelled.highest == self._pending.highest == _HIGHEST_DRAW,
         )
+
+
+def _are_pending(rows: pl.DataFrame) -> Mask:
+    is_pending: Mask = trait(rows[TRAITS].to_numpy(), "outcome") == PENDING
+    return is_pending
 
 
 def _scaled_up(cells: Cells, extract: Rows) -> Cells:
