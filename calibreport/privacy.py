@@ -31,8 +31,8 @@ from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
+from calibreport.options.declaration import flag
 from calibreport.options.group_thresholds import GroupThreshold
-from calibreport.options.parameters import flag
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Overruled, Role
 from calibreport.shareable import (
     SMALLEST_GROUP,

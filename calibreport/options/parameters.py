@@ -17,11 +17,9 @@ from calibreport.errors import InputError, did_you_mean
 from calibreport.grades import Verdict
 from calibreport.options import parsers
 from calibreport.options.addresses import is_url
-from calibreport.options.declaration import Group, Option, option
-from calibreport.options.declaration import flag as flag
+from calibreport.options.declaration import Group, Option, flag, option
 from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
-from calibreport.options.naming import STANDARD_INPUT as STANDARD_INPUT
-from calibreport.options.naming import UNNAMED, Series, find_series
+from calibreport.options.naming import STANDARD_INPUT, UNNAMED, Series, find_series
 from calibreport.options.parsers import Pairs
 
 EXAMPLE_THRESHOLD = 0.85

@@ -54,6 +54,9 @@ def _load_analysis_and_report() -> None:
     """Most of this is scipy and matplotlib, which are not needed until the log has been read."""
     import_module("calibreport.api")
     import_module("calibreport.report.sections")
+    # Their first use is slow too, and after the reading the other core would have nothing to do.
+    import_module("calibreport.options.dated_names").without_date("2026", None)
+    import_module("calibreport.wording").Wording("en")
     # The modules stay for good, so no collection need look at them.
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

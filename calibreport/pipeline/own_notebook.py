@@ -8,7 +8,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from calibreport.errors import InputError, did_you_mean
-from calibreport.options.parameters import Parameters, anchored, flag
+from calibreport.options.declaration import flag
+from calibreport.options.parameters import Parameters, anchored
 
 # Papermill sets the options in the place of the first of these tags that it finds.
 INJECTED_TAG, _PARAMETERS_TAG = "injected-parameters", "parameters"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from calibreport.errors import PREFIX, InputError
+from calibreport.options.dated_names import without_date
 from calibreport.options.matchup import Matchup
 from calibreport.options.parameters import Parameters, anchored
 from calibreport.pipeline.kernel_process import launched, scratch_folder
@@ -128,6 +129,7 @@ def _make(
         page = Page(None if sides else parameters.template)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, index_lang, parameters.lang)
+        background.submit(without_date, "2026", None)  # It compiles the patterns for the filing.
         further = sides | {"saved_tally": None}
         if counts:
             counts.save(scratch / "tally")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from calibreport.errors import shortened
+from calibreport.options.declaration import flag
 from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
-from calibreport.options.parameters import OPTIONS, flag
+from calibreport.options.parameters import OPTIONS
 from calibreport.shareable import QUERY_OPTIONS, shareable_path
 from calibreport.wording import WITHHELD, Wording
 

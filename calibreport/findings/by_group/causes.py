@@ -9,7 +9,7 @@ from calibreport.analysis.results import Results
 from calibreport.findings.advice import act_on_groups, correct_groups
 from calibreport.findings.rule import Observation, rule
 from calibreport.grades import Severity
-from calibreport.options.parameters import flag
+from calibreport.options.declaration import flag
 from calibreport.privacy import Cell, Policy
 from calibreport.ranges import Range
 from calibreport.wording import WITHHELD, Wording

@@ -12,7 +12,8 @@ from calibreport.log.counting.account import Account
 from calibreport.log.decisions.schema import Status
 from calibreport.log.decisions.screening import GARBLED
 from calibreport.log.decisions.vocabulary import as_words, ask_for_missing_outcome
-from calibreport.options.parameters import Parameters, flag
+from calibreport.options.declaration import flag
+from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
 from calibreport.statistics.proportions import differ
 

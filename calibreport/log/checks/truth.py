@@ -16,7 +16,8 @@ from calibreport.log.columns.names import (
 )
 from calibreport.log.decisions.outcomes import comparable
 from calibreport.log.decisions.vocabulary import PENDING_WORDS, as_words
-from calibreport.options.parameters import Parameters, flag
+from calibreport.options.declaration import flag
+from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Role
 from calibreport.tally import BY_STATED, Tally
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from calibreport.errors import InputError, did_you_mean, quoted
 from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, leaf_name, normalised
-from calibreport.options.parameters import flag
+from calibreport.options.declaration import flag
 from calibreport.origin import Role
 
 

@@ -113,6 +113,7 @@ class DelimitedTable(Table):
                 block,
                 has_header=False,
                 separator=self._separator,
+                quote_char='"' if has_quotes else None,
                 schema=dict.fromkeys(names, pl.String),
                 truncate_ragged_lines=True,
                 # These two are unstable: https://github.com/pola-rs/polars/issues/21996.

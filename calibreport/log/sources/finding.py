@@ -16,7 +16,7 @@ from pathlib import Path
 from calibreport.errors import InputError
 from calibreport.log.sources.lakes import is_delta_commit, refuse_superseded_files
 from calibreport.log.sources.scratch import cannot_copy, temporary_folder
-from calibreport.options.parameters import STANDARD_INPUT
+from calibreport.options.naming import STANDARD_INPUT
 from calibreport.origin import FileLeftOut, Omission
 
 _LOG_SUFFIXES = {

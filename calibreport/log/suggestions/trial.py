@@ -13,7 +13,8 @@ from calibreport.log.suggestions.candidates import Sample
 from calibreport.log.suggestions.classes import class_readings
 from calibreport.log.suggestions.labels import SampleLabels, labels_of
 from calibreport.log.suggestions.readings import Reading, likely_readings
-from calibreport.options.parameters import IN_MEMORY, Parameters, flag
+from calibreport.options.declaration import flag
+from calibreport.options.parameters import IN_MEMORY, Parameters
 from calibreport.options.pasting import ROLE_OPTIONS
 
 _MOST_TRIED, _MOST_SUGGESTED = 6, 2
