@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from calibreport.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from calibreport.api import Audit as Audit
-    from calibreport.api import assess as assess
-    from calibreport.api import audit as audit
-    from calibreport.api import mistakes as mistakes
-    from calibreport.comparing import Comparison as Comparison
-    from calibreport.comparing import compare as compare
+    from calibreport.api.auditing import Audit as Audit
+    from calibreport.api.auditing import assess as assess
+    from calibreport.api.auditing import audit as audit
+    from calibreport.api.auditing import mistakes as mistakes
+    from calibreport.api.comparing import Comparison as Comparison
+    from calibreport.api.comparing import compare as compare
     from calibreport.errors import InputError as InputError
     from calibreport.errors import RunError as RunError
     from calibreport.log.reading import read_log as read_log
@@ -23,18 +23,18 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `--help` and the recorder never pay for the reporting stack.
 _MODULES = {
-    "Audit": "api",
-    "Comparison": "comparing",
+    "Audit": "api.auditing",
+    "Comparison": "api.comparing",
     "InputError": "errors",
     "Parameters": "options.parameters",
     "Recorder": "recorder",
     "Report": "report.sections",
     "RunError": "errors",
     "Tally": "tally",
-    "assess": "api",
-    "audit": "api",
-    "compare": "comparing",
-    "mistakes": "api",
+    "assess": "api.auditing",
+    "audit": "api.auditing",
+    "compare": "api.comparing",
+    "mistakes": "api.auditing",
     "read_log": "log.reading",
     "recalibrate": "statistics.curves.maps",
 }

@@ -295,6 +295,19 @@ def test_spark_cuts_very_many_numbers_alike(request):
 
 
 @pytest.mark.spark
+def test_past_the_samples_bound_spark_finds_the_same_cause(request, monkeypatch):
+    monkeypatch.setattr("calibreport.log.counting.sample.MOST_LABELLED", 1_800)
+    log = with_a_cause()
+    audits = [audit(log), audit(in_spark(log, request))]
+    assert not any(one.tally.sample.is_whole for one in audits)
+    here, there = (one.to_dict()["causes"][0] for one in audits)
+    for cause in (here, there):
+        assert {one["column"] for one in cause["conditions"]} == {"queue", "size"}
+    assert there["share"] == pytest.approx(here["share"], rel=0.25)
+    assert there["accuracy"] == pytest.approx(here["accuracy"], abs=0.1)
+
+
+@pytest.mark.spark
 def test_a_decimal_in_spark_is_a_number(spark):
     log = spark.sql("SELECT 0.9D AS confidence, 12.5D AS predicted, 12.50BD AS actual")
     assert audit(log).accuracy == 1

@@ -74,3 +74,31 @@ def test_there_is_none_with_nothing_to_search():
     assert audit(make_log(200).drop("queue")).tally.sample is None
     tally = audit(make_log(200), no_search=True).tally
     assert (tally.sample, tally.clusters) == (None, [])
+
+
+@pytest.mark.usefixtures("small_bounds")
+def test_clusters_and_long_texts_do_not_depend_on_the_batches(monkeypatch):
+    """Twenty batches are more than the sample holds before it drops the displaced rows."""
+    monkeypatch.setattr("calibreport.log.counting.clusters.MAX_EXACT_CLUSTERS", 1_000)
+    row = pl.int_range(6_000)
+    log = partly_labelled(6_000).with_columns(
+        customer=pl.format("c{}", row // 2),
+        shop=pl.when(row % 7 > 0).then(pl.format("a shop with a long name, {} ", row % 40)),
+        size=row / 7 + 0.01,
+        tries=row % 5,
+    )
+    whole = audit(log).tally
+    monkeypatch.setattr(frames, "BATCH_ROWS", 300)
+    monkeypatch.setattr("calibreport.log.batches.BATCH_ROWS", 300)
+    parts = audit(log.reverse()).tally
+
+    assert parts.sample.cells.stated == pytest.approx(whole.sample.cells.stated)
+    for one, other in zip(whole.sample.columns, parts.sample.columns, strict=True):
+        assert (one.values, one.code.tolist()) == (other.values, other.code.tolist())
+    for one, other in zip(whole.clusters, parts.clusters, strict=True):
+        assert one.cluster.tolist() == other.cluster.tolist()
+        assert one.hits == pytest.approx(other.hits)
+        assert (one.count.sum(), one.hits.sum()) == (6_000, log["correct"].sum())
+    values = {one.column: len(set(one.cluster)) for one in parts.clusters}
+    assert (values["shop"], values["size"], values["tries"]) == (41, 1, 5)
+    assert 1_000 < values["customer"] < 3_000  # So many values share groups.

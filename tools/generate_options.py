@@ -17,8 +17,8 @@ from calibreport.options.matchup import Side
 from calibreport.options.parameters import OPTIONS, Parameters
 
 ROOT = Path(__file__).parents[1]
-API = ROOT / "calibreport" / "api.py"
-SIGNATURES = ROOT / "calibreport" / "signatures.py"
+API = ROOT / "calibreport" / "api" / "auditing.py"
+SIGNATURES = ROOT / "calibreport" / "api" / "signatures.py"
 NOTEBOOK = ROOT / "notebooks" / "audit.ipynb"
 COMPARISON_NOTEBOOK = ROOT / "notebooks" / "compare.ipynb"
 REFERENCE = ROOT / "docs" / "reference.md"
@@ -27,7 +27,7 @@ LINE_LENGTH = 100
 TABLE_HEAD = "| Option | Meaning | Default |\n|---|---|---|\n"
 MODULE = '''"""The keywords of `audit` and `Audit.save`, spelt out for editors and `help`.
 
-tools/generate_options.py writes this file from `Parameters` and api.py. Do not edit it.
+tools/generate_options.py writes this file from `Parameters` and auditing.py. Do not edit it.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     import polars as pl
 
-    from calibreport.api import Audit
+    from calibreport.api.auditing import Audit
     from calibreport.pipeline.run import SavedReport
 
 
@@ -123,7 +123,7 @@ def keywords(options: list[Option]) -> str:
 
 
 def docstring(function: str, *groups: Group) -> str:
-    """The function's own docstring in api.py, followed by its options."""
+    """The function's own docstring in auditing.py, followed by its options."""
     nodes = ast.walk(ast.parse(API.read_text(encoding="utf-8")))
     functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
     lines = ast.get_docstring(functions[function]).splitlines()

@@ -24,7 +24,7 @@ def audit(arguments: Namespace) -> ExitStatus:
 
 def check(arguments: Namespace) -> ExitStatus:
     parameters = _configured(arguments)
-    from calibreport.api import assess
+    from calibreport.api.auditing import assess
     from calibreport.log.reading import read_log
     from calibreport.report.terminal import terminal_summary
 

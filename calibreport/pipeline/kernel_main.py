@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> None:
 
 def _load_analysis_and_report() -> None:
     """Most of this is scipy and matplotlib, which are not needed until the log has been read."""
-    import_module("calibreport.api")
+    import_module("calibreport.api.auditing")
     import_module("calibreport.report.sections")
     # Their first use is slow too, and after the reading the other core would have nothing to do.
     import_module("calibreport.options.dated_names").without_date("2026", None)

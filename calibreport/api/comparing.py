@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibreport.api.inputs import sort_inputs
 from calibreport.comparison.assessment import comparison_of
 from calibreport.comparison.cases import Source
 from calibreport.comparison.counting import read_sides
@@ -18,7 +19,6 @@ from calibreport.log.reading import is_spark
 from calibreport.options.config import read_config
 from calibreport.options.matchup import Matchup, Side, refuse_audit_options, side_options
 from calibreport.options.parameters import OPTIONS, require_output_options
-from calibreport.python_inputs import sort_inputs
 
 if TYPE_CHECKING:
     from calibreport.pipeline.run import SavedReport

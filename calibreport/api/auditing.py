@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from calibreport import signatures
 from calibreport.analysis.results import Results
+from calibreport.api import signatures
+from calibreport.api.inputs import Inputs, sort_inputs
 from calibreport.archive.goals import earlier_goal
 from calibreport.archive.history import EarlierAudits, earlier_months
 from calibreport.assessment import results_of
@@ -15,7 +16,6 @@ from calibreport.log.reading import read_log
 from calibreport.options.config import read_config
 from calibreport.options.keywords import with_signature
 from calibreport.options.parameters import Parameters, require_output_options
-from calibreport.python_inputs import Inputs, sort_inputs
 from calibreport.tally import Tally
 
 if TYPE_CHECKING:

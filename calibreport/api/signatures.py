@@ -1,6 +1,6 @@
 """The keywords of `audit` and `Audit.save`, spelt out for editors and `help`.
 
-tools/generate_options.py writes this file from `Parameters` and api.py. Do not edit it.
+tools/generate_options.py writes this file from `Parameters` and auditing.py. Do not edit it.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     import polars as pl
 
-    from calibreport.api import Audit
+    from calibreport.api.auditing import Audit
     from calibreport.pipeline.run import SavedReport
 
 
