@@ -18,8 +18,8 @@ USERS_CELLS = "--users-cells"
 _PARENT_POLL_SECONDS = 0.2
 # Reading JSON makes millions of short-lived objects and no cycles. Python's default is 700.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
-# While responses are read in Python, the threads that count them wait this long after each call to
-# Polars, hundreds of times for a batch. Python's default is 0.005.
+# While modules load or responses are decoded, the threads that count wait this long after each call
+# to Polars, hundreds of times for a batch. Python's default is 0.005.
 _SWITCH_SECONDS = 0.0002
 
 
@@ -44,6 +44,7 @@ def main(arguments: list[str]) -> None:
     sys.stdin.read()  # The parent closes it once the connection file is written.
     app = _kernel_app(connection_file)
     loader = threading.Thread(target=_load_analysis_and_report, daemon=True)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     loader.start()
     if USERS_CELLS in switches:
         app.shell.events.register("pre_execute", loader.join)
@@ -61,7 +62,6 @@ def _load_analysis_and_report() -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
-    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _kernel_app(connection_file: str) -> Any:
