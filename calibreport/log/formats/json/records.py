@@ -1,6 +1,7 @@
 """The records of a JSON or JSON Lines file, and the fields that a sample of them has."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -229,6 +230,7 @@ def _key_spellings(hints: Hints) -> frozenset[str]:
     """The names that matter, as each may stand before a colon, where only a key does."""
     leaves = {normalised(name.rpartition(".")[2]) for name in hints.names | hints.response_fields}
     words = {leaf.replace("_", gap) for leaf in leaves for gap in ("_", " ", "-", "")}
+    words |= {re.sub(r"io(n?)$", r"ió\1", word) for word in words}  # As in ocurrió and predicción.
     words |= {name.rpartition(".")[2] for name in hints.given_names}
     keys = {json.dumps(word, ensure_ascii=escapes) for word in words for escapes in (False, True)}
     return frozenset(f"{_ascii_lower(key)}{space}:" for key in keys for space in ("", " "))
