@@ -204,6 +204,7 @@ class Origin:
     undated: int = 0
     dates_ambiguous: bool = False
     files_left_out: list[FileLeftOut] = field(default_factory=list)
+    unsearched_columns: list[str] = field(default_factory=list)  # Those past the limit.
     near_misses: NearMisses | None = None
     settled_until: str | None = None  # With --settled-after, the last day that is old enough.
     normalised: Normalised | None = None

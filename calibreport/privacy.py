@@ -48,7 +48,7 @@ _NOT_TEXT = (int, float, NoneType, Enum, date)
 # columns, and a response's questions.
 _NEVER_CELLS: dict[type, set[str]] = {
     Results: {"name", "period", "strata_split_by", "parameters", "service"},
-    Origin: {"mode", "columns", "questions", "settled_until"},
+    Origin: {"mode", "columns", "questions", "settled_until", "unsearched_columns"},
     InputFile: {"name", "role", "sha256"},
     FileLeftOut: {"name"},
     LeftOut: {"reason", "places"},
@@ -128,6 +128,7 @@ class Policy:
             *(column for role, column in columns.items() if role in self._named_roles),
         ]
         self._named = {column.casefold() for column in named}
+        self._are_responses = results.service is not None
         self._always_shown = ["model"] if results.service else []
         if results.origin.questions:  # Otherwise a column of that name is the user's own.
             self._always_shown.append("question")
@@ -157,6 +158,11 @@ class Policy:
     def explain(self, _: Wording, *cells: Cell) -> str:
         """Why the report leaves out any of these values, and what would put them there."""
         withheld = [cell for cell in cells if not self.may_quote(cell)]
+        if self._are_responses:  # There --predicted picks the answer, and cannot name its column.
+            withheld = [
+                replace(one, option="by") if one.option == Role.PREDICTED else one
+                for one in withheld
+            ]
         return " ".join(dict.fromkeys(_reason(cell, _) for cell in withheld))
 
     def _is_named(self, cell: Cell) -> bool:

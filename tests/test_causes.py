@@ -1,6 +1,7 @@
 """The search for causes: what it names, what it passes over, and what the report says of it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 from support import codes, visible_text
 
 from calibreport import Report, audit
+from calibreport.report.later_pages.tables import segment_page
 from calibreport.report.terminal import terminal_summary
 
 ROWS = 8_000
@@ -197,3 +199,37 @@ def test_nested_fields_are_searched_where_the_labels_come_from_a_file():
     frame.select("id", "correct").head(4_000).write_csv("labels.csv")
     result = audit("log.jsonl", labels="labels.csv")
     assert named(result) == [[EMAIL | {"column": "meta.channel"}]]
+
+
+@pytest.mark.parametrize("is_event", [True, False])
+def test_naming_the_column_of_a_critical_cause_keeps_it_critical(is_event):
+    random = np.random.default_rng(3)
+    risk, country = random.beta(1, 25, 10_000), random.choice(list("abcd"), 10_000)
+    went_wrong = random.random(10_000) < risk + 0.07 * (country == "a")
+    roles = {"confidence": 1 - risk, "correct": ~went_wrong}
+    roles = {"probability": risk, "outcome": went_wrong} if is_event else roles
+    data = pl.DataFrame({**roles, "country": country})
+    unnamed, by_country = (audit(data, **by).findings[0] for by in ({}, {"by": "country"}))
+    assert (unnamed.code, unnamed.severity) == ("cause_found", "critical")
+    assert (by_country.statement, by_country.severity) == (unnamed.statement, "critical")
+
+
+def test_columns_past_the_limit_are_named_and_an_id_is_not_among_them(monkeypatch):
+    monkeypatch.setattr("calibreport.log.columns.searched._MOST_UNNAMED", 2)
+    row = np.arange(len(P))
+    data = log(P, first=row % 3, second=row % 4, third=row % 5, customer_id=row % 50)
+    data = data.drop("channel", "text_len", "noise")
+    result = audit(data)
+    assert result.origin.unsearched_columns == ["second", "third"]
+    assert "2 columns were not searched for causes: second, third." in terminal_summary(result)
+    assert {one.column for one in result.tally.clusters} == {"first", "customer_id"}
+    assert audit(data, by="third").origin.unsearched_columns == ["second"]
+    assert "columns_not_searched" not in codes(audit(data, no_search=True))
+
+
+def test_a_column_of_a_cause_is_not_said_to_make_no_difference(pair):
+    result = audit(pair, by="channel")
+    result = replace(result, segments=[replace(one, differs=False) for one in result.segments])
+    assert named(result) == [[EMAIL, LONG]]
+    assert not segment_page(result).alike
+    assert segment_page(replace(result, causes=[])).alike

@@ -133,3 +133,12 @@ def test_columns_that_do_not_matter_change_no_figure():
 def test_a_cluster_that_is_no_column_is_refused():
     assert "'acount'" in question(conversations(), cluster="acount")
     assert "is blank" in question(conversations().with_columns(account=None), cluster="account")
+
+
+def test_an_id_with_and_without_a_decimal_point_is_one_cluster(tmp_path):
+    row = pl.int_range(400)
+    log = pl.select(confidence=0.5 + row / 1000, correct=row % 3 > 0, customer=100_000 + row % 20)
+    log.head(200).write_csv(tmp_path / "a.csv")
+    log.tail(200).cast({"customer": pl.Float64}).write_csv(tmp_path / "b.csv")
+    (clusters,) = audit([tmp_path / "a.csv", tmp_path / "b.csv"]).tally.clusters
+    assert len(set(clusters.cluster)) == 20

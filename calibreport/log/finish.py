@@ -118,6 +118,7 @@ def finish(plan: Plan, totals: Totals, evidence: Evidence) -> Tally:
         undated=round(account.of(Status.USED).total("undated")) if layout.has(Role.TIME) else 0,
         dates_ambiguous=dates_ambiguous,
         files_left_out=list(plan.opened.left_out),
+        unsearched_columns=[shortened(name) for name in plan.unsearched],
         settled_until=None if until is None else day_of(until).isoformat(),
         near_misses=labels.near_misses if labels else None,
         normalised=totals.by_class.normalised(),

@@ -23,7 +23,7 @@ from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.quantities import Naming, possible_quantities
 from calibreport.log.columns.roles import MOST_PROBABLE_CLASS, find_layout
-from calibreport.log.columns.searched import SearchedColumn, searched_columns
+from calibreport.log.columns.searched import SearchedColumn, past_the_limit, searched_columns
 from calibreport.log.counting.group_thresholds import as_counted
 from calibreport.log.counting.ranges import Cuts
 from calibreport.log.decisions.conversion import Reading, time_part
@@ -69,6 +69,7 @@ class Plan:
     format: ResponseFormat | None
     clusters: Sequence[ClusterColumn]
     searched: Sequence[SearchedColumn]
+    unsearched: Sequence[str]  # The columns of a very wide log that neither of those has.
     labels: Labels | None = None
     # With --settled-after, the last day that is old enough. It may take a pass to find it.
     settled_until: int | None = None
@@ -262,13 +263,27 @@ def _first_plan(
         has_answers=format is not None,
     )
     headers = [table.header for table in tables]
+    unsearched = past_the_limit(regular_columns, layout, parameters)
+    left_out = set(unsearched)
+    regular_columns = [name for name in regular_columns if name not in left_out]
     clusters = cluster_columns(
         headers, regular_columns, layout, parameters, has_answers=format is not None
     )
     if opened.logs and (items := opened.logs[0].items) and not parameters.cluster:
         clusters += record_clusters(items.survey.outer_levels.values())
     searched = searched_columns(regular_columns, layout, parameters)
-    plan = Plan(parameters, opened, tables, layout, identity, reading, format, clusters, searched)
+    plan = Plan(
+        parameters,
+        opened,
+        tables,
+        layout,
+        identity,
+        reading,
+        format,
+        clusters,
+        searched,
+        unsearched,
+    )
     if parameters.as_of and parameters.settled_after:
         as_of = day_number(date.fromisoformat(parameters.as_of))
         return replace(plan, settled_until=as_of - parameters.settled_after)

@@ -49,13 +49,14 @@ def terminal_summary(results: Results) -> str:
         lines.append(f"[{_.severity(group.severity)}] {group.text}")
         if not group.worst.calls_for.points_into_report:
             lines.append(f"    {group.action}")
+    if results.origin.left_out:
+        lines.append(_("Left out:"))
+        lines += [f"    {_left_out(entry, _)}" for entry in results.origin.left_out]
     settings = settings_lines(results)
     if settings and not results.is_forecast:
         lines.append(_("For engineering, the lines for calibreport.toml:"))
         lines += [f"    {line}" for line in settings]
         lines += filter(None, [why_unnamed(results, _)])
-    for entry in results.origin.left_out:
-        lines.append(f"    {_left_out(entry, _)}")
     if results.origin.files_left_out:
         names = quoted([file.name for file in results.origin.files_left_out], _FILES_NAMED)
         lines.append(_("Files and folders not read: {names}.", names=names))

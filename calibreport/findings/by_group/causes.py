@@ -8,7 +8,7 @@ from calibreport.analysis.finding import Doubt, Placement
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import act_on_groups, correct_groups
 from calibreport.findings.rule import Observation, rule
-from calibreport.grades import Severity
+from calibreport.grades import Severity, Verdict
 from calibreport.options.declaration import flag
 from calibreport.privacy import Cell, Policy
 from calibreport.ranges import Range
@@ -53,8 +53,22 @@ def _set_apart(cause: Cause, results: Results) -> str | None:
 
 def columns_with_a_cause(results: Results) -> set[str]:
     """Those for which a cause says more than the finding on their segments would."""
-    finer = [one for one in results.causes if one.is_grave and not _is_like_a_segment(one)]
-    return {condition.column for cause in finer for condition in cause.conditions}
+    misleading = {
+        one.column
+        for one in results.segments
+        if one.worse_calibration and one.verdict is Verdict.MISLEADING
+    }
+    columns = set()
+    for cause in (one for one in results.causes if one.is_grave):
+        # Segments give the figures of the likelier result, and not those of the event.
+        is_finer = cause.is_of_event or not _is_like_a_segment(cause)
+        is_critical = _severity(cause, results) is Severity.CRITICAL
+        for condition in cause.conditions:
+            # The graver finding is never the one to go, so that --by cannot disarm --fail-on.
+            is_as_grave = is_critical == (condition.column in misleading)
+            if is_finer if is_as_grave else is_critical:
+                columns.add(condition.column)
+    return columns
 
 
 def told_causes(results: Results) -> list[Cause]:

@@ -11,7 +11,7 @@ from calibreport.wording import WITHHELD, Wording
 
 # From this share of the labels, those that miss their decision weaken the audit noticeably.
 _MANY_NEAR_MISSES = 0.05
-_FILES_NAMED = 3
+_MOST_NAMED = 3
 
 
 @rule(rank=35, placement=Placement.ALWAYS)
@@ -84,10 +84,29 @@ def files_left_out(results: Results, _: Wording) -> Observation | None:
         "{n} file or folder was not read, being a backup or of an unknown type: {names}.",
         "{n} files or folders were not read, being backups or of unknown types: {names}.",
         len(names),
-        names=", ".join(names[:_FILES_NAMED]) + ("…" if len(names) > _FILES_NAMED else ""),
+        names=_first_few(names),
     )
     advice = _("If any holds more of the log, name it beside the folder.")
     return Observation(Severity.INFO, text, Action("name_files", advice))
+
+
+@rule(rank=238)
+def columns_not_searched(results: Results, _: Wording) -> Observation | None:
+    names = results.origin.unsearched_columns
+    if not names:
+        return None
+    text = _.ngettext(
+        "The log is so wide that {n} column was not searched for causes: {names}.",
+        "The log is so wide that {n} columns were not searched for causes: {names}.",
+        len(names),
+        names=_first_few(names),
+    )
+    advice = _("Name any that may matter with --by or --cluster.")
+    return Observation(Severity.INFO, text, Action("name_columns", advice))
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + ("…" if len(names) > _MOST_NAMED else "")
 
 
 @rule(rank=240)

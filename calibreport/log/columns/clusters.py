@@ -16,8 +16,6 @@ from calibreport.log.columns.searched import spare_columns
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
-# Each of them is read and grouped by, so a very wide log is searched only so far.
-_MOST_SEARCHED = 100
 RESPONSE = "response"
 RECORD = "record"
 
@@ -62,7 +60,7 @@ def cluster_columns(
     if parameters.no_search:
         others = [name for name in others if name in layout.id_columns]
     others.sort(key=lambda column: not looks_like_id(column))
-    found = [ClusterColumn(column, (column,)) for column in others[:_MOST_SEARCHED]]
+    found = [ClusterColumn(column, (column,)) for column in others]
     if has_answers and not layout.has(Role.ID):
         found.append(ClusterColumn(RESPONSE, (), is_by_line=True))
     return found

@@ -4,13 +4,13 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from calibreport.log.columns.layout import Detail, Layout
-from calibreport.log.columns.names import looks_like_id, tells_of_the_result, tells_of_the_review
+from calibreport.log.columns.names import looks_like_id, tells_of_the_review
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 from calibreport.recorder import KIND_FIELD
 
-# Each of them is read, so a very wide log is searched only so far.
-_MOST_UNNAMED = 100
+# Each of them is read, sampled and grouped by, so a very wide log is searched only so far.
+_MOST_UNNAMED = 200
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ def spare_columns(regular: Sequence[str], taken: Set[str], layout: Layout) -> li
     return [name for name in spare if name not in of_classes and not name.startswith(prefix)]
 
 
+def past_the_limit(regular: Sequence[str], layout: Layout, parameters: Parameters) -> list[str]:
+    """The columns that neither search takes. Ids, the likeliest clusters, are kept first."""
+    if parameters.no_search:
+        return []
+    taken = {*layout.selection.values(), *parameters.cluster}
+    spare = spare_columns(regular, taken, layout)
+    return sorted(spare, key=lambda name: not looks_like_id(name))[_MOST_UNNAMED:]
+
+
 def searched_columns(
     regular: Sequence[str], layout: Layout, parameters: Parameters
 ) -> list[SearchedColumn]:
@@ -48,5 +57,4 @@ def searched_columns(
     others = [
         name for name in spare_columns(regular, taken, layout) if not tells_of_the_review(name)
     ]
-    others.sort(key=lambda name: looks_like_id(name) or tells_of_the_result(name))
-    return found + [SearchedColumn(name, name) for name in others[:_MOST_UNNAMED]]
+    return found + [SearchedColumn(name, name) for name in others]

@@ -14,7 +14,8 @@ from calibreport.tally import SMALL_NUMBERS
 # Hashes are cut to this many values, so that they leave room for a band in one integer.
 HASH_RANGE = 2**40
 FRACTION = r"^\s*-?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*%?$"
-_WHOLE_NUMBER = r"^-?\d+$"
+# A dataframe's export spells 7 as 7.0 as soon as one value is missing.
+_WHOLE_NUMBER = r"^\s*(-?\d+)(?:\.0+)?\s*$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
 
@@ -28,12 +29,14 @@ def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool)
     texts: dict[str, pl.Series] = {}
     numbers: dict[str, pl.Expr] = {}
     for at, columns in enumerate(clusters):
-        some = set(as_text(columns[0].drop_nulls().head(LOOKED_AT)))
-        if are_named or not _any_match(FRACTION, some):
-            own = {f"{at}_{part}": as_text(column) for part, column in enumerate(columns)}
-            has_order = len(columns) == 1 and _any_match(_WHOLE_NUMBER, some)
-            texts |= own
-            numbers[str(at)] = _number(tuple(own), has_order=has_order)
+        firsts = [set(as_text(column.drop_nulls().head(LOOKED_AT))) for column in columns]
+        if not are_named and _any_match(FRACTION, firsts[0]):
+            continue
+        names = tuple(f"{at}_{part}" for part in range(len(columns)))
+        are_whole = [_any_match(_WHOLE_NUMBER, some) for some in firsts]
+        for name, column, is_whole in zip(names, columns, are_whole, strict=True):
+            texts[name] = _without_decimals(as_text(column)) if is_whole else as_text(column)
+        numbers[str(at)] = _number(names, has_order=are_whole == [True])
     # A wide log has dozens of these columns, and each call to Polars has its price.
     found = _stripped(pl.DataFrame(texts).lazy()).select(**numbers).collect()
     none = nulls(len(clusters[0][0]), pl.Int64)
@@ -42,6 +45,11 @@ def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool)
 
 def _any_match(pattern: str, values: set[str]) -> bool:
     return any(map(re.compile(pattern).match, values))
+
+
+def _without_decimals(text: pl.Series) -> pl.Series:
+    has_point = text.str.contains(".", literal=True).any()
+    return text.str.replace(_WHOLE_NUMBER, "$1") if has_point else text
 
 
 @cache

@@ -75,11 +75,14 @@ def segment_page(results: Results) -> SegmentPage:
     for segment in results.segments:
         by_column.setdefault(segment.column, []).append(segment)
     by_column.pop(class_column(results) or "", None)  # It has a section of its own.
+    # Together with another column, these do make a difference.
+    in_causes = {condition.column for cause in results.causes for condition in cause.conditions}
     tables, alike = [], []
     for column, segments in by_column.items():
         table = _segment_table(column, segments)
         if len(segments) > 1 and not any(one.differs for one in segments):
-            alike += [table] if any(one.n for one in segments) else []
+            is_told = column not in in_causes and any(one.n for one in segments)
+            alike += [table] if is_told else []
         # A column that nobody asked for is worth a table only if it splits the decisions.
         elif table.rows and (table.total > 1 or results.parameters.by):
             tables.append(table)
