@@ -53,11 +53,10 @@ def _set_apart(cause: Cause, results: Results) -> str | None:
 
 def columns_with_a_cause(results: Results) -> set[str]:
     """Those for which a cause says more than the finding on their segments would."""
-    misleading = {
-        one.column
-        for one in results.segments
-        if one.worse_calibration and one.verdict is Verdict.MISLEADING
-    }
+    blamed = [one for one in results.segments if one.worse_calibration]
+    # That finding is as grave as the segment of which the most is proven.
+    worst = max(blamed, key=lambda one: one.ece_at_least, default=None)
+    misleading = worst.column if worst and worst.verdict is Verdict.MISLEADING else None
     columns = set()
     for cause in (one for one in results.causes if one.is_grave):
         # Segments give the figures of the likelier result, and not those of the event.
@@ -65,7 +64,7 @@ def columns_with_a_cause(results: Results) -> set[str]:
         is_critical = _severity(cause, results) is Severity.CRITICAL
         for condition in cause.conditions:
             # The graver finding is never the one to go, so that --by cannot disarm --fail-on.
-            is_as_grave = is_critical == (condition.column in misleading)
+            is_as_grave = is_critical == (condition.column == misleading)
             if is_finer if is_as_grave else is_critical:
                 columns.add(condition.column)
     return columns
