@@ -1,7 +1,7 @@
 """Reads the planned cells of a log's tables, in batches of a useful size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import polars as pl
@@ -38,26 +38,26 @@ def batches_of(plan: Plan) -> Iterator[Batch]:
     full = _rows_of_probabilities(plan) if plan.layout.classes else BATCH_ROWS
     enough = full * 3 // 4
     announce_rows = _announcer(plan)
-    waiting: list[Batch] = []
+    waiting: list[pl.DataFrame] = []
     waiting_rows = rows = 0
     last_shape: object = None
+    last_table = plan.tables[0]
     for number, (log, planned) in enumerate(zip(plan.opened.logs, plan.tables, strict=True)):
-        for batch in _table_batches(log.table, number, planned, plan):
-            shape = (log.table.dialect, batch.layout, batch.cells.schema, batch.others.schema)
+        for cells in _table_cells(log.table, number, planned, plan):
+            shape = (log.table.dialect, planned.layout, cells.schema)
             if waiting and shape != last_shape:
-                yield _joined(waiting)
+                yield _joined(waiting, last_table, plan)
                 waiting, waiting_rows = [], 0
-            waiting.append(batch)
-            waiting_rows += len(batch.cells)
-            rows += len(batch.cells)
-            last_shape = shape
+            waiting.append(cells)
+            waiting_rows += len(cells)
+            rows += len(cells)
+            last_shape, last_table = shape, planned
             announce_rows(number, rows)
-            width = batch.cells.width + batch.others.width
-            if waiting_rows >= enough or waiting_rows * width >= _ENOUGH_CELLS:
-                yield _joined(waiting)
+            if waiting_rows >= enough or waiting_rows * cells.width >= _ENOUGH_CELLS:
+                yield _joined(waiting, planned, plan)
                 waiting, waiting_rows = [], 0
     if waiting:
-        yield _joined(waiting)
+        yield _joined(waiting, last_table, plan)
 
 
 def _announcer(plan: Plan) -> Callable[[int, int], None]:
@@ -76,13 +76,14 @@ def _announcer(plan: Plan) -> Callable[[int, int], None]:
     return announce_rows
 
 
-def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) -> Iterator[Batch]:
+def _table_cells(
+    table: Table, number: int, planned: TablePlan, plan: Plan
+) -> Iterator[pl.DataFrame]:
     selection = planned.layout.selection
     is_recorded = KIND_FIELD in table.columns
     if is_recorded:
         selection[KIND_FIELD] = KIND_FIELD
-    rest = {} if plan.repeated is None else {normalised(name): name for name in planned.rest}
-    selection |= {rest_cell(name): column for name, column in rest.items()}
+    selection |= {rest_cell(name): column for name, column in _rest(planned, plan).items()}
 
     others = _other_cells(planned, plan)
     witnesses = plan.labels.witnesses if plan.labels else ()
@@ -98,11 +99,12 @@ def _table_batches(table: Table, number: int, planned: TablePlan, plan: Plan) ->
         decisions = _recorded_decisions(cells, table) if is_recorded else cells
         size = _rows_of_probabilities(plan) if plan.layout.classes else max(len(decisions), 1)
         for rows in decisions.iter_slices(size):
-            whole = rows.lazy().with_columns(added).collect()
-            # Conversion is fastest on columns in one piece. The others are not worth that copy.
-            own = pl.DataFrame([one.rechunk() for one in whole if one.name not in others])
-            further = pl.DataFrame([whole[cell] for cell in others])
-            yield Batch(own, further, planned.layout, list(rest))
+            # Unlike `with_columns`, this does not copy cells that came in several chunks.
+            yield rows.hstack(rows[LINE].to_frame().select(added))
+
+
+def _rest(planned: TablePlan, plan: Plan) -> dict[str, str]:
+    return {} if plan.repeated is None else {normalised(name): name for name in planned.rest}
 
 
 def _other_cells(planned: TablePlan, plan: Plan) -> dict[str, str | None]:
@@ -134,6 +136,9 @@ def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
     return cells.filter(pl.col(KIND_FIELD).ne_missing(OUTCOME))
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    cells = pl.concat(batch.cells for batch in batches)
-    return replace(batches[0], cells=cells, others=pl.concat(batch.others for batch in batches))
+def _joined(parts: list[pl.DataFrame], planned: TablePlan, plan: Plan) -> Batch:
+    whole, others = pl.concat(parts), _other_cells(planned, plan)
+    # Conversion is fastest on columns in one piece. The others are not worth that copy.
+    own = pl.DataFrame([column.rechunk() for column in whole if column.name not in others])
+    further = pl.DataFrame([whole[cell] for cell in others])
+    return Batch(own, further, planned.layout, list(_rest(planned, plan)))

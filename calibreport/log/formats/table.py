@@ -160,10 +160,8 @@ def are_numbers(values: Iterable[Any]) -> bool:
 def batch_of(
     cells: Mapping[str, pl.Series], lines: pl.Series, faults: pl.Series | None = None
 ) -> pl.DataFrame:
-    batch = pl.DataFrame({**cells, LINE: lines.cast(pl.Int64)})
-    fault = pl.lit(None, pl.Int8) if faults is None else faults.cast(pl.Int8)
-    # Without `lazy`, Polars would copy every column that came in several chunks.
-    return batch.lazy().with_columns(fault.alias(ROW_FAULT)).collect()
+    faults = pl.Series(dtype=pl.Int8).clear(len(lines)) if faults is None else faults.cast(pl.Int8)
+    return pl.DataFrame({**cells, LINE: lines.cast(pl.Int64), ROW_FAULT: faults})
 
 
 def line_numbers(first: int, count: int) -> pl.Series:
