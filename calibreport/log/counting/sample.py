@@ -124,7 +124,8 @@ class SampleTotals:
                 bound.lower(decisions, size)
         admitted = decisions.filter(self._labelled.admits | self._pending.admits)
         size, draws = collected(admitted.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
-        count = count_alike if size > _MOST_ROWS_FOR_A_DRAW * draws else count_singly
+        # Where there is no row, Spark gives no number of draws.
+        count = count_alike if size and size > _MOST_ROWS_FOR_A_DRAW * draws else count_singly
 
         cluster_fields = map(cluster_field, range(len(self._clusters)))
         kept = [Field.DRAW.value, *self._fields, *cluster_fields]
