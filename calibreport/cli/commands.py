@@ -2,7 +2,8 @@
 
 import sys
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from calibreport.options.pasting import with_whole_commands
 
 if TYPE_CHECKING:
     from calibreport.pipeline.run import Run
+
+_PAPERMILLS_EXTRAS = ("azure", "black", "boto3", "gcsfs", "github", "pyarrow")
 
 
 def audit(arguments: Namespace) -> ExitStatus:
@@ -158,7 +161,8 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
         from calibreport.log.reading import read_log
 
         tally = read_log(parameters)
-    run = run_audit(parameters, tally, _index_lang(arguments))
+    with _without_papermills_extras():
+        run = run_audit(parameters, tally, _index_lang(arguments))
     files = {kind: str(path) if path else None for kind, path in vars(run.files).items()}
     _show(run.audit | {"files": files}, _with_documents(run), arguments)
     return _gate(run.audit, parameters.fail_on)
@@ -173,9 +177,25 @@ def _report_comparison(matchup: Matchup, arguments: Namespace) -> ExitStatus:
         from calibreport.comparison.counting import read_sides
 
         counts = read_sides(matchup)
-    run = run_comparison(matchup, counts, _index_lang(arguments))
+    with _without_papermills_extras():
+        run = run_comparison(matchup, counts, _index_lang(arguments))
     _show(run.audit, _with_documents(run), arguments)
     return ExitStatus.DONE
+
+
+@contextmanager
+def _without_papermills_extras() -> Iterator[None]:
+    """Papermill loads each of these that is installed, though our run needs none of them.
+
+    Only a command hides them. A user's own program may go on to run notebooks from the cloud.
+    """
+    hidden = [name for name in _PAPERMILLS_EXTRAS if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _with_documents(run: "Run") -> str:

@@ -138,7 +138,6 @@ def _recorded_decisions(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 def _joined(parts: list[pl.DataFrame], planned: TablePlan, plan: Plan) -> Batch:
     whole, others = pl.concat(parts), _other_cells(planned, plan)
-    # Conversion is fastest on columns in one piece. The others are not worth that copy.
-    own = pl.DataFrame([column.rechunk() for column in whole if column.name not in others])
+    own = pl.DataFrame([column for column in whole if column.name not in others])
     further = pl.DataFrame([whole[cell] for cell in others])
     return Batch(own, further, planned.layout, list(_rest(planned, plan)))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import papermill
@@ -19,6 +20,7 @@ from calibreport.pipeline.own_notebook import INJECTED_TAG, check_before_running
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 
 _ENGINE = "calibreport"
+_READING = "load(saved_tally)"  # The cell that reads the log has this in it.
 _SILENT = logging.getLogger("calibreport.notebook")
 _SILENT.disabled = True
 # Enough of a cell's first line to recognise it by.
@@ -30,9 +32,15 @@ class _Engine(Engine):  # type: ignore[misc]
 
     @classmethod
     def execute_managed_notebook(
-        cls, run: Any, kernel_name: str, *, km: KernelManager, limit: int, **_: Any
+        cls, run: Any, kernel_name: str, *, km: KernelManager, limit: int, is_read: Event, **_: Any
     ) -> None:
-        client = PapermillNotebookClient(run, km=km, timeout=limit, log=_SILENT)
+        def after_cell(cell: NotebookNode, **_: Any) -> None:
+            if _READING in cell.source:
+                is_read.set()
+
+        client = PapermillNotebookClient(
+            run, km=km, timeout=limit, log=_SILENT, on_cell_executed=after_cell
+        )
         try:
             client.execute()
         except CellTimeoutError:
@@ -55,9 +63,16 @@ papermill_engines.register(_ENGINE, _Engine)
 
 
 def execute(
-    path: Path, parameters: Parameters, kernel: KernelManager, further: Mapping[str, Any]
+    path: Path,
+    parameters: Parameters,
+    kernel: KernelManager,
+    further: Mapping[str, Any],
+    is_read: Event,
 ) -> NotebookNode:
-    """The notebook's variables are the options, and the `further` ones."""
+    """The notebook's variables are the options, and the `further` ones.
+
+    `is_read` is set as soon as the cell that reads the log has run.
+    """
     if parameters.notebook or parameters.extra:
         check_before_running(path, parameters)
     variables = parameters.to_dict() | dict(parameters.extra) | dict(further)
@@ -74,6 +89,7 @@ def execute(
         progress_bar=False,
         km=kernel,
         limit=parameters.timeout,
+        is_read=is_read,
     )
     streams = [output for output in _outputs(notebook) if output.get("name") == "stderr"]
     warn_of_boxes_in_figures("".join(output.text for output in streams))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nbconvert.exporters.templateexporter import TemplateExporter
 from nbformat import NotebookNode
+from nbformat.validator import get_validator
 
 from calibreport.report.own_templates import SINGLE_FILE, explaining_faults, template_loader
 from calibreport.report.template_cache import TemplateCache
@@ -27,6 +28,10 @@ class Page:
         self._exporter.environment.bytecode_cache = TemplateCache("page")
         with explaining_faults(own):
             self._exporter.environment.get_template(name)
+
+    def prepare(self) -> None:
+        """Compile the validator that nbconvert will ask for, so that `render` need not wait."""
+        get_validator(relax_add_props=True)
 
     def render(self, notebook: NotebookNode) -> str:
         with explaining_faults(self._own):

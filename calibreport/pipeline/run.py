@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -127,6 +128,11 @@ def _make(
         from calibreport.report.index import Index
 
         page = Page(None if sides else parameters.template)
+        # Reading a log takes every core, and what follows it only one. So these wait their turn.
+        is_read = Event()
+        run.callback(is_read.set)
+        background.submit(is_read.wait)
+        background.submit(page.prepare)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, index_lang, parameters.lang)
         background.submit(without_date, "2026", None)  # It compiles the patterns for the filing.
@@ -135,18 +141,20 @@ def _make(
             counts.save(scratch / "tally")
             further["saved_tally"] = str(scratch / "tally")
         with showing_kernels_progress(scratch):
-            executed = notebook.execute(path, parameters, kernel, further)
+            executed = notebook.execute(path, parameters, kernel, further, is_read)
+        is_read.set()
         dismiss(kernel)
 
         page_data, record = notebook.take_handover(executed)
         html = page.render(executed)
         # Rendering has validated the notebook, which nbformat.writes would do again.
-        contents = {"notebook": nbformat.v4.writes(executed).encode()}
+        written = background.submit(nbformat.v4.writes, executed)
+        contents = {}
         if print_page := printer.result():
             contents["pdf"] = print_page(html, dict(page_data))
         if "html" in parameters.format or not print_page:
             contents["html"] = html.encode()
-    return _Made(contents, record, index)
+    return _Made({"notebook": written.result().encode(), **contents}, record, index)
 
 
 def _file(
