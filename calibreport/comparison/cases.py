@@ -242,7 +242,7 @@ def _cut_down(side: Cases, is_kept: Mask) -> Cases:
     plan = replace(side.plan, layout=replace(side.plan.layout, roles=roles, classes=None))
     decisions = completed(lazy(rows))
     totals = empty_totals(plan)
-    totals.add(count_decisions(decisions, plan, lambda frame: lazy(collected(frame)))[0])
+    totals.add(count_decisions(decisions, plan)[0])
 
     whole = side.whole
     tables = totals.tables() | {REJECTED: whole.tables[REJECTED]}

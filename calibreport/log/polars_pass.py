@@ -33,12 +33,14 @@ from calibreport.log.decisions.schema import (
     completed,
     lazy,
     searched_field,
+    selected,
 )
 from calibreport.log.decisions.screening import GARBLED, screened
 from calibreport.log.decisions.searched import draws, with_short_texts
 from calibreport.log.decisions.values import as_key, as_text, is_placeholder
 from calibreport.log.evidence import FILTER_VALUES_SHOWN, PLACES_SHOWN, AnswerShape, Evidence
 from calibreport.log.formats.table import ROW_FAULT
+from calibreport.log.numbering import distinct_rows
 from calibreport.log.parallel import in_parallel
 from calibreport.log.plan import Plan
 from calibreport.log.responses.table import FORM, IS_ROUTED, KIND, OPTIONS
@@ -59,7 +61,7 @@ class _Part(Generic[Result]):
 
 def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
     def count(decisions: pl.DataFrame) -> tuple[Counted, Evidence]:
-        counted, evidence = count_decisions(lazy(decisions), plan, _computed)
+        counted, evidence = count_decisions(lazy(decisions), plan)
         has_left_out = bool(evidence.account.of(Status.LEFT_OUT).entries)
         return counted, replace(
             evidence,
@@ -88,7 +90,7 @@ def each_part(
     if sum(map(len, suspects)):
         together = completed(lazy(pl.concat(suspects, how="diagonal_relaxed")))
         del suspects
-        decisions = collected(plan.merger.settle(together, Chance.of(value_counts), _computed))
+        decisions = collected(plan.merger.settle(together, Chance.of(value_counts), _kept))
         if plan.labels:
             decisions = without_shared_labels(decisions, plan.parameters.repeats)
         yield (
@@ -146,7 +148,7 @@ def _with_other_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> pl.D
     searched = {name: batch.others[field] for name, field in _searched_fields(plan).items()}
     if plan.searched:
         draw = draws(decisions, searched, ids_differ=plan.repeated is None)
-        decisions = decisions.lazy().with_columns(draw).collect()
+        decisions = decisions.with_columns(draw)
     # Unlike `with_columns`, this does not copy cells that came in several chunks.
     return decisions.hstack(
         [*_cluster_fields(batch, plan), *searched.values(), *_carried_cells(batch, plan)]
@@ -196,10 +198,10 @@ def _to_hold(
 
 
 def _screened(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    return collected(screened(lazy(decisions), plan.layout, plan.parameters, plan.settled_until))
+    return selected(screened(lazy(decisions), plan.layout, plan.parameters, plan.settled_until))
 
 
-def _computed(rows: Frame) -> Frame:
+def _kept(rows: Frame) -> Frame:
     return lazy(collected(rows))
 
 
@@ -231,9 +233,10 @@ def _table_outcomes(decisions: pl.DataFrame, plan: Plan) -> Counter[tuple[int, i
 def _answer_shapes(batch: Batch, plan: Plan) -> Counter[AnswerShape]:
     if not plan.has_questions:
         return Counter()
-    answers = batch.cells.filter(pl.col(ROW_FAULT).is_null() & pl.col(KIND).is_not_null())
-    shapes = answers.select(cell_of(Detail.QUESTION), KIND, FORM, OPTIONS, IS_ROUTED).unique()
-    return Counter(AnswerShape(*row) for row in shapes.rows())
+    is_answer = pl.col(ROW_FAULT).is_null() & pl.col(KIND).is_not_null()
+    columns = cell_of(Detail.QUESTION), KIND, FORM, OPTIONS, IS_ROUTED
+    _, shapes = distinct_rows(batch.cells.select(*columns, is_answer=is_answer))
+    return Counter(AnswerShape(*shape) for *shape, is_answer in shapes.rows() if is_answer)
 
 
 def _filter_values(batch: Batch) -> Counter[tuple[str, str]]:

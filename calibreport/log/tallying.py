@@ -1,7 +1,6 @@
 """The steps of a pass that follow conversion, and so are the same on every engine."""
 
 from collections import Counter
-from collections.abc import Callable
 
 import narwhals as nw
 
@@ -15,11 +14,12 @@ from calibreport.log.counting.aggregation import (
 from calibreport.log.counting.class_tables import count_class_tables, needed_fields
 from calibreport.log.counting.classes import ClassCounts, count_classes
 from calibreport.log.counting.clusters import count_clusters
+from calibreport.log.counting.decimal_marks import states_with_commas
 from calibreport.log.counting.ranges import ValueCounts, in_ranges
-from calibreport.log.counting.sample import SampleTotals
+from calibreport.log.counting.sample import SampleTotals, sampled_fields
 from calibreport.log.counting.segments import SegmentTotals
 from calibreport.log.counting.totals import Counted, Totals
-from calibreport.log.decisions.schema import Field, Frame, Status, collected
+from calibreport.log.decisions.schema import Field, Frame, Status, collected, computed
 from calibreport.log.decisions.settling import count_delays, settled
 from calibreport.log.evidence import Evidence
 from calibreport.log.plan import Plan
@@ -28,7 +28,7 @@ from calibreport.tally import Scope
 
 
 def empty_totals(plan: Plan) -> Totals:
-    sampled = SampleTotals(plan.searched, plan.clusters, plan.layout, plan.counting)
+    sampled = SampleTotals(plan.searched, plan.clusters, plan.layout)
     uncut = plan.uncut_segments
     by_segment = [
         SegmentTotals(
@@ -43,10 +43,8 @@ def empty_totals(plan: Plan) -> Totals:
     return Totals(plan.layout, plan.clusters, sampled, by_segment)
 
 
-def count_decisions(
-    decisions: Frame, plan: Plan, keep: Callable[[Frame], Frame]
-) -> tuple[Counted, Evidence]:
-    """Reduce screened decisions. `keep` is the engine's way to compute rows once for many uses."""
+def count_decisions(decisions: Frame, plan: Plan) -> tuple[Counted, Evidence]:
+    """Reduce screened decisions."""
     layout = plan.layout
     delays: Counter[int] = Counter()
     if plan.parameters.settled_after is not None:
@@ -54,8 +52,9 @@ def count_decisions(
         decisions = settled(decisions, layout)
     account = account_of(decisions, layout, plan.reading.scale)
     has_actual = layout.has(Role.PREDICTED) and plan.compares_classes
-    kept = needed_fields(layout, has_actual=has_actual)
-    rows = keep(with_traits(in_ranges(decisions, plan.cuts), layout, plan.counting, kept))
+    for_sample = sampled_fields(plan.searched, len(plan.clusters))
+    kept = list(dict.fromkeys([*needed_fields(layout, has_actual=has_actual), *for_sample]))
+    rows = computed(with_traits(in_ranges(decisions, plan.cuts), layout, plan.counting, kept))
     is_exact = has_few_values(rows)
     has_rejected = bool(account.of(Status.LEFT_OUT).entries)
     wanted = [
@@ -69,8 +68,8 @@ def count_decisions(
             decisions, has_actual=plan.compares_classes, by_question=plan.has_questions
         )
     by_class = count_class_tables(rows, layout, plan.counting.bins, has_actual=has_actual)
-    by_cluster = count_clusters(decisions, len(plan.clusters), layout, keep)
-    counted = Counted(tables, is_exact, by_cluster, by_class, decisions)
+    by_cluster = count_clusters(decisions, len(plan.clusters), layout)
+    counted = Counted(tables, is_exact, by_cluster, by_class, states_with_commas(decisions), rows)
     return counted, Evidence(account=account, classes=classes, delays=delays)
 
 

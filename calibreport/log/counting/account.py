@@ -81,10 +81,13 @@ def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:
     code = code * 2
     if scale != "log" and scale > 1:
         code = code + (stated <= 1 / scale).fill_null(False).cast(nw.Int32)
-    size = decisions_in_row(layout)
-    rows = decisions.with_columns(code=code, n=size, stated_sum=stated * size)
+    size, rows = nw.len().cast(nw.Float64), decisions.with_columns(code=code, stated_sum=stated)
+    if layout.has(Role.COUNT):
+        size, n = nw.col("n").sum(), decisions_in_row(layout)
+        rows = rows.with_columns(n=n, stated_sum=stated * n)
     groups = rows.group_by("code").agg(
-        nw.col("n", "stated_sum", Field.SURPLUS).sum(),
+        nw.col("stated_sum", Field.SURPLUS).sum(),
+        n=size,
         lowest=stated.min(),
         highest=stated.max(),
         first_day=day.min(),

@@ -14,13 +14,20 @@ import polars as pl
 from calibreport.dates import day_number
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.group_thresholds import is_member
-from calibreport.log.decisions.schema import Field, Frame, Status, collected, segment_field
+from calibreport.log.counting.grouping import COUNT, Aggregates, GroupKey, grouped_by_each
+from calibreport.log.decisions.schema import (
+    Field,
+    Frame,
+    Status,
+    collected,
+    segment_field,
+    selected,
+)
 from calibreport.log.decisions.screening import millionths
 from calibreport.options.parameters import MAX_BINS
 from calibreport.origin import Fault, Mode, Role
 from calibreport.tally import (
     BY_MONTH_AND_SEGMENT,
-    BY_SEGMENT,
     CUT_OFF_RANGES,
     CUT_OFFS,
     LADDER,
@@ -43,6 +50,7 @@ _STEPS_PER_LOG_ODDS = 50
 _FEWEST_CELLS_TO_MERGE = 500_000
 _DAYS_FROM_MARCH_1896 = -day_number(date(1896, 3, 1))
 _AFTER_NO_LEAP_DAY = [day_number(date(year, 3, 1)) for year in (1900, 2100)]
+_MORE_THAN_ALL_DAYS = 2**20
 # Weights are classed by their power of 4, from 4**-12 up.
 _WEIGHT_CLASSES, _LOWEST_WEIGHT_POWER = 32, -12
 # Engines group fastest on one integer, so a cell's traits travel as the digits of one. These are
@@ -79,6 +87,11 @@ PLACEABLE_FAULTS = [
         Fault.SHARED_LABEL,
     )
 ]
+_STATUSES = {
+    Scope.EXTRACT: [int(Status.USED)],
+    Scope.WITH_HISTORY: [int(Status.USED), int(Status.HISTORY)],
+    Scope.REJECTED: [int(Status.LEFT_OUT)],
+}
 
 
 class TableId(NamedTuple):
@@ -158,50 +171,61 @@ def with_traits(
 
 def has_few_values(rows: Frame) -> bool:
     """Whether the extract's stated values can each have a cell. `rows` come from `with_traits`."""
-    values = rows.filter(_in_scope(Scope.EXTRACT)).select(_AUDITED)
+    is_used = nw.col(Field.STATUS) == int(Status.USED)
     # The first rows usually settle it, at a fraction of the cost.
-    for looked_at in (values.head(2 * MAX_EXACT_VALUES), values):
-        if len(collected(looked_at.unique().head(MAX_EXACT_VALUES + 1))) > MAX_EXACT_VALUES:
-            return False
-    return True
+    first = selected(rows.head(2 * MAX_EXACT_VALUES).filter(is_used).select(_AUDITED))
+    if np.count_nonzero(np.diff(np.sort(first.to_series().to_numpy()))) >= MAX_EXACT_VALUES:
+        return False
+    values = collected(rows.filter(is_used).select(nw.col(_AUDITED).n_unique())).item()
+    return (values or 0) <= MAX_EXACT_VALUES
 
 
 def count_tables(
     rows: Frame, wanted: Sequence[TableId], layout: Layout, *, is_exact: bool
 ) -> dict[TableId, pl.DataFrame]:
-    """In each, a row for each cell: its keys, TRAITS and sums. `rows` come from `with_traits`."""
-    tables = {}
-    for table_id in wanted:
-        if table_id.table == BY_MONTH_AND_SEGMENT:
-            # The extract's table follows from this one, which spares a second GROUP BY.
-            both = _count_table(rows, table_id, layout, is_exact, Field.STATUS.value)
-            month = key_column(Key.MONTH)
-            extract = both.filter(pl.col(Field.STATUS) == int(Status.USED))
-            tables[TableId(BY_SEGMENT, table_id.segment)] = merged(
-                [extract.drop(Field.STATUS, month)]
-            )
-            tables[table_id] = both.drop(Field.STATUS).drop_nulls(month)
-    for table_id in wanted:
-        if table_id not in tables:
-            tables[table_id] = _count_table(rows, table_id, layout, is_exact)
-    return tables
+    """In each, rows of keys, TRAITS and sums, which `merged` makes one for each cell.
+
+    `rows` come from `with_traits`.
+    """
+    with_months = {one.segment for one in wanted if one.table == BY_MONTH_AND_SEGMENT}
+
+    def source_of(table_id: TableId) -> TableId:
+        """A segment's table follows from the one by month, which spares a GROUP BY."""
+        has_months = table_id.segment in with_months
+        return TableId(BY_MONTH_AND_SEGMENT, table_id.segment) if has_months else table_id
+
+    audited = nw.col(_AUDITED)
+    # Rows outside the extract may have any number of different values.
+    exact = nw.when(nw.col(Field.STATUS) == int(Status.USED)).then(audited)
+    stated = exact if is_exact else grid_step(audited).cast(nw.Int32)
+    rows = rows.with_columns(stated.alias(key_column(Key.STATED)))
+
+    sources = list(dict.fromkeys(map(source_of, wanted)))
+    key_sets = [[_group_key(key, one.segment) for key in one.table.keys] for one in sources]
+    found = grouped_by_each(rows, key_sets, [TRAITS, Field.STATUS], _aggregates(layout))
+    groups = dict(zip(sources, found, strict=True))
+    return {one: _table(groups[source_of(one)], one.table) for one in wanted}
 
 
-def _count_table(
-    rows: Frame, table_id: TableId, layout: Layout, is_exact: bool, *more_keys: str
-) -> pl.DataFrame:
-    table, audited = table_id.table, nw.col(_AUDITED)
-    values = {
-        Key.STATED: audited if is_exact else grid_step(audited),
-        Key.DAY: nw.col(Field.DAY),
-        Key.MONTH: _month_of(nw.col(Field.DAY)),
-        Key.SEGMENT: nw.col(segment_field(table_id.segment or 0)).fill_null(""),
-    }
-    keys = {key_column(key): values[key] for key in table.keys}
-    rows = rows.filter(_in_scope(table.scope)).with_columns(TRAITS, **keys)
-    if Key.DAY in table.keys:
-        rows = rows.filter(~nw.col(Field.DAY).is_null())
-    return summed(rows, [*keys, *more_keys], layout)
+def _group_key(key: Key, segment: int | None) -> GroupKey:
+    name = key_column(key)
+    if key is Key.SEGMENT:
+        return GroupKey(name, segment_field(segment or 0))
+    if key is Key.STATED:
+        return GroupKey(name, name)
+    return GroupKey(name, Field.DAY.value, _month_of if key is Key.MONTH else None)
+
+
+def _table(groups: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """From groups by the status and by the table's keys, and perhaps by the month too."""
+    keys = {key: pl.col(key_column(key)) for key in table.keys}
+    if Key.SEGMENT in keys:
+        keys[Key.SEGMENT] = keys[Key.SEGMENT].fill_null("")
+    if Key.STATED in keys:
+        keys[Key.STATED] = keys[Key.STATED].cast(pl.Float64)
+    is_counted = pl.col(Field.STATUS).is_in(_STATUSES[table.scope])
+    sums = [name for name in groups.columns if name in _SUMS]
+    return groups.filter(is_counted).select(*keys.values(), TRAITS, *sums).drop_nulls()
 
 
 def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
@@ -211,31 +235,34 @@ def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFram
 
 def count_singly(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:
     """As `count_alike`, with a cell for each row. That spares a GROUP BY on many keys."""
-    sums = {"count": nw.lit(1.0)} | {name: nw.col(name) for name in _terms(layout)}
-    if layout.has(Role.ROUTE_ON):
-        sums["lowest_stated"] = nw.col(_AUDITED)
-    return collected(rows.select(Field.DAY.value, _AUDITED, *kept, TRAITS, **sums))
+    aggregates = _aggregates(layout)
+    sums = {COUNT: nw.lit(1.0)} | {name: nw.col(name) for name in aggregates.sums}
+    sums |= {name: nw.col(column) for name, column in aggregates.lowest.items()}
+    return selected(rows.select(Field.DAY.value, _AUDITED, *kept, TRAITS, **sums))
 
 
 def summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
-    sums = {"count": nw.len()} | {name: nw.col(name).sum() for name in _terms(layout)}
-    if layout.has(Role.ROUTE_ON):
-        sums["lowest_stated"] = nw.col(_AUDITED).min()
-    grouped = rows.group_by(*keys, TRAITS)
-    return collected(grouped.agg(**sums)).cast({"count": pl.Float64})
+    return collected(rows.group_by(*keys, TRAITS).agg(**_aggregates(layout).expressions))
 
 
-def _month_of(day: nw.Expr) -> nw.Expr:
+def _aggregates(layout: Layout) -> Aggregates:
+    lowest = {"lowest_stated": _AUDITED} if layout.has(Role.ROUTE_ON) else {}
+    return Aggregates(list(_terms(layout)), lowest)
+
+
+def _month_of(day: Packed) -> Packed:
     """Months since 1970, from days, in arithmetic that both engines have.
 
     Years are counted from March, so that a leap day comes last. Five months then have 153 days.
     """
     since_march = day + _DAYS_FROM_MARCH_1896
-    # The years 1900 and 2100 have no leap day, so one is added for each.
-    skipped = [(day >= march).cast(nw.Int32) for march in _AFTER_NO_LEAP_DAY]
-    quarter_days = (since_march + nw.sum_horizontal(skipped)) * 4 + 3
+    # The years 1900 and 2100 have no leap day, so one is added to the days that follow each.
+    for march in _AFTER_NO_LEAP_DAY:
+        since_march = since_march + (day - march) // _MORE_THAN_ALL_DAYS + 1
+    quarter_days = since_march * 4 + 3
     years, day_of_year = quarter_days // 1461, quarter_days % 1461 // 4
-    return (years + (1896 - 1970)) * 12 + 2 + (day_of_year * 5 + 2) // 153
+    month: Packed = (years + (1896 - 1970)) * 12 + 2 + (day_of_year * 5 + 2) // 153
+    return month
 
 
 def key_column(key: Key) -> str:
@@ -305,15 +332,6 @@ def trait_term(name: str, value: nw.Expr) -> nw.Expr:
 def without_traits(traits: nw.Expr, *names: str) -> nw.Expr:
     """The packed traits, with 0 for each of these."""
     return traits - nw.sum_horizontal(trait_term(name, trait(traits, name)) for name in names)
-
-
-def _in_scope(scope: Scope) -> nw.Expr:
-    status = nw.col(Field.STATUS)
-    return {
-        Scope.EXTRACT: status == int(Status.USED),
-        Scope.WITH_HISTORY: status <= int(Status.HISTORY),
-        Scope.REJECTED: status == int(Status.LEFT_OUT),
-    }[scope]
 
 
 def _terms(layout: Layout) -> dict[str, nw.Expr]:

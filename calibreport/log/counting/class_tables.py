@@ -33,6 +33,7 @@ from calibreport.log.decisions.schema import (
     Frame,
     Status,
     collected,
+    computed,
     segment_field,
 )
 from calibreport.log.decisions.screening import millionths
@@ -91,17 +92,13 @@ def count_class_tables(
     splits |= {at: nw.col(segment_field(at)).fill_null("") for at in range(len(layout.segments))}
     if layout.has(Role.TIME):
         splits[_WEEK] = monday_of(nw.col(Field.DAY))
-    predicted, outcome = comparable_column(nw.col(Field.PREDICTED)), nw.col(Field.OUTCOME)
-    # A label that only says "right" names the true class too.
-    actual = (
-        nw.when(outcome == 1).then(predicted).otherwise(comparable_column(nw.col(Field.ACTUAL)))
-    )
-    rows = rows.with_columns(
-        predicted.alias(_CLASS), nw.when(~outcome.is_null()).then(actual).alias(_ACTUAL)
-    )
 
+    segments = map(segment_field, range(len(layout.segments)))
+    needed = [_CLASS, _ACTUAL, TRAITS, Field.DAY.value, *segments, *amounts]
+    outcome = nw.col(Field.OUTCOME)
     is_approved = trait(nw.col(TRAITS), "approved") == 1
-    confused = rows.filter((outcome == 0) & is_approved).with_columns(nw.col(_ACTUAL).fill_null(""))
+    confused = computed(_with_classes(rows.filter((outcome == 0) & is_approved)).select(needed))
+    confused = confused.with_columns(nw.col(_ACTUAL).fill_null(""))
     tables = {
         ClassTableId(Subject.CONFUSIONS, split): _summed(
             confused, group, [_CLASS, _ACTUAL], amounts
@@ -112,9 +109,20 @@ def count_class_tables(
         if layout.classes.width > _MOST_CLASSES_TO_SPLIT:
             splits = {None: splits[None]}
         for split, group in splits.items():
-            own = _own_probabilities(rows, group, amounts, bins)
+            own = _own_probabilities(_with_classes(rows), group, amounts, bins)
             tables[ClassTableId(Subject.OWN, split)] = own
     return CountedClasses(tables, oddities)
+
+
+def _with_classes(rows: Frame) -> Frame:
+    predicted, outcome = comparable_column(nw.col(Field.PREDICTED)), nw.col(Field.OUTCOME)
+    # A label that only says "right" names the true class too.
+    actual = (
+        nw.when(outcome == 1).then(predicted).otherwise(comparable_column(nw.col(Field.ACTUAL)))
+    )
+    return rows.with_columns(
+        predicted.alias(_CLASS), nw.when(~outcome.is_null()).then(actual).alias(_ACTUAL)
+    )
 
 
 def _oddities(rows: Frame, *, has_actual: bool) -> pl.DataFrame:

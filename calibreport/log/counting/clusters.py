@@ -1,6 +1,6 @@
 """Sums by the values of each column that decisions may hang together by. For both engines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import narwhals as nw
 import numpy as np
@@ -9,7 +9,8 @@ import polars as pl
 from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import add_part
-from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, collected
+from calibreport.log.counting.grouping import Aggregates, GroupKey, grouped_by_each
+from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, computed, selected
 from calibreport.origin import Role
 from calibreport.tally import BAND_STARTS, NO_CLUSTER, PENDING_BAND, Clusters
 
@@ -33,34 +34,34 @@ _POSITION, _CELL = "position", "cell"
 _IS_GROUPED = "is_grouped"
 
 
-def count_clusters(
-    decisions: Frame, columns: int, layout: Layout, keep: Callable[[Frame], Frame]
-) -> pl.DataFrame | None:
-    """A row for each column, cluster and band. `keep` computes rows once for many uses."""
+def count_clusters(decisions: Frame, columns: int, layout: Layout) -> pl.DataFrame | None:
+    """A row for each column, cluster and band."""
     if not columns:
         return None
     fields = [cluster_field(at) for at in range(columns)]
     terms = _terms(layout)
     is_used = nw.col(Field.STATUS) == int(Status.USED)
-    rows = keep(decisions.filter(is_used).select(*fields, band=_band(layout), **terms))
-    sums = {"count": nw.len().cast(nw.Float64)} | {name: nw.col(name).sum() for name in terms}
+    rows = computed(decisions.filter(is_used).select(*fields, band=_band(layout), **terms))
 
     # A column of measurements has no clusters, so all such columns have the same sums.
-    filled = collected(rows.select(nw.col(fields).count())).row(0)
-    sources = [at if filled[at] else filled.index(0) for at in range(columns)]
-    crowded = _crowded(rows, [fields[at] for at in set(sources)])
+    filled = selected(rows.select(nw.col(fields).count())).row(0)
+    sources = [fields[at if filled[at] else filled.index(0)] for at in range(columns)]
+    distinct = list(dict.fromkeys(sources))
+    crowded = _crowded(rows, distinct)
+    if crowded:
+        rows = rows.with_columns(nw.col(crowded) % _GROUPS)
 
-    # One GROUP BY serves all the columns, with the column as the lowest digit of its key.
-    stacked = []
-    for at in set(sources):
-        cluster = nw.col(fields[at]) % _GROUPS if fields[at] in crowded else nw.col(fields[at])
-        key = (cluster.fill_null(NO_CLUSTER) * _BANDS + nw.col("band")) * columns + at
-        stacked.append(rows.select(nw.col(*terms), key=key))
-    counted = collected(nw.concat(stacked).group_by("key").agg(**sums))
-    about = {"source": sources, _IS_GROUPED: [fields[at] in crowded for at in sources]}
-    keys = {"source": pl.col("key") % columns, _CELL: pl.col("key") // columns}
-    positions = pl.DataFrame(about).with_row_index(_POSITION)
-    return counted.with_columns(**keys).join(positions, on="source").drop("key", "source")
+    key_sets = [[GroupKey(_CELL, source)] for source in distinct]
+    found = grouped_by_each(rows, key_sets, ["band"], Aggregates(list(terms)))
+    by_source = dict(zip(distinct, found, strict=True))
+    counted = [by_source[source] for source in sources]
+    positions = np.repeat(np.arange(columns, dtype=np.uint32), list(map(len, counted)))
+    return pl.concat(counted).select(
+        pl.col(_CELL).fill_null(NO_CLUSTER) * _BANDS + pl.col("band"),
+        pl.exclude(_CELL, "band"),
+        pl.Series(_POSITION, positions),
+        pl.Series(_IS_GROUPED, np.isin(sources, crowded)[positions]),
+    )
 
 
 def _band(layout: Layout) -> nw.Expr:
@@ -99,7 +100,7 @@ def _crowded(rows: Frame, fields: list[str]) -> list[str]:
     looks = ((_FIRST_LOOK, _FIRST_LOOK / 2), (4 * MAX_EXACT_CLUSTERS, MAX_EXACT_CLUSTERS + 1))
     for looked_at, most in looks:
         if fields:
-            values = collected(rows.head(looked_at).select(fields))
+            values = selected(rows.head(looked_at).select(fields))
             fields = [column.name for column in values if column.n_unique() > most]
     return fields
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from calibreport.log.decisions.schema import Field, Frame, collected
+from calibreport.log.decisions.schema import Field, Frame, selected
 from calibreport.log.decisions.values import has_decimal_comma
 
 MARKS = "[\\s\u00a0\u202f'$€£%]"
@@ -26,7 +26,7 @@ _LOOKED_AT = 200
 
 def states_with_commas(decisions: Frame) -> bool:
     first = decisions.select(Field.WRITTEN_STATED.value).head(_LOOKED_AT)
-    return has_decimal_comma(collected(first).to_series())
+    return has_decimal_comma(selected(first).to_series())
 
 
 @dataclass

@@ -22,7 +22,6 @@ from calibreport.log.counting.aggregation import (
     key_column,
     merged,
     trait,
-    with_traits,
 )
 from calibreport.log.counting.sampled_columns import sampled_column
 from calibreport.log.decisions.schema import (
@@ -30,18 +29,18 @@ from calibreport.log.decisions.schema import (
     Frame,
     Status,
     cluster_field,
-    collected,
+    computed,
     searched_field,
+    selected,
 )
 from calibreport.log.decisions.searched import with_short_texts
 from calibreport.log.parallel import in_parallel
-from calibreport.origin import Rows
+from calibreport.origin import Role, Rows
 from calibreport.statistics.arrays import Integers, Mask, ratio
 from calibreport.tally import (
     NO_CLUSTER,
     PENDING,
     Cells,
-    Counting,
     Key,
     Sample,
     SampledColumn,
@@ -59,6 +58,21 @@ _MOST_ROWS_FOR_A_DRAW = 2
 # Rows that later ones have displaced are dropped once this many samples' worth are held.
 _MOST_HELD = 3
 _BY_ROW = Table((Key.ROW,))
+
+
+def sampled_fields(columns: Sequence[SearchedColumn], clusters: int) -> list[str]:
+    """Those that the sample needs `with_traits` to keep."""
+    if not columns:
+        return []
+    cells = [*_cell_fields(columns), *map(cluster_field, range(clusters))]
+    return [Field.DRAW.value, Field.OUTCOME.value, *cells]
+
+
+def _cell_fields(columns: Sequence[SearchedColumn]) -> list[str]:
+    return [
+        searched_field(at) if one.column else Field.PREDICTED.value
+        for at, one in enumerate(columns)
+    ]
 
 
 class _Bound:
@@ -83,7 +97,7 @@ class _Bound:
             draws = decisions.filter(self._condition, draw <= limit).select(draw).unique()
             if admitted > self._most:
                 draws = draws.top_k(self._most + 1, by=Field.DRAW.value, reverse=True)
-            seen = np.sort(np.concatenate([self._lowest, collected(draws).to_series().to_numpy()]))
+            seen = np.sort(np.concatenate([self._lowest, selected(draws).to_series().to_numpy()]))
             self._lowest = np.delete(seen, np.flatnonzero(seen[1:] == seen[:-1]))[: self._most + 1]
             self.lower_to(self._lowest)
             if self.highest <= limit:
@@ -100,37 +114,43 @@ class SampleTotals:
         columns: Sequence[SearchedColumn],
         clusters: Sequence[ClusterColumn],
         layout: Layout,
-        counting: Counting,
     ) -> None:
         self._columns, self._clusters = columns, clusters
-        self._layout, self._counting = layout, counting
-        self._fields = [
-            searched_field(at) if one.column else Field.PREDICTED.value
-            for at, one in enumerate(columns)
-        ]
-        is_used = (nw.col(Field.STATUS) == int(Status.USED)) & (nw.col(Field.COUNT) > 0)
+        self._layout = layout
+        self._fields = _cell_fields(columns)
+        self._is_used = nw.col(Field.STATUS) == int(Status.USED)
+        if layout.has(Role.COUNT):
+            self._is_used &= nw.col("count") > 0
         is_pending = nw.col(Field.OUTCOME).is_null()
-        self._labelled = _Bound(MOST_LABELLED, is_used & ~is_pending)
-        self._pending = _Bound(MOST_PENDING, is_used & is_pending)
+        self._labelled = _Bound(MOST_LABELLED, ~is_pending)
+        self._pending = _Bound(MOST_PENDING, is_pending)
         self._parts: list[pl.DataFrame] = []
 
-    def add(self, decisions: Frame) -> None:
+    @property
+    def _admits(self) -> nw.Expr:
+        return self._is_used & (self._labelled.admits | self._pending.admits)
+
+    def add(self, rows: Frame) -> None:
+        """`rows` come from `with_traits`, which kept the `sampled_fields`."""
         if not self._columns:
             return
-        bounds = (self._labelled, self._pending)
-        sizes = {str(at): bound.admits.cast(nw.Int64).sum() for at, bound in enumerate(bounds)}
-        for bound, size in zip(bounds, collected(decisions.select(**sizes)).row(0), strict=True):
-            if size:
-                bound.lower(decisions, size)
-        admitted = decisions.filter(self._labelled.admits | self._pending.admits)
-        size, draws = collected(admitted.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
+        # Late in a long log, few rows are still admitted.
+        candidates = computed(
+            rows.filter(self._admits).select(Field.DRAW.value, Field.OUTCOME.value)
+        )
+        sizes = candidates.select(nw.len(), nw.col(Field.OUTCOME).count())
+        size, labelled = selected(sizes).row(0)
+        for bound, own in ((self._labelled, labelled), (self._pending, size - labelled)):
+            if own:
+                bound.lower(candidates, own)
+        within = candidates.filter(self._labelled.admits | self._pending.admits)
+        size, draws = selected(within.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
         # Where there is no row, Spark gives no number of draws.
         count = count_alike if size and size > _MOST_ROWS_FOR_A_DRAW * draws else count_singly
 
-        cluster_fields = map(cluster_field, range(len(self._clusters)))
-        kept = [Field.DRAW.value, *self._fields, *cluster_fields]
-        rows = with_traits(admitted, self._layout, self._counting, kept)
-        self._parts.append(with_short_texts(count(rows, kept, self._layout), self._fields))
+        kept = sampled_fields(self._columns, len(self._clusters))
+        counted = count(rows.filter(self._admits), kept, self._layout)
+        self._parts.append(with_short_texts(counted, self._fields))
         if sum(map(len, self._parts)) > _MOST_HELD * (MOST_LABELLED + MOST_PENDING):
             self._parts = [self._rows()]
 

@@ -19,7 +19,6 @@ from calibreport.log.counting.aggregation import (
 )
 from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
-from calibreport.log.counting.decimal_marks import states_with_commas
 from calibreport.log.counting.ranges import Cuts
 from calibreport.log.counting.sample import SampleTotals
 from calibreport.log.counting.segments import SegmentTotals
@@ -37,7 +36,8 @@ class Counted:
     is_exact: bool  # Whether the key STATED is the value itself, and not its grid step.
     clusters: pl.DataFrame | None  # As `count_clusters` makes it.
     by_class: CountedClasses
-    decisions: Frame  # Only the thread that adds up knows which of them the sample still takes.
+    has_decimal_commas: bool
+    rows: Frame  # Only the thread that adds up knows which of them the sample still takes.
 
 
 class Totals:
@@ -57,10 +57,10 @@ class Totals:
         self.has_decimal_commas = False
 
     def add(self, part: Counted) -> None:
-        self.has_decimal_commas = self.has_decimal_commas or states_with_commas(part.decisions)
+        self.has_decimal_commas |= part.has_decimal_commas
         self.by_cluster.add(part.clusters)
         self.by_class.add(part.by_class)
-        self.sampled.add(part.decisions)
+        self.sampled.add(part.rows)
         if self._is_exact and not part.is_exact:
             self._move_to_grid()
         of_segments: list[dict[Table, pl.DataFrame]] = [{} for _ in self._by_segment]

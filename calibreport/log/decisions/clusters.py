@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import reduce
+from itertools import accumulate
 from operator import xor
 
 import polars as pl
 
 from calibreport.log.decisions.schema import signed
-from calibreport.log.decisions.values import as_text, nulls
+from calibreport.log.decisions.values import Distinct, as_text, nulls
 from calibreport.tally import SMALL_NUMBERS
 
 # Hashes are cut to this many values, so that they leave room for a band in one integer.
 HASH_RANGE = 2**40
 FRACTION = r"^\s*-?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*%?$"
 # A dataframe's export spells 7 as 7.0 as soon as one value is missing.
-_WHOLE_NUMBER = r"^\s*(-?\d+)(?:\.0+)?\s*$"
+_WHOLE_NUMBER = r"^(-?\d+)\.0+$"
+_SMALL_WHOLE_NUMBER = r"^[-+]?0*[0-9]{1,4}$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
+_ROWS_LOOKED_AT = 4000
 
 
 def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
@@ -26,44 +29,60 @@ def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool)
     A column of fractions is a measurement, and has no clusters unless named. Small whole numbers
     keep their order, which shows whether they are a score.
     """
-    texts: dict[str, pl.Series] = {}
-    numbers: dict[str, pl.Expr] = {}
-    for at, columns in enumerate(clusters):
-        firsts = [set(as_text(column.drop_nulls().head(LOOKED_AT))) for column in columns]
-        if not are_named and _any_match(FRACTION, firsts[0]):
-            continue
-        names = tuple(f"{at}_{part}" for part in range(len(columns)))
-        are_whole = [_any_match(_WHOLE_NUMBER, some) for some in firsts]
-        for name, column, is_whole in zip(names, columns, are_whole, strict=True):
-            texts[name] = _without_decimals(as_text(column)) if is_whole else as_text(column)
-        numbers[str(at)] = _number(names, has_order=are_whole == [True])
-    # A wide log has dozens of these columns, and each call to Polars has its price.
-    found = _stripped(pl.DataFrame(texts).lazy()).select(**numbers).collect()
+    kept = [at for at, parts in enumerate(clusters) if are_named or not _has_fractions(parts[0])]
+    numbers = iter(_numbers([part for at in kept for part in clusters[at]]))
+    found = {at: _together([next(numbers) for _ in clusters[at]]) for at in kept}
     none = nulls(len(clusters[0][0]), pl.Int64)
-    return [found.get_column(str(at), default=none) for at in range(len(clusters))]
+    return [found.get(at, none) for at in range(len(clusters))]
 
 
-def _any_match(pattern: str, values: set[str]) -> bool:
-    return any(map(re.compile(pattern).match, values))
+def _has_fractions(cells: pl.Series) -> bool:
+    first = set(as_text(cells.drop_nulls().head(LOOKED_AT)).to_list())
+    return any(map(re.compile(FRACTION).match, first))
 
 
-def _without_decimals(text: pl.Series) -> pl.Series:
-    has_point = text.str.contains(".", literal=True).any()
-    return text.str.replace(_WHOLE_NUMBER, "$1") if has_point else text
+def _numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
+    """Most columns have few values. Those of all such columns are numbered once, in one go."""
+    few = {at: Distinct(cells) for at, cells in enumerate(columns) if _has_repeats(cells)}
+    found = {}
+    if few:
+        numbers = _number_of(pl.concat(as_text(one.values) for one in few.values()))
+        starts = accumulate((len(one.values) for one in few.values()), initial=0)
+        for (at, one), start in zip(few.items(), starts, strict=False):
+            found[at] = one.spread(numbers.slice(start, len(one.values)))
+    return [
+        found[at] if at in few else _number_of(as_text(cells)) for at, cells in enumerate(columns)
+    ]
 
 
-@cache
-def _number(columns: tuple[str, ...], *, has_order: bool) -> pl.Expr:
-    hashes = [pl.col(column).hash(seed) for seed, column in enumerate(columns)]
-    is_blank = pl.all_horizontal(pl.col(columns).is_in(BLANKS).fill_null(True))
-    number = (signed(reduce(xor, hashes)) & (HASH_RANGE - 1)) + 2 * SMALL_NUMBERS
-    if has_order:
-        value = pl.col(columns[0]).cast(pl.Int64, strict=False)
-        number = pl.when(value.abs() < SMALL_NUMBERS).then(value + SMALL_NUMBERS).otherwise(number)
-    return pl.when(~is_blank).then(number)
+def _has_repeats(cells: pl.Series) -> bool:
+    # Neighbours may share an id that no other row has, so the look is spread over all the rows.
+    some = cells.gather_every(len(cells) // _ROWS_LOOKED_AT + 1)
+    return some.n_unique() <= len(some) / 2
 
 
-def _stripped(texts: pl.LazyFrame) -> pl.LazyFrame:
-    """Looking is far cheaper than stripping. A leading space sorts before "!"."""
-    has_spaces = texts.select(((pl.all() < "!") | pl.all().str.ends_with(" ")).any()).collect()
-    return texts.with_columns(pl.col(one.name).str.strip_chars() for one in has_spaces if one[0])
+def _number_of(text: pl.Series) -> pl.Series:
+    # Looking is far cheaper than changing. A leading space sorts before "!".
+    if (text < "!").any() or text.str.ends_with(" ").any():
+        text = text.str.strip_chars()
+    if text.str.contains(".0", literal=True).any():
+        text = text.str.replace(_WHOLE_NUMBER, "$1")
+    cells = pl.lit(text)
+    number = _in_hash_range(cells.hash())
+    if text.str.contains(_SMALL_WHOLE_NUMBER).any():
+        value = cells.cast(pl.Int64, strict=False)
+        is_small = value.is_between(-SMALL_NUMBERS, SMALL_NUMBERS, closed="none")
+        number = pl.when(is_small).then(value + SMALL_NUMBERS).otherwise(number)
+    return pl.select(pl.when(~cells.is_in(BLANKS)).then(number)).to_series()
+
+
+def _together(parts: list[pl.Series]) -> pl.Series:
+    if len(parts) == 1:
+        return parts[0]
+    hashes = [pl.lit(part).hash(seed) for seed, part in enumerate(parts)]
+    is_filled = pl.any_horizontal(pl.lit(part).is_not_null() for part in parts)
+    return pl.select(pl.when(is_filled).then(_in_hash_range(reduce(xor, hashes)))).to_series()
+
+
+def _in_hash_range(hashes: pl.Expr) -> pl.Expr:
+    return (signed(hashes) & (HASH_RANGE - 1)) + 2 * SMALL_NUMBERS

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import narwhals as nw
+import numpy as np
 import orjson
 import polars as pl
 
@@ -28,6 +29,7 @@ from calibreport.log.decisions.vocabulary import (
     as_words,
 )
 from calibreport.log.formats.table import Table
+from calibreport.log.numbering import distinct_rows
 from calibreport.log.responses.protocol import Form
 from calibreport.log.responses.table import FORM, LEVELS
 from calibreport.origin import Fault, Role
@@ -169,16 +171,19 @@ def _levels(
 ) -> tuple[pl.Series, Counter[LevelLabel]]:
     """The level that each label stands for, or null; and how often each label occurs."""
     rows = answers.select(Field.QUESTION, LEVELS, Field.PREDICTED, label=actual)
-    is_labelled = pl.col(LEVELS).is_not_null() & ~pl.col("label").is_in(list(rules.pending))
-    distinct = rows.filter(is_labelled).group_by(pl.all()).len()
-    if distinct.is_empty():
+    if not rows[LEVELS].count():
         return nulls(len(answers), pl.String), Counter()
-    counts = Counter({LevelLabel(*row[:-1]): row[-1] for row in distinct.rows()})
+    numbers, distinct = distinct_rows(rows)
+    is_labelled = pl.col(LEVELS).is_not_null() & ~pl.col("label").is_in(list(rules.pending))
+    labelled = distinct.with_columns(n=np.bincount(numbers)).with_row_index().filter(is_labelled)
+    counts = Counter({LevelLabel(*row[1:-1]): row[-1] for row in labelled.rows()})
     scales = {(one.question, one.levels) for one in counts}
     meanings = {scale: _meanings(scale[1], rules.level_names.get(scale[0])) for scale in scales}
     levels = [meanings[one.question, one.levels].get(one.label) for one in counts]
-    distinct = distinct.with_columns(level=pl.Series(levels, dtype=pl.String))
-    return rows.join(distinct, rows.columns, "left", maintain_order="left")["level"], counts
+    found = nulls(len(distinct), pl.String).scatter(
+        labelled["index"], pl.Series(levels, dtype=pl.String)
+    )
+    return found.gather(numbers), counts
 
 
 def _meanings(levels: str, given_names: Sequence[str] | None) -> dict[str | None, str]:

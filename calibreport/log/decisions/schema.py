@@ -181,6 +181,23 @@ def collected(rows: Frame) -> pl.DataFrame:
     return result
 
 
+def is_in_memory(rows: Frame) -> bool:
+    return rows.implementation.is_polars()
+
+
+def selected(rows: Frame) -> pl.DataFrame:
+    """As `collected`, for a query with no GROUP BY or join. Polars does those faster unstreamed."""
+    if not is_in_memory(rows):
+        return collected(rows)
+    result: pl.DataFrame = rows.to_native().collect(engine="in-memory")
+    return result
+
+
+def computed(rows: Frame) -> Frame:
+    """Work such a query out once, for many uses. Spark's are left to its own planning."""
+    return lazy(selected(rows)) if is_in_memory(rows) else rows
+
+
 def signed(hashes: pl.Expr) -> pl.Expr:
     """Polars's hashes in the type of the schema, which is also Spark's."""
     return hashes.reinterpret(signed=True)

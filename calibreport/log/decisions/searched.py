@@ -33,10 +33,10 @@ def with_short_texts(rows: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
     texts = [
         as_text(rows[field]).alias(field) for field in fields if rows[field].dtype != pl.String
     ]
-    whole = rows.lazy().with_columns(texts)
-    longest = whole.select(pl.col(fields).str.len_bytes().max()).collect()
+    whole = rows.with_columns(texts)
+    longest = whole.select(pl.col(fields).str.len_bytes().max())
     shared = pl.col([one.name for one in longest if (one[0] or 0) > _LONGEST_IN_PLACE])
     # A slice would keep the whole text in memory, and joining makes a copy.
     is_long = shared.str.len_chars() > LONGEST_VALUE
     ending = pl.when(is_long).then(pl.lit("…")).otherwise(pl.lit(""))
-    return whole.with_columns(shared.str.head(LONGEST_VALUE) + ending).collect()
+    return whole.with_columns(shared.str.head(LONGEST_VALUE) + ending)

@@ -139,6 +139,11 @@ class Clock:
         if cells.dtype.is_numeric() and not self.pattern:
             return Times(self._from_numbers(cells))
         text = as_text(cells)
+        # A failed cast is slow, so the first cell decides whether to try it.
+        if not self.pattern and str(text.first(ignore_nulls=True)).isdigit():
+            numbers = text.cast(pl.Float64, strict=False)
+            if numbers.null_count() == text.null_count():
+                return Times(self._from_numbers(numbers))
         times = self._from_pattern(text) if self.pattern else self._like_the_first(text, _ISO)
         if times.null_count() == text.null_count() or (self.pattern and self.pattern_only):
             return Times(times)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+
+from calibreport.log.numbering import Numbering
 
 # The spellings of a missing value, in lower case.
 MISSING_WORDS = (
@@ -38,8 +39,6 @@ _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 # numpy.savetxt writes 1 as 1.000000000000000000e+00.
 _SCIENTIFIC = r"^-?\d\.\d+e\+\d+$"
 _EXPONENT = r"^-?\d+(\.\d+)?e[-+]?\d{1,3}$"
-# Up to this many different values, comparing with each beats hashing every cell.
-_FEW = 4
 # Rounding to two decimals moves a sum of class probabilities by up to this much for each class.
 _ROUNDING_PER_CLASS = 0.005
 _LEAST_SUM_TOLERANCE, _MOST_SUM_TOLERANCE = 0.02, 0.1
@@ -52,20 +51,12 @@ class Distinct:
 
     def __init__(self, cells: pl.Series) -> None:
         self._cells = cells
-        self.values = cells.head(1000).unique()
-        few = self.values if len(self.values) <= _FEW else self.values[:0]
-        self._matches = [cells.eq_missing(few[at : at + 1]) for at in range(len(few))]
-        if sum(int(match.sum()) for match in self._matches) < len(cells):
-            self._matches = []
-            self.values = cells.unique()
-            if cells.dtype == pl.String and cells.has_nulls():  # `_positions` needs the null last.
-                self.values = self.values.drop_nulls().extend_constant(None, 1)
+        self._numbering = Numbering.of(cells)
+        self.values = self._numbering.values
 
     @property
     def counts(self) -> list[int]:
-        if self._matches or not len(self._cells):
-            return [int(match.sum()) for match in self._matches]
-        counts: list[int] = np.bincount(self._positions.to_numpy()).tolist()
+        counts: list[int] = np.bincount(self._numbering.numbers).tolist()
         return counts
 
     def spread(self, converted: pl.Series) -> pl.Series:
@@ -74,18 +65,10 @@ class Distinct:
             return nulls(len(self._cells), converted.dtype)
         if converted.dtype == self.values.dtype and converted.equals(self.values):
             return self._cells
-        return converted.gather(self._positions)
-
-    @cached_property
-    def _positions(self) -> pl.Series:
-        cells, last = self._cells, len(self.values) - 1
-        if self._matches:
-            terms = [pl.lit(match).cast(pl.UInt8) * at for at, match in enumerate(self._matches)]
-            return pl.select(pl.sum_horizontal(terms)).to_series()
-        if cells.dtype == pl.String:  # This takes a third of the time of the general way.
-            codes = cells.cast(pl.Enum(self.values.drop_nulls())).to_physical()
-            return codes.cast(pl.UInt32).fill_null(last)
-        return cells.replace_strict(self.values, pl.int_range(last + 1, eager=True))
+        if converted.dtype in (pl.Int8, pl.Int64) and not converted.has_nulls():
+            # numpy takes a third of the time.
+            return pl.Series(converted.name, converted.to_numpy().take(self._numbering.numbers))
+        return converted.gather(pl.Series(self._numbering.numbers.astype(np.uint32)))
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from calibreport.log.columns.paths import is_broken_json, opened
@@ -18,7 +18,7 @@ from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache, even if it is shared.
-_LINES_AT_ONCE = 256
+_LINES_AT_ONCE = 128
 _FAILED = faulty(Fault.FAILED_CALL)
 _NO_ANSWERS = Answers([0], [], [], [])
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
@@ -33,26 +33,27 @@ class CallReader:
         records: JsonRecords,
         reader: Reader,
         content_paths: Sequence[FieldPath],
-        wanted: Sequence[FieldPath],
+        wanted: Mapping[str, list[FieldPath]],
     ) -> None:
-        """`wanted` are the fields that the records must have beside the answers."""
+        """`wanted` has the spellings of each field that is to be read beside the answers."""
         self._records = records
         self._reader = reader
         self._paths = content_paths
-        types = dict.fromkeys([*wanted, *reader.success], Any)
+        self._wanted = wanted
+        types = dict.fromkeys([*chain.from_iterable(wanted.values()), *reader.success], Any)
         types |= dict.fromkeys(content_paths, reader.content_type)
         self._decoder = RecordDecoder(records, types)
 
-    def parts(self, wrapped: Mapping[str, list[FieldPath]]) -> Iterator[Part]:
-        """Every line of the file, with these of the wanted fields."""
-        part = Part(wrapped)
+    def parts(self) -> Iterator[Part]:
+        """Every line of the file."""
+        part = Part(self._wanted)
         for block in self._records.blocks():
             text = BytesIO(block)
             while lines := list(islice(text, _LINES_AT_ONCE)):
                 part.add(*self.read(lines))
                 if part.rows >= BATCH_ROWS:
                     yield part
-                    part = Part(wrapped)
+                    part = Part(self._wanted)
         if part.lines:
             yield part
 

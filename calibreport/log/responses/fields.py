@@ -1,5 +1,6 @@
 """Takes a field from each of many decoded records, and converts its values."""
 
+from itertools import repeat
 from typing import Any
 
 from calibreport.log.formats.json.records import FieldPath
@@ -10,7 +11,10 @@ _WORDS = ("false", "true")
 def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
     """`value_at` for each record, without a call for each."""
     for key in path:
-        records = [one.get(key) if type(one) is dict else None for one in records]
+        try:
+            records = list(map(dict.get, records, repeat(key)))
+        except TypeError:  # Some are no objects.
+            records = [one.get(key) if type(one) is dict else None for one in records]
     return records
 
 

@@ -49,7 +49,8 @@ class ResponseTable(Table):
             for name, spellings in records.fields.items()
             if self._is_wrapper_field(spellings[0])
         }
-        self._wrapper["model"] = [*((*path[:-1], "model") for path in paths), ("model",)]
+        models = [*((*path[:-1], "model") for path in paths), ("model",)]
+        self._wrapper["model"] = list(dict.fromkeys(models))
         self._fallbacks = {}
         # A file of failed calls has the fields of the others, though none of its records does.
         has_content = any(".".join(path) in records.fields for path in paths)
@@ -103,28 +104,30 @@ class ResponseTable(Table):
         self._refuse_one_label_for_all(selection)
         derived = self._reader.columns
         wrapped = {name: self._wrapper[name] for name in selection.values() if name not in derived}
-        calls = self._call_reader([path for spellings in wrapped.values() for path in spellings])
+        calls = self._call_reader(wrapped)
         first_line = 1
         # Decoding takes the longest, so it goes on while the last part is made into columns.
-        for part in read_ahead(calls.parts(wrapped)):
+        for part in read_ahead(calls.parts()):
             routed = pl.col("routed")
             answers = part.answers().with_columns(
                 routed.is_not_null().alias(IS_ROUTED), routed.fill_null(pl.col("probability"))
             )
             columns = {name: answers[own] for name, own in derived.items()}
-            columns |= part.fields()
+            columns |= part.fields(answers["question"])
             cells = {name: answers[name] for name in (KIND, FORM, OPTIONS, LEVELS, IS_ROUTED)}
             cells |= {cell: columns[name] for cell, name in selection.items()}
-            yield batch_of(cells, part.line_of_answers() + first_line, answers["fault"])
+            yield batch_of(
+                cells, part.line_of_answers.cast(pl.Int64) + first_line, answers["fault"]
+            )
             first_line += part.lines
 
-    def _call_reader(self, wanted: list[FieldPath]) -> "CallReader":
+    def _call_reader(self, wanted: dict[str, list[FieldPath]]) -> "CallReader":
         from calibreport.log.responses.calls import CallReader
 
         return CallReader(self._records, self._reader, self._content_paths, wanted)
 
     def _sampled_answers(self) -> "Answers":
-        return self._call_reader([]).read(list(map(as_line, self._records.sample)))[1]
+        return self._call_reader({}).read(list(map(as_line, self._records.sample)))[1]
 
     def _refuse_one_label_for_all(self, selection: Selection) -> None:
         label = selection.get(cell_of(Role.CORRECT))

@@ -22,10 +22,10 @@ class Text:
     def name(self) -> str:
         return self.source.name
 
-    def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    def pieces(self, size: int = BLOCK_BYTES, *, is_counted: bool = True) -> Iterator[bytes]:
         """The content as UTF-8, with line feeds."""
         decoder = _decoder(self.encoding) if self.encoding else None
-        for number, piece in enumerate(self.source.pieces(size)):
+        for number, piece in enumerate(self.source.pieces(size, is_counted=is_counted)):
             # Plain ASCII is the same in all the candidates but UTF-16, whose bytes include zeros.
             if decoder is None and (not piece.isascii() or b"\0" in piece[:2]):
                 decoder = _decoder(self._detected(piece))
@@ -34,10 +34,10 @@ class Text:
                 utf8 = utf8.removeprefix(codecs.BOM_UTF8)
             yield utf8 if b"\n" in utf8 else utf8.replace(b"\r", b"\n")
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    def blocks(self, size: int = BLOCK_BYTES, *, is_counted: bool = True) -> Iterator[bytes]:
         """The text, in blocks of whole lines."""
         rest = b""
-        for piece in self.pieces(size):
+        for piece in self.pieces(size, is_counted=is_counted):
             end = piece.rfind(b"\n") + 1
             first_line = len(rest) + (piece.find(b"\n") if end else len(piece))
             if first_line > MAX_LINE_BYTES:

@@ -38,6 +38,8 @@ class Source:
         return printable(self.path.name)
 
     def fingerprint(self, role: str) -> InputFile:
+        if not self._sha256:
+            self.take_fingerprint()
         return InputFile(self.file_name, role, self._size or 0, self._sha256)
 
     @property
@@ -50,28 +52,28 @@ class Source:
             return file.read(size)
 
     def head(self, size: int) -> bytes:
-        with self._content() as (content, _):
+        with self._content(is_hashed=False) as (content, _):
             return content.read(size)
 
-    def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """The decompressed content. Reading all of it sets the fingerprint."""
-        for piece, share in self._pieces(size):
+    def pieces(self, size: int = BLOCK_BYTES, *, is_counted: bool = True) -> Iterator[bytes]:
+        """The decompressed content. Reading all of it sets the fingerprint, if it `is_counted`."""
+        for piece, share in self._pieces(size, is_hashed=is_counted):
             self.share_read = share
             yield piece
 
     def take_fingerprint(self) -> None:
         """For a file whose rows are read in another way."""
-        for _ in self._pieces(BLOCK_BYTES):
+        for _ in self._pieces(BLOCK_BYTES, is_hashed=True):
             pass
 
-    def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+    def _pieces(self, size: int, *, is_hashed: bool) -> Iterator[tuple[bytes, float]]:
         """Each comes with the share of the file that has been read."""
-        with self._content() as (content, raw):
+        with self._content(is_hashed=is_hashed) as (content, raw):
             whole = self.path.stat().st_size
             while piece := content.read(size):
                 yield piece, raw.size / max(whole, raw.size)
-        sha256 = raw.digest.hexdigest()
-        if self._sha256 not in ("", sha256):
+        sha256 = raw.digest.hexdigest() if raw.digest else self._sha256
+        if self._sha256 not in ("", sha256) or self._size not in (None, raw.size):
             raise self.changed()
         self._size, self._sha256 = raw.size, sha256
 
@@ -89,9 +91,9 @@ class Source:
             ) from None
 
     @contextmanager
-    def _content(self) -> Iterator[tuple[IO[bytes], "_Fingerprinter"]]:
+    def _content(self, *, is_hashed: bool) -> Iterator[tuple[IO[bytes], "_Fingerprinter"]]:
         with self._open() as file:
-            raw = _Fingerprinter(file, self._size)
+            raw = _Fingerprinter(file, self._size, is_hashed=is_hashed)
             content = cast(IO[bytes], raw)
             start = file.peek(4)
             kind = "gzip"
@@ -123,16 +125,17 @@ def _zstd_content(file: IO[bytes]) -> tuple[IO[bytes], tuple[type[Exception], ..
 class _Fingerprinter:
     """Hashes the very bytes that it hands on, so that the fingerprint is of what was counted."""
 
-    def __init__(self, file: IO[bytes], limit: int | None) -> None:
+    def __init__(self, file: IO[bytes], limit: int | None, *, is_hashed: bool) -> None:
         self._file = file
         self._limit = limit
-        self.digest = hashlib.sha256()
+        self.digest = hashlib.sha256() if is_hashed else None
         self.size = 0
 
     def read(self, size: int) -> bytes:
         allowed = size if self._limit is None else min(size, self._limit - self.size)
         data = self._file.read(allowed)
-        self.digest.update(data)
+        if self.digest:
+            self.digest.update(data)
         self.size += len(data)
         if len(data) < size:
             # This is the end. Reading what is appended later might never catch up with the writer.

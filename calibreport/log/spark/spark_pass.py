@@ -121,7 +121,7 @@ def run_pass(frame: Any, plan: Plan) -> tuple[Totals, Evidence]:
             evidence += Evidence(sharing_ids=sharing_ids)
         for position in conversion.crowded & plan.uncut_segments.keys():
             decisions = _with_coarse_numbers(decisions, segment_field(position))
-        counted, from_counting = count_decisions(decisions, plan, lambda rows: rows)
+        counted, from_counting = count_decisions(decisions, plan)
         totals = empty_totals(plan)
         totals.add(counted)
     return totals, evidence + from_counting

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -18,7 +18,6 @@ from calibreport.log.formats.json.documents import records_of
 from calibreport.log.formats.table import BATCH_ROWS, Hints
 from calibreport.log.parallel import in_parallel, read_ahead
 from calibreport.log.sources.decoding import Text
-from calibreport.log.sources.opening import BLOCK_BYTES
 
 MAX_NESTING = 1024  # The parsers set this.
 MAX_DOCUMENT_BYTES = 2**30
@@ -131,47 +130,51 @@ class JsonRecords:
         Outcomes often start late in a log, so its first records alone would not show them.
         """
         unseen = set(_key_spellings(hints))
-        blocks = iter(self.blocks(BLOCK_BYTES))
+        whole = self._document
+        blocks = iter(self._text.blocks(is_counted=False) if whole is None else whole)
         first = next(blocks, b"")
         first_lines = first.split(b"\n", _FIRST_LINES_SAMPLED)[:_FIRST_LINES_SAMPLED]
         yield from filter(None, map(self.parse, first_lines))
-        yield from self._sample_of(first, unseen, has_new_key=True)
+        # Most keys are in every line, and the first few spare a search of the whole block for them.
+        yield from self._with_new_keys(b"\n".join(first_lines), unseen)
 
         def searched(block: bytes) -> tuple[bytes, bool]:
             # Few later blocks have a new key, and this spares the others being cut into lines.
             return block, _has_any(list(unseen), block)
 
-        for block, has_key in in_parallel(searched, blocks):
-            yield from self._sample_of(block, unseen, has_new_key=has_key)
+        for block, has_key in in_parallel(searched, chain([first], blocks)):
+            last_lines = block.rsplit(b"\n", _LAST_LINES_SAMPLED)[-_LAST_LINES_SAMPLED:]
+            yield from filter(None, map(self.parse, last_lines))
+            if has_key:
+                yield from self._with_new_keys(block, unseen)
 
-    def _sample_of(
-        self, block: bytes, unseen: set[str], *, has_new_key: bool
-    ) -> Iterator[dict[str, Any]]:
-        """Its last records, and the first with each unseen key, which is then seen."""
-        lines = block.rsplit(b"\n", _LAST_LINES_SAMPLED)[-_LAST_LINES_SAMPLED:]
-        if has_new_key:
-            firsts = _first_lines_with(list(unseen), block)
-            lines += firsts["line"].cast(pl.Binary).to_list()
-            unseen -= set(map(_ascii_lower, firsts["key"]))
-        return filter(None, map(self.parse, lines))
+    def _with_new_keys(self, block: bytes, unseen: set[str]) -> Iterator[dict[str, Any]]:
+        """The first records with each unseen key, which is then seen."""
+        firsts = _first_lines_with(list(unseen), block)
+        unseen -= set(map(_ascii_lower, firsts["key"]))
+        return filter(None, map(self.parse, firsts["line"].cast(pl.Binary)))
 
 
 def _as_cell(block: bytes) -> pl.Series:
     return pl.Series([block]).cast(pl.String)
 
 
-def _has_any(keys: list[str], block: bytes) -> bool:
+def _key_pattern(keys: list[str]) -> str:
     """For hundreds of keys, a pattern is quicker than `contains_any`."""
-    pattern = "|".join(map(pl.escape_regex, sorted(keys)))
-    return bool(keys) and _as_cell(block).str.contains(f"(?i-u){pattern}").item()
+    return f'(?i-u)"(?:{"|".join(map(pl.escape_regex, sorted(keys)))})" ?:'
+
+
+def _has_any(keys: list[str], block: bytes) -> bool:
+    return bool(keys) and _as_cell(block).str.contains(_key_pattern(keys)).item()
 
 
 def _first_lines_with(keys: list[str], block: bytes) -> pl.DataFrame:
     """A few lines for each of the keys, with the key as they spell it."""
     lines = _as_cell(block).str.split("\n").explode()
-    found = lines.str.extract_many(keys, ascii_case_insensitive=True)
+    found = lines.str.extract_all(_key_pattern(keys))
     news = pl.DataFrame({"line": lines, "key": found}).filter(pl.col("key").list.len() > 0)
-    return news.explode("key").group_by("key", maintain_order=True).head(_LINES_FOR_KEY)
+    firsts = news.explode("key").group_by("key", maintain_order=True).head(_LINES_FOR_KEY)
+    return firsts.with_columns(pl.col("key").str.replace('^"(.*)" ?:$', "$1"))
 
 
 def value_at(record: Any, path: FieldPath) -> Any:
@@ -227,13 +230,13 @@ def by_name(paths: Iterable[FieldPath]) -> dict[str, list[FieldPath]]:
 
 @lru_cache(maxsize=4)  # Every file of a folder has the same hints.
 def _key_spellings(hints: Hints) -> frozenset[str]:
-    """The names that matter, as each may stand before a colon, where only a key does."""
+    """The names that matter, as each may stand between the quotes of a key."""
     leaves = {normalised(name.rpartition(".")[2]) for name in hints.names | hints.response_fields}
     words = {leaf.replace("_", gap) for leaf in leaves for gap in ("_", " ", "-", "")}
     words |= {re.sub(r"io(n?)$", r"ió\1", word) for word in words}  # As in ocurrió and predicción.
     words |= {name.rpartition(".")[2] for name in hints.given_names}
     keys = {json.dumps(word, ensure_ascii=escapes) for word in words for escapes in (False, True)}
-    return frozenset(f"{_ascii_lower(key)}{space}:" for key in keys for space in ("", " "))
+    return frozenset(_ascii_lower(key[1:-1]) for key in keys)
 
 
 def _ascii_lower(key: str) -> str:

@@ -1,0 +1,85 @@
+"""Gives a column's values small numbers, so that numpy can look them up and add up by position."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Positions = NDArray[np.intp]
+# Most columns show all their values within so many rows, and a table for those fits in the cache.
+_FIRST_LOOK_BITS = 12
+# A table has 2 to this power times as many places as values were looked at, so that few clash.
+_ROOM_BITS = 2
+# Multiplying by an odd number keeps different values different. This one, 2**64 over the golden
+# ratio, also spreads near ones far apart (Knuth, The Art of Computer Programming, section 6.4).
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Numbering:
+    numbers: Positions  # For each row, the position of its value in `values`.
+    values: pl.Series
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Numbering":
+        """Each of the values occurs in the column, and is listed once. Null is one of them.
+
+        All but whole numbers are told apart by a hash of 64 bits. Among 100,000 different values,
+        the chance that any two share it is 3 in 10 billion.
+        """
+        if column.null_count() == len(column):
+            return cls(np.zeros(len(column), np.intp), column.head(1))
+        codes = column if _is_whole(column) and not column.has_nulls() else column.hash()
+        numbers, examples = numbered(codes.to_numpy())
+        return cls(numbers, column.gather(examples))
+
+    @classmethod
+    def within_range(cls, column: pl.Series, longest: int) -> "Numbering":
+        """Whole numbers in a range up to this long need no looking up. Its gaps are listed too."""
+        if _is_whole(column) and column.count() and not column.has_nulls():
+            whole = column.to_numpy()
+            first, last = int(whole.min()), int(whole.max())
+            if last - first < longest:
+                values = pl.Series(column.name, np.arange(first, last + 1, dtype=whole.dtype))
+                return cls(np.subtract(whole, first, dtype=np.intp), values)
+        return cls.of(column)
+
+
+def distinct_rows(rows: pl.DataFrame) -> tuple[Positions, pl.DataFrame]:
+    """As `Numbering.of`, for whole rows."""
+    numbers, examples = numbered(rows.hash_rows().to_numpy())
+    return numbers, rows[examples]
+
+
+def numbered(
+    codes: NDArray[np.integer], look_bits: int = _FIRST_LOOK_BITS
+) -> tuple[Positions, Positions]:
+    """The same number for equal codes, from 0 up; and for each number, a row that has it.
+
+    Codes are looked up in a table of the first ones, by their highest bits once spread. Those that
+    it lacks get another round, with a larger table.
+    """
+    spread = np.multiply(codes, _SPREAD, dtype=np.uint64, casting="unsafe")
+    table_bits = look_bits + _ROOM_BITS
+    places = (spread >> np.uint64(64 - table_bits)).view(np.int64)
+    looked_at = places[: 2**look_bits]
+    rows = np.arange(len(looked_at))
+    number_at = np.zeros(2**table_bits, np.intp)
+    # Of the rows that share a place, the one that is left in it becomes the example.
+    number_at[looked_at] = rows
+    examples = np.flatnonzero(number_at[looked_at] == rows)
+    number_at[places[examples]] = np.arange(len(examples))
+    numbers = number_at.take(places)
+
+    lacking = np.flatnonzero(spread[examples].take(numbers) != spread)
+    if not len(lacking):
+        return numbers, examples
+    more_bits = min(look_bits + 4, len(lacking).bit_length())
+    more_numbers, more_examples = numbered(spread[lacking], more_bits)
+    numbers[lacking] = more_numbers + len(examples)
+    return numbers, np.concatenate([examples, lacking[more_examples]])
+
+
+def _is_whole(column: pl.Series) -> bool:
+    return column.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64)

@@ -1,0 +1,50 @@
+"""Makes cells of a field that lies beside the answers, such as the id or the label."""
+
+from typing import Any
+
+import polars as pl
+from msgspec.json import decode
+
+from calibreport.log.formats.json.records import value_at
+from calibreport.log.numbering import Numbering, numbered
+from calibreport.log.responses.fields import texts_of
+
+
+def cells_of(written: bytes, call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
+    """The text for each answer, from a line of JSON for each call.
+
+    Plain strings, numbers and booleans are read as a column. Python reads only the rest, and each
+    of its different values only once for each question.
+    """
+    lines = pl.Series([written[:-1]]).cast(pl.String).str.split("\n").explode()
+    line = pl.lit(lines)
+    is_odd = line.str.starts_with("{") | line.str.starts_with("[")
+    if b"\\" in written:
+        is_odd |= line.str.contains("\\", literal=True)
+    plain = pl.select(text=pl.when(line != "null").then(line.str.strip_chars('"')), is_odd=is_odd)
+    cells = plain["text"].gather(call_of_answers)
+    if not plain["is_odd"].any():
+        return cells
+    if plain["is_odd"].all():
+        return _decoded(lines, call_of_answers, questions)
+    odd_rows = plain["is_odd"].gather(call_of_answers).arg_true()
+    odd = _decoded(lines, call_of_answers.gather(odd_rows), questions.gather(odd_rows))
+    return cells.scatter(odd_rows, odd)
+
+
+def _decoded(lines: pl.Series, call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
+    by_value, by_question = Numbering.of(lines), Numbering.of(questions)
+    value_of_answers = by_value.numbers.take(call_of_answers.to_numpy())
+    numbers, examples = numbered(value_of_answers * len(by_question.values) + by_question.numbers)
+    written = by_value.values.gather(value_of_answers[examples])
+    values = map(_for_question, map(decode, written), questions.gather(examples))
+    return pl.Series(texts_of(list(values)), dtype=pl.String).gather(numbers)
+
+
+def _for_question(value: Any, question: str | None) -> Any:
+    """A label may hold a value for each question. One that is no key may be a path into it."""
+    if type(value) is not dict:
+        return value
+    if question in value:
+        return value[question]
+    return value_at(value, tuple(question.split("."))) if question and "." in question else None
