@@ -32,7 +32,7 @@ class Numbering:
             return cls(np.zeros(len(column), np.intp), column.head(1))
         codes = column if _is_whole(column) and not column.has_nulls() else column.hash()
         numbers, examples = numbered(codes.to_numpy())
-        return cls(numbers, column.gather(examples))
+        return cls(numbers, column[examples])
 
     @classmethod
     def within_range(cls, column: pl.Series, longest: int) -> "Numbering":

@@ -44,16 +44,17 @@ def running_kernel(launch: Launch) -> Iterator[KernelManager]:
             kernel.start_kernel(env=launch.environment, stdout=output, stderr=output)
         yield kernel
     finally:
+        if launch.process:
+            # Jupyter would look whether it has ended only every 0.1 s.
+            dismiss(kernel)
+            launch.process.wait()
         if kernel.has_kernel:
             kernel.shutdown_kernel(now=True)
 
 
 def dismiss(kernel: KernelManager) -> None:
-    """Kill a kernel whose work is done, without waiting for it to end.
-
-    The shutdown then finds it gone. Otherwise it would sleep for 0.1 s before it looked again.
-    """
-    if sys.platform != "win32":
+    """Kill a kernel whose work is done, without waiting for it to end."""
+    if sys.platform != "win32" and kernel.has_kernel:
         kernel.signal_kernel(signal.SIGKILL)
 
 

@@ -218,14 +218,17 @@ def _group_key(key: Key, segment: int | None) -> GroupKey:
 
 def _table(groups: pl.DataFrame, table: Table) -> pl.DataFrame:
     """From groups by the status and by the table's keys, and perhaps by the month too."""
-    keys = {key: pl.col(key_column(key)) for key in table.keys}
-    if Key.SEGMENT in keys:
+    keys = {key: groups[key_column(key)] for key in table.keys}
+    if Key.SEGMENT in keys and keys[Key.SEGMENT].has_nulls():
         keys[Key.SEGMENT] = keys[Key.SEGMENT].fill_null("")
     if Key.STATED in keys:
         keys[Key.STATED] = keys[Key.STATED].cast(pl.Float64)
-    is_counted = pl.col(Field.STATUS).is_in(_STATUSES[table.scope])
-    sums = [name for name in groups.columns if name in _SUMS]
-    return groups.filter(is_counted).select(*keys.values(), TRAITS, *sums).drop_nulls()
+    is_counted = np.isin(groups[Field.STATUS].to_numpy(), _STATUSES[table.scope])
+    for key in keys.values():
+        is_counted &= key.is_not_null().to_numpy()
+    sums = [column for column in groups if column.name in _SUMS]
+    cells = pl.DataFrame([*keys.values(), groups[TRAITS], *sums])
+    return cells if is_counted.all() else cells.filter(is_counted)
 
 
 def count_alike(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFrame:

@@ -133,7 +133,7 @@ class _Groups:
         keys = []
         for values in reversed(self.values):
             codes, digits = np.divmod(codes, len(values))
-            keys.append(values.gather(digits))
+            keys.append(values[digits])
         amounts = [pl.Series(name, result[taken]) for name, result in results.items()]
         return {column.name: column for column in (*reversed(keys), *amounts)}
 

@@ -9,7 +9,7 @@ from calibreport.log.columns.searched import SearchedColumn
 from calibreport.log.counting.decimal_marks import DECIMAL_POINT
 from calibreport.log.counting.ranges import as_numbers
 from calibreport.log.decisions.searched import LONGEST_VALUE
-from calibreport.log.decisions.values import MISSING_WORDS, as_key
+from calibreport.log.decisions.values import MISSING_WORDS, Distinct, as_key
 from calibreport.tally import RARE_VALUE, SampledColumn
 
 # A column's commonest values are told apart up to this many.
@@ -34,9 +34,9 @@ def sampled_column(
     is_code = searched.column is None or naming_of(name) is Naming.CODES
     numbers = None if is_code else _numbers(text, file_has_commas)
     values, code = [], np.full(len(text), RARE_VALUE)
-    if numbers is None or numbers.n_unique() <= _MOST_VALUES:
-        counted = text.fill_null("").rename("text").value_counts()
-        counted = counted.with_columns(value=as_key(counted["text"]))
+    if numbers is None or _has_few_values(numbers):
+        distinct = Distinct(text)
+        counted = pl.DataFrame({"value": as_key(distinct.values), "count": distinct.counts})
         if numbers is None and not is_own and _are_no_categories(counted):
             return None
         common = counted.group_by("value").agg(pl.sum("count"))
@@ -46,7 +46,7 @@ def sampled_column(
         values = common["value"].sort().to_list()
         position = counted["value"].cast(pl.Enum(values), strict=False).to_physical()
         position = position.cast(pl.Int64).fill_null(RARE_VALUE)
-        code = text.fill_null("").replace_strict(counted["text"], position).to_numpy()
+        code = distinct.spread(position).to_numpy()
     return SampledColumn(
         name,
         values,
@@ -57,6 +57,12 @@ def sampled_column(
         has_doubtful_name=not is_own and may_tell_of_the_result(name),
         has_serial_name=is_serial(name),
     )
+
+
+def _has_few_values(numbers: pl.Series) -> bool:
+    # A measurement's first cells settle it.
+    parts = numbers.head(2 * _MOST_VALUES), numbers
+    return all(part.n_unique() <= _MOST_VALUES for part in parts)
 
 
 def _numbers(text: pl.Series, file_has_commas: bool) -> pl.Series | None:

@@ -20,7 +20,7 @@ _WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 _SMALL_WHOLE_NUMBER = r"^[-+]?0*[0-9]{1,4}$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
-_ROWS_LOOKED_AT = 4000
+_ROWS_LOOKED_AT, _STEP = 2000, 4
 
 
 def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
@@ -56,8 +56,8 @@ def _numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
 
 
 def _has_repeats(cells: pl.Series) -> bool:
-    # Neighbours may share an id that no other row has, so the look is spread over all the rows.
-    some = cells.gather_every(len(cells) // _ROWS_LOOKED_AT + 1)
+    # Neighbours may share an id that no other row has, so most rows are stepped over.
+    some = cells.head(_STEP * _ROWS_LOOKED_AT).gather_every(_STEP)
     return some.n_unique() <= len(some) / 2
 
 

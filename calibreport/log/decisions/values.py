@@ -68,7 +68,7 @@ class Distinct:
         if converted.dtype in (pl.Int8, pl.Int64) and not converted.has_nulls():
             # numpy takes a third of the time.
             return pl.Series(converted.name, converted.to_numpy().take(self._numbering.numbers))
-        return converted.gather(pl.Series(self._numbering.numbers.astype(np.uint32)))
+        return converted[self._numbering.numbers]
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
