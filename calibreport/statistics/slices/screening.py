@@ -16,6 +16,7 @@ _LEAST_SURPLUS = 0.12
 _DECIMALS = 6
 # A cut that loses less than this is within the 95% interval of a change point.
 _PLAUSIBLE_DEVIANCE = 7.35
+_Amount = NDArray[np.inexact]
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,15 @@ class Screen:
 
     def __init__(self, labels: Labels) -> None:
         count, usual = labels.count, labels.usual
-        self._over_usual = count * (labels.outcome - usual)
+        variance = count * usual * (1 - usual)
+        # As the two parts of a complex number, they are added up in one pass over the rows.
+        self._over_usual_and_variance = count * (labels.outcome - usual) + 1j * variance
         self._over_stated = count * (labels.outcome - labels.stated)
-        self._variance = count * usual * (1 - usual)
-        self._whole_variance = self._variance.sum()
+        self._whole_variance = variance.sum()
 
     def singles(self, splits: Splits) -> Floats:
         """The signed score of each condition."""
-        return self._scores(lambda amounts: splits.by_condition(splits.by_bin(amounts)), least=0)
+        return self._scores(lambda amount: splits.by_condition(_parts_by(splits.bin, amount, splits.bins)), least=0)
 
     def pairs(self, first: Splits, second: Splits, least: float) -> Floats:
         """The same for each pair, in the shape (conditions of the first, those of the second).
@@ -72,19 +74,19 @@ class Screen:
         joint_bin = second.bin.astype(np.min_scalar_type(size)) * first.bins + first.bin
         index = joint_bin.astype(np.intp)
 
-        def by_pair(amounts: Sequence[Floats]) -> Floats:
-            table = sums_by(index, amounts, size).reshape(-1, second.bins, first.bins)
+        def by_pair(amount: _Amount) -> Floats:
+            table = _parts_by(index, amount, size).reshape(-1, second.bins, first.bins)
             return second.by_condition(first.by_condition(table).mT)
 
         return self._scores(by_pair, least)
 
-    def _scores(self, by_slice: Callable[[Sequence[Floats]], Floats], least: float) -> Floats:
+    def _scores(self, by_slice: Callable[[_Amount], Floats], least: float) -> Floats:
         """The root of the Poisson deviance, which does not flatter a few rare outcomes.
 
         The deviance is at most surplus² / variance. That rules out nearly all slices, and often
         spares the pass over the rows for the stated values.
         """
-        over_usual, variance = by_slice([self._over_usual, self._variance])
+        over_usual, variance = by_slice(self._over_usual_and_variance)
         scores = np.zeros(variance.shape)
         if not self._whole_variance:
             return scores
@@ -95,11 +97,18 @@ class Screen:
         over_usual, variance = over_usual[is_left], variance[is_left]
         if _root_deviance(np.abs(over_usual), variance).max() < least:
             return scores
-        over_stated = by_slice([self._over_stated])[0][is_left]
+        over_stated = by_slice(self._over_stated)[0][is_left]
         surplus = np.minimum(np.abs(over_usual), np.abs(over_stated))
         sign = np.sign(over_usual) * (over_usual * over_stated > 0)
         scores[is_left] = sign * _root_deviance(surplus, variance)
         return scores
+
+
+def _parts_by(group: NDArray[np.integer], amount: _Amount, groups: int) -> Floats:
+    """As `sums_by`, of a real amount or of the two parts of a complex one."""
+    sums = np.zeros(groups, amount.dtype)
+    np.add.at(sums, group.astype(np.intp, copy=False), amount)
+    return np.ascontiguousarray(sums.view(np.float64).reshape(groups, -1).T)
 
 
 def _root_deviance(surplus: Floats, variance: Floats) -> Floats:
