@@ -163,7 +163,10 @@ def completed(rows: Frame) -> Frame:
 def decisions_of(fields: Mapping[str, pl.Series]) -> pl.DataFrame:
     """As `completed`, but for every batch of a pass, so the defaults are worked out only once."""
     defaults = _polars_constants()
-    return pl.DataFrame(fields).with_columns(defaults[name] for name in Field if name not in fields)
+    # Polars copies all of a query's columns if its first is in chunks. Most queries need these two.
+    first = {name: fields[name].rechunk() for name in (Field.DAY, Field.STATED) if name in fields}
+    rows = pl.DataFrame({**first, **fields, **first})
+    return rows.with_columns(defaults[name] for name in Field if name not in fields)
 
 
 @cache
