@@ -315,6 +315,20 @@ def test_a_log_that_grows_is_fingerprinted_as_it_was_counted(monkeypatch):
     assert result.origin.inputs[0].sha256 == hashlib.sha256(counted).hexdigest()
 
 
+def test_json_that_is_replaced_after_the_first_look_is_counted_whole(monkeypatch):
+    path, plan_for_tables = Path("log.jsonl"), reading.plan_for_tables
+    make_log().head(50).write_ndjson(path)
+
+    def replace_and_plan(*arguments):
+        make_log().write_ndjson(path)
+        return plan_for_tables(*arguments)
+
+    monkeypatch.setattr(reading, "plan_for_tables", replace_and_plan)
+    result = audit(path)
+    assert result.rows.read == len(make_log())
+    assert result.origin.inputs[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 @given(
     st.lists(
         st.tuples(

@@ -252,3 +252,26 @@ def test_a_legend_may_hold_any_number():
     urgency = RESPONSE["answers"]["urgency"] | {"legend": {"0": 10**25}}
     record = {"answers": {"urgency": urgency}, "label": {"urgency": 2}}
     assert audit(lines("log.jsonl", record, record | {"label": {"urgency": 0}})).accuracy == 0.5
+
+
+@pytest.mark.parametrize(
+    ("teams", "names"),
+    [
+        (["plain", 'say "hi"', "back\\slash", "two\nlines"], None),
+        (["null", "{not JSON", "[1]", "Zürich 東京"], None),
+        ([7, 2.5, True, "x", 10**25], ["7", "2.5", "true", "x", str(10**25)]),
+        ([dict.fromkeys(LABEL, "each"), "all"], ["each", "all"]),
+    ],
+)
+def test_a_field_beside_the_answers_keeps_its_text(teams, names):
+    records = [{**RESPONSE, "label": LABEL, "team": team} for team in teams * 4]
+    found = audit(lines("log.jsonl", *records), by="team").segments
+    sizes = {one.value: one.n for one in found if one.column == "team"}
+    assert sizes == dict.fromkeys(names or teams, 12)
+
+
+def test_half_a_character_beside_answers_that_are_json_text():
+    inner = json.dumps({**RESPONSE, "model": "jev \ud83d"})
+    records = [{"response": RESPONSE, "label": LABEL}] * 40
+    result = audit(lines("log.jsonl", *records, {"response": inner, "label": LABEL}))
+    assert result.rows.read == result.rows.labelled == 123

@@ -198,6 +198,12 @@ def with_patch(patch):
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
 
+def test_a_run_loads_none_of_papermills_extras_and_leaves_them_usable():
+    check = "print('pyarrow' in sys.modules); import pyarrow"
+    ended = with_patch(f"import atexit\natexit.register(exec, {check!r}, globals())")
+    assert (ended.returncode, ended.stderr, ended.stdout.splitlines()[-1]) == (0, "", "False")
+
+
 def test_a_kill_while_the_folder_is_being_written(earlier):
     assert with_patch("os.fsync = lambda _: os._exit(9)").returncode == 9
     run("index")

@@ -202,6 +202,7 @@ def _screened(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
 
 
 def _kept(rows: Frame) -> Frame:
+    """As `computed`, for queries that may group and join."""
     return lazy(collected(rows))
 
 

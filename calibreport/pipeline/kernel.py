@@ -47,6 +47,7 @@ def running_kernel(launch: Launch) -> Iterator[KernelManager]:
         if launch.process:
             # Jupyter would look whether it has ended only every 0.1 s.
             dismiss(kernel)
+            launch.process.kill()
             launch.process.wait()
         if kernel.has_kernel:
             kernel.shutdown_kernel(now=True)

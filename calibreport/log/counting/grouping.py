@@ -15,6 +15,7 @@ import polars as pl
 
 from calibreport.log.decisions.schema import Frame, collected, is_in_memory, selected
 from calibreport.log.numbering import Numbering, Positions, numbered
+from calibreport.statistics.arrays import Floats
 
 COUNT = "count"
 _SET = "set_of_keys"
@@ -24,14 +25,14 @@ _LONGEST_RANGE, _MOST_PLACES = 4096, 2**18
 
 @dataclass(frozen=True)
 class Aggregates:
-    """What to work out for each group. No column may have nulls."""
+    """What to work out for each group, from columns that have no nulls."""
 
     sums: Sequence[str]  # Unless COUNT is among them, that is the number of rows.
     lowest: Mapping[str, str] = field(default_factory=dict)  # Each result's name, and its column.
 
     @property
     def columns(self) -> list[str]:
-        return [*self.sums, *self.lowest.values()]
+        return list(dict.fromkeys([*self.sums, *self.lowest.values()]))
 
     @property
     def expressions(self) -> dict[str, nw.Expr]:
@@ -62,7 +63,7 @@ def grouped_by_each(
     """For each set, a row for each group: its own and the shared keys, COUNT and the rest."""
     shared_keys = [GroupKey(str(column), str(column)) for column in shared]
     if not is_in_memory(rows):
-        return _by_engine(rows, [[*keys, *shared_keys] for keys in key_sets], aggregates)
+        return _by_queries(rows, [[*keys, *shared_keys] for keys in key_sets], aggregates)
 
     key_columns = [key.column for keys in (*key_sets, shared_keys) for key in keys]
     needed = selected(rows.select(*dict.fromkeys([*key_columns, *aggregates.columns])))
@@ -112,22 +113,24 @@ class _Groups:
         codes += by.numbers
         return _Groups(codes, values)
 
-    def added_up(self, terms: Mapping[str, Any], aggregates: Aggregates) -> dict[str, pl.Series]:
+    def added_up(self, terms: Mapping[str, Floats], aggregates: Aggregates) -> dict[str, pl.Series]:
+        """By name, the keys and then the results, with an item for each group that has rows."""
+        # Each code is its own place in the results, unless that would leave too many gaps.
         places, code_at = self.codes, None
         if self.span > _MOST_PLACES:
             places, examples = numbered(self.codes)
             code_at = self.codes[examples]
 
-        def gathered(combine: np.ufunc, start: float, amounts: Any) -> Any:
+        def by_place(combine: np.ufunc, start: float, amounts: Floats | float) -> Floats:
             results = np.full(self.span if code_at is None else len(code_at), start)
             combine.at(results, places, amounts)
             return results
 
-        results = {COUNT: gathered(np.add, 0.0, 1.0)}
+        results = {COUNT: by_place(np.add, 0.0, 1.0)}
         taken = np.flatnonzero(results[COUNT] > 0)
-        results |= {name: gathered(np.add, 0.0, terms[name]) for name in aggregates.sums}
+        results |= {name: by_place(np.add, 0.0, terms[name]) for name in aggregates.sums}
         for name, column in aggregates.lowest.items():
-            results[name] = gathered(np.minimum, np.inf, terms[column])
+            results[name] = by_place(np.minimum, np.inf, terms[column])
 
         codes = taken if code_at is None else code_at[taken]
         keys = []
@@ -138,7 +141,7 @@ class _Groups:
         return {column.name: column for column in (*reversed(keys), *amounts)}
 
 
-def _by_engine(
+def _by_queries(
     rows: Frame, key_sets: Sequence[Sequence[GroupKey]], aggregates: Aggregates
 ) -> list[pl.DataFrame]:
     """Each query costs Spark seconds, so sets whose keys have the same names share one."""

@@ -88,7 +88,7 @@ class _Bound:
         return self._condition & (nw.col(Field.DRAW) <= self.highest)
 
     def lower(self, decisions: Frame, admitted: int) -> None:
-        """`admitted` of them pass `admits`. This touches none of the searched columns."""
+        """`admitted` of them pass `admits`."""
         draw = nw.col(Field.DRAW)
         # Draws are spread evenly, so unless many repeat, a small part holds all the lowest.
         part = min(_MARGIN * self._most / admitted, 1)

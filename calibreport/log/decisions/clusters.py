@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import accumulate
 from operator import xor
 
+import numpy as np
 import polars as pl
 
 from calibreport.log.decisions.schema import signed
@@ -57,8 +58,8 @@ def _numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
 
 def _has_repeats(cells: pl.Series) -> bool:
     # Neighbours may share an id that no other row has, so most rows are stepped over.
-    some = cells.head(_STEP * _ROWS_LOOKED_AT).gather_every(_STEP)
-    return some.n_unique() <= len(some) / 2
+    some = cells.slice(0, _STEP * _ROWS_LOOKED_AT).hash().to_numpy()[::_STEP]
+    return bool(np.count_nonzero(np.diff(np.sort(some))) < len(some) / 2)
 
 
 def _number_of(text: pl.Series) -> pl.Series:

@@ -165,7 +165,7 @@ def decisions_of(fields: Mapping[str, pl.Series]) -> pl.DataFrame:
     defaults = _polars_constants()
     # Polars copies all of a query's columns if its first is in chunks. Most queries need these two.
     first = {name: fields[name].rechunk() for name in (Field.DAY, Field.STATED) if name in fields}
-    rows = pl.DataFrame({**first, **fields, **first})
+    rows = pl.DataFrame(first | {name: fields[name] for name in fields if name not in first})
     return rows.with_columns(defaults[name] for name in Field if name not in fields)
 
 

@@ -1,6 +1,6 @@
 """Decodes only the wanted fields of JSON records, which is far faster than decoding them whole."""
 
-import re
+import json
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -12,8 +12,6 @@ Record = dict[str, Any]
 EMPTY_LINE: Record = {}  # The record of a line with nothing on it.
 # A failed call may have anything where the others have an object.
 NO_OBJECT = str | int | float | bool | None
-# An escaped backslash or a pair of surrogates, which are kept; or else a surrogate on its own.
-_SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class RecordDecoder:
@@ -35,17 +33,24 @@ class RecordDecoder:
 
     def whole(self, line: bytes) -> Record | None:
         """Every field of a line, by the more lenient parser."""
-        # Text that was cut in the middle of an emoji ends in half a character.
-        mended = _SURROGATES.sub(lambda found: found[1] or b"?", line)
-        return self._records.parse(mended)
+        return self._records.parse(line)
 
     def typed(self, record: Record | None) -> Record | None:
         """The wanted fields of a record that the more lenient parser read."""
         try:
-            typed: Record = msgspec.convert(record, self._type, strict=False)
-        except (msgspec.ValidationError, UnicodeEncodeError):  # The latter for half a character.
+            typed: Record = msgspec.convert(_mended(record), self._type, strict=False)
+        except (msgspec.ValidationError, RecursionError):
             return None
         return typed
+
+
+def _mended(record: Record | None) -> Any:
+    """Text that was cut in the middle of an emoji ends in half a character, which becomes "?"."""
+    try:
+        msgspec.json.encode(record)
+    except UnicodeEncodeError:
+        return json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    return record
 
 
 def _object_type(types: Mapping[FieldPath, Any]) -> Any:

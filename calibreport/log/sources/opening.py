@@ -23,7 +23,7 @@ _ZSTD_WINDOW = 31
 
 
 class Source:
-    """One input file. Later passes stop where the first one ended, even if the file has grown."""
+    """One input file. Later passes stop where the first counted one ended, even if it has grown."""
 
     def __init__(self, file: FoundFile) -> None:
         self.path = file.path
@@ -72,10 +72,11 @@ class Source:
             whole = self.path.stat().st_size
             while piece := content.read(size):
                 yield piece, raw.size / max(whole, raw.size)
-        sha256 = raw.digest.hexdigest() if raw.digest else self._sha256
-        if self._sha256 not in ("", sha256) or self._size not in (None, raw.size):
-            raise self.changed()
-        self._size, self._sha256 = raw.size, sha256
+        if raw.digest:
+            sha256 = raw.digest.hexdigest()
+            if self._sha256 not in ("", sha256):
+                raise self.changed()
+            self._size, self._sha256 = raw.size, sha256
 
     def changed(self) -> InputError:
         return InputError(

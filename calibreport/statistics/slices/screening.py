@@ -63,7 +63,9 @@ class Screen:
 
     def singles(self, splits: Splits) -> Floats:
         """The signed score of each condition."""
-        return self._scores(lambda amount: splits.by_condition(_parts_by(splits.bin, amount, splits.bins)), least=0)
+        return self._scores(
+            lambda amount: splits.by_condition(_parts_by(splits.bin, amount, splits.bins)), least=0
+        )
 
     def pairs(self, first: Splits, second: Splits, least: float) -> Floats:
         """The same for each pair, in the shape (conditions of the first, those of the second).

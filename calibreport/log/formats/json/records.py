@@ -18,6 +18,7 @@ from calibreport.log.formats.json.documents import records_of
 from calibreport.log.formats.table import BATCH_ROWS, Hints
 from calibreport.log.parallel import in_parallel, read_ahead
 from calibreport.log.sources.decoding import Text
+from calibreport.log.sources.opening import BLOCK_BYTES
 
 MAX_NESTING = 1024  # The parsers set this.
 MAX_DOCUMENT_BYTES = 2**30
@@ -131,7 +132,7 @@ class JsonRecords:
         """
         unseen = set(_key_spellings(hints))
         whole = self._document
-        blocks = iter(self._text.blocks(is_counted=False) if whole is None else whole)
+        blocks = iter(self._text.blocks(BLOCK_BYTES, is_counted=False) if whole is None else whole)
         first = next(blocks, b"")
         first_lines = first.split(b"\n", _FIRST_LINES_SAMPLED)[:_FIRST_LINES_SAMPLED]
         yield from filter(None, map(self.parse, first_lines))
