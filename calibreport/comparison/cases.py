@@ -167,7 +167,7 @@ def _held(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         used = collected(settled(lazy(used), layout))
     used = used.filter(pl.col(Field.COUNT) > 0)
     classes = [by_distinct(used[name], _class_hash).alias(name) for name in _CLASSES]
-    return used.with_columns(classes).select(
+    held = used.with_columns(classes).select(
         _ROW,
         *_TESTING,
         Field.STATUS,
@@ -176,6 +176,8 @@ def _held(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         *map(segment_field, range(len(layout.segments))),
         *map(cluster_field, range(len(plan.clusters))),
     )
+    # Columns in unlike chunks would later be copied all at once.
+    return held.rechunk()
 
 
 def _class_hash(cells: pl.Series) -> pl.Series:
