@@ -7,6 +7,7 @@ import pytest
 from support import codes
 
 from calibreport import InputError, Recorder, Report, audit
+from calibreport.recorder import DECISION, KIND_FIELD
 
 RESPONSE = {
     "model": "jev-1.13.0",
@@ -275,3 +276,9 @@ def test_half_a_character_beside_answers_that_are_json_text():
     records = [{"response": RESPONSE, "label": LABEL}] * 40
     result = audit(lines("log.jsonl", *records, {"response": inner, "label": LABEL}))
     assert result.rows.read == result.rows.labelled == 123
+
+
+def test_half_a_character_in_a_plain_decision_beside_responses():
+    plain = {KIND_FIELD: DECISION, "id": "b", "confidence": 0.9, "predicted": "cut \ud83d"}
+    result = audit(lines("log.jsonl", {"id": "a", **RESPONSE, "label": LABEL}, plain))
+    assert (result.rows.read, result.rows.labelled, result.rows.pending) == (4, 3, 1)

@@ -33,7 +33,7 @@ class RecordDecoder:
 
     def whole(self, line: bytes) -> Record | None:
         """Every field of a line, by the more lenient parser."""
-        return self._records.parse(line)
+        return _mended(self._records.parse(line))
 
     def typed(self, record: Record | None) -> Record | None:
         """The wanted fields of a record that the more lenient parser read."""
@@ -44,12 +44,17 @@ class RecordDecoder:
         return typed
 
 
-def _mended(record: Record | None) -> Any:
-    """Text that was cut in the middle of an emoji ends in half a character, which becomes "?"."""
+def _mended(record: Record | None) -> Record | None:
+    """Text that was cut in the middle of an emoji ends in half a character, which becomes "?".
+
+    None for a record that is nested too deeply to be written again.
+    """
     try:
         msgspec.json.encode(record)
     except UnicodeEncodeError:
-        return json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+        record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        return None
     return record
 
 
