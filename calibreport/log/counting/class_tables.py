@@ -108,8 +108,9 @@ def count_class_tables(
     if layout.classes:
         if layout.classes.width > _MOST_CLASSES_TO_SPLIT:
             splits = {None: splits[None]}
+        rows = _with_classes(rows)
         for split, group in splits.items():
-            own = _own_probabilities(_with_classes(rows), group, amounts, bins)
+            own = _own_probabilities(rows, group, amounts, bins)
             tables[ClassTableId(Subject.OWN, split)] = own
     return CountedClasses(tables, oddities)
 

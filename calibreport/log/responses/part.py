@@ -36,7 +36,6 @@ class Part:
 
     def __init__(self, spellings: Mapping[str, list[FieldPath]]) -> None:
         """`spellings` are those of each field that is wanted beside the answers."""
-        self.lines = 0
         self._spellings = spellings
         self._sizes = array("I")  # How many answers each line has.
         self._written: dict[str, list[bytes]] = {name: [] for name in spellings}
@@ -46,11 +45,14 @@ class Part:
         self._routed: list[pl.Series] = []
 
     @property
+    def lines(self) -> int:
+        return len(self._sizes)
+
+    @property
     def rows(self) -> int:
         return len(self._gist_numbers)
 
     def add(self, records: list[Any], answers: Answers) -> None:
-        self.lines += len(records)
         self._sizes.fromlist(answers.sizes)
         self._gist_numbers.fromlist(list(map(self._number_of.__getitem__, answers.gists)))
         self._probabilities.append(pl.Series("probability", answers.probabilities, pl.Float64))

@@ -52,23 +52,23 @@ class Source:
             return file.read(size)
 
     def head(self, size: int) -> bytes:
-        with self._content(is_hashed=False) as (content, _):
+        with self._content(is_counted=False) as (content, _):
             return content.read(size)
 
     def pieces(self, size: int = BLOCK_BYTES, *, is_counted: bool = True) -> Iterator[bytes]:
         """The decompressed content. Reading all of it sets the fingerprint, if it `is_counted`."""
-        for piece, share in self._pieces(size, is_hashed=is_counted):
+        for piece, share in self._pieces(size, is_counted=is_counted):
             self.share_read = share
             yield piece
 
     def take_fingerprint(self) -> None:
         """For a file whose rows are read in another way."""
-        for _ in self._pieces(BLOCK_BYTES, is_hashed=True):
+        for _ in self._pieces(BLOCK_BYTES, is_counted=True):
             pass
 
-    def _pieces(self, size: int, *, is_hashed: bool) -> Iterator[tuple[bytes, float]]:
+    def _pieces(self, size: int, *, is_counted: bool) -> Iterator[tuple[bytes, float]]:
         """Each comes with the share of the file that has been read."""
-        with self._content(is_hashed=is_hashed) as (content, raw):
+        with self._content(is_counted=is_counted) as (content, raw):
             whole = self.path.stat().st_size
             while piece := content.read(size):
                 yield piece, raw.size / max(whole, raw.size)
@@ -92,9 +92,9 @@ class Source:
             ) from None
 
     @contextmanager
-    def _content(self, *, is_hashed: bool) -> Iterator[tuple[IO[bytes], "_Fingerprinter"]]:
+    def _content(self, *, is_counted: bool) -> Iterator[tuple[IO[bytes], "_Fingerprinter"]]:
         with self._open() as file:
-            raw = _Fingerprinter(file, self._size, is_hashed=is_hashed)
+            raw = _Fingerprinter(file, self._size, is_counted=is_counted)
             content = cast(IO[bytes], raw)
             start = file.peek(4)
             kind = "gzip"
@@ -126,10 +126,10 @@ def _zstd_content(file: IO[bytes]) -> tuple[IO[bytes], tuple[type[Exception], ..
 class _Fingerprinter:
     """Hashes the very bytes that it hands on, so that the fingerprint is of what was counted."""
 
-    def __init__(self, file: IO[bytes], limit: int | None, *, is_hashed: bool) -> None:
+    def __init__(self, file: IO[bytes], limit: int | None, *, is_counted: bool) -> None:
         self._file = file
         self._limit = limit
-        self.digest = hashlib.sha256() if is_hashed else None
+        self.digest = hashlib.sha256() if is_counted else None
         self.size = 0
 
     def read(self, size: int) -> bytes:
