@@ -99,6 +99,6 @@ def test_a_cell_has_one_cluster_whatever_else_its_batch_holds(spelling):
     plain = spelling and spelling.strip().partition(".")[0]
     batches = [[plain], ["x"] * 9000 + [spelling], [*(f"x{at}" for at in range(9000)), spelling]]
     columns = [pl.Series(cells, dtype=pl.String) for cells in batches]
-    numbers = {cluster_numbers([[column]], are_named=False)[0][-1] for column in columns}
+    numbers = {cluster_numbers([column])[0][-1] for column in columns}
     assert len(numbers) == 1
     assert (numbers == {None}) == (spelling in ("NULL", None))

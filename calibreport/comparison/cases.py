@@ -10,10 +10,12 @@ import polars as pl
 from calibreport.comparison.pairing import Overlap, Pairing, overlap_of, pairing_by_id
 from calibreport.comparison.verdicts import refuse_shared_verdicts
 from calibreport.errors import InputError
+from calibreport.log.decisions.clusters import with_cluster_numbers
 from calibreport.log.decisions.schema import (
     Field,
     Status,
     cluster_field,
+    cluster_fields,
     collected,
     completed,
     lazy,
@@ -167,6 +169,7 @@ def _held(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         used = collected(settled(lazy(used), layout))
     used = used.filter(pl.col(Field.COUNT) > 0)
     classes = [by_distinct(used[name], _class_hash).alias(name) for name in _CLASSES]
+    clusters = cluster_fields(len(plan.clusters))
     held = used.with_columns(classes).select(
         _ROW,
         *_TESTING,
@@ -174,10 +177,10 @@ def _held(decisions: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         *_COUNTED,
         *(pl.when(pl.col(part).is_not_null()).then(pl.col(part).hash()) for part in _id(plan)),
         *map(segment_field, range(len(layout.segments))),
-        *map(cluster_field, range(len(plan.clusters))),
+        *clusters,
     )
     # Columns in unlike chunks would later be copied all at once.
-    return held.rechunk()
+    return with_cluster_numbers(held, clusters).rechunk()
 
 
 def _class_hash(cells: pl.Series) -> pl.Series:

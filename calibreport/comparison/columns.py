@@ -87,6 +87,6 @@ def cluster_of(cases: Cases, column: str) -> pl.Series | None:
         return rows[cluster_field(searched.index(column))].cast(pl.Int64)
     if column in plan.layout.segments:
         cells = rows[segment_field(list(plan.layout.segments).index(column))]
-        return cluster_numbers([[cells]], are_named=True)[0]
+        return cluster_numbers([cells])[0]
     is_time = column == cases.tally.origin.columns.get(Role.TIME)
     return rows[Field.DAY].cast(pl.Int64) if is_time else None

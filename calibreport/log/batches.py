@@ -18,7 +18,7 @@ from calibreport.log.sources.opening import Source
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # A wide batch is worth its overhead with fewer rows, and more would cost fresh memory.
-_ENOUGH_CELLS = 4_000_000
+_ENOUGH_CELLS = 12_000_000
 
 
 @dataclass(frozen=True)

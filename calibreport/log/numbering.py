@@ -1,6 +1,7 @@
 """Gives a column's values small numbers, so that numpy can look them up and add up by position."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,34 +17,45 @@ _ROOM_BITS = 2
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class Numbering:
-    numbers: Positions  # For each row, the position of its value in `values`.
-    values: pl.Series
+class Numbering(NamedTuple):
+    numbers: Positions  # For each row, the number of its value.
+    cells: pl.Series
+    examples: Positions  # For each number, where `cells` has its value.
+
+    @property
+    def values(self) -> pl.Series:
+        return self.cells[self.examples]
 
     @classmethod
-    def of(cls, column: pl.Series) -> "Numbering":
+    def of(cls, column: pl.Series, hashes: pl.Series | None = None) -> "Numbering":
         """Each of the values occurs in the column, and is listed once. Null is one of them.
 
-        All but whole numbers are told apart by a hash of 64 bits. Among 100,000 different values,
-        the chance that any two share it is 3 in 10 billion.
+        All but whole numbers are told apart by their hash of 64 bits, which may be given. Among
+        100,000 different values, the chance that any two share it is 3 in 10 billion.
         """
         if column.null_count() == len(column):
-            return cls(np.zeros(len(column), np.intp), column.head(1))
-        codes = column if _is_whole(column) and not column.has_nulls() else column.hash()
-        numbers, examples = numbered(codes.to_numpy())
-        return cls(numbers, column[examples])
+            return cls(np.zeros(len(column), np.intp), column, np.arange(min(len(column), 1)))
+        if hashes is None:
+            hashes = column if _is_whole(column) else column.hash()
+        numbers, examples = numbered(hashes.to_numpy())
+        return cls(numbers, column, examples)
 
     @classmethod
     def within_range(cls, column: pl.Series, longest: int) -> "Numbering":
         """Whole numbers in a range up to this long need no looking up. Its gaps are listed too."""
-        if _is_whole(column) and column.count() and not column.has_nulls():
+        if _is_whole(column) and len(column):
             whole = column.to_numpy()
             first, last = int(whole.min()), int(whole.max())
             if last - first < longest:
                 values = pl.Series(column.name, np.arange(first, last + 1, dtype=whole.dtype))
-                return cls(np.subtract(whole, first, dtype=np.intp), values)
+                return cls(np.subtract(whole, first, dtype=np.intp), values, np.arange(len(values)))
         return cls.of(column)
+
+
+def hashes_of_texts(columns: Iterable[pl.Series]) -> dict[str, pl.Series]:
+    """By name, for `Numbering.of`. One call to Polars takes far less than one for each."""
+    texts = [column for column in columns if column.dtype == pl.String]
+    return pl.select(pl.lit(text).hash() for text in texts).to_dict()
 
 
 def distinct_rows(rows: pl.DataFrame) -> tuple[Positions, pl.DataFrame]:
@@ -82,4 +94,4 @@ def numbered(
 
 
 def _is_whole(column: pl.Series) -> bool:
-    return column.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64)
+    return type(column.dtype) in {pl.Int8, pl.Int16, pl.Int32, pl.Int64} and not column.has_nulls()

@@ -13,7 +13,7 @@ import polars as pl
 from calibreport.log.batches import Batch, batches_of, rest_cell
 from calibreport.log.columns.layout import Detail, cell_of, cluster_cell, filter_cell
 from calibreport.log.counting.totals import Counted, Totals
-from calibreport.log.decisions.clusters import cluster_numbers
+from calibreport.log.decisions.clusters import cluster_keys, with_cluster_numbers
 from calibreport.log.decisions.conversion import convert
 from calibreport.log.decisions.labels.joining import join_labels
 from calibreport.log.decisions.labels.sharing import label_use, without_shared_labels
@@ -29,6 +29,7 @@ from calibreport.log.decisions.schema import (
     Status,
     carried_field,
     cluster_field,
+    cluster_fields,
     collected,
     completed,
     lazy,
@@ -129,15 +130,15 @@ def _process(batch: Batch, plan: Plan, use: Callable[[pl.DataFrame], Result]) ->
     return _Part(use(decisions.filter(~is_suspect)), evidence, suspects, value_counts)
 
 
-def _cluster_fields(batch: Batch, plan: Plan) -> list[pl.Series]:
+def _cluster_keys(batch: Batch, plan: Plan) -> list[pl.Series]:
     if not plan.clusters:
         return []
     clusters = []
     for at, cluster in enumerate(plan.clusters):
         parts = [batch.others[cluster_cell(at, part)] for part in range(len(cluster.columns))]
         clusters.append([*parts, batch.cells[Field.PLACE]] if cluster.is_by_line else parts)
-    numbers = cluster_numbers(clusters, are_named=bool(plan.parameters.cluster))
-    return [column.alias(cluster_field(at)) for at, column in enumerate(numbers)]
+    keys = cluster_keys(clusters, are_named=bool(plan.parameters.cluster))
+    return [column.alias(cluster_field(at)) for at, column in enumerate(keys)]
 
 
 def _searched_fields(plan: Plan) -> dict[str, str]:
@@ -151,7 +152,7 @@ def _with_other_cells(decisions: pl.DataFrame, batch: Batch, plan: Plan) -> pl.D
         decisions = decisions.with_columns(draw)
     # Unlike `with_columns`, this does not copy cells that came in several chunks.
     return decisions.hstack(
-        [*_cluster_fields(batch, plan), *searched.values(), *_carried_cells(batch, plan)]
+        [*_cluster_keys(batch, plan), *searched.values(), *_carried_cells(batch, plan)]
     )
 
 
@@ -193,6 +194,7 @@ def _to_hold(
         (common ^ own ^ exact_time).alias(Field.OWN_REST),
         *(as_text(suspects[name].set(is_sound, None)).alias(name) for name in WRITTEN_FIELDS),
     )
+    held = with_cluster_numbers(held, cluster_fields(len(plan.clusters)))
     held = with_short_texts(held, list(_searched_fields(plan).values()))
     return held.drop(field for field in Field if not held[field].count())
 

@@ -1,11 +1,12 @@
 """The kinds of array that estimators take and return, and the operations that many share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+Number = TypeVar("Number", bound=np.number)
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -49,3 +50,9 @@ def correlation(x: Floats, y: Floats) -> float:
 def sums_to_end(values: Floats, axis: int = 0) -> Floats:
     """At each index along the axis, the sum of the values from there to the end."""
     return np.flip(np.flip(values, axis).cumsum(axis), axis)
+
+
+def sorted_distinct(values: NDArray[Number]) -> NDArray[Number]:
+    """As `np.unique`, which hashes whole numbers and so takes many times as long."""
+    ordered = np.sort(values)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 
 from calibreport.log.columns.layout import Layout
-from calibreport.log.decisions.schema import Field, Frame, Status, collected
+from calibreport.log.decisions.schema import Field, Frame, Status, collected, is_in_memory, selected
 from calibreport.log.decisions.screening import CULPRITS, decisions_in_row
 from calibreport.log.decisions.values import Scale, as_text
 from calibreport.origin import Fault, Role
@@ -73,28 +73,7 @@ class Account:
 
 
 def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:
-    outcome, stated, day = nw.col(Field.OUTCOME), nw.col(Field.STATED), nw.col(Field.DAY)
-    # Status, fault, outcome and lack of a date make one integer key, which groups fastest.
-    state = outcome.fill_null(2) + (~nw.col(Field.OUTCOME_FAULT).is_null()).cast(nw.Int8)
-    code = nw.col(Field.FAULT).fill_null(0).cast(nw.Int32) * 4 + nw.col(Field.STATUS)
-    code = (code * 4 + state) * 2 + day.is_null().cast(nw.Int32)
-    code = code * 2
-    if scale != "log" and scale > 1:
-        code = code + (stated <= 1 / scale).fill_null(False).cast(nw.Int32)
-    size, rows = nw.len().cast(nw.Float64), decisions.with_columns(code=code, stated_sum=stated)
-    if layout.has(Role.COUNT):
-        size, n = nw.col("n").sum(), decisions_in_row(layout)
-        rows = rows.with_columns(n=n, stated_sum=stated * n)
-    groups = rows.group_by("code").agg(
-        nw.col("stated_sum", Field.SURPLUS).sum(),
-        n=size,
-        lowest=stated.min(),
-        highest=stated.max(),
-        first_day=day.min(),
-        last_day=day.max(),
-    )
-    entries = tuple(_entry(**group) for group in collected(groups).iter_rows(named=True))
-
+    entries = _entries(decisions, layout, scale)
     is_left_out = nw.col(Field.STATUS) == int(Status.LEFT_OUT)
     quotes = []
     for fault in {entry.fault for entry in entries if entry.status is Status.LEFT_OUT}:
@@ -103,28 +82,74 @@ def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:
                 decisions.filter(is_left_out & (nw.col(Field.FAULT) == int(fault))), fault
             )
     if layout.has(Role.TIME) and any(one.undated and one.status is Status.USED for one in entries):
-        quotes += _quotes(decisions.filter(day.is_null()), Fault.BAD_TIME)
+        quotes += _quotes(decisions.filter(nw.col(Field.DAY).is_null()), Fault.BAD_TIME)
     return Account(entries, tuple(quotes))
 
 
-def _entry(code: int, n: float, stated_sum: float | None, surplus: float, **spans: Any) -> Entry:
-    code, is_at_most_one = divmod(code, 2)
-    code, is_undated = divmod(code, 2)
-    code, state = divmod(code, 4)
+def _entries(decisions: Frame, layout: Layout, scale: Scale) -> tuple[Entry, ...]:
+    # Fault, status and size make one integer key, which groups fastest.
+    code = nw.col(Field.FAULT).fill_null(0).cast(nw.Int32) * 8 + nw.col(Field.STATUS) * 2
+    is_usual = nw.col(Field.STATUS) == int(Status.USED)
+    if scale != "log" and scale > 1:
+        is_at_most_one = (nw.col(Field.STATED) <= 1 / scale).fill_null(False)
+        code = code + is_at_most_one.cast(nw.Int32)
+        is_usual &= ~is_at_most_one
+    terms, results = _sums(layout)
+    rows = decisions.with_columns(**terms)
+
+    # Nearly all rows have the code 0, and adding them up without a GROUP BY is far faster.
+    usual = selected(rows.filter(is_usual).select(**results)).row(0, named=True)
+    groups = [{"code": 0, **usual}] if usual["rows"] else []
+    if not is_in_memory(decisions) or usual["rows"] < selected(decisions.select(nw.len())).item():
+        others = rows.filter(~is_usual).with_columns(code=code).group_by("code").agg(**results)
+        groups += collected(others).iter_rows(named=True)
+    return tuple(map(_entry, groups))
+
+
+def _sums(layout: Layout) -> tuple[dict[str, nw.Expr], dict[str, nw.Expr]]:
+    """The columns to add to the rows, and what to work out from them for each entry."""
+    outcome, stated, day = nw.col(Field.OUTCOME), nw.col(Field.STATED), nw.col(Field.DAY)
+    terms = {"ones": outcome, "stated_of_labelled": nw.when(~outcome.is_null()).then(stated)}
+    # These count the decisions for which a field is filled.
+    filled = {"labelled": outcome, "unreadable": nw.col(Field.OUTCOME_FAULT), "dated": day}
+    results = {"n": nw.len()} | {name: field.count() for name, field in filled.items()}
+    if layout.has(Role.COUNT):
+        n = decisions_in_row(layout)
+        terms = {name: term * n for name, term in terms.items()} | {"n": n}
+        terms |= {name: nw.when(~field.is_null()).then(n) for name, field in filled.items()}
+    results |= {name: nw.col(name).sum() for name in terms}
+    return terms, results | {
+        "rows": nw.len(),
+        "copies": nw.col(Field.SURPLUS).sum(),
+        "lowest": stated.min(),
+        "highest": stated.max(),
+        "first_day": day.min(),
+        "last_day": day.max(),
+    }
+
+
+def _entry(group: dict[str, Any]) -> Entry:
+    code, is_at_most_one = divmod(group["code"], 2)
     fault, status = divmod(code, 4)
-    zeros, ones, _, unreadable = (n if state == own else 0.0 for own in range(4))
+
+    def amount(name: str) -> float:
+        return float(group[name] or 0)
+
     return Entry(
         status=Status(status),
         fault=Fault(fault) if fault else None,
         is_at_most_one=bool(is_at_most_one),
-        n=n,
-        copies=surplus,
-        ones=ones,
-        zeros=zeros,
-        unreadable=unreadable,
-        undated=n * is_undated,
-        stated_of_labelled=(stated_sum or 0.0) if ones or zeros else 0.0,
-        **spans,
+        n=amount("n"),
+        copies=amount("copies"),
+        ones=amount("ones"),
+        zeros=amount("labelled") - amount("ones"),
+        unreadable=amount("unreadable"),
+        undated=amount("n") - amount("dated"),
+        stated_of_labelled=amount("stated_of_labelled"),
+        lowest=group["lowest"],
+        highest=group["highest"],
+        first_day=group["first_day"],
+        last_day=group["last_day"],
     )
 
 

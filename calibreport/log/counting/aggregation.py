@@ -20,12 +20,15 @@ from calibreport.log.decisions.schema import (
     Frame,
     Status,
     collected,
+    is_in_memory,
+    lazy,
     segment_field,
     selected,
 )
 from calibreport.log.decisions.screening import millionths
 from calibreport.options.parameters import MAX_BINS
 from calibreport.origin import Fault, Mode, Role
+from calibreport.statistics.arrays import sorted_distinct
 from calibreport.tally import (
     BY_MONTH_AND_SEGMENT,
     CUT_OFF_RANGES,
@@ -159,11 +162,7 @@ def with_traits(
 
     segments = [segment_field(at) for at in range(len(layout.segments))]
     return rows.with_columns(rounded_route=route).select(
-        Field.STATUS,
-        Field.DAY,
-        _AUDITED,
-        *segments,
-        *kept,
+        nw.col(Field.STATUS, Field.DAY, _AUDITED, *segments, *kept),
         _packed(traits).alias(TRAITS),
         **_terms(layout),
     )
@@ -174,7 +173,7 @@ def has_few_values(rows: Frame) -> bool:
     is_used = nw.col(Field.STATUS) == int(Status.USED)
     # The first rows usually settle it, at a fraction of the cost.
     first = selected(rows.head(2 * MAX_EXACT_VALUES).filter(is_used).select(_AUDITED))
-    if np.count_nonzero(np.diff(np.sort(first.to_series().to_numpy()))) >= MAX_EXACT_VALUES:
+    if len(sorted_distinct(first.to_series().to_numpy())) > MAX_EXACT_VALUES:
         return False
     values = collected(rows.filter(is_used).select(nw.col(_AUDITED).n_unique())).item()
     return (values or 0) <= MAX_EXACT_VALUES
@@ -194,11 +193,12 @@ def count_tables(
         has_months = table_id.segment in with_months
         return TableId(BY_MONTH_AND_SEGMENT, table_id.segment) if has_months else table_id
 
-    audited = nw.col(_AUDITED)
-    # Rows outside the extract may have any number of different values.
-    exact = nw.when(nw.col(Field.STATUS) == int(Status.USED)).then(audited)
-    stated = exact if is_exact else grid_step(audited).cast(nw.Int32)
-    rows = rows.with_columns(stated.alias(key_column(Key.STATED)))
+    if is_exact:
+        # Rows outside the extract may have any number of different values.
+        exact = nw.when(nw.col(Field.STATUS) == int(Status.USED)).then(nw.col(_AUDITED))
+        rows = rows.with_columns(exact.alias(key_column(Key.STATED)))
+    else:
+        rows = with_grid_step(rows, _AUDITED)
 
     sources = list(dict.fromkeys(map(source_of, wanted)))
     key_sets = [[_group_key(key, one.segment) for key in one.table.keys] for one in sources]
@@ -241,7 +241,7 @@ def count_singly(rows: Frame, kept: Sequence[str], layout: Layout) -> pl.DataFra
     aggregates = _aggregates(layout)
     sums = {COUNT: nw.lit(1.0)} | {name: nw.col(name) for name in aggregates.sums}
     sums |= {name: nw.col(column) for name, column in aggregates.lowest.items()}
-    return selected(rows.select(Field.DAY.value, _AUDITED, *kept, TRAITS, **sums))
+    return selected(rows.select(nw.col(Field.DAY, _AUDITED, *kept, TRAITS), **sums))
 
 
 def summed(rows: Frame, keys: Sequence[str], layout: Layout) -> pl.DataFrame:
@@ -272,9 +272,20 @@ def key_column(key: Key) -> str:
     return f"{key}_key"
 
 
-def grid_step(stated: nw.Expr) -> nw.Expr:
-    inside = stated.clip(1e-12, 1 - 1e-12)
-    return ((inside / (1 - inside)).log() * _STEPS_PER_LOG_ODDS).floor()
+def with_grid_step(rows: Frame, stated: str) -> Frame:
+    """The rows with the step of this column as their key STATED."""
+
+    def step(inside: Any, log: Callable[[Any], Any]) -> Any:
+        return log(inside / (1 - inside)) * _STEPS_PER_LOG_ODDS
+
+    key, ends = key_column(Key.STATED), (1e-12, 1 - 1e-12)
+    if not is_in_memory(rows):
+        steps = step(nw.col(stated).clip(*ends), nw.Expr.log).floor()
+        return rows.with_columns(steps.cast(nw.Int32).alias(key))
+    # numpy's logarithm takes a fraction of the time of Polars'.
+    table = selected(rows)
+    steps = np.floor(step(table[stated].to_numpy().clip(*ends), np.log))
+    return lazy(table.drop(key, strict=False).hstack([pl.Series(key, steps.astype(np.int32))]))
 
 
 def merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -400,7 +411,8 @@ def _ladder_step(rounded: nw.Expr) -> nw.Expr:
     """The index of the highest threshold in LADDER that a value in millionths reaches."""
     step = (rounded // (MILLION // 100)).clip(upper_bound=99)
     for threshold in LADDER_TOP:
-        step = step + (rounded >= round(threshold * MILLION)).cast(nw.Int32)
+        # The quotient is 1 from the threshold up, and is quicker than a comparison and a cast.
+        step = step + rounded // round(threshold * MILLION)
     return step
 
 

@@ -9,8 +9,18 @@ import polars as pl
 from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import add_part
-from calibreport.log.counting.grouping import Aggregates, GroupKey, grouped_by_each
-from calibreport.log.decisions.schema import Field, Frame, Status, cluster_field, computed, selected
+from calibreport.log.counting.grouping import COUNT, Aggregates, GroupKey, grouped_by_each
+from calibreport.log.decisions.clusters import has_many_values, with_cluster_numbers
+from calibreport.log.decisions.schema import (
+    Field,
+    Frame,
+    Status,
+    cluster_fields,
+    computed,
+    is_in_memory,
+    lazy,
+    selected,
+)
 from calibreport.origin import Role
 from calibreport.tally import BAND_STARTS, NO_CLUSTER, PENDING_BAND, Clusters
 
@@ -18,7 +28,6 @@ from calibreport.tally import BAND_STARTS, NO_CLUSTER, PENDING_BAND, Clusters
 # whole clusters are still independent of each other, and memory stays flat.
 MAX_EXACT_CLUSTERS = 20_000
 _GROUPS = 4096
-_FIRST_LOOK = 4000
 _BANDS = PENDING_BAND + 1
 _SUMS = (
     "count",
@@ -32,35 +41,44 @@ _SUMS = (
 # The keys of the counted rows: the column's position, and the cluster and the band as one integer.
 _POSITION, _CELL = "position", "cell"
 _IS_GROUPED = "is_grouped"
+_STATE = "state"
 
 
 def count_clusters(decisions: Frame, columns: int, layout: Layout) -> pl.DataFrame | None:
-    """A row for each column, cluster and band."""
+    """A row for each column, cluster, band and outcome."""
     if not columns:
         return None
-    fields = [cluster_field(at) for at in range(columns)]
+    fields = cluster_fields(columns)
     terms = _terms(layout)
-    is_used = nw.col(Field.STATUS) == int(Status.USED)
-    rows = computed(decisions.filter(is_used).select(*fields, band=_band(layout), **terms))
+    # Engines group fastest on few keys, so the outcome is the last digit of the band's.
+    state = _band(layout) * 2 + nw.col(Field.OUTCOME).fill_null(0)
+    used = decisions.filter(nw.col(Field.STATUS) == int(Status.USED))
+    rows = computed(used.select(state.alias(_STATE), nw.col(fields), **terms))
 
     # A column of measurements has no clusters, so all such columns have the same sums.
     filled = selected(rows.select(nw.col(fields).count())).row(0)
     sources = [fields[at if filled[at] else filled.index(0)] for at in range(columns)]
     distinct = list(dict.fromkeys(sources))
-    crowded = _crowded(rows, distinct)
-    if crowded:
-        rows = rows.with_columns(nw.col(crowded) % _GROUPS)
+    rows, crowded = _with_crowded_in_groups(rows, distinct)
 
     key_sets = [[GroupKey(_CELL, source)] for source in distinct]
-    found = grouped_by_each(rows, key_sets, ["band"], Aggregates(list(terms)))
+    found = grouped_by_each(rows, key_sets, [_STATE], Aggregates(list(terms)))
     by_source = dict(zip(distinct, found, strict=True))
-    counted = [by_source[source] for source in sources]
-    positions = np.repeat(np.arange(columns, dtype=np.uint32), list(map(len, counted)))
-    return pl.concat(counted).select(
-        pl.col(_CELL).fill_null(NO_CLUSTER) * _BANDS + pl.col("band"),
-        pl.exclude(_CELL, "band"),
-        pl.Series(_POSITION, positions),
-        pl.Series(_IS_GROUPED, np.isin(sources, crowded)[positions]),
+    texts = [at for at, source in enumerate(sources) if by_source[source][_CELL].dtype == pl.String]
+    others = sorted(set(range(columns)) - set(texts))
+    parts = []
+    for positions in filter(None, (texts, others)):
+        tables = [by_source[sources[at]] for at in positions]
+        position = pl.Series(_POSITION, np.repeat(positions, list(map(len, tables))), pl.UInt32)
+        parts.append(with_cluster_numbers(pl.concat(tables).hstack([position]), [_CELL]))
+    is_grouped = pl.col(_POSITION).is_in([fields.index(field) for field in crowded])
+    return pl.concat(parts).select(
+        _POSITION,
+        is_grouped.alias(_IS_GROUPED),
+        pl.col(_CELL).fill_null(NO_CLUSTER) * _BANDS + pl.col(_STATE) // 2,
+        COUNT,
+        *(name for name in terms if name != COUNT),
+        **_derived_sums(layout),
     )
 
 
@@ -76,33 +94,48 @@ def _band(layout: Layout) -> nw.Expr:
 
 
 def _terms(layout: Layout) -> dict[str, nw.Expr]:
-    """A row's term of each sum of `Clusters`, but for those that would only repeat the count."""
+    """A row's term of each sum of `Clusters` that does not follow from the others."""
     stated, outcome = nw.col(Field.STATED), nw.col(Field.OUTCOME).fill_null(0).cast(nw.Float64)
     count = nw.col(Field.COUNT)
     weight = count * nw.col(Field.WEIGHT)
     weight_squared = weight * nw.col(Field.WEIGHT)
-    terms = {
-        "hits": weight * outcome,
-        "stated": weight * stated,
-        "stated_squared": weight * stated * stated,
-        "residual_squared": weight_squared * (outcome - stated) ** 2,
-    }
+    residual = outcome - stated
+    terms = {"stated": weight * stated, "residual_squared": weight_squared * residual * residual}
     if layout.has(Role.COUNT):
-        terms["count"] = count
+        terms[COUNT] = count
     if layout.has(Role.WEIGHT):
+        terms["stated_squared"] = weight * stated * stated
         terms |= {"weight": weight, "weight_squared": weight_squared}
     return terms
 
 
-def _crowded(rows: Frame, fields: list[str]) -> list[str]:
-    """Those with too many values. Missing one costs only time, since `_merged` then groups it."""
-    # Most columns repeat themselves at once, which spares the longer look. A blank is a value here.
-    looks = ((_FIRST_LOOK, _FIRST_LOOK / 2), (4 * MAX_EXACT_CLUSTERS, MAX_EXACT_CLUSTERS + 1))
-    for looked_at, most in looks:
-        if fields:
-            values = selected(rows.head(looked_at).select(fields))
-            fields = [column.name for column in values if column.n_unique() > most]
-    return fields
+def _derived_sums(layout: Layout) -> dict[str, pl.Expr]:
+    """All the decisions of a counted row have the same outcome y, which is 0 or 1."""
+    outcome = pl.col(_STATE) % 2
+    if layout.has(Role.WEIGHT):
+        return {"hits": outcome * pl.col("weight")}
+    hits = outcome * pl.col(COUNT)
+    # This is (y − p)² = y − 2·y·p + p², solved for p².
+    stated_squared = pl.col("residual_squared") - hits + 2 * outcome * pl.col("stated")
+    return {"hits": hits, "stated_squared": stated_squared.clip(0)}
+
+
+def _with_crowded_in_groups(rows: Frame, fields: list[str]) -> tuple[Frame, list[str]]:
+    """The rows, and the fields that have too many values and now hold their groups.
+
+    Missing such a field costs only time, since `_merged` then groups it.
+    """
+    first = selected(rows.head(4 * MAX_EXACT_CLUSTERS).select(_STATE, nw.col(fields)))
+    # Most columns repeat themselves at once, which spares the longer look.
+    suspects = [field for field in fields if has_many_values(first[field])]
+    if not suspects:
+        return rows, []
+    if is_in_memory(rows):  # Spark's fields are all numbers already.
+        whole = with_cluster_numbers(selected(rows), suspects)
+        rows, first = lazy(whole), whole.head(len(first))
+    # A blank is a value here.
+    crowded = [field for field in suspects if first[field].n_unique() > MAX_EXACT_CLUSTERS + 1]
+    return rows.with_columns(nw.col(field) % _GROUPS for field in crowded), crowded
 
 
 class ClusterTotals:

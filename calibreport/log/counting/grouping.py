@@ -7,14 +7,14 @@ half the time of Polars' own GROUP BY, since the keys of an audit have few value
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
 from calibreport.log.decisions.schema import Frame, collected, is_in_memory, selected
-from calibreport.log.numbering import Numbering, Positions, numbered
+from calibreport.log.numbering import Numbering, Positions, hashes_of_texts, numbered
 from calibreport.statistics.arrays import Floats
 
 COUNT = "count"
@@ -66,55 +66,77 @@ def grouped_by_each(
         return _by_queries(rows, [[*keys, *shared_keys] for keys in key_sets], aggregates)
 
     key_columns = [key.column for keys in (*key_sets, shared_keys) for key in keys]
-    needed = selected(rows.select(*dict.fromkeys([*key_columns, *aggregates.columns])))
+    needed = selected(rows.select(nw.col(*dict.fromkeys([*aggregates.columns, *key_columns]))))
     terms = {name: needed[name].to_numpy() for name in aggregates.columns}
-    by_shared = _Groups.whole(len(needed))
-    for key in shared_keys:
-        by_shared = by_shared.divided(_numbering(needed, key))
-    tables = []
-    for keys in key_sets:
-        groups = by_shared
+    hashes = hashes_of_texts(needed)
+
+    def divided(groups: _Groups, keys: Sequence[GroupKey]) -> _Groups:
         for key in keys:
-            groups = groups.divided(_numbering(needed, key))
-        table = groups.added_up(terms, aggregates)
-        tables.append(pl.DataFrame([table.pop(key.name) for key in keys] + list(table.values())))
-    return tables
+            groups = groups.divided(key.name, _numbering(needed[key.column], key, hashes))
+        return groups
+
+    by_shared = divided(_Groups(np.broadcast_to(np.intp(0), len(needed)), ()), shared_keys)
+    # Calls to Polars are quicker one after the other, so the tables are made once all is added up.
+    sums = [divided(by_shared, keys).added_up(terms, aggregates) for keys in key_sets]
+    return [
+        one.table([key.name for key in (*keys, *shared_keys)])
+        for one, keys in zip(sums, key_sets, strict=True)
+    ]
 
 
-def _numbering(rows: pl.DataFrame, key: GroupKey) -> Numbering:
-    own = Numbering.within_range(rows[key.column], _LONGEST_RANGE)
+def _numbering(column: pl.Series, key: GroupKey, hashes: Mapping[str, pl.Series]) -> Numbering:
+    if key.column in hashes:
+        return Numbering.of(column, hashes[key.column])
+    own = Numbering.within_range(column, _LONGEST_RANGE)
     if not key.derive:
-        return Numbering(own.numbers, own.values.alias(key.name))
+        return own
     # The column has far fewer values than rows.
-    derived = Numbering.of(key.derive(own.values).alias(key.name))
-    return Numbering(derived.numbers.take(own.numbers), derived.values)
+    derived = Numbering.of(key.derive(own.values))
+    return derived._replace(numbers=derived.numbers.take(own.numbers))
 
 
-@dataclass(frozen=True)
-class _Groups:
+class _Digit(NamedTuple):
+    """A key's values, as in `Numbering`."""
+
+    name: str
+    cells: pl.Series
+    examples: Positions
+
+
+class _Sums(NamedTuple):
+    """The groups that have rows."""
+
+    codes: Positions
+    digits: tuple[_Digit, ...]
+    results: dict[str, Floats]
+
+    def table(self, key_names: Sequence[str]) -> pl.DataFrame:
+        codes, keys = self.codes, {}
+        for name, cells, examples in reversed(self.digits):
+            codes, numbers = np.divmod(codes, len(examples))
+            keys[name] = cells[examples[numbers]]
+        return pl.DataFrame({name: keys[name] for name in key_names} | self.results)
+
+
+class _Groups(NamedTuple):
     """A group's code has a digit for each key, the first key's highest: the number of its value."""
 
     codes: Positions  # One for each row.
-    values: tuple[pl.Series, ...]
-
-    @classmethod
-    def whole(cls, rows: int) -> "_Groups":
-        return cls(np.broadcast_to(np.intp(0), rows), ())
+    digits: tuple[_Digit, ...]
 
     @property
     def span(self) -> int:
-        return prod(map(len, self.values))
+        return prod(len(digit.examples) for digit in self.digits)
 
-    def divided(self, by: Numbering) -> "_Groups":
-        values = (*self.values, by.values)
-        if self.span == 1 or len(by.values) == 1:
-            return _Groups(by.numbers if self.span == 1 else self.codes, values)
-        codes = self.codes * len(by.values)
+    def divided(self, name: str, by: Numbering) -> "_Groups":
+        digits = (*self.digits, _Digit(name, by.cells, by.examples))
+        if self.span == 1 or len(by.examples) == 1:
+            return _Groups(by.numbers if self.span == 1 else self.codes, digits)
+        codes = self.codes * len(by.examples)
         codes += by.numbers
-        return _Groups(codes, values)
+        return _Groups(codes, digits)
 
-    def added_up(self, terms: Mapping[str, Floats], aggregates: Aggregates) -> dict[str, pl.Series]:
-        """By name, the keys and then the results, with an item for each group that has rows."""
+    def added_up(self, terms: Mapping[str, Floats], aggregates: Aggregates) -> _Sums:
         # Each code is its own place in the results, unless that would leave too many gaps.
         places, code_at = self.codes, None
         if self.span > _MOST_PLACES:
@@ -131,14 +153,8 @@ class _Groups:
         results |= {name: by_place(np.add, 0.0, terms[name]) for name in aggregates.sums}
         for name, column in aggregates.lowest.items():
             results[name] = by_place(np.minimum, np.inf, terms[column])
-
         codes = taken if code_at is None else code_at[taken]
-        keys = []
-        for values in reversed(self.values):
-            codes, digits = np.divmod(codes, len(values))
-            keys.append(values[digits])
-        amounts = [pl.Series(name, result[taken]) for name, result in results.items()]
-        return {column.name: column for column in (*reversed(keys), *amounts)}
+        return _Sums(codes, self.digits, {name: result[taken] for name, result in results.items()})
 
 
 def _by_queries(

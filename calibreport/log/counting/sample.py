@@ -24,11 +24,13 @@ from calibreport.log.counting.aggregation import (
     trait,
 )
 from calibreport.log.counting.sampled_columns import sampled_column
+from calibreport.log.decisions.clusters import with_cluster_numbers
 from calibreport.log.decisions.schema import (
     Field,
     Frame,
     Status,
     cluster_field,
+    cluster_fields,
     computed,
     searched_field,
     selected,
@@ -36,7 +38,7 @@ from calibreport.log.decisions.schema import (
 from calibreport.log.decisions.searched import with_short_texts
 from calibreport.log.parallel import in_parallel
 from calibreport.origin import Role, Rows
-from calibreport.statistics.arrays import Integers, Mask, ratio
+from calibreport.statistics.arrays import Integers, Mask, ratio, sorted_distinct
 from calibreport.tally import (
     NO_CLUSTER,
     PENDING,
@@ -57,6 +59,7 @@ _MARGIN = 1.1
 _MOST_ROWS_FOR_A_DRAW = 2
 # Rows that later ones have displaced are dropped once this many samples' worth are held.
 _MOST_HELD = 3
+_FEW_ROWS = 20_000
 _BY_ROW = Table((Key.ROW,))
 
 
@@ -64,7 +67,7 @@ def sampled_fields(columns: Sequence[SearchedColumn], clusters: int) -> list[str
     """Those that the sample needs `with_traits` to keep."""
     if not columns:
         return []
-    cells = [*_cell_fields(columns), *map(cluster_field, range(clusters))]
+    cells = [*_cell_fields(columns), *cluster_fields(clusters)]
     return [Field.DRAW.value, Field.OUTCOME.value, *cells]
 
 
@@ -97,11 +100,15 @@ class _Bound:
             draws = decisions.filter(self._condition, draw <= limit).select(draw).unique()
             if admitted > self._most:
                 draws = draws.top_k(self._most + 1, by=Field.DRAW.value, reverse=True)
-            seen = np.sort(np.concatenate([self._lowest, selected(draws).to_series().to_numpy()]))
-            self._lowest = np.delete(seen, np.flatnonzero(seen[1:] == seen[:-1]))[: self._most + 1]
-            self.lower_to(self._lowest)
+            self.take_in(selected(draws).to_series().to_numpy())
             if self.highest <= limit:
                 return
+
+    def take_in(self, draws: Integers) -> None:
+        """Lower it by draws that meet its condition."""
+        if len(draws):
+            self._lowest = sorted_distinct(np.concatenate([self._lowest, draws]))[: self._most + 1]
+            self.lower_to(self._lowest)
 
     def lower_to(self, sorted_draws: Integers) -> None:
         if len(sorted_draws) > self._most:
@@ -134,7 +141,22 @@ class SampleTotals:
         """`rows` come from `with_traits`, which kept the `sampled_fields`."""
         if not self._columns:
             return
-        # Late in a long log, few rows are still admitted.
+        # Late in a long log, few rows are still admitted, and they can be taken as they are.
+        are_few = selected(rows.filter(self._admits).select(nw.len())).item() <= _FEW_ROWS
+        count = count_singly if are_few or not self._narrow_down(rows) else count_alike
+        kept = sampled_fields(self._columns, len(self._clusters))
+        counted = count(rows.filter(self._admits), kept, self._layout)
+        if are_few:
+            draws, is_pending = counted[Field.DRAW].to_numpy(), _are_pending(counted)
+            self._labelled.take_in(draws[~is_pending])
+            self._pending.take_in(draws[is_pending])
+        counted = with_cluster_numbers(counted, cluster_fields(len(self._clusters)))
+        self._parts.append(with_short_texts(counted, self._fields))
+        if sum(map(len, self._parts)) > _MOST_HELD * (MOST_LABELLED + MOST_PENDING):
+            self._parts = [self._rows()]
+
+    def _narrow_down(self, rows: Frame) -> bool:
+        """Lower the bounds by these rows. Returns whether many of those still admitted are alike."""
         candidates = computed(
             rows.filter(self._admits).select(Field.DRAW.value, Field.OUTCOME.value)
         )
@@ -146,13 +168,7 @@ class SampleTotals:
         within = candidates.filter(self._labelled.admits | self._pending.admits)
         size, draws = selected(within.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
         # Where there is no row, Spark gives no number of draws.
-        count = count_alike if size and size > _MOST_ROWS_FOR_A_DRAW * draws else count_singly
-
-        kept = sampled_fields(self._columns, len(self._clusters))
-        counted = count(rows.filter(self._admits), kept, self._layout)
-        self._parts.append(with_short_texts(counted, self._fields))
-        if sum(map(len, self._parts)) > _MOST_HELD * (MOST_LABELLED + MOST_PENDING):
-            self._parts = [self._rows()]
+        return bool(size and size > _MOST_ROWS_FOR_A_DRAW * draws)
 
     def _rows(self) -> pl.DataFrame:
         """Those within the bounds, in the order of their draws."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import narwhals as nw
 import polars as pl
 
 from calibreport.log.columns.clusters import ClusterColumn
@@ -13,16 +12,16 @@ from calibreport.log.counting.aggregation import (
     TableId,
     add_part,
     as_cells,
-    grid_step,
     key_column,
     merged,
+    with_grid_step,
 )
 from calibreport.log.counting.class_tables import ClassTotals, CountedClasses
 from calibreport.log.counting.clusters import ClusterTotals
 from calibreport.log.counting.ranges import Cuts
 from calibreport.log.counting.sample import SampleTotals
 from calibreport.log.counting.segments import SegmentTotals
-from calibreport.log.decisions.schema import Frame
+from calibreport.log.decisions.schema import Frame, lazy, selected
 from calibreport.tally import BY_STATED, REJECTED, Cells, Key, Segmentation, Table
 
 _STATED = key_column(Key.STATED)
@@ -109,5 +108,5 @@ class Totals:
 def _on_grid(counted: pl.DataFrame, table: Table) -> pl.DataFrame:
     if Key.STATED not in table.keys:
         return counted
-    step = grid_step(nw.col(_STATED)).alias(_STATED)
-    return nw.from_native(counted).with_columns(step).to_native()
+    stepped = selected(with_grid_step(lazy(counted), _STATED))
+    return stepped.cast({_STATED: pl.Float64}).select(counted.columns)

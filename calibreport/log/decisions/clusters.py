@@ -1,12 +1,11 @@
 """Gives the values of a column numbers to be grouped by."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from itertools import accumulate
 from operator import xor
 
-import numpy as np
 import polars as pl
 
 from calibreport.log.decisions.schema import signed
@@ -21,30 +20,46 @@ _WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 _SMALL_WHOLE_NUMBER = r"^[-+]?0*[0-9]{1,4}$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
-_ROWS_LOOKED_AT, _STEP = 2000, 4
+_FIRST_LOOK = 4000
 
 
-def cluster_numbers(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
-    """A column of numbers for each cluster's columns of cells. A blank gives null.
+def cluster_keys(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
+    """A column to group by for each cluster's columns of cells.
 
-    A column of fractions is a measurement, and has no clusters unless named. Small whole numbers
-    keep their order, which shows whether they are a score.
+    One column of text is left as it is, since its values are far fewer once they are counted. The
+    others get their numbers here. A column of fractions is a measurement, and has no clusters
+    unless named.
     """
-    kept = [at for at, parts in enumerate(clusters) if are_named or not _has_fractions(parts[0])]
-    numbers = iter(_numbers([part for at in kept for part in clusters[at]]))
-    found = {at: _together([next(numbers) for _ in clusters[at]]) for at in kept}
-    none = nulls(len(clusters[0][0]), pl.Int64)
-    return [found.get(at, none) for at in range(len(clusters))]
+    keys = [nulls(len(clusters[0][0]), pl.Int64)] * len(clusters)
+    numbered = []
+    for at, (first, *others) in enumerate(clusters):
+        if not are_named and _has_fractions(first):
+            continue
+        if others or first.dtype != pl.String:
+            numbered.append(at)
+        else:
+            keys[at] = first
+    numbers = iter(cluster_numbers([part for at in numbered for part in clusters[at]]))
+    for at in numbered:
+        keys[at] = _together([next(numbers) for _ in clusters[at]])
+    return keys
 
 
-def _has_fractions(cells: pl.Series) -> bool:
-    first = set(as_text(cells.drop_nulls().head(LOOKED_AT)).to_list())
-    return any(map(re.compile(FRACTION).match, first))
+def with_cluster_numbers(rows: pl.DataFrame, fields: Collection[str]) -> pl.DataFrame:
+    """The rows with numbers in those of these fields that `cluster_keys` left as text."""
+    columns = {column.name: column for column in rows}
+    texts = [field for field in fields if columns[field].dtype == pl.String]
+    numbers = cluster_numbers([columns[field] for field in texts])
+    return pl.DataFrame(columns | dict(zip(texts, numbers, strict=True)))
 
 
-def _numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
-    """Most columns have few values. Those of all such columns are numbered once, in one go."""
-    few = {at: Distinct(cells) for at, cells in enumerate(columns) if _has_repeats(cells)}
+def cluster_numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
+    """A number for each cell, and null for a blank.
+
+    Small whole numbers keep their order, which shows whether they are a score. Most columns have
+    few values, and those of all such columns are numbered in one go.
+    """
+    few = {at: Distinct(cells) for at, cells in enumerate(columns) if not has_many_values(cells)}
     found = {}
     if few:
         numbers = _number_of(pl.concat(as_text(one.values) for one in few.values()))
@@ -56,10 +71,14 @@ def _numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
     ]
 
 
-def _has_repeats(cells: pl.Series) -> bool:
-    # Neighbours may share an id that no other row has, so most rows are stepped over.
-    some = cells.slice(0, _STEP * _ROWS_LOOKED_AT).hash().to_numpy()[::_STEP]
-    return bool(np.count_nonzero(np.diff(np.sort(some))) < len(some) / 2)
+def has_many_values(cells: pl.Series) -> bool:
+    """Whether the first cells of a long column seldom repeat, as ids do."""
+    return len(cells) > _FIRST_LOOK and cells.head(_FIRST_LOOK).n_unique() > _FIRST_LOOK / 2
+
+
+def _has_fractions(cells: pl.Series) -> bool:
+    first = set(as_text(cells.drop_nulls().head(LOOKED_AT)).to_list())
+    return any(map(re.compile(FRACTION).match, first))
 
 
 def _number_of(text: pl.Series) -> pl.Series:

@@ -140,8 +140,12 @@ def segment_field(position: int) -> str:
 
 
 def cluster_field(position: int) -> str:
-    """It also has a number for its value in each column that is searched for dependence."""
+    """It also has a key for each column that is searched for dependence: a number, or still text."""
     return f"cluster_{position}"
+
+
+def cluster_fields(count: int) -> list[str]:
+    return [cluster_field(position) for position in range(count)]
 
 
 def searched_field(position: int) -> str:

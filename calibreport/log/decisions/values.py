@@ -99,7 +99,8 @@ def _bytes_as_text(cells: pl.Series) -> pl.Series:
 
 def as_key(cells: pl.Series) -> pl.Series:
     """Text to match or group on: no stray spaces, and accents and booleans spelt one way."""
-    return as_text(cells).str.strip_chars().fill_null("").str.normalize("NFC").replace(_BOOLEANS)
+    text = pl.lit(as_text(cells)).str.strip_chars().fill_null("")
+    return pl.select(text.str.normalize("NFC").replace(_BOOLEANS)).to_series()
 
 
 def as_class(cells: pl.Series) -> pl.Series:

@@ -35,7 +35,7 @@ def cells_of(written: bytes, call_of_answers: pl.Series, questions: pl.Series) -
 def _decoded(lines: pl.Series, call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
     by_value, by_question = Numbering.of(lines), Numbering.of(questions)
     value_of_answers = by_value.numbers.take(call_of_answers.to_numpy())
-    numbers, examples = numbered(value_of_answers * len(by_question.values) + by_question.numbers)
+    numbers, examples = numbered(value_of_answers * len(by_question.examples) + by_question.numbers)
     written = by_value.values.gather(value_of_answers[examples])
     values = map(_for_question, map(decode, written), questions.gather(examples))
     return pl.Series(texts_of(list(values)), dtype=pl.String).gather(numbers)
