@@ -162,7 +162,7 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
 
         tally = read_log(parameters)
     with _without_papermills_extras():
-        run = run_audit(parameters, tally, _index_lang(arguments))
+        run = run_audit(parameters, tally, _index_lang(arguments), arguments.launch)
     files = {kind: str(path) if path else None for kind, path in vars(run.files).items()}
     _show(run.audit | {"files": files}, _with_documents(run), arguments)
     return _gate(run.audit, parameters.fail_on)

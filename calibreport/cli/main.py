@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NoReturn
 
-from calibreport.cli.arguments import parse_arguments
 from calibreport.cli.streams import guard_streams
 from calibreport.errors import PREFIX, ExitStatus, InputError, RunError
-from calibreport.options.pasting import with_whole_commands
+from calibreport.pipeline.kernel_process import launched
 
 # A shell reports a process that a signal ended as this plus the signal's number.
 _SIGNALLED = 128
@@ -20,13 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     guard_streams()
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
-        arguments = parse_arguments(argv)
-        _prepare_process()
-        from calibreport.cli import commands
-
-        status: ExitStatus = getattr(commands, arguments.command)(arguments)
-        return status
+        return _run(argv)
     except InputError as error:
+        from calibreport.options.pasting import with_whole_commands
+
         return _fail(ExitStatus.BAD_INPUT, with_whole_commands(str(error), argv))
     except RunError as error:
         return _fail(ExitStatus.RUN_FAILED, str(error))
@@ -44,6 +41,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         # Otherwise Python searches all the loaded modules for garbage as it exits.
         gc.freeze()
+
+
+def _run(argv: list[str]) -> ExitStatus:
+    _prepare_process()
+    # An audit waits on its kernel, so that starts before even the flags are read.
+    with launched() if argv[:1] == ["audit"] else nullcontext() as launch:
+        from calibreport.cli.arguments import parse_arguments
+
+        arguments = parse_arguments(argv)
+        arguments.launch = launch
+        from calibreport.cli import commands
+
+        status: ExitStatus = getattr(commands, arguments.command)(arguments)
+        return status
 
 
 def _fail(status: int, message: str) -> int:

@@ -1,6 +1,6 @@
 """Gives a column's values small numbers, so that numpy can look them up and add up by position."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,11 @@ class Numbering(NamedTuple):
         return self.cells[self.examples]
 
     @classmethod
+    def constant(cls, column: pl.Series) -> "Numbering":
+        zeros = np.broadcast_to(np.intp(0), len(column))
+        return cls(zeros, column, zeros[:1])
+
+    @classmethod
     def of(cls, column: pl.Series, hashes: pl.Series | None = None) -> "Numbering":
         """Each of the values occurs in the column, and is listed once. Null is one of them.
 
@@ -34,7 +39,7 @@ class Numbering(NamedTuple):
         100,000 different values, the chance that any two share it is 3 in 10 billion.
         """
         if column.null_count() == len(column):
-            return cls(np.zeros(len(column), np.intp), column, np.arange(min(len(column), 1)))
+            return cls.constant(column)
         if hashes is None:
             hashes = column if _is_whole(column) else column.hash()
         numbers, examples = numbered(hashes.to_numpy())
@@ -46,16 +51,19 @@ class Numbering(NamedTuple):
         if _is_whole(column) and len(column):
             whole = column.to_numpy()
             first, last = int(whole.min()), int(whole.max())
+            if last == first:
+                return cls.constant(column)
             if last - first < longest:
                 values = pl.Series(column.name, np.arange(first, last + 1, dtype=whole.dtype))
                 return cls(np.subtract(whole, first, dtype=np.intp), values, np.arange(len(values)))
         return cls.of(column)
 
 
-def hashes_of_texts(columns: Iterable[pl.Series]) -> dict[str, pl.Series]:
-    """By name, for `Numbering.of`. One call to Polars takes far less than one for each."""
-    texts = [column for column in columns if column.dtype == pl.String]
-    return pl.select(pl.lit(text).hash() for text in texts).to_dict()
+def hashes_of_texts(columns: Sequence[pl.Series]) -> list[pl.Series | None]:
+    """For `Numbering.of`, or None for a column that is no text. One call to Polars is quickest."""
+    texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
+    hashes = pl.select(pl.lit(columns[at]).hash().alias(str(at)) for at in texts).to_dict()
+    return [hashes.get(str(at)) for at in range(len(columns))]
 
 
 def distinct_rows(rows: pl.DataFrame) -> tuple[Positions, pl.DataFrame]:

@@ -1,6 +1,6 @@
 """The kernel's process: ipykernel, with calibreport loading while the parent loads papermill.
 
-python kernel_main.py [--users-cells] CONNECTION_FILE PARENT_PID
+python kernel_main.py CONNECTION_FILE PARENT_PID
 """
 
 import gc
@@ -14,7 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-USERS_CELLS = "--users-cells"
+# A file of this name beside the connection file says that the notebook is not the audit's own.
+USERS_CELLS = "users-cells"
 _PARENT_POLL_SECONDS = 0.2
 # Reading JSON makes millions of short-lived objects and no cycles. Python's default is 700.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -24,9 +25,9 @@ _SWITCH_SECONDS = 0.0002
 
 
 def main(arguments: list[str]) -> None:
-    *switches, connection_file, parent = arguments
+    connection_file, parent = arguments
+    scratch = Path(connection_file).parent
     if sys.platform != "win32":
-        scratch = Path(connection_file).parent
         threading.Thread(target=_die_with, args=(int(parent), scratch), daemon=True).start()
     # Imports make many objects and no garbage. The loader turns collection on again.
     gc.disable()
@@ -46,13 +47,14 @@ def main(arguments: list[str]) -> None:
     loader = threading.Thread(target=_load_analysis_and_report, daemon=True)
     sys.setswitchinterval(_SWITCH_SECONDS)
     loader.start()
-    if USERS_CELLS in switches:
+    if (scratch / USERS_CELLS).exists():
         app.shell.events.register("pre_execute", loader.join)
     app.start()
 
 
 def _load_analysis_and_report() -> None:
     """Most of this is scipy and matplotlib, which are not needed until the log has been read."""
+    _load_scipy()
     import_module("calibreport.api.auditing")
     import_module("calibreport.report.sections")
     # Their first use is slow too, and after the reading the other core would have nothing to do.
@@ -62,6 +64,16 @@ def _load_analysis_and_report() -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
+
+
+def _load_scipy() -> None:
+    """scipy copies all of numpy's names, which would load these two large tools for nothing."""
+    names, unneeded = vars(import_module("numpy")), ("f2py", "testing")
+    hidden = [name for name in unneeded if name not in names]
+    names.update(dict.fromkeys(hidden))
+    import_module("scipy.special")
+    for name in hidden:
+        del names[name]
 
 
 def _kernel_app(connection_file: str) -> Any:

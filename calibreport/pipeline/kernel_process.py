@@ -1,4 +1,4 @@
-"""Starts the kernel's process, before Jupyter's client has loaded: a run waits on the kernel."""
+"""Starts the kernel's process, before all else has loaded, since a run waits on the kernel."""
 
 import os
 import subprocess
@@ -6,8 +6,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from calibreport.pipeline import kernel_main
 from calibreport.resources import SCRATCH_VARIABLE
@@ -23,16 +23,19 @@ _KEEP_MEMORY = {
 }
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     scratch: Path
     command: list[str]
     environment: dict[str, str]
     process: "subprocess.Popen[bytes] | None" = None  # On Windows, Jupyter starts it.
 
+    def expect_users_cells(self) -> None:
+        """This must come before the kernel is started."""
+        (self.scratch / kernel_main.USERS_CELLS).touch()
+
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def _scratch_folder() -> Iterator[Path]:
     """A folder that only this user can enter."""
     is_too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_PATH
     parent = "/tmp" if is_too_long and sys.platform != "win32" else None
@@ -41,10 +44,15 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def launched(scratch: Path, *, runs_users_cells: bool) -> Iterator[Launch]:
+def launched() -> Iterator[Launch]:
     """The process loads its libraries, and then waits until its standard input is closed."""
-    switches = [kernel_main.USERS_CELLS] if runs_users_cells else []
-    arguments = [*switches, str(scratch / CONNECTION_FILE), str(os.getpid())]
+    with _scratch_folder() as scratch, _launched_in(scratch) as launch:
+        yield launch
+
+
+@contextmanager
+def _launched_in(scratch: Path) -> Iterator[Launch]:
+    arguments = [str(scratch / CONNECTION_FILE), str(os.getpid())]
     # Without -P, the modules beside the program would hide packages of the same name.
     command = [sys.executable, "-P", kernel_main.__file__, *arguments]
     # With a profile of its own, the user's IPython start-up files cannot change the numbers.
@@ -64,6 +72,6 @@ def launched(scratch: Path, *, runs_users_cells: bool) -> Iterator[Launch]:
         )
     with process:
         try:
-            yield replace(launch, process=process)
+            yield launch._replace(process=process)
         finally:
             process.kill()

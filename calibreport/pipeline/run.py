@@ -14,7 +14,7 @@ from calibreport.errors import PREFIX, InputError
 from calibreport.options.dated_names import without_date
 from calibreport.options.matchup import Matchup
 from calibreport.options.parameters import Parameters, anchored
-from calibreport.pipeline.kernel_process import launched, scratch_folder
+from calibreport.pipeline.kernel_process import Launch, launched
 from calibreport.resources import COMPARISON_NOTEBOOK, NOTEBOOK
 
 if TYPE_CHECKING:
@@ -53,14 +53,18 @@ class _Made:
 
 
 def run_audit(
-    parameters: Parameters, tally: "Tally | None" = None, index_lang: str | None = None
+    parameters: Parameters,
+    tally: "Tally | None" = None,
+    index_lang: str | None = None,
+    launch: Launch | None = None,
 ) -> Run:
     """Execute the notebook and file its report. Given a `tally`, the notebook reads no log.
 
-    `index_lang` is the language of the settings file, if it has one.
+    `index_lang` is the language of the settings file, if it has one. `launch` is a kernel's process
+    that the caller has already started.
     """
     parameters = Parameters.of(anchored(parameters.to_dict(), Path.cwd()))
-    made = _make(Path(parameters.notebook or NOTEBOOK), parameters, tally, {}, index_lang)
+    made = _make(Path(parameters.notebook or NOTEBOOK), parameters, tally, {}, index_lang, launch)
     from calibreport.archive.recording import record_files
     from calibreport.archive.writing import file_name
     from calibreport.pipeline.own_notebook import options_used
@@ -105,14 +109,17 @@ def _make(
     counts: "Tally | Counts | None",
     sides: dict[str, Any],
     index_lang: str | None,
+    launch: Launch | None = None,
 ) -> _Made:
     reports = Path(parameters.out)
     if reports.is_file():
         raise InputError(f"--out {reports} is a file. Name a folder for the reports.")
     with ExitStack() as run:
-        scratch = run.enter_context(scratch_folder())
+        launch = launch or run.enter_context(launched())
+        scratch = launch.scratch
         # Only the audit's own notebook is known to import nothing while the kernel still loads.
-        launch = run.enter_context(launched(scratch, runs_users_cells=path != NOTEBOOK))
+        if path != NOTEBOOK:
+            launch.expect_users_cells()
         # The imports below are slow, and the kernel is booting on another core meanwhile.
         from calibreport.pipeline.kernel import dismiss, running_kernel
 

@@ -68,11 +68,13 @@ def grouped_by_each(
     key_columns = [key.column for keys in (*key_sets, shared_keys) for key in keys]
     needed = selected(rows.select(nw.col(*dict.fromkeys([*aggregates.columns, *key_columns]))))
     terms = {name: needed[name].to_numpy() for name in aggregates.columns}
-    hashes = hashes_of_texts(needed)
+    hashes = dict(zip(needed.columns, hashes_of_texts(needed.get_columns()), strict=True))
 
     def divided(groups: _Groups, keys: Sequence[GroupKey]) -> _Groups:
         for key in keys:
-            groups = groups.divided(key.name, _numbering(needed[key.column], key, hashes))
+            groups = groups.divided(
+                key.name, _numbering(needed[key.column], key, hashes[key.column])
+            )
         return groups
 
     by_shared = divided(_Groups(np.broadcast_to(np.intp(0), len(needed)), ()), shared_keys)
@@ -84,9 +86,9 @@ def grouped_by_each(
     ]
 
 
-def _numbering(column: pl.Series, key: GroupKey, hashes: Mapping[str, pl.Series]) -> Numbering:
-    if key.column in hashes:
-        return Numbering.of(column, hashes[key.column])
+def _numbering(column: pl.Series, key: GroupKey, hashes: pl.Series | None) -> Numbering:
+    if hashes is not None:
+        return Numbering.of(column, hashes)
     own = Numbering.within_range(column, _LONGEST_RANGE)
     if not key.derive:
         return own

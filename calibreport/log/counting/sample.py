@@ -156,7 +156,7 @@ class SampleTotals:
             self._parts = [self._rows()]
 
     def _narrow_down(self, rows: Frame) -> bool:
-        """Lower the bounds by these rows. Returns whether many of those still admitted are alike."""
+        """Lower the bounds by these rows. Returns whether many that are left are alike."""
         candidates = computed(
             rows.filter(self._admits).select(Field.DRAW.value, Field.OUTCOME.value)
         )

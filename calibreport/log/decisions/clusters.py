@@ -10,6 +10,7 @@ import polars as pl
 
 from calibreport.log.decisions.schema import signed
 from calibreport.log.decisions.values import Distinct, as_text, nulls
+from calibreport.log.numbering import hashes_of_texts
 from calibreport.tally import SMALL_NUMBERS
 
 # Hashes are cut to this many values, so that they leave room for a band in one integer.
@@ -59,7 +60,9 @@ def cluster_numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
     Small whole numbers keep their order, which shows whether they are a score. Most columns have
     few values, and those of all such columns are numbered in one go.
     """
-    few = {at: Distinct(cells) for at, cells in enumerate(columns) if not has_many_values(cells)}
+    repeating = [at for at, cells in enumerate(columns) if not has_many_values(cells)]
+    hashes = hashes_of_texts([columns[at] for at in repeating])
+    few = {at: Distinct(columns[at], own) for at, own in zip(repeating, hashes, strict=True)}
     found = {}
     if few:
         numbers = _number_of(pl.concat(as_text(one.values) for one in few.values()))

@@ -140,7 +140,7 @@ def segment_field(position: int) -> str:
 
 
 def cluster_field(position: int) -> str:
-    """It also has a key for each column that is searched for dependence: a number, or still text."""
+    """It also has a key for each column that is searched for dependence: a number, or text."""
     return f"cluster_{position}"
 
 

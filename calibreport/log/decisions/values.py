@@ -49,9 +49,9 @@ Scale = float | Literal["log"]
 class Distinct:
     """A column with few different values, so that each of them needs converting only once."""
 
-    def __init__(self, cells: pl.Series) -> None:
+    def __init__(self, cells: pl.Series, hashes: pl.Series | None = None) -> None:
         self._cells = cells
-        self._numbering = Numbering.of(cells)
+        self._numbering = Numbering.of(cells, hashes)
         self.values = self._numbering.values
 
     @property
@@ -130,8 +130,9 @@ def _without_exponent(text: pl.Series) -> pl.Series:
 def as_id(cells: pl.Series) -> pl.Series:
     text = as_text(cells)
     # Looking is far cheaper than stripping. Empty text, or a leading space, sorts before "!".
-    needs_tidying = (text < "!") | text.str.ends_with(" ") | text.str.ends_with(".0")
-    if not needs_tidying.any():
+    ids = pl.lit(text)
+    needs_tidying = (ids < "!") | ids.str.ends_with(" ") | ids.str.ends_with(".0")
+    if not pl.select(needs_tidying.any()).item():
         return text
     return text.str.strip_chars().str.replace(r"^([1-9]\d*|0)\.0$", "$1").replace("", None)
 

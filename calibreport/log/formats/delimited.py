@@ -63,13 +63,13 @@ class DelimitedTable(Table):
         stated = selection.get(cell_of(Role.CONFIDENCE)) or selection.get(cell_of(Role.PROBABILITY))
         lines_to_skip = self._header.index + 1
         line = lines_to_skip + 1
-        for block in self._whole_records(size):
+        for block, has_quotes in self._whole_records(size):
             if lines_to_skip:
                 *skipped, block = block.split(b"\n", lines_to_skip)
                 lines_to_skip -= len(skipped)
             if not block:
                 continue
-            parsed = self._parse(block, line)
+            parsed = self._parse(block, line, has_quotes=has_quotes)
             has_long_fields = parsed.next_line - line > len(parsed.cells)
             if stated and has_long_fields:
                 self._check_no_row_is_swallowed(parsed, self._header.names.index(stated))
@@ -92,19 +92,19 @@ class DelimitedTable(Table):
                 "next rows. Export the file with its text quoted, or without that column."
             )
 
-    def _whole_records(self, size: int) -> Iterator[bytes]:
-        """Blocks that do not end inside a quoted field."""
+    def _whole_records(self, size: int) -> Iterator[tuple[bytes, bool]]:
+        """Blocks that do not end inside a quoted field, and whether they may have quotes."""
         rest = b""
         for lines in self._text.blocks(size):
             block = rest + lines
-            end = _start_of_open_record(block) or len(block)
-            yield block[:end]
+            has_quotes = b'"' in block
+            end = (has_quotes and _start_of_open_record(block)) or len(block)
+            yield block[:end], has_quotes
             rest = block[end:]
-        yield rest
+        yield rest, True
 
-    def _parse(self, block: bytes, line: int) -> _Parsed:
+    def _parse(self, block: bytes, line: int, *, has_quotes: bool) -> _Parsed:
         names = [str(position) for position in range(len(self._header.names) + 1)]
-        has_quotes = b'"' in block
         spaced_quote = f'{self._separator} "'.encode()
         if has_quotes and (block.count(b'"') % 2 or spaced_quote in block):
             return self._parse_loosely(block, line, names)
@@ -149,7 +149,7 @@ class DelimitedTable(Table):
 
 def _start_of_open_record(block: bytes) -> int | None:
     """Where the last record starts, if a quoted field is still open at the end of the block."""
-    if b'"' not in block or block.count(b'"') % 2 == 0:
+    if block.count(b'"') % 2 == 0:
         return None
     end, quotes = len(block), 0
     for _ in range(_MAX_LINES_IN_FIELD):

@@ -81,10 +81,10 @@ class Grid:
         """Drop empty rows, and the header where joined exports repeat it."""
         pairs = zip(self.fields, self.header.names, strict=False)
         named = [(field, name) for field, name in pairs if name]
-        first = named[0][0]
+        first = pl.lit(named[0][0])
         # One cheap look at one column clears nearly every batch. Blank text sorts before "!".
         may_be_filler = (first < "!") | first.is_in(self.header.columns)
-        if not may_be_filler.fill_null(True).any():
+        if not pl.select(may_be_filler.fill_null(True).any()).item():
             return batch
         is_blank = [pl.lit(field.str.strip_chars().fill_null("") == "") for field in self.fields]
         is_name = [pl.lit(field.str.strip_chars().eq_missing(name)) for field, name in named]
