@@ -1,7 +1,9 @@
 """How a log was read: what its number means, which columns it has, and where every row went."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum, StrEnum, auto, unique
+
+from calibreport.frozen import frozen
 
 
 class Mode(StrEnum):
@@ -76,7 +78,7 @@ class Fault(IntEnum):
         return self >= Fault.BAD_LINE
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """Where every decision went. `read` is the sum of the rest."""
 
@@ -97,7 +99,7 @@ class Rows:
         return count
 
 
-@dataclass(frozen=True)
+@frozen
 class LeftOut:
     """Rows that were rejected or skipped for one reason, and the first places where that was."""
 
@@ -107,7 +109,7 @@ class LeftOut:
     example: str | None = None  # The commonest value at fault. It is a cell, and so private.
 
 
-@dataclass(frozen=True)
+@frozen
 class InputFile:
     name: str
     role: str  # "log" or "labels"
@@ -128,13 +130,13 @@ class Omission(StrEnum):
         return self in (Omission.BACKUP, Omission.UNKNOWN_TYPE)
 
 
-@dataclass(frozen=True)
+@frozen
 class FileLeftOut:
     name: str  # A folder's name ends in a slash.
     reason: Omission
 
 
-@dataclass(frozen=True)
+@frozen
 class NearMisses:
     """Labels that match no decision, but would if ids were compared loosely."""
 
@@ -142,14 +144,14 @@ class NearMisses:
     examples: list[tuple[str, str]]  # The id in the labels and in the log. They are private.
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelJoin:
     matched: int
     orphan: int
     unreadable: int  # Rows of the labels files that are garbled or have no id.
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     """One of the things that a service is asked in each call."""
 
@@ -157,7 +159,7 @@ class Question:
     options: int | None  # None where it varies.
 
 
-@dataclass(frozen=True)
+@frozen
 class Service:
     """What the rest of the audit may know of the service whose responses the log holds."""
 
@@ -168,7 +170,7 @@ class Service:
     has_model_alias: bool  # Some call names its model by an alias, which hides the version.
 
 
-@dataclass(frozen=True)
+@frozen
 class Normalised:
     """The decisions whose class probabilities were divided by their sum, and the range of that."""
 
@@ -177,7 +179,7 @@ class Normalised:
     highest_sum: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Overruled:
     """The decisions for which the log's own prediction is not the most probable class."""
 
@@ -185,7 +187,7 @@ class Overruled:
     n: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """The account of the reading that audit.json gives."""
 

@@ -9,7 +9,7 @@ added to `_NEVER_CELLS`, or to `_cell_in` if its value may sometimes be quoted.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import date
 from enum import Enum
 from functools import cache
@@ -31,6 +31,7 @@ from calibreport.analysis.routing.axis import QuestionThreshold
 from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
+from calibreport.frozen import frozen
 from calibreport.options.declaration import flag
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.origin import FileLeftOut, InputFile, LeftOut, Origin, Overruled, Role
@@ -76,7 +77,7 @@ _NEVER_CELLS: dict[type, set[str]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     """Where a value comes from, which is all that decides whether it may be quoted."""
 

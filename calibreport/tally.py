@@ -6,7 +6,7 @@ declare it there: the counting makes whatever is declared.
 
 import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.origin import Mode, Origin, Rows, Service
 from calibreport.ranges import Range
@@ -75,7 +76,7 @@ class Scope(Enum):
     REJECTED = auto()  # The extract's rejected decisions, where their stated value is sound.
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """The declaration of a table. One with the key SEGMENT is made for each segment column."""
 
@@ -92,7 +93,7 @@ REJECTED = Table((), Scope.REJECTED)
 TABLES = (BY_STATED, BY_DAY, BY_SEGMENT, BY_MONTH_AND_SEGMENT, REJECTED)
 
 
-@dataclass(frozen=True)
+@frozen
 class Cells:
     """One table, as parallel arrays in the order of its keys.
 
@@ -182,7 +183,7 @@ class Cells:
         return {name: column for name, column in vars(self).items() if name != "keys"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Clusters:
     """The extract by the values of one column, as parallel arrays with a cell for each band.
 
@@ -211,7 +212,7 @@ class Clusters:
         return replace(self, **changes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Counting:
     """The settings that are built into the cells. Other settings need another reading."""
 
@@ -225,7 +226,7 @@ class Counting:
     threshold_for: tuple[GroupThreshold, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Unplaced:
     """Outcomes that were lost with no stated value to place them by, so no table has them.
 
@@ -239,7 +240,7 @@ class Unplaced:
     garbled: float = 0.0  # Of these rows, it is not even known whether they had an outcome.
 
 
-@dataclass(frozen=True)
+@frozen
 class Segmentation:
     """The tables of one segment column."""
 
@@ -264,7 +265,7 @@ class Segmentation:
         return self.tables[BY_SEGMENT]
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassTables:
     """The extract by class.
 
@@ -286,7 +287,7 @@ class ClassTables:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class SampledColumn:
     """One column's cell in each row of the `Sample`."""
 
@@ -304,7 +305,7 @@ class SampledColumn:
         return bool((self.code != RARE_VALUE).all())
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """A bounded number of the extract's decisions, with their cells in the log's other columns.
 
@@ -331,7 +332,7 @@ class Sample:
         return Segmentation(column.name, column.values, tables, column.is_of_classes)
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     """What `read_log` makes of a log, and `assess` takes."""
 

@@ -1,15 +1,14 @@
 """What the audit may claim: a gap must be real, within one budget of false alarms, and material."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.records import Record, figure, rounded
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.rates import Rate
 
 
-@dataclass(frozen=True)
+@frozen
 class FalseAlarms:
     """The chance that each family of tests raises a false alarm. Together they make 5%."""
 
@@ -53,7 +52,7 @@ MOST_UNKNOWN = 0.1
 MOST_DOUBTFUL = 0.01
 
 
-@dataclass(frozen=True)
+@frozen
 class Gap(Record):
     """How far reality falls short of a claim."""
 

@@ -1,6 +1,6 @@
 """Each class's own probability, and the confusions that go through the threshold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from calibreport.analysis.segments import Leaning
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import ratio
 from calibreport.statistics.calibration import calibrate
 from calibreport.statistics.rates import TAIL, rate
@@ -22,7 +23,7 @@ MOST_CONFUSIONS = 100
 _MOST_CLASSLESS = 0.01
 
 
-@dataclass(frozen=True)
+@frozen
 class OwnProbability(Record):
     """One class as an event: was it the true class as often as its probability said?"""
 
@@ -37,7 +38,7 @@ class OwnProbability(Record):
     leaning: Leaning | None  # Only where it is beyond doubt.
 
 
-@dataclass(frozen=True)
+@frozen
 class Confusion(Record):
     """The wrong decisions of one kind that went through."""
 
@@ -51,7 +52,7 @@ class Confusion(Record):
     stated_classes: tuple[bool, bool]  # Whether each of the two has a probability in the log.
 
 
-@dataclass(frozen=True)
+@frozen
 class Classes(Record):
     column: str  # The `column` of the segments that are the predicted classes.
     count: int  # The classes that have a probability.

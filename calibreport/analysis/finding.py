@@ -1,10 +1,11 @@
 """A finding and the answer, as the results hold them. `calibreport.findings` makes both."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import Any
 
 from calibreport.analysis.records import Record
+from calibreport.frozen import frozen
 from calibreport.grades import AnswerCode, Reply, Severity, Verdict
 
 
@@ -27,7 +28,7 @@ class Placement(Enum):
     NOT_AS_NOTE = auto()  # As a mere note, it always comes later.
 
 
-@dataclass(frozen=True)
+@frozen
 class Action:
     """What to do. Findings whose actions have the same key are told as one."""
 
@@ -39,7 +40,7 @@ class Action:
     support: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding(Record):
     code: str
     severity: Severity
@@ -74,7 +75,7 @@ class Finding(Record):
         return self.to_dict()[name]
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer(Record):
     """The one answer to "can we trust the stated confidence?"."""
 

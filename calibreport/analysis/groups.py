@@ -1,7 +1,6 @@
 """The main figures for many groups of decisions at once: segments, months or weeks."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -12,6 +11,7 @@ from calibreport.analysis.records import Interval, Record, figure, interval, rou
 from calibreport.analysis.verdict import Limits, verdict
 from calibreport.analysis.weighting.sides import decided, estimator_for
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.grades import Verdict
 from calibreport.statistics.arrays import Floats, ratio
 from calibreport.statistics.calibration import Calibration, calibrate
@@ -19,7 +19,7 @@ from calibreport.statistics.rates import TAIL, Rate, mean_stated, rate
 from calibreport.statistics.sums import Sums
 
 
-@dataclass(frozen=True)
+@frozen
 class Group(Record):
     n: int
     pending: int
@@ -66,7 +66,7 @@ class GroupRates(NamedTuple):
         return cls(*np.array(rows, dtype=float).T)
 
 
-@dataclass(frozen=True)
+@frozen
 class Groups:
     """The sums of some groups. The first axis of each is the group."""
 

@@ -1,6 +1,6 @@
 """Everything that an audit found: the one result that the terminal, the JSON and the page read."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
 from typing import Any
@@ -27,6 +27,7 @@ from calibreport.analysis.segments import Segment
 from calibreport.analysis.weighting.bad_spots import BadSpot
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.analysis.weighting.strata import Stratum
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Origin, Rows, Service
@@ -40,7 +41,7 @@ _FIRST_IN_JSON = ("schema_version", "name", "period", "answer", "verdict", "rows
 _NOT_IN_JSON = ("parameters", "counting", "service", "today", "former_error_rate")
 
 
-@dataclass(frozen=True, repr=False)
+@frozen
 class Results(Measures, Headline):
     schema_version: int
     name: str

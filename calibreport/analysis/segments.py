@@ -4,7 +4,7 @@ A segment is flagged only if it is both at fault and worse than the rest of its 
 that all share is the whole's.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from math import ceil
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from calibreport.analysis.routing import Routing
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.options.parameters import Parameters
 from calibreport.ranges import Range, in_order
 from calibreport.statistics.arrays import Floats, Mask
@@ -45,14 +46,14 @@ class Leaning(StrEnum):
         return Leaning.UNDERCONFIDENT if under > 0 else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Part(Group):
     """A segment's figures, as later audits read them back. See archive/months.py."""
 
     share: float  # Of the weight of all decisions.
 
 
-@dataclass(frozen=True)
+@frozen
 class Segment(Part):
     column: str
     value: str
@@ -88,7 +89,7 @@ class _Compared(NamedTuple):
     errors: Estimates
 
 
-@dataclass(frozen=True)
+@frozen
 class _Standard:
     """What every segment is held to."""
 

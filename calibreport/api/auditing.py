@@ -1,7 +1,6 @@
 """The Python interface."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from calibreport.archive.goals import earlier_goal
 from calibreport.archive.history import EarlierAudits, earlier_months
 from calibreport.assessment import results_of
 from calibreport.dates import today
+from calibreport.frozen import frozen
 from calibreport.log.reading import read_log
 from calibreport.options.config import read_config
 from calibreport.options.keywords import with_signature
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from calibreport.pipeline.run import SavedReport
 
 
-@dataclass(frozen=True, repr=False)
+@frozen
 class Audit(Results):
     """An audit's results. Its attributes are named as in audit.json."""
 

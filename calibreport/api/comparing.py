@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from calibreport.comparison.counts import Counts
 from calibreport.comparison.results import ComparisonResults
 from calibreport.dates import today
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.formats.memory import readable
 from calibreport.log.reading import is_spark
 from calibreport.options.config import read_config
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from calibreport.pipeline.run import SavedReport
 
 
-@dataclass(frozen=True, repr=False)
+@frozen
 class Comparison(ComparisonResults):
     """A comparison's results. Its attributes are named as in its JSON."""
 

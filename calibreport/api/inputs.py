@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE, class_keys
 from calibreport.log.formats.memory import InMemory, readable
@@ -23,7 +23,7 @@ from calibreport.origin import Role
 _STATING = {"confidence", "probability", "probabilities"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Inputs:
     options: dict[str, Any]  # With the name of its column in place of each array.
     log: Any = None  # `InMemory` or a Spark dataframe; None where the options name files.

@@ -1,10 +1,10 @@
 """A report's answer and its counts of findings, as its folder keeps them for the index."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from calibreport.archive.folders import DAMAGE, StoredAudit
+from calibreport.frozen import frozen
 from calibreport.grades import Reply, Severity, Verdict
 
 # The findings of version 0.1.0 that deny a "yes", and the reply that each leads to.
@@ -27,7 +27,7 @@ _REPLY_TO_VERDICT = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredAnswer:
     tone: Verdict  # The verdict whose colour the answer takes.
     # The page's own words, in its own language. Version 0.1.0 did not keep them.

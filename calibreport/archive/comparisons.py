@@ -4,7 +4,6 @@ It has neither of the files that mark an audit's folder, so no release can take 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from calibreport.archive.folders import (
     stored_runs,
 )
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.grades import Choice
 from calibreport.options.matchup import Matchup, Side
 
@@ -29,7 +29,7 @@ COMPARISON_FILE = "comparison.json"
 SIDES_FILE = "sides.json"
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredSide:
     """One side, with as much of a `StoredAudit` as the rules for re-runs read."""
 
@@ -38,7 +38,7 @@ class StoredSide:
     audit: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredComparison(StoredRun):
     """A comparison's folder, as its sides.json describes it."""
 

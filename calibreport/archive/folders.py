@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import orjson
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.options.parameters import OPTIONS, as_chosen
 from calibreport.version import __version__
 
@@ -42,7 +42,7 @@ class Standing(StrEnum):
         return self in (Standing.AUDIT, Standing.REPLACEMENT)
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredRun:
     """What the folders of audits and of comparisons both record."""
 
@@ -64,7 +64,7 @@ class StoredRun:
 Run = TypeVar("Run", bound=StoredRun)
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredAudit(StoredRun):
     """A report folder, as its parameters.json describes it."""
 

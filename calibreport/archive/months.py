@@ -5,7 +5,6 @@ until each reader states what folders of its version are to give for it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from calibreport.analysis.by_group.months import Parts
@@ -15,6 +14,7 @@ from calibreport.analysis.records import Interval
 from calibreport.analysis.segments import Part
 from calibreport.archive.folders import AUDIT_FILE, StoredAudit
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.grades import Verdict
 from calibreport.origin import Role
 from calibreport.ranges import Range
@@ -27,7 +27,7 @@ class DamagedAuditError(Exception):
     """The file is at fault. A fault in a reader raises something else, and so is never hidden."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredApproval:
     """The figures of a `Period` that depend on the threshold. By default they are unknown."""
 
@@ -38,7 +38,7 @@ class StoredApproval:
     implied_error_rate: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredMonth:
     figures: Period
     approvals: Mapping[float, StoredApproval]  # By each threshold that the audit tabulated.

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from calibreport.errors import PREFIX, ExitStatus, InputError
@@ -191,6 +192,10 @@ def _without_papermills_extras() -> Iterator[None]:
     """
     hidden = [name for name in _PAPERMILLS_EXTRAS if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    # This one serves only notebooks on the web, but papermill will not load without it.
+    if "requests" not in sys.modules:
+        hidden.append("requests")
+        sys.modules["requests"] = ModuleType("requests")
     try:
         yield
     finally:

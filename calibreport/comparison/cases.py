@@ -1,7 +1,7 @@
 """Reads each side as an audit would, and finds the cases that the two have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from calibreport.comparison.pairing import Overlap, Pairing, overlap_of, pairing_by_id
 from calibreport.comparison.verdicts import refuse_shared_verdicts
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.decisions.clusters import with_cluster_numbers
 from calibreport.log.decisions.schema import (
     Field,
@@ -52,7 +53,7 @@ class Source(NamedTuple):
     labels: Any = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Cases:
     """One side's decisions."""
 

@@ -6,7 +6,6 @@ Statistical Association 66. Arrays have the shape (levels, groups) unless they s
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +13,14 @@ import numpy as np
 from calibreport.analysis.weighting.sides import turned
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.comparison.counts import ClusterSums, Gate, Joint, Links, SideTable
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_to_end
 from calibreport.statistics.differences import correlation_of, few_clusters_factor, rate_difference
 from calibreport.statistics.rates import Rate, rate, z_score
 from calibreport.statistics.sums import Sums, kish_size
 
 
-@dataclass(frozen=True)
+@frozen
 class Levels:
     """Nested sets of one side's decisions. Level 0 is all of them, and each holds the next."""
 
@@ -99,7 +99,7 @@ class Levels:
         return [sums_to_end(one.astype(float).reshape(shape), 1) for one in added]
 
 
-@dataclass(frozen=True)
+@frozen
 class Contrast:
     """The candidate less the current side. Without labels, the errors' fields are NaN."""
 

@@ -1,7 +1,7 @@
 """Reduces both sides' decisions to `Counts`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import narwhals as nw
 import numpy as np
@@ -24,6 +24,7 @@ from calibreport.comparison.counts import (
 from calibreport.comparison.strata import UNLINKED, fit_of_strata, within
 from calibreport.comparison.thresholds import thresholds_for
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.counting.aggregation import (
     ROUNDED,
     ROUNDED_ROUTE,
@@ -53,7 +54,7 @@ _ROWS_AT_ONCE = 500_000
 _TRAITS_OF_GATES = {Gate.THRESHOLD: "approved", Gate.PASS: "passed", Gate.FLAG: "flagged"}
 
 
-@dataclass(frozen=True)
+@frozen
 class _Side:
     cases: Cases
     weighting: Weighting

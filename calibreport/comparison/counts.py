@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,6 +10,7 @@ from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.assessment import Claims, claims_of
 from calibreport.comparison.pairing import Pairing
+from calibreport.frozen import frozen
 from calibreport.options.matchup import Side
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import Floats, Integers
@@ -41,7 +41,7 @@ class Links(NamedTuple):
     product: Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class SideTable:
     """One side's cells. The arrays are parallel to them."""
 
@@ -52,7 +52,7 @@ class SideTable:
     clusters: Mapping[str, ClusterSums]  # By each column that errors go together by.
 
 
-@dataclass(frozen=True)
+@frozen
 class Joint:
     """Both sides, as a whole or by the values of one column."""
 
@@ -63,7 +63,7 @@ class Joint:
     groups: list[str]  # A cell of none of these has the group `len(groups)`.
 
 
-@dataclass(frozen=True)
+@frozen
 class SideCounts:
     whole: Tally  # Of the side's whole extract.
     tally: Tally  # Of the decisions that are compared.
@@ -77,7 +77,7 @@ class SideCounts:
         return claims_of(self.whole, Weighting(self.whole, options.first_day), options)
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     """What `read_sides` makes of two logs, and `assess_sides` takes."""
 

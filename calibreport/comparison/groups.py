@@ -1,7 +1,6 @@
 """The groups that would be worse off with the candidate, at its matching threshold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -11,6 +10,7 @@ from calibreport.analysis.records import Record, figure, rounded
 from calibreport.comparison.contrast import contrast, only, through_today
 from calibreport.comparison.counts import Counts, Gate, Joint
 from calibreport.comparison.matching import Match
+from calibreport.frozen import frozen
 from calibreport.options.matchup import Side
 from calibreport.statistics.arrays import Mask
 from calibreport.tally import MILLION
@@ -25,7 +25,7 @@ class Harm(StrEnum):
     LESS_COVERAGE = "less_coverage"
 
 
-@dataclass(frozen=True)
+@frozen
 class WorseGroup(Record):
     column: str
     value: str

@@ -1,7 +1,5 @@
 """The candidate's threshold for today's error rate, and the coverage that it gains."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.budget import is_known
@@ -14,6 +12,7 @@ from calibreport.comparison.contrast import (
 )
 from calibreport.comparison.counts import Counts, Gate, SideCounts
 from calibreport.comparison.thresholds import roundest_near
+from calibreport.frozen import frozen
 from calibreport.options.matchup import Side
 from calibreport.statistics.arrays import Floats, Mask, ratio
 from calibreport.tally import MILLION
@@ -26,7 +25,7 @@ _FEWEST_LABELS = 20
 _SUM_NOISE = 1e-12
 
 
-@dataclass(frozen=True)
+@frozen
 class Match:
     """What the candidate can do at one gate, with no higher error rate than today's."""
 

@@ -1,6 +1,5 @@
 """What a comparison found: the one result that the terminal, the JSON and the page read."""
 
-from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -12,6 +11,7 @@ from calibreport.analysis.routing.approvals import Approval
 from calibreport.analysis.weighting.dependence import Dependence
 from calibreport.comparison.groups import WorseGroup
 from calibreport.comparison.pairing import Pairing
+from calibreport.frozen import frozen
 from calibreport.grades import Choice, Verdict
 from calibreport.options.matchup import Matchup
 from calibreport.origin import InputFile, Role, Rows
@@ -51,14 +51,14 @@ class Reason(StrEnum):
         return Choice.CURRENT if self is Reason.LESS_COVERAGE else Choice.TOO_CLOSE
 
 
-@dataclass(frozen=True)
+@frozen
 class CurvePoint(Record):
     threshold: float
     coverage: float
     error_rate: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting(Approval):
     """What one side lets through, at a threshold or else at cut-offs."""
 
@@ -68,7 +68,7 @@ class Setting(Approval):
     points: dict[str, CurvePoint]  # Its place on each of the side's curves, where that is known.
 
 
-@dataclass(frozen=True)
+@frozen
 class System(Setting):
     """One side at its own setting, on the decisions that were compared."""
 
@@ -90,13 +90,13 @@ class System(Setting):
     inputs: list[InputFile]
 
 
-@dataclass(frozen=True)
+@frozen
 class Target(Record):
     error_rate: float
     certified: dict[str, CurvePoint]  # By the option that sets it, where one is proven.
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate(System):
     matched: Setting | None  # At no higher error rate than today's.
     same_flags: Setting | None  # Flags as many cases as today, where `matched` flags more.
@@ -112,7 +112,7 @@ class Candidate(System):
         return self.same_flags or self.matched
 
 
-@dataclass(frozen=True, repr=False)
+@frozen
 class ComparisonResults(Record):
     current: System
     candidate: Candidate

@@ -1,13 +1,12 @@
 """Findings that call for the same action, told as one."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.finding import Action, Finding
 from calibreport.findings.advice import FOLLOW_ADVICE
+from calibreport.frozen import frozen
 from calibreport.grades import Severity
 
 
-@dataclass(frozen=True)
+@frozen
 class FindingGroup:
     """It reads like one finding: it has a severity, a text and an action."""
 

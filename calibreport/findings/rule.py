@@ -1,7 +1,6 @@
 """How a finding is declared: a function that looks at the results, under its properties."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
 
@@ -9,11 +8,12 @@ from calibreport.analysis.budget import Gap
 from calibreport.analysis.finding import Action, Doubt, Finding, Placement
 from calibreport.analysis.honesty.risks import Risk
 from calibreport.analysis.results import Results
+from calibreport.frozen import frozen
 from calibreport.grades import Severity
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class Observation:
     """What a rule saw in one audit."""
 
@@ -31,7 +31,7 @@ class Observation:
 Check = Callable[[Results, Wording], Observation | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     check: Check
     rank: int

@@ -1,12 +1,12 @@
 """Reads the planned cells of a log's tables, in batches of a useful size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import accumulate
 
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout, cluster_cell
 from calibreport.log.columns.names import normalised
 from calibreport.log.decisions.labels.files import witness_cell
@@ -18,10 +18,10 @@ from calibreport.log.sources.opening import Source
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # A wide batch is worth its overhead with fewer rows, and more would cost fresh memory.
-_ENOUGH_CELLS = 12_000_000
+_ENOUGH_CELLS = 10_000_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     cells: pl.DataFrame  # Under the layout's names for them, with PLACE and PARTITION.
     others: pl.DataFrame  # The cells of the clusters, and of the searched and the carried columns.

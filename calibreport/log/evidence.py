@@ -1,9 +1,10 @@
 """What a pass learns. Each batch returns its own evidence, and one thread adds them up."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from calibreport.frozen import frozen
 from calibreport.log.additive import Additive
 from calibreport.log.counting.account import Account
 from calibreport.log.counting.classes import ClassCounts
@@ -26,7 +27,7 @@ class AnswerShape(NamedTuple):
     is_routed: bool  # Whether the answer has the field that the threshold applies to.
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence(Additive):
     account: Account = field(default_factory=Account)
     classes: ClassCounts = field(default_factory=ClassCounts)

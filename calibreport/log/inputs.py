@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Protocol
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.formats.detection import open_tables
 from calibreport.log.formats.table import Hints, Table
 from calibreport.log.sources.databases import FoundDatabase, database_at, database_in
@@ -28,7 +29,7 @@ class Fingerprinted(Protocol):
     def fingerprint(self, role: str) -> InputFile: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Input:
     name: str  # For messages.
     source: Fingerprinted
@@ -36,7 +37,7 @@ class Input:
     keys: dict[str, str | None] = field(default_factory=dict)  # Those of its partition.
 
 
-@dataclass(frozen=True)
+@frozen
 class Inputs:
     logs: list[Input]
     labels: list[Input]

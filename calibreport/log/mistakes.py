@@ -1,6 +1,6 @@
 """The wrong decisions that went through, from the audit's own plan and pass."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.counting.aggregation import TRAITS, unpacked, with_traits
 from calibreport.log.decisions.schema import (
     LINES_PER_TABLE,
@@ -35,7 +36,7 @@ _SAYS_NO = "says_no"
 _DECIMALS = 14
 
 
-@dataclass(frozen=True)
+@frozen
 class Mistakes:
     table: pl.DataFrame
     decisions: int  # More than the rows, if those have a --count.

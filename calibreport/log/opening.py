@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.columns.roles import label_names, log_names, names_that_matter
 from calibreport.log.formats.memory import InMemory, readable, table_of
@@ -19,7 +20,7 @@ from calibreport.origin import FileLeftOut
 from calibreport.recorder import KIND_FIELD
 
 
-@dataclass(frozen=True)
+@frozen
 class LogTable:
     table: Table
     source: Fingerprinted | None = None  # A dataframe has none.
@@ -28,7 +29,7 @@ class LogTable:
     items: ItemTable | None = None  # What it reads with --each.
 
 
-@dataclass(frozen=True)
+@frozen
 class Opened:
     logs: Sequence[LogTable]
     labels: Sequence[Table]  # The recorder's files, whose outcomes are labels, come first.

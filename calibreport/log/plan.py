@@ -1,7 +1,7 @@
 """The plan of a reading: all that a pass needs to know, fixed before it starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import date
 from itertools import takewhile
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from calibreport.dates import day_number
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.checks.probabilities import better_affixes
 from calibreport.log.columns.agreement import refuse_renamed_columns, require_truth
 from calibreport.log.columns.classes import ClassColumns
@@ -50,7 +51,7 @@ from calibreport.tally import Counting
 _MOST_REST_COLUMNS = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class TablePlan:
     header: Header
     layout: Layout
@@ -58,7 +59,7 @@ class TablePlan:
     rest: Sequence[str]  # Its columns that might tell look-alikes apart.
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     parameters: Parameters
     opened: Opened

@@ -5,11 +5,12 @@ A worker is a pure function of the plan and one batch. All that it learns, it re
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.batches import Batch, batches_of, rest_cell
 from calibreport.log.columns.layout import Detail, cell_of, cluster_cell, filter_cell
 from calibreport.log.counting.totals import Counted, Totals
@@ -52,7 +53,7 @@ from calibreport.origin import Fault, Role
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Part(Generic[Result]):
     result: Result
     evidence: Evidence

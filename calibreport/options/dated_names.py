@@ -6,8 +6,10 @@ And only one date goes: any other may be a version, as in gpt-4o-2024-08-06_2026
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+
+from calibreport.frozen import frozen
 
 # Each month in English and Spanish, with its abbreviations; then in French, German, Italian and
 # Portuguese, whose abbreviations are too often words, such as "set" and "out".
@@ -90,7 +92,7 @@ _RANGE_WORD = rf"(?i){_GAP}*(?:to|al?){_GAP}*"
 _WILDCARD = r"[*?]"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Date:
     """A date or a range of dates in a name."""
 

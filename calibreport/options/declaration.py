@@ -1,10 +1,11 @@
 """What is declared of each option. The options themselves are the fields of `Parameters`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import Any
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.options.addresses import refuse_secrets
 from calibreport.options.parsers import Parser, as_text
 
@@ -28,7 +29,7 @@ FLAG_GROUPS: tuple[Group, ...] = tuple(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     name: str
     group: Group

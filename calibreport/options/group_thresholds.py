@@ -1,9 +1,10 @@
 """The thresholds that single groups of decisions have for themselves."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
+from calibreport.frozen import frozen
 from calibreport.options.parsers import accepting, as_text, number_from
 
 REVIEW = "review"
@@ -11,7 +12,7 @@ _EXPECTED = f"COL=VALUE:N with N from 0 to 1, or COL=VALUE:{REVIEW}"
 _as_share = number_from(0, 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupThreshold:
     column: str
     value: str

@@ -1,12 +1,12 @@
 """The options of a comparison: those that its two sides share, and each side's own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
 from calibreport.errors import InputError, did_you_mean, quoted
+from calibreport.frozen import frozen
 from calibreport.options.addresses import refuse_secrets
 from calibreport.options.declaration import Group, flag
 from calibreport.options.naming import is_pipe
@@ -34,7 +34,7 @@ class Side(StrEnum):
     CANDIDATE = "candidate"
 
 
-@dataclass(frozen=True)
+@frozen
 class Matchup:
     """Validated options. Build one with `Matchup.of(...)`."""
 

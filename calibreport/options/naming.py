@@ -8,11 +8,12 @@ A database holds many logs, so there the query must be the same too.
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from calibreport.frozen import frozen
 from calibreport.options.addresses import database_name, is_postgres, is_url, server_of
 from calibreport.options.dated_names import without_date
 from calibreport.options.parsers import as_text
@@ -41,7 +42,7 @@ _PIECE = r"(?i)part([-_.]?\d.*)?|data_\d+|0[\d_]*|[0-9a-f]{8}(-?[0-9a-f]{4}){3}-
 _TIME_KEYS = ("year", "month", "week", "day", "hour")
 
 
-@dataclass(frozen=True)
+@frozen
 class Series:
     name: str
     # For a commonplace name, the folder that says whose log it is, as in fraud/log.csv.
@@ -70,7 +71,7 @@ class Series:
         return is_one_project or _plain(self.folder) == _plain(other.folder)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Place:
     """The log, or a folder above it."""
 

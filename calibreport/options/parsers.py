@@ -6,12 +6,12 @@ Where a value is wrong, a parser raises a ValueError that says what it expected 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from functools import cache, partial
 from typing import Any, Literal
 
+from calibreport.frozen import frozen
 from calibreport.options import addresses
 from calibreport.resources import LOCALES
 
@@ -21,7 +21,7 @@ _LARGEST_SCALE = 1e6
 _JSON_LITERAL = r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?"
 
 
-@dataclass(frozen=True)
+@frozen
 class Parser:
     """A function that checks a value, and the type that `help` and editors show for that value."""
 

@@ -3,7 +3,7 @@
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from calibreport.errors import PREFIX, InputError
+from calibreport.frozen import frozen
 from calibreport.options.dated_names import without_date
 from calibreport.options.matchup import Matchup
 from calibreport.options.parameters import Parameters, anchored
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from calibreport.tally import Tally
 
 
-@dataclass(frozen=True)
+@frozen
 class SavedReport:
     folder: Path
     html: Path | None
@@ -36,14 +37,14 @@ class SavedReport:
         return str(self.folder)
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     files: SavedReport
     audit: dict[str, Any]  # As in audit.json.
     summary: str  # For the terminal.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Made:
     """What a notebook's run gives, all in memory."""
 

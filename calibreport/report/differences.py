@@ -1,10 +1,10 @@
 """Options, and how a re-run's differ from its original's, in words for someone who sets none."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from calibreport.errors import shortened
+from calibreport.frozen import frozen
 from calibreport.options.declaration import flag
 from calibreport.options.group_thresholds import GroupThreshold, as_group_thresholds
 from calibreport.options.parameters import OPTIONS
@@ -27,7 +27,7 @@ class Difference(NamedTuple):
     now: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Rerun:
     created: str  # The day of the original run.
     differences: list[Difference]

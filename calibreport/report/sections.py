@@ -3,7 +3,7 @@
 import hashlib
 from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -17,6 +17,7 @@ from calibreport.findings import for_sharing
 from calibreport.findings.advice import after_correction, cost_text
 from calibreport.findings.events import of_all_events
 from calibreport.findings.grouping import grouped
+from calibreport.frozen import frozen
 from calibreport.privacy import named_segments
 from calibreport.report import provenance
 from calibreport.report.advice import settings_lines
@@ -46,7 +47,7 @@ from calibreport.wording import Wording
 _SEGMENTS_FOR_PAGE = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     name: str
     html: str  # Empty if the section has nothing to say.

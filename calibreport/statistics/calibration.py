@@ -1,11 +1,12 @@
 """The expected calibration error (ECE), its interval, and what noise alone would make of it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Mask, ratio
 from calibreport.statistics.rates import TAIL, Rate, calibrated_rates, rate, z_score
 from calibreport.statistics.strata import stratum_factors
@@ -23,7 +24,7 @@ _HALF_NORMAL_THIRD = _HALF_NORMAL_MEAN * (4 / math.pi - 1)
 _NOISE_DRAWS = 400
 
 
-@dataclass(frozen=True)
+@frozen
 class Calibration:
     """The ECE of each group, and its parts."""
 

@@ -1,10 +1,10 @@
 """The lowest threshold that provably meets a target for the error rate."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
 from calibreport.statistics.rates import TAIL, rate, upper_bound
 from calibreport.statistics.sums import SIZE_DECIMALS, Sums
@@ -27,7 +27,7 @@ class Obstacle(StrEnum):
     LABELS_MISSING = "labels_missing"  # Pending decisions may be unlike the labelled ones.
 
 
-@dataclass(frozen=True)
+@frozen
 class Certificate:
     """Either a threshold or an obstacle."""
 

@@ -1,14 +1,14 @@
 """Estimates for many groups: pooled, set against each other, and split into two kinds of change."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio
 
 
-@dataclass(frozen=True)
+@frozen
 class Estimates:
     """Independent estimates of a mean, one for each group. Every array has the shape (groups,).
 

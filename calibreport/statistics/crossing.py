@@ -1,9 +1,8 @@
 """Where on the scale of confidence the hit rate reaches a promised value."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, sums_to_end
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.statistics.sums import Sums
@@ -21,7 +20,7 @@ _LEAST_PRIOR = 1e-9
 _SURPLUS_DECIMALS = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class Crossing:
     """A value on the scale, and its 95% interval. None is "beyond the end, if anywhere"."""
 

@@ -1,11 +1,12 @@
 """Rates and their intervals, from labels that may be weighted and unevenly spread over strata."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, ratio
 from calibreport.statistics.sums import Sums, kish_size
 
@@ -15,7 +16,7 @@ TAIL = 0.025
 _NO_MISS = 1e-9
 
 
-@dataclass(frozen=True)
+@frozen
 class Rate:
     """The hit rate of each group. Every array has the shape (...).
 

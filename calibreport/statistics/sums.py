@@ -1,11 +1,11 @@
 """The sums that rates are estimated from, and how many equal labels they are worth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Mask, ratio
 
 # Effective sizes are rounded, so that 59 equal weights are worth 59 labels and not 58.999….
@@ -14,7 +14,7 @@ SIZE_DECIMALS = 6
 _ALL_ALIKE = 1e-12
 
 
-@dataclass(frozen=True)
+@frozen
 class Sums:
     """Sums over groups of decisions. Every array has the shape (..., strata)."""
 

@@ -1,7 +1,7 @@
 """The columns whose values might deserve thresholds of their own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,6 +11,7 @@ from calibreport.analysis.causes.columns import searchable, searched_rows
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.analysis.weighting.uneven import Grouping, finer_strata
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.statistics.arrays import Floats, Integers, sums_by
 from calibreport.statistics.policies import Labels, unlike_groups
@@ -29,7 +30,7 @@ _STANDARD_ERRORS_OF_A_LEAD = 3
 _RANGES = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     """The extract by a column's common values. The other values are one more, last, group."""
 

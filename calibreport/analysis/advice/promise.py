@@ -1,12 +1,13 @@
 """The policy under which the least sure decisions that go through keep the threshold's promise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from calibreport.analysis.advice.columns import Column
 from calibreport.analysis.advice.proposal import WORTHWHILE_COVERAGE, Proposal, step_of
 from calibreport.analysis.budget import WARNING_GAP
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.crossing import find_crossing
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.tally import LADDER
@@ -17,7 +18,7 @@ _MATERIAL_GAP = WARNING_GAP / 2
 _MATERIAL_SHARE_OF_RISK = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class _Judged:
     """Some decisions under the present policy."""
 

@@ -1,12 +1,13 @@
 """A policy under consideration, with the decisions that it would let through."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from calibreport.analysis.records import Interval
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.statistics.arrays import ratio
 from calibreport.tally import LADDER
@@ -17,7 +18,7 @@ REVIEW_STEP = len(LADDER)
 WORTHWHILE_COVERAGE = 0.03
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal:
     table: WeightedTable  # Its cells are marked as `approved` by this policy.
     threshold: float | None

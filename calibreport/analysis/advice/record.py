@@ -1,10 +1,10 @@
 """The one recommendation, from which every threshold that the report advises is taken."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from calibreport.analysis.records import Interval
 from calibreport.analysis.routing import Approval
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import Parameters
 
@@ -19,7 +19,7 @@ class Goal(StrEnum):
     EXAMPLE_TARGET = "example_target"  # Neither a goal nor a threshold was given.
 
 
-@dataclass(frozen=True)
+@frozen
 class EarlierGoal:
     """What an earlier audit advised the present policy for."""
 
@@ -27,7 +27,7 @@ class EarlierGoal:
     parameters: Parameters  # This audit's, with that goal.
 
 
-@dataclass(frozen=True)
+@frozen
 class Advice(Approval):
     """A policy, and its figures on the extract. After an onset they are the later days', scaled.
 

@@ -1,7 +1,7 @@
 """The policy that lets most through for a target on the error rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
@@ -10,6 +10,7 @@ from calibreport.analysis.advice.columns import Column
 from calibreport.analysis.advice.proposal import WORTHWHILE_COVERAGE, Proposal, threshold_at
 from calibreport.analysis.budget import is_known
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, ratio, sums_to_end
 from calibreport.statistics.certification import RISK, certify, error_bound
 from calibreport.statistics.policies import Labels, nested_policies, split_labels, unlike_groups
@@ -47,7 +48,7 @@ class Standing(Enum):
         return self in (Standing.PROVEN, Standing.NOT_SHOWN_TO_MISS)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Certified:
     proposal: Proposal
     sure_coverage: float  # What a stricter policy of its family lets through, at the smaller risk.
@@ -121,7 +122,7 @@ def _allowance(tables: Sequence[WeightedTable]) -> float:
     return float(np.nan_to_num(own - np.array(others))[:, is_compared].max(initial=0))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Family:
     column: Column
     own: list[int]

@@ -1,7 +1,6 @@
 """Where a change since last month lies: in a few groups, in their mix, or in neither."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from calibreport.analysis.over_time.changes import (
     Measure,
 )
 from calibreport.analysis.records import Record, rounded
+from calibreport.frozen import frozen
 from calibreport.ranges import Range, with_neighbours_joined
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.statistics.arrays import Floats, Mask
@@ -51,7 +51,7 @@ class Explanation(StrEnum):
     NEITHER = "neither"
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupChange(Record):
     column: str
     measure: Tracked

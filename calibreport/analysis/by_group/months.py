@@ -1,7 +1,7 @@
 """A column's segments in each month, in one form, whether the log or an earlier audit has them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 import numpy as np
@@ -12,6 +12,7 @@ from calibreport.analysis.records import Interval, rounded
 from calibreport.analysis.segments import Part
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis
+from calibreport.frozen import frozen
 from calibreport.ranges import Range
 from calibreport.statistics.arrays import Floats, Integers
 from calibreport.statistics.contrasts import Estimates
@@ -34,7 +35,7 @@ class Tracked(StrEnum):
     SHARE = "share"
 
 
-@dataclass(frozen=True)
+@frozen
 class Month:
     """A month's segments, under the values that they have in the audited month."""
 

@@ -1,13 +1,13 @@
 """One group month by month, against the rest of its column."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from calibreport.analysis.by_group.months import ColumnMonths, Month, Tracked
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.segments import Segment
+from calibreport.frozen import frozen
 from calibreport.ranges import Range
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.tally import HISTORY_MONTHS
@@ -17,7 +17,7 @@ MOST_TRENDS = 4
 _GROUP, _REST, _NEITHER = range(3)
 
 
-@dataclass(frozen=True)
+@frozen
 class Level(Record):
     """The figures of some groups in one month. Each of `Tracked` is a field."""
 
@@ -36,14 +36,14 @@ class Level(Record):
         return is_large and self[measure] is not None
 
 
-@dataclass(frozen=True)
+@frozen
 class TrendMonth(Record):
     period: str
     group: Level
     rest: Level
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupTrend(Record):
     column: str
     value: str

@@ -1,12 +1,11 @@
 """A cause, as the results hold it."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.budget import CRITICAL_GAP, WARNING_RATIO
 from calibreport.analysis.records import Record
+from calibreport.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Among(Record):
     """The column has one of these values. A blank is the empty one."""
 
@@ -14,7 +13,7 @@ class Among(Record):
     values: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Within(Record):
     """The column's number is `low` or more, and under `high`. An end that is None is open."""
 
@@ -26,7 +25,7 @@ class Within(Record):
 Condition = Among | Within
 
 
-@dataclass(frozen=True)
+@frozen
 class Cause(Record):
     """The decisions that meet all the conditions."""
 

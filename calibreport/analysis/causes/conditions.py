@@ -1,12 +1,13 @@
 """The conditions that are tried on a column: its common values, and ranges with round edges."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from calibreport.analysis.causes.cause import Among, Condition, Within
+from calibreport.frozen import frozen
 from calibreport.ranges import roundest
 from calibreport.statistics.arrays import Floats, Integers, Mask, sums_by
 from calibreport.statistics.slices.screening import Splits
@@ -28,7 +29,7 @@ _MOST_EDGES = 24
 _RAREST_SHARE = 0.002
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     """A sampled column, cut down to the rows that are searched."""
 

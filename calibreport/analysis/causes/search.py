@@ -1,7 +1,7 @@
 """Finds the slice with the strongest evidence of a fault, and its plainest description."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from math import comb, copysign, inf, sqrt
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from calibreport.analysis.budget import FEWEST_ERRORS, SMALLEST_SHARE, WARNING_GAP
 from calibreport.analysis.causes.cause import Among, Condition, Within, is_multiple_of_risk
 from calibreport.analysis.causes.conditions import FEWEST_LABELS, Column
+from calibreport.frozen import frozen
 from calibreport.ranges import roundest
 from calibreport.statistics.arrays import Floats, Mask
 from calibreport.statistics.rates import z_score
@@ -50,7 +51,7 @@ class _Candidate(NamedTuple):
     tail: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Slice:
     terms: tuple[Term, ...]
     tail: float  # The share of the budget that its test had.
@@ -63,7 +64,7 @@ class Slice:
         return self.found.score**2 - z_score(self.tail) ** 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     """One look at the labels that are not set aside."""
 

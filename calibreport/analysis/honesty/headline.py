@@ -1,13 +1,12 @@
 """The whole extract's verdict and buckets."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, MOST_DOUBTFUL, Gap, shortfall
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.verdict import Limits, labels_needed, verdict
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.grades import Verdict
 from calibreport.statistics.calibration import Calibration, bucket_rates, calibrate, noise_floor
 from calibreport.statistics.rates import TAIL, mean_stated, rate
@@ -16,7 +15,7 @@ from calibreport.statistics.sums import Sums
 _EVEN_ODDS = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class Bucket(Record):
     low: float
     high: float
@@ -50,7 +49,7 @@ class Bucket(Record):
         return real > stated if is_event and stated < _EVEN_ODDS else real < stated
 
 
-@dataclass(frozen=True)
+@frozen
 class Headline(Record):
     verdict: Verdict
     accuracy: float | None

@@ -1,10 +1,9 @@
 """The specialist's measures, for the appendix."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.budget import MOST_DOUBTFUL
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.curves import measures
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.curves.fits import logistic
@@ -14,7 +13,7 @@ from calibreport.statistics.rates import TAIL, rate, z_score
 FIT_DECIMALS = 7
 
 
-@dataclass(frozen=True)
+@frozen
 class Decomposition(Record):
     """Brier = miscalibration − discrimination + uncertainty."""
 
@@ -23,7 +22,7 @@ class Decomposition(Record):
     uncertainty: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class CurvePoint(Record):
     """A point of the reliability curve, and where a calibrated system's lies 95 times in 100."""
 
@@ -37,7 +36,7 @@ class CurvePoint(Record):
         return not self.low <= self.accuracy <= self.high
 
 
-@dataclass(frozen=True)
+@frozen
 class Measures(Record):
     brier: float | None
     decomposition: Decomposition

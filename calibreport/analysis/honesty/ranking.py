@@ -1,10 +1,9 @@
 """Whether the stated value tells right from wrong at all. An honest one need not."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.budget import FALSE_ALARMS, is_known
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.curves import measures
 from calibreport.statistics.rates import TAIL, rate, z_score
 from calibreport.statistics.sums import kish_size
@@ -17,7 +16,7 @@ _FEWEST_OF_EACH = 30
 _HARDLY_ANY = 0.02
 
 
-@dataclass(frozen=True)
+@frozen
 class Ranking(Record):
     auroc: float
     at_most: float  # An upper bound, at the test's share of the budget.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from calibreport.analysis.honesty.measures import FIT_DECIMALS
 from calibreport.analysis.honesty.risks import RISK_OF_CERTAINTY, is_crowded
 from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
 from calibreport.statistics.curves.curve import Curve
@@ -37,7 +37,7 @@ _MAP_DECIMALS = 12
 Map = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial(Record):
     """Scores on held-out halves. Those are noisier, so `ece_before` can exceed the headline's."""
 
@@ -52,7 +52,7 @@ class Trial(Record):
     helps: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Corrected(Record):
     """The policy to use on corrected values. It lets no other decisions through than before."""
 
@@ -62,7 +62,7 @@ class Corrected(Record):
     flag_above: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Remedy(Record):
     trials: list[Trial]
     map: Map | None  # The best map that helps, fitted on everything.

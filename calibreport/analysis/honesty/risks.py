@@ -4,7 +4,6 @@ A risk is the chance of the less likely result: of an error, of a rare event, or
 event that fails to happen. 99.9% against 98% is under two points, but twenty times the risk.
 """
 
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from calibreport.analysis.records import Interval, Record, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import decided
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.origin import Mode
 from calibreport.statistics.arrays import STABLE_DECIMALS, Integers, ratio
 from calibreport.statistics.rates import TAIL, Rate, rate
@@ -41,7 +41,7 @@ _VISIBLE_GAP, _LARGE_SHARE = 0.005, 0.1
 _MOST_TRAFFIC = 0.5
 
 
-@dataclass(frozen=True)
+@frozen
 class Risk(Record):
     """The risk of some decisions, as promised and as found."""
 
@@ -63,7 +63,7 @@ class Risk(Record):
         return self.is_understated or self.is_overstated
 
 
-@dataclass(frozen=True)
+@frozen
 class Risks(Record):
     is_crowded: bool
     bands: list[Risk]  # Those with labels, for the diagram.

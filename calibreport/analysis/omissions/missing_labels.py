@@ -1,23 +1,22 @@
 """What the audit must say of the labels that it lacks."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.one_sided import Selection
 from calibreport.dates import day_of
+from calibreport.frozen import frozen
 
 # The first days may be incomplete too, so a shorter wait would often be in vain.
 _SHORTEST_WAIT = 7
 
 
-@dataclass(frozen=True)
+@frozen
 class Days(Record):
     first_day: str
     last_day: str
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingLabels(Record):
     unlabelled_days: list[Days]  # The figures leave their pending decisions out.
     selection: Selection | None  # If set, the figures allow for any outcome of pending decisions.

@@ -4,7 +4,7 @@ Under --settled-after, no news is good news. That holds only if all the bad news
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from enum import StrEnum
 
@@ -17,6 +17,7 @@ from calibreport.analysis.routing import Routing
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.one_sided import bad_news
 from calibreport.dates import day_number
+from calibreport.frozen import frozen
 from calibreport.grades import Verdict
 from calibreport.statistics.certification import Obstacle
 from calibreport.tally import Tally
@@ -40,7 +41,7 @@ class Lack(StrEnum):
     FEW_DAYS = "few_days"
 
 
-@dataclass(frozen=True)
+@frozen
 class Silence(Record):
     """Why bad news may be missing. Nothing is then proven, and no verdict is good."""
 

@@ -1,6 +1,6 @@
 """Withholds a verdict or a certificate that the rows left out could overturn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from calibreport.analysis.honesty.headline import Headline, verdict_of
 from calibreport.analysis.over_time.periods import Period
@@ -8,6 +8,7 @@ from calibreport.analysis.records import Record
 from calibreport.analysis.routing import Routing, most_cautious
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
+from calibreport.frozen import frozen
 from calibreport.grades import Verdict
 from calibreport.statistics.certification import Certificate, Obstacle, certify
 from calibreport.tally import LADDER
@@ -16,7 +17,7 @@ from calibreport.tally import LADDER
 _MATERIAL_COVERAGE = 0.05
 
 
-@dataclass(frozen=True)
+@frozen
 class LeftOutCheck(Record):
     """What the rows left out could change, if they were put back at their worst or their best."""
 

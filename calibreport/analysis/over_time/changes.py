@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.weighting.table import WeightedTable
 from calibreport.dates import shift_month
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import ratio
 from calibreport.statistics.calibration import distance
 from calibreport.statistics.rates import TAIL, rate, z_score
@@ -51,7 +51,7 @@ class Direction(StrEnum):
     DOWN = "down"
 
 
-@dataclass(frozen=True)
+@frozen
 class Change(Record):
     measure: Measure
     before: float
@@ -67,7 +67,7 @@ class Change(Record):
         return self.size >= WARNING_GAP or (has_doubled and self.size >= SMALLEST_ERROR_CHANGE)
 
 
-@dataclass(frozen=True)
+@frozen
 class CertificateCheck(Record):
     """Last month's certified threshold, on this month's outcomes."""
 
@@ -77,7 +77,7 @@ class CertificateCheck(Record):
     over_target: Gap | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison(Record):
     before: str
     now: str

@@ -1,6 +1,6 @@
 """A change within the period, and advice that rests on the days since."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from calibreport.analysis.groups import Group, Groups
@@ -11,13 +11,14 @@ from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis
 from calibreport.dates import day_of
+from calibreport.frozen import frozen
 from calibreport.statistics.rates import TAIL, rate
 
 Scaled = TypeVar("Scaled", Approval, Costs, Path)
 _PATH_COUNTS = ("total", "estimated_events")
 
 
-@dataclass(frozen=True)
+@frozen
 class Era(Group):
     # What the buckets count: right decisions or, for an event's probability, events.
     stated_rate: float
@@ -28,7 +29,7 @@ class Era(Group):
         return abs(self.stated_rate - self.real_rate)
 
 
-@dataclass(frozen=True)
+@frozen
 class Onset(Record):
     first_day: str
     before: Era

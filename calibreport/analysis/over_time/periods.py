@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -12,6 +11,7 @@ from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.verdict import Limits
 from calibreport.analysis.weighting.table import Axis, WeightedTable
 from calibreport.dates import day_of
+from calibreport.frozen import frozen
 from calibreport.statistics.certification import certify
 from calibreport.statistics.sums import kish_size
 from calibreport.tally import LADDER, Cells, monday_of
@@ -35,7 +35,7 @@ class Source(StrEnum):
     AUDIT = "audit"  # An earlier report.
 
 
-@dataclass(frozen=True)
+@frozen
 class Period(Group):
     """One month. Later audits read these back, so a new field also goes in archive/months.py."""
 
@@ -50,13 +50,13 @@ class Period(Group):
     certified_threshold: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Week(Group):
     first_day: str
     last_day: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Span(Record):
     """The days that the extract covers, and the share of labels before and in its last quarter."""
 

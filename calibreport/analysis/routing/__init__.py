@@ -1,6 +1,6 @@
 """What the threshold or the cut-offs let through, and what others would."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from calibreport.analysis.budget import (
@@ -21,6 +21,7 @@ from calibreport.analysis.routing.sides import Events, Sides, audit_sides
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import decided, estimator_for
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode
@@ -37,7 +38,7 @@ __all__ = ["Approval", "Band", "Costs", "Routing", "audit_routing", "most_cautio
 _CERTAIN = 1 - 1e-12
 
 
-@dataclass(frozen=True)
+@frozen
 class Routing(Approval):
     """With cut-offs there is no threshold, and the fields that describe one are empty."""
 

@@ -1,20 +1,20 @@
 """What one threshold lets through."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from calibreport.analysis.budget import known_rates
 from calibreport.analysis.records import Interval, Record, figure, interval, rounded
 from calibreport.analysis.routing.events import Share
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import ratio
 from calibreport.statistics.rates import TAIL, Rate, estimated_misses, mean_stated, rate
 from calibreport.statistics.sums import Sums
 from calibreport.tally import LADDER
 
 
-@dataclass(frozen=True)
+@frozen
 class Approval(Record):
     """The figures of one threshold. `approved` and `errors` count labelled decisions only."""
 

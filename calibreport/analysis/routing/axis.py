@@ -1,12 +1,13 @@
 """For logs where the threshold applies to some other value than the probability."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from calibreport.analysis.records import Interval, Record, figure, rounded
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.table import Axis
+from calibreport.frozen import frozen
 from calibreport.statistics.calibration import calibrate
 from calibreport.tally import Tally
 
@@ -14,7 +15,7 @@ from calibreport.tally import Tally
 _QUESTION_COLUMN = "question"
 
 
-@dataclass(frozen=True)
+@frozen
 class QuestionThreshold(Record):
     """What the threshold means in probability, for one of a service's questions."""
 
@@ -25,7 +26,7 @@ class QuestionThreshold(Record):
     lowest_approved: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class RoutingAxis(Record):
     ece: float | None  # Of the routing value, read as if it were a probability.
     ece_interval: Interval

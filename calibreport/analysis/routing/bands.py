@@ -1,12 +1,11 @@
 """Narrow ranges of approved decisions, whose faults a bucket could dilute with safer ones."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.budget import FALSE_ALARMS, MOST_DOUBTFUL, Gap, shortfall
 from calibreport.analysis.records import Interval, Record, figure, interval
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS
 from calibreport.statistics.rates import TAIL, rate
 from calibreport.statistics.sums import Sums
@@ -25,7 +24,7 @@ _MOST_UNKNOWN_IN_BAND = 0.5
 _SEARCHED_STEPS = (1, 2, 5)
 
 
-@dataclass(frozen=True)
+@frozen
 class Band(Record):
     """The approved decisions in a narrow range of confidence."""
 

@@ -1,6 +1,5 @@
 """What the threshold costs in errors and reviews, and which threshold would cost least."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from calibreport.analysis.budget import is_known
 from calibreport.analysis.records import Interval, Record, interval, rounded
 from calibreport.analysis.routing.approvals import Approval
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.options.parameters import Parameters
 from calibreport.statistics.arrays import (
     STABLE_DECIMALS,
@@ -38,7 +38,7 @@ class Prices(NamedTuple):
         return None if error is None or review is None else cls(error, review)
 
 
-@dataclass(frozen=True)
+@frozen
 class Costs(Record):
     current: float
     cheapest_threshold: float | None  # None: review everything.

@@ -1,7 +1,7 @@
 """What an event's cut-offs pass, send to review and flag, and what other cut-offs would."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from calibreport.analysis.routing.events import shares_of_events
 from calibreport.analysis.weighting import Weighting
 from calibreport.analysis.weighting.sides import PATHS, path_of, turned, with_fine_strata
 from calibreport.analysis.weighting.table import Axis, WeightedTable
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Mask, ratio
 from calibreport.statistics.certification import Certificate, Obstacle, certify
 from calibreport.statistics.rates import TAIL, estimated_misses, mean_stated, rate
@@ -23,7 +24,7 @@ from calibreport.tally import CUT_OFFS, Counting
 _IS_BELOW: Mask = np.tri(len(CUT_OFFS), k=-1, dtype=bool)
 
 
-@dataclass(frozen=True)
+@frozen
 class Events(Record):
     """The labelled events on each path."""
 
@@ -32,7 +33,7 @@ class Events(Record):
     flagged: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Path(Record):
     """The cases that are passed, or reviewed, or flagged. Rates and shares are weighted up."""
 
@@ -49,7 +50,7 @@ class Path(Record):
     share_of_events_interval: Interval | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Sides(Record):
     passed: Path
     reviewed: Path

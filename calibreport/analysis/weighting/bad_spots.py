@@ -1,18 +1,17 @@
 """A few days that are a fault and must not pass for noise."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.budget import CRITICAL_GAP, FALSE_ALARMS, SMALLEST_SHARE, material_rise
 from calibreport.analysis.records import Record, rounded
 from calibreport.analysis.weighting.outcomes import ALL_BANDS
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Integers, Mask
 from calibreport.statistics.clusters.outliers import low_outliers, probit_shifts
 from calibreport.statistics.clusters.residuals import Outcomes
 
 
-@dataclass(frozen=True)
+@frozen
 class BadSpot(Record):
     """The labelled decisions of those days together."""
 

@@ -1,7 +1,7 @@
 """Finds the columns by which errors go together, and how much evidence each takes away."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from calibreport.analysis.weighting.systematic import (
     without_worst_segments,
 )
 from calibreport.analysis.weighting.timeline import Timeline
+from calibreport.frozen import frozen
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Floats, Integers, ratio
 from calibreport.statistics.clusters.dependence import chance_if_independent, design_effect
@@ -49,7 +50,7 @@ _MOST_LEFT = 0.25
 _SURE = TAILS[2]
 
 
-@dataclass(frozen=True)
+@frozen
 class Dependence(Record):
     column: str
     design_effect: float  # This many labelled decisions are worth one that is independent.
@@ -57,7 +58,7 @@ class Dependence(Record):
     event_design_effect: float
 
 
-@dataclass(frozen=True)
+@frozen
 class _Candidate:
     column: str
     outcomes: Outcomes

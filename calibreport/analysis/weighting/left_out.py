@@ -1,10 +1,11 @@
 """The extract as it might be if the rows that were left out had been readable."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.origin import Mode
 from calibreport.statistics.arrays import Integers
 from calibreport.statistics.proportions import differ
@@ -17,7 +18,7 @@ _LEAST_GAP = 1e-6
 _SUMS = ("count", "weight", "weight_squared", "stated", "stated_squared", "routed")
 
 
-@dataclass(frozen=True)
+@frozen
 class LeftOutRows:
     n: float  # How many of them have, or may have had, an outcome.
     differ: bool  # Whether they provably differ from the rest, in outcome or in stated value.

@@ -1,14 +1,13 @@
 """Where new reviews would teach the audit most."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.weighting import Weighting
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Integers
 from calibreport.statistics.strata import allocate
 from calibreport.tally import Tally
 
 
-@dataclass(frozen=True)
+@frozen
 class ReviewPlan:
     strata: Integers  # The stratum of each position; see `tally.position_of`.
     quotas: Integers  # How many pending decisions to draw from each stratum.

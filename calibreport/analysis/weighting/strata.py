@@ -1,10 +1,9 @@
 """Ranges of confidence within which decisions are equally likely to have a label."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from calibreport.analysis.records import Record, rounded
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Integers, sums_by
 from calibreport.statistics.strata import find_strata
 from calibreport.statistics.sums import Sums
@@ -16,7 +15,7 @@ _STEP_ENDS = np.append(LADDER[1:], 1)
 _POSITION_STARTS = np.append(1 - _STEP_ENDS[::-1], LADDER)
 
 
-@dataclass(frozen=True)
+@frozen
 class Stratum(Record):
     low: float
     high: float

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by, sums_to_end
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.strata import stratum_factors
@@ -28,7 +29,7 @@ class Axis(NamedTuple):
     length: int
 
 
-@dataclass(frozen=True)
+@frozen
 class WeightedTable:
     """Cells, and the stratum of each. Ask `Weighting` for one."""
 

@@ -1,6 +1,6 @@
 """What the days of the extract show: days without labels, labels that lag, and a change."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +15,7 @@ from calibreport.analysis.weighting.outcomes import (
     outcomes_by_key,
     pending_by_key,
 )
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by
 from calibreport.statistics.clusters.residuals import Outcomes, Strays
 from calibreport.statistics.clusters.trends import FEWEST_DAYS, clear_slope, largest_step
@@ -42,7 +43,7 @@ _COMPLETE = 0.97
 _RECENT_DAYS = 31
 
 
-@dataclass(frozen=True)
+@frozen
 class Timeline:
     days: Integers  # Those that have labels.
     outcomes: Outcomes  # A row for each of them.

@@ -1,12 +1,12 @@
 """Finds what the chance of a label depends on besides the confidence, and whether that matters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from calibreport.analysis.weighting.strata import strata_of
 from calibreport.analysis.weighting.table import WeightedTable
+from calibreport.frozen import frozen
 from calibreport.origin import Role
 from calibreport.statistics.arrays import Floats, Integers, ratio
 from calibreport.statistics.rates import TAIL, rate
@@ -30,7 +30,7 @@ _STATED_RANGES = 10
 _RANGE_DECIMALS = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Grouping:
     """Something that the chance of a label may depend on."""
 

@@ -1,11 +1,11 @@
 """Checks that the labels were joined on the right key, and accounts for each of them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
 from calibreport.log.columns.names import looks_like_id
 from calibreport.log.decisions.labels.files import Labels
@@ -31,7 +31,7 @@ class LostOutcomes(NamedTuple):
     unknown: float
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelAccount:
     join: LabelJoin
     near_misses: NearMisses | None

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 
 OPTION = "probabilities"
@@ -34,13 +34,13 @@ class Affixes(NamedTuple):
         return [name.removeprefix(self.prefix).removesuffix(self.suffix) for name in columns]
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassColumns:
     title: str  # As --probabilities would take them.
     columns: tuple[str, ...]
     shape: Shape
     width: int  # How many classes a row has; for a list or an object, going by the first rows.
-    affixes: Affixes = Affixes()  # noqa: RUF009
+    affixes: Affixes = Affixes()
     given_names: tuple[str, ...] = ()  # From --classes.
     # A column that looks like the system's own prediction, and that the user did not name.
     own_prediction: str | None = None

@@ -1,8 +1,8 @@
 """Chooses, by their names, the columns by which decisions may stand or fall together."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import (
@@ -20,7 +20,7 @@ RESPONSE = "response"
 RECORD = "record"
 
 
-@dataclass(frozen=True)
+@frozen
 class ClusterColumn:
     name: str  # As the report gives it.
     columns: tuple[str, ...]  # Rows that agree on these are a cluster.

@@ -1,15 +1,16 @@
 """Looks a name up among a file's columns."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from calibreport.errors import InputError, did_you_mean, quoted
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import FURTHER_NAMES, USUAL_NAMES, leaf_name, normalised
 from calibreport.options.declaration import flag
 from calibreport.origin import Role
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     file: str
     columns: Sequence[str]

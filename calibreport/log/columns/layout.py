@@ -1,9 +1,10 @@
 """How to read one table: its column for each role, and the cells that are asked of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.classes import ClassColumns
 from calibreport.origin import TRUTH_ROLES, Mode, Role
 
@@ -17,7 +18,7 @@ class Detail(StrEnum):
     LABEL_TIME = "label_time"
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     mode: Mode
     roles: Mapping[Role, str]  # The column of each role. For the id, see `id_columns`.

@@ -1,8 +1,8 @@
 """Chooses, by their names, the columns whose values the Tally's sample holds."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import looks_like_id, tells_of_the_review
 from calibreport.options.parameters import Parameters
@@ -13,7 +13,7 @@ from calibreport.recorder import KIND_FIELD
 _MOST_UNNAMED = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchedColumn:
     name: str  # As the report gives it.
     column: str | None  # None for the predicted class, which is a field of every decision.

@@ -1,11 +1,11 @@
 """Where every row went, and what the rows left out look like. It runs on Polars and on Spark."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.schema import Field, Frame, Status, collected, is_in_memory, selected
 from calibreport.log.decisions.screening import CULPRITS, decisions_in_row
@@ -15,7 +15,7 @@ from calibreport.origin import Fault, Role
 _QUOTES_KEPT = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """The decisions of one status and fault. Outcomes and stated values are as the log has them."""
 
@@ -35,7 +35,7 @@ class Entry:
     last_day: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     entries: tuple[Entry, ...] = ()
     # The commonest values at fault, and how often each occurs.

@@ -1,13 +1,14 @@
 """Counts each class's own probability, and the confusions. It runs on Polars and on Spark."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import NamedTuple
 
 import narwhals as nw
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import (
     TRAITS,
@@ -59,7 +60,7 @@ class ClassTableId(NamedTuple):
     split: int | None  # The position of the segment column that it also counts by, or _WEEK.
 
 
-@dataclass(frozen=True)
+@frozen
 class CountedClasses:
     """What one part of a log gives."""
 

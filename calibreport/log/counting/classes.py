@@ -1,10 +1,9 @@
 """Counts the predicted and the true classes of a whole log. It runs on Polars and on Spark."""
 
-from dataclasses import dataclass
-
 import narwhals as nw
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.counting.aggregation import are_due_to_merge
 from calibreport.log.decisions.outcomes import comparable
 from calibreport.log.decisions.schema import Field, Frame, collected
@@ -13,7 +12,7 @@ from calibreport.log.decisions.schema import Field, Frame, collected
 _ENOUGH_CLASSES = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassCounts:
     """Each part's table has `question`, `name`, `n` and `compared` (those with a true class).
 

@@ -5,7 +5,7 @@ half the time of Polars' own GROUP BY, since the keys of an audit have few value
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import prod
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.decisions.schema import Frame, collected, is_in_memory, selected
 from calibreport.log.numbering import Numbering, Positions, hashes_of_texts, numbered
 from calibreport.statistics.arrays import Floats
@@ -23,7 +24,7 @@ _SET = "set_of_keys"
 _LONGEST_RANGE, _MOST_PLACES = 4096, 2**18
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregates:
     """What to work out for each group, from columns that have no nulls."""
 
@@ -41,7 +42,7 @@ class Aggregates:
         return {name: result.cast(nw.Float64) for name, result in (sums | lowest).items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupKey:
     name: str
     column: str

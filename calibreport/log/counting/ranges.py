@@ -5,7 +5,6 @@ One pass counts the column's values, and so shows where to cut. The next counts 
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import narwhals as nw
@@ -13,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.quantities import Naming
 from calibreport.log.counting.decimal_marks import MARKS, DecimalMarks
 from calibreport.log.decisions.schema import Frame, collected, lazy, segment_field
@@ -40,7 +40,7 @@ _GROUPED = r"^[-+]?[1-9]\d{0,2}([%s]\d{3})+([%s]\d+)?$"
 _LEADING_ZERO = r"^0\d+$"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cuts:
     edges: tuple[float, ...]
     has_decimal_comma: bool

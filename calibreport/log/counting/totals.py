@@ -1,10 +1,11 @@
 """Adds up the tables of a log's parts, on one thread, into those of the Tally."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import (
@@ -27,7 +28,7 @@ from calibreport.tally import BY_STATED, REJECTED, Cells, Key, Segmentation, Tab
 _STATED = key_column(Key.STATED)
 
 
-@dataclass(frozen=True)
+@frozen
 class Counted:
     """The tables of one part of a log, as `count_tables` makes them."""
 

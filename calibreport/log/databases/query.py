@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, timedelta
 
 from calibreport.dates import shift_month
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.options.parameters import Parameters
 from calibreport.tally import HISTORY_MONTHS
 
@@ -27,7 +27,7 @@ _TOKEN = re.compile(
 _READING_START = re.compile(r"(?i)[\s(]*(select|with|from|table|values|pivot|unpivot)\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class Query:
     text: str  # One statement, without comments or a semicolon, so that it can be a subquery.
     period: Mapping[str, date]  # The values of the parameters that it uses.

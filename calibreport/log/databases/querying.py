@@ -4,12 +4,12 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.databases.protocol import Database
 from calibreport.log.databases.query import Query, period_to_read
 from calibreport.log.databases.results import QueryResult, column_names, keep_rows
@@ -26,7 +26,7 @@ _DRIVER_NOISE = re.compile(
 _PERIOD_HINT = " The period's parameters are :since and :until."
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     sql: str | None
     flag: str  # The one that gives the query.

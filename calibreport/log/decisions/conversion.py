@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.additive import Additive
 from calibreport.log.columns.classes import Affixes
 from calibreport.log.columns.layout import (
@@ -63,7 +64,7 @@ AMOUNTS = {
 Fields = dict[str, pl.Series]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """How cells are to be understood. A pass may show that this was wrong, and call for another."""
 
@@ -80,7 +81,7 @@ class Reading:
     class_affixes: Affixes | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class CellEvidence(Additive):
     """What the cells show about the way to read them."""
 

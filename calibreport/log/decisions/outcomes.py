@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 import narwhals as nw
@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.schema import Field
 from calibreport.log.decisions.values import (
@@ -54,7 +55,7 @@ class LevelLabel(NamedTuple):
     label: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassRules:
     pending: frozenset[str] = PENDING_CLASSES
     level_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # From --levels.
@@ -75,7 +76,7 @@ class ClassRules:
         return as_number_class(cells) if self.are_numbers else as_class(cells)
 
 
-@dataclass(frozen=True)
+@frozen
 class Judged:
     """A column's outcomes, and the evidence on whether it was read the right way."""
 

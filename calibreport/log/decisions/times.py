@@ -1,7 +1,7 @@
 """Turns times, in any common spelling, into microseconds on the clock of the audit's zone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import date
 from enum import StrEnum
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from calibreport.dates import day_number
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY
 from calibreport.log.decisions.values import as_text, nulls
 from calibreport.log.decisions.zones import on_clock
@@ -68,7 +69,7 @@ _EXCEL_EPOCH, _EXCEL_LATEST = 25_569, 80_000
 _EPOCH_RANGE = (1e8, 7e9)
 
 
-@dataclass(frozen=True)
+@frozen
 class DateEvidence:
     """What some dates say about their order. Each item is an example."""
 
@@ -86,13 +87,13 @@ class DateEvidence:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Times:
     values: pl.Series  # Null where a cell is no time.
     evidence: DateEvidence = field(default_factory=DateEvidence)
 
 
-@dataclass(frozen=True)
+@frozen
 class Clock:
     """How to read one column's times. Those without a zone are taken to be in `timezone`."""
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.decisions.values import MISSING_WORDS, as_class, as_text
 from calibreport.options.parameters import Parameters
 
@@ -29,7 +29,7 @@ _MAY_MEAN_NO = {"none", "None", "-"}
 Words = Counter[str]  # How often each value occurs, as `as_words` spells it.
 
 
-@dataclass(frozen=True)
+@frozen
 class Vocabulary:
     meanings: Mapping[str, int | None]  # 1, 0, or None for a pending outcome.
     others_mean_no: bool = False

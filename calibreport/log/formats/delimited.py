@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import cell_of
 from calibreport.log.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header
 from calibreport.log.formats.table import Hints, Selection, Table, line_numbers
@@ -20,11 +20,11 @@ MAX_COLUMNS = 10_000
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**16
 # Each batch has a fixed cost. Past 32 MB, though, the allocator gives each block fresh pages.
-_BLOCK_BYTES = 24 * 2**20
+_BLOCK_BYTES = 30 * 2**20
 _MAX_LINES_IN_FIELD = 10_000
 
 
-@dataclass(frozen=True)
+@frozen
 class _Parsed:
     cells: pl.DataFrame  # It has one column more than the header, to catch surplus fields.
     lines: pl.Series  # The line on which each row starts.

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import normalised
 from calibreport.log.formats.table import Hints, Selection, batch_of
 
@@ -16,7 +16,7 @@ _SURELY_THE_HEADER = 3
 _NUMBER_START = re.compile(r"[-+]?[.,]?\d")
 
 
-@dataclass(frozen=True)
+@frozen
 class HeaderRow:
     index: int
     names: list[str]  # One for each position; it may be blank or repeated.
@@ -49,7 +49,7 @@ def find_header(rows: Iterable[Sequence[str | None]], hints: Hints) -> HeaderRow
     return best
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """Rows of text below a header."""
 

@@ -1,13 +1,14 @@
 """What Python hands over in place of a file: dataframes, Arrow streams, records and arrays."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import orjson
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.formats.arrays import ArrayTable, check_alignment
 from calibreport.log.formats.frames import FrameTable
 from calibreport.log.formats.json.records import JsonRecords, as_blocks
@@ -15,7 +16,7 @@ from calibreport.log.formats.json.table import JsonTable
 from calibreport.log.formats.table import LINE, Hints, Selection, Table, Values
 
 
-@dataclass(frozen=True)
+@frozen
 class InMemory:
     """A log or its labels, and arrays that stand beside it as further columns."""
 

@@ -3,13 +3,13 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from math import isnan
 from typing import Any
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import class_cell
 
@@ -31,7 +31,7 @@ VALUE_ROWS = 5_000
 _FRACTION = re.compile(r"\s*-?\d+\.\d+\s*")
 
 
-@dataclass(frozen=True)
+@frozen
 class Hints:
     """What the user's options say about a file before it is opened."""
 

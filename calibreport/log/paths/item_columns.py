@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import ITEM_KEY, normalised
 from calibreport.log.columns.paths import EVERY, Path
 from calibreport.log.formats.json.records import (
@@ -61,7 +62,7 @@ class _Level:
                 self.bulky.add(path)
 
 
-@dataclass(frozen=True)
+@frozen
 class ItemColumns:
     places: dict[str, Place]
     names: list[str]

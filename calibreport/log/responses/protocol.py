@@ -1,10 +1,11 @@
 """What the reader needs from a service's response format."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
+from calibreport.frozen import frozen
 from calibreport.log.formats.json.records import FieldPath, JsonRecords
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Question, Role
@@ -24,7 +25,7 @@ class Form(StrEnum):
     LEVEL = "level"  # The answer is a step of a scale; a label gives its number or its name.
 
 
-@dataclass(frozen=True)
+@frozen
 class Reader:
     """How the responses of one file are read."""
 

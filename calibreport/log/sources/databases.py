@@ -1,8 +1,8 @@
 """Tells the databases among the inputs from the files, without loading a driver."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
+from calibreport.frozen import frozen
 from calibreport.log.sources.opening import Source
 from calibreport.shareable import shareable_path
 
@@ -20,7 +20,7 @@ class DatabaseKind(StrEnum):
     POSTGRES = "postgres"
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundDatabase:
     kind: DatabaseKind
     location: str  # A local path or a URL.

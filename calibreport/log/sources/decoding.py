@@ -2,9 +2,9 @@
 
 import codecs
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.sources.opening import BLOCK_BYTES, Source
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -13,7 +13,7 @@ MAX_LINE_BYTES = 16 * 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Text:
     source: Source
     encoding: str | None  # As the user gave it.

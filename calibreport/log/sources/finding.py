@@ -10,10 +10,10 @@ import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.sources.lakes import is_delta_commit, refuse_superseded_files
 from calibreport.log.sources.scratch import cannot_copy, temporary_folder
 from calibreport.options.naming import STANDARD_INPUT
@@ -33,7 +33,7 @@ _REPORT_FILES = (("parameters.json", "audit.json"), ("sides.json", "comparison.j
 _NAMES_SHOWN = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundFile:
     path: Path
     name: str  # For messages: it includes the folders below the one that the user named.
@@ -45,7 +45,7 @@ class FoundFile:
         return self.address or self.path.resolve()
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     files: list[FoundFile]
     left_out: list[FileLeftOut]

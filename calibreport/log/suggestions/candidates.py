@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import combinations
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.names import PREDICTED_WORDS, is_bookkeeping, looks_like_id, normalised
 from calibreport.log.decisions.values import Scale, as_shares
 from calibreport.log.decisions.vocabulary import PENDING_WORDS, USUAL, as_words
@@ -22,14 +22,14 @@ _ACTUAL_WORDS = re.compile("true|truth|gold|actual|correct|target|real|obs|expec
 Sample = Mapping[str, pl.Series]
 
 
-@dataclass(frozen=True)
+@frozen
 class Stated:
     column: str
     scale: Scale
     values: pl.Series
 
 
-@dataclass(frozen=True)
+@frozen
 class Truth:
     """A yes or a no for each row: from one column, or from two that agree or not."""
 

@@ -3,13 +3,13 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.classes import Shape, common_affixes
 from calibreport.log.columns.names import PREDICTED_WORDS, normalised
 from calibreport.log.decisions.outcomes import comparable
@@ -31,7 +31,7 @@ from calibreport.statistics.arrays import Floats, Integers
 _SCALES: tuple[Scale, ...] = (1, 100, "log")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Stated:
     title: str  # As --probabilities would take them.
     scale: Scale

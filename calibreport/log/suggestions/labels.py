@@ -1,10 +1,10 @@
 """Finds the labels of a sample's rows, so that their columns can be candidates for the truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 from calibreport.log.decisions.values import as_id
 from calibreport.log.formats.table import SAMPLE_COLUMNS, Table
@@ -13,7 +13,7 @@ from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
 
-@dataclass(frozen=True)
+@frozen
 class SampleLabels:
     rows: pl.DataFrame  # As their file has them.
     # The columns that the log lacks, with a cell for each row of its sample.

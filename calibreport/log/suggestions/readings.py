@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.names import EITHER_SIDE_NAMES, STATED_NAMES, TRUTH_NAMES, normalised
 from calibreport.log.suggestions.candidates import (
@@ -29,7 +29,7 @@ _VERDICT_NAME = re.compile("correct|right|accura|^acc$|match|^ok$|_ok$|valid|agr
 _STATED_NAME = re.compile("conf|prob|score|certain|likel|risk|^p$|^p_")
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     options: Mapping[str, Any]
     # How much of the outcomes' variance the stated values explain as they stand: the Brier skill.

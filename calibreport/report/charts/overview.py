@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from calibreport.analysis.results import Results
 from calibreport.findings.by_group.causes import cause_found
 from calibreport.findings.by_group.segments import segment_miscalibrated, segment_threshold
 from calibreport.findings.routing import bad_band_above_threshold, bad_band_at_threshold
+from calibreport.frozen import frozen
 from calibreport.report.charts.canvas import (
     DASHED,
     FAINT,
@@ -80,7 +80,7 @@ class _Bar(NamedTuple):
     is_counted: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class _Frame:
     """The ranges and the ticks, as positions, and how a probability becomes a position."""
 

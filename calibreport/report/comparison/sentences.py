@@ -1,12 +1,12 @@
 """What a comparison says. The page, summary.md and the terminal all take it from here."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from calibreport.comparison.counts import Gate
 from calibreport.comparison.groups import Harm, WorseGroup
 from calibreport.comparison.pairing import Pairing
 from calibreport.comparison.results import ComparisonResults, Reason
+from calibreport.frozen import frozen
 from calibreport.options.matchup import Side
 from calibreport.report.comparison.labels import choice_label
 from calibreport.report.comparison.settings import (
@@ -25,7 +25,7 @@ _NEEDS_A_DECIMAL = 0.01
 _ROUNDS_TO_NOTHING = 0.0005
 
 
-@dataclass(frozen=True)
+@frozen
 class Sentences:
     """Each is empty where there is nothing to say."""
 

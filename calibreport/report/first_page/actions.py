@@ -1,17 +1,18 @@
 """What to do, with no reason that the page has already given."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from calibreport.analysis.results import Results
 from calibreport.findings.by_group.segments import segment_threshold
 from calibreport.findings.grouping import FindingGroup
+from calibreport.frozen import frozen
 from calibreport.grades import Severity
 from calibreport.report.first_page.choice import by_claim, split_findings
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     severity: Severity
     before: str  # The reason, where the action cannot be understood without it.

@@ -1,6 +1,6 @@
 """Where the decisions go, now and as advised: a bar for each, with its counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 from calibreport.analysis.advice import Advice, Goal
@@ -8,6 +8,7 @@ from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
 from calibreport.analysis.routing.sides import Path, Sides
 from calibreport.findings.events import of_all_events
+from calibreport.frozen import frozen
 from calibreport.origin import Role
 from calibreport.wording import Wording
 
@@ -23,7 +24,7 @@ class Fate(StrEnum):
     FLAGGED = "flagged"
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """A stretch of a bar, and what is written over it."""
 
@@ -37,7 +38,7 @@ class Part:
     is_rough: bool = False  # Whether `likely` must be shown.
 
 
-@dataclass(frozen=True)
+@frozen
 class Flow:
     name: str
     setting: str

@@ -1,6 +1,6 @@
 """What changed, where and when: the one change that matters most, with its chart."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from markupsafe import Markup
 
@@ -11,6 +11,7 @@ from calibreport.analysis.over_time.changes import Change, Measure
 from calibreport.analysis.results import Results
 from calibreport.findings import over_time
 from calibreport.findings.by_group import group_changes, segments
+from calibreport.frozen import frozen
 from calibreport.report.charts import Charts
 from calibreport.report.later_pages.tables import latest_months
 from calibreport.report.sentences.changes import (
@@ -42,7 +43,7 @@ _OF_THE_MONTH = [
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class News:
     text: str  # Empty if the section is left out.
     more: str = ""

@@ -1,14 +1,13 @@
 """The advised threshold beside the others, in one table."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval
+from calibreport.frozen import frozen
 from calibreport.report.later_pages.tables import threshold_rows
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class Alternative:
     name: str
     figures: Approval

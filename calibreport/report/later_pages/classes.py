@@ -1,12 +1,12 @@
 """What the section on classes shows: a page at most, however many classes there are."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import accumulate
 
 from calibreport.analysis.classes import Confusion, OwnProbability
 from calibreport.analysis.results import Results
 from calibreport.analysis.segments import Leaning, Segment
+from calibreport.frozen import frozen
 from calibreport.privacy import Cell, Policy, named_segments
 from calibreport.report.later_pages.tables import FEWEST_SEGMENT_LABELS, class_column
 from calibreport.shareable import SMALLEST_GROUP
@@ -20,7 +20,7 @@ _LONGEST_ON_A_LINE = 20
 _FEWEST_REPEATS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassPage:
     predicted: list[Segment]
     predicted_total: int

@@ -1,15 +1,15 @@
 """The steps of a slider on the page, and the scale under it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from calibreport.frozen import frozen
 from calibreport.wording import Wording
 
 # As a share of the slider's length. Nearer labels would touch on a phone.
 _LEAST_TICK_DISTANCE = 0.135
 
 
-@dataclass(frozen=True)
+@frozen
 class Slider:
     values: list[str]  # Each step's threshold, which a screen reader speaks.
     sentences: list[str]

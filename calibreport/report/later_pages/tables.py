@@ -1,12 +1,11 @@
 """Which rows the report's tables show."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.over_time.periods import Period
 from calibreport.analysis.results import Results
 from calibreport.analysis.routing import Approval, Routing
 from calibreport.analysis.segments import DIAGRAMS, Segment
 from calibreport.dates import shift_month
+from calibreport.frozen import frozen
 from calibreport.origin import Role
 from calibreport.privacy import named_segments
 from calibreport.ranges import Range, in_order
@@ -22,7 +21,7 @@ _SEGMENT_TABLES = 4
 FEWEST_SEGMENT_LABELS = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class SegmentTable:
     column: str
     total: int  # The column's segments, shown or not.
@@ -40,7 +39,7 @@ class SegmentTable:
         return isinstance(self.rows[0].value, Range)
 
 
-@dataclass(frozen=True)
+@frozen
 class SegmentPage:
     tables: list[SegmentTable]
     further: list[str]  # Columns whose groups differ too, but that there is no room for.

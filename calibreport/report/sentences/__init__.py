@@ -1,10 +1,9 @@
 """The report's main sentences, which the terminal and the Markdown summary repeat."""
 
-from dataclasses import dataclass
-
 from calibreport.analysis.results import Results
 from calibreport.findings.advice import advice_sentence
 from calibreport.findings.by_group.group_changes import group_change_sentence
+from calibreport.frozen import frozen
 from calibreport.report.sentences.changes import changes_sentence
 from calibreport.report.sentences.lead import lead_sentence
 from calibreport.report.sentences.rows import label_account
@@ -12,7 +11,7 @@ from calibreport.report.sentences.threshold import certification, own_approval
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class Sentences:
     """Templates have these as `sentences`, so the names are documented in docs/customising.md."""
 

@@ -1,12 +1,12 @@
 """One row of the index for each comparison."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.archive import site
 from calibreport.archive.comparisons import StoredComparison
 from calibreport.archive.folders import DAMAGE, Standing
 from calibreport.archive.reruns import audit_behind, has_other_log, standing_of
+from calibreport.frozen import frozen
 from calibreport.options.matchup import Matchup, Side
 from calibreport.options.parameters import Document
 from calibreport.report.comparison.labels import choice_label, side_label
@@ -14,7 +14,7 @@ from calibreport.report.comparison.reruns import changes
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparisonEntry:
     name: str
     period_text: str

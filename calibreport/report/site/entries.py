@@ -1,6 +1,5 @@
 """One row of the index for each report folder."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from calibreport.archive import site
@@ -14,13 +13,14 @@ from calibreport.archive.reruns import (
     standing_of,
     without_renamed,
 )
+from calibreport.frozen import frozen
 from calibreport.options.naming import Series
 from calibreport.options.parameters import Document
 from calibreport.report.differences import difference_sentence, differences
 from calibreport.wording import Wording
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     folder: Path
     name: str

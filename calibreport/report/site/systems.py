@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from calibreport.frozen import frozen
 from calibreport.grades import AnswerCode, Verdict
 from calibreport.options.naming import Series
 from calibreport.report.site.entries import Entry
@@ -20,14 +20,14 @@ _WORST_FIRST = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     entry: Entry
     is_replaced: bool  # A later run tells of the same decisions.
     is_under_another: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class System:
     """The audits of one series."""
 

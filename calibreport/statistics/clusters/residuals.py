@@ -1,14 +1,14 @@
 """How far the outcomes of each cluster or day stray from what was stated."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, ratio
 
 
-@dataclass(frozen=True)
+@frozen
 class Strays:
     """For each cluster, the sum of its centred residuals e and what chance makes of that sum.
 
@@ -29,7 +29,7 @@ class Strays:
         return len(self.total)
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcomes:
     """Sums over labelled decisions, in which a hit is a right one. Shapes are (clusters, bands)."""
 

@@ -1,13 +1,12 @@
 """Labelled decisions in order of confidence, and the scores of a forecast for them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, ratio
 
 
-@dataclass(frozen=True)
+@frozen
 class Curve:
     """One point for each stated probability, in rising order.
 

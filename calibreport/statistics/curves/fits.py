@@ -1,10 +1,9 @@
 """The two regressions of the outcome on the stated probability."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import expit, logit
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats
 from calibreport.statistics.curves.curve import Curve, squared_errors
 
@@ -17,7 +16,7 @@ _STEP_TOLERANCE = 1e-9
 _LOSS_TOLERANCE = 1e-12
 
 
-@dataclass(frozen=True)
+@frozen
 class LogisticFit:
     intercept: float
     slope: float

@@ -1,9 +1,8 @@
 """The specialist's measures of a forecast. Each takes a `Curve` with at least one point."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, ratio
 from calibreport.statistics.curves.curve import Curve
 from calibreport.statistics.curves.fits import isotonic
@@ -19,14 +18,14 @@ _CURVE_STEPS = 100
 _BAND_DRAWS = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class BrierParts:
     miscalibration: float
     discrimination: float
     uncertainty: float
 
 
-@dataclass(frozen=True)
+@frozen
 class ReliabilityCurve:
     """Every array has the shape (steps,)."""
 

@@ -1,12 +1,13 @@
 """The test of one slice: against the rest, and against what it stated."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import STABLE_DECIMALS, Floats, Integers, Mask, ratio, sums_by
 
 # Stated values are alike within this much log-odds, which is under 4 points at the widest.
@@ -18,7 +19,7 @@ _LEAST_RISK = 1e-6
 _TILTS = np.geomspace(1e-3, 30, 120)[:, None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Labels:
     """Rows of labelled decisions that are alike. All shapes are (rows,)."""
 
@@ -69,7 +70,7 @@ class Labels:
         return int(self.band.max()) + 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Contrast:
     """A slice's labels, each counted once. The scores are positive for too many hits."""
 

@@ -1,12 +1,12 @@
 """A rough score for every condition and every pair of them, to choose the few that are tested."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from calibreport.frozen import frozen
 from calibreport.statistics.arrays import Floats, Integers, Mask, ratio, sums_by
 from calibreport.statistics.slices.contrast import Labels
 
@@ -19,7 +19,7 @@ _PLAUSIBLE_DEVIANCE = 7.35
 _Amount = NDArray[np.inexact]
 
 
-@dataclass(frozen=True)
+@frozen
 class Splits:
     """The conditions on one column. Each is a set of bins, and each row is in one bin."""
 

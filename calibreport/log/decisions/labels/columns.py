@@ -1,9 +1,10 @@
 """Decides which column of a labels file is the id, the truth and the time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.header import Header
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.columns.names import (
@@ -34,7 +35,7 @@ _KEY_NAMES = {ITEM_KEY, "field", "field_name"}
 _THINGS_DECIDED = {"decision", "case", "request", "ticket", "item", "task", "order", "record"}
 
 
-@dataclass(frozen=True)
+@frozen
 class LogSide:
     """What a labels file is matched against."""
 
@@ -44,7 +45,7 @@ class LogSide:
     field: str | None = None  # Or the one field of its structured answers that is audited.
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelColumns:
     ids: Sequence[str]
     verdict: str | None = None  # It says whether the decision was right, or the event happened.

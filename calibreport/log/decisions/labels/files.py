@@ -1,13 +1,13 @@
 """Reads labels files whole, and keeps the latest label for each id."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import orjson
 import polars as pl
 
 from calibreport.errors import InputError
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Detail
 from calibreport.log.columns.names import looks_like_id
 from calibreport.log.decisions.conversion import Reading, joined_id, latest, time_part
@@ -42,7 +42,7 @@ _MOST_WITNESSES = 3
 _VERDICT, _FILE, _IS_OURS, _IS_GARBLED = "verdict", "file", "is_ours", "is_garbled"
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelSet:
     """Labels that name a decision by the same fields, with one row for each key."""
 
@@ -53,7 +53,7 @@ class LabelSet:
     index: IdIndex  # Of the rows' ids.
 
 
-@dataclass(frozen=True)
+@frozen
 class Rival:
     """A column of the labels that may be the decision's id, in place of the guessed one."""
 
@@ -64,7 +64,7 @@ class Rival:
     guessed_ids: int  # How many different ones that column has.
 
 
-@dataclass(frozen=True)
+@frozen
 class Labels:
     files: str  # Their names, for messages.
     sets: Sequence[LabelSet]

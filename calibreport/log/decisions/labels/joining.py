@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.additive import Additive
 from calibreport.log.columns.layout import Detail, Layout
 from calibreport.log.decisions.conversion import CellEvidence, Reading, judge_actual
@@ -30,7 +31,7 @@ _BROUGHT = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class JoinEvidence(Additive):
     matched: tuple[pl.Series, ...] = ()  # The numbers of the labels that found a decision.
     # Those that would have under a looser comparison: LABEL, ID and `log_id`.

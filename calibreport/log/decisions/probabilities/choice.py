@@ -1,11 +1,11 @@
 """Makes each row's probabilities sum to 1, and takes the decision from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.classes import Affixes, ClassColumns, Shape
 from calibreport.log.columns.layout import OWN_PREDICTION_CELL, Layout, cell_of, class_cell
 from calibreport.log.decisions.outcomes import comparable
@@ -27,7 +27,7 @@ NAME, PROBABILITY = "name", "probability"
 _ABSENT = -1
 
 
-@dataclass(frozen=True)
+@frozen
 class Spellings:
     """The classes that have a probability, as the log spells them."""
 

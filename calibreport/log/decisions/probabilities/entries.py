@@ -1,13 +1,13 @@
 """Reads class probabilities, in any shape, as one run of named numbers for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import orjson
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.classes import Shape
 from calibreport.log.decisions.values import as_shares, as_text, nulls
 from calibreport.statistics.arrays import Floats, Integers
@@ -26,7 +26,7 @@ _NUMBER_FIRST = rf"\{{\s*{_QUOTED}\s*:\s*({_NUMBER})\s*,\s*{_QUOTED}\s*:\s*({_QU
 _NULLS = ["null", "None"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Entries:
     """The rows' entries end to end. Each row has at least one, which may be unreadable."""
 

@@ -1,11 +1,11 @@
 """What makes a decision the one that it is. Nothing else can tell two rows apart for certain."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from zlib import crc32
 
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Detail, Layout, cell_of
 from calibreport.log.columns.names import (
     TRUTH_NAMES,
@@ -23,7 +23,7 @@ from calibreport.recorder import KIND_FIELD
 _TIME_KEYS = USUAL_NAMES[Role.TIME] | {"dt", "ds", "year", "month", "week", "day", "hour"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Identity:
     """Rows are look-alikes if they agree on the key, the stated value, and all of these.
 

@@ -3,11 +3,10 @@
 This runs on Polars and on Spark, on the rows whose key occurs more than once.
 """
 
-from dataclasses import dataclass
-
 import narwhals as nw
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.decisions.repeats.identity import Identity
 from calibreport.log.decisions.schema import (
     LINES_PER_TABLE,
@@ -27,7 +26,7 @@ _TIME_UNITS = (MICROSECONDS_PER_DAY, 60 * 10**6, 10**6, 10**3, 1)
 _SITTING = [Field.KEY.value, MOMENT]  # One key at one time.
 
 
-@dataclass(frozen=True)
+@frozen
 class Marked:
     rows: Frame  # With FILE, MOMENT and LIKENESS.
     alike: list[str]  # The columns that look-alikes agree on.
@@ -35,7 +34,7 @@ class Marked:
     has_clock: bool  # Whether times are compared more finely than by day.
 
 
-@dataclass(frozen=True)
+@frozen
 class Alike:
     """The look-alikes within files, or those between files."""
 
@@ -48,7 +47,7 @@ class Alike:
     in_extract: float  # Groups of look-alikes that would move a figure.
 
 
-@dataclass(frozen=True)
+@frozen
 class Shifted:
     """Keys that occur in several files, and those whose rows differ by some hours and no more."""
 

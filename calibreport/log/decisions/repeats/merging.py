@@ -1,11 +1,12 @@
 """Counts the copies of a decision once. This runs on Polars and on Spark."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import narwhals as nw
 
 from calibreport.errors import InputError, quoted
+from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.repeats import look_alikes
 from calibreport.log.decisions.repeats.identity import Identity
@@ -24,7 +25,7 @@ from calibreport.origin import Fault
 _NEVER = -(2**62)  # Earlier than any time.
 
 
-@dataclass(frozen=True)
+@frozen
 class Merger:
     identity: Identity
     layout: Layout

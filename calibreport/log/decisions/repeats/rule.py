@@ -6,12 +6,12 @@ none of them, and decisions when it explains all. Anything between is a question
 """
 
 import math
-from dataclasses import dataclass
 from enum import Enum, auto
 
 import narwhals as nw
 import polars as pl
 
+from calibreport.frozen import frozen
 from calibreport.log.decisions.repeats.look_alikes import Alike, Shifted
 from calibreport.log.decisions.schema import Field, Frame, collected
 
@@ -43,7 +43,7 @@ class Ruling(Enum):
     UNCLEAR = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Chance:
     """How alike any two rows of the log are."""
 
