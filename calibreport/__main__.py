@@ -1,3 +1,3 @@
-from calibreport.cli.main import main
+from calibreport.cli.main import program
 
-raise SystemExit(main())
+program()

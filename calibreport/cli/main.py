@@ -1,5 +1,6 @@
 """The command line: flags in, an exit status out."""
 
+import atexit
 import gc
 import os
 import signal
@@ -14,6 +15,20 @@ from calibreport.pipeline.kernel_process import launched
 
 # A shell reports a process that a signal ended as this plus the signal's number.
 _SIGNALLED = 128
+
+
+def program() -> NoReturn:
+    """`main` as a process of its own, which ends without unloading its thousand modules."""
+    status: int | None = None
+
+    def leave() -> None:
+        if status is not None:
+            os._exit(status)
+
+    # As the first to be registered, it runs after all that libraries do at exit.
+    atexit.register(leave)
+    status = main()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,9 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"The run failed: {type(error).__name__}: {error}. "
             "Set CALIBREPORT_DEBUG=1 to see where.",
         )
-    finally:
-        # Otherwise Python searches all the loaded modules for garbage as it exits.
-        gc.freeze()
 
 
 def _run(argv: list[str]) -> ExitStatus:

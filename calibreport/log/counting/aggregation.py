@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import reduce
 from itertools import accumulate
-from operator import mul, or_
+from operator import add, mul, or_
 from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
@@ -366,10 +366,7 @@ def _terms(layout: Layout) -> dict[str, nw.Expr]:
 def _packed(traits: Mapping[str, nw.Expr]) -> nw.Expr:
     needs_64_bits = traits.keys() & {"route_bucket", "weight_class", "cut_off_step"}
     whole = nw.Int64 if needs_64_bits else nw.Int32
-    packed = nw.lit(0, whole)
-    for name, value in traits.items():
-        packed = packed + trait_term(name, value.cast(whole))
-    return packed
+    return reduce(add, (trait_term(name, value.cast(whole)) for name, value in traits.items()))
 
 
 def _reaches(rounded: nw.Expr, limit: float) -> nw.Expr:

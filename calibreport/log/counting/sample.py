@@ -4,6 +4,7 @@ Rows that are alike in everything share a draw, and become one row with their co
 log stays whole however long it is, and the result does not depend on how the log was divided.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -132,6 +133,7 @@ class SampleTotals:
         self._labelled = _Bound(MOST_LABELLED, ~is_pending)
         self._pending = _Bound(MOST_PENDING, is_pending)
         self._parts: list[pl.DataFrame] = []
+        self._last_admitted = math.inf  # How many rows of the last part were.
 
     @property
     def _admits(self) -> nw.Expr:
@@ -142,21 +144,25 @@ class SampleTotals:
         if not self._columns:
             return
         # Late in a long log, few rows are still admitted, and they can be taken as they are.
-        are_few = selected(rows.filter(self._admits).select(nw.len())).item() <= _FEW_ROWS
-        count = count_singly if are_few or not self._narrow_down(rows) else count_alike
+        are_few, count = self._last_admitted <= _FEW_ROWS, count_singly
+        if not are_few:
+            self._last_admitted, draws = self._narrow_down(rows)
+            if self._last_admitted > _MOST_ROWS_FOR_A_DRAW * draws:
+                count = count_alike
         kept = sampled_fields(self._columns, len(self._clusters))
         counted = count(rows.filter(self._admits), kept, self._layout)
         if are_few:
-            draws, is_pending = counted[Field.DRAW].to_numpy(), _are_pending(counted)
-            self._labelled.take_in(draws[~is_pending])
-            self._pending.take_in(draws[is_pending])
+            self._last_admitted = len(counted)
+            taken, is_pending = counted[Field.DRAW].to_numpy(), _are_pending(counted)
+            self._labelled.take_in(taken[~is_pending])
+            self._pending.take_in(taken[is_pending])
         counted = with_cluster_numbers(counted, cluster_fields(len(self._clusters)))
         self._parts.append(with_short_texts(counted, self._fields))
         if sum(map(len, self._parts)) > _MOST_HELD * (MOST_LABELLED + MOST_PENDING):
             self._parts = [self._rows()]
 
-    def _narrow_down(self, rows: Frame) -> bool:
-        """Lower the bounds by these rows. Returns whether many that are left are alike."""
+    def _narrow_down(self, rows: Frame) -> tuple[int, int]:
+        """Lower the bounds by these rows. Returns how many rows and draws are still admitted."""
         candidates = computed(
             rows.filter(self._admits).select(Field.DRAW.value, Field.OUTCOME.value)
         )
@@ -168,7 +174,7 @@ class SampleTotals:
         within = candidates.filter(self._labelled.admits | self._pending.admits)
         size, draws = selected(within.select(nw.len(), nw.col(Field.DRAW).n_unique())).row(0)
         # Where there is no row, Spark gives no number of draws.
-        return bool(size and size > _MOST_ROWS_FOR_A_DRAW * draws)
+        return size, draws or 0
 
     def _rows(self) -> pl.DataFrame:
         """Those within the bounds, in the order of their draws."""
