@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -202,6 +203,16 @@ def test_a_run_loads_none_of_papermills_extras_and_leaves_them_usable():
     check = "print('pyarrow' in sys.modules); import pyarrow"
     ended = with_patch(f"import atexit\natexit.register(exec, {check!r}, globals())")
     assert (ended.returncode, ended.stderr, ended.stdout.splitlines()[-1]) == (0, "", "False")
+
+
+@posix_only
+@pytest.mark.parametrize(("flag", "status"), [("--help", 0), ("--no-such-flag", 2), ("no.csv", 2)])
+def test_a_command_that_never_uses_its_kernel_leaves_nothing(flag, status):
+    with tempfile.TemporaryDirectory() as scratch:
+        assert run("audit", flag, env=os.environ | {"TMPDIR": scratch}).returncode == status
+        assert not list(Path(scratch).iterdir())
+        commands = [one.info["cmdline"] or [] for one in psutil.process_iter(["cmdline"])]
+        assert not [words for words in commands if scratch in " ".join(words)]
 
 
 def test_a_kill_while_the_folder_is_being_written(earlier):

@@ -102,3 +102,38 @@ def test_clusters_and_long_texts_do_not_depend_on_the_batches(monkeypatch):
     values = {one.column: len(set(one.cluster)) for one in parts.clusters}
     assert (values["shop"], values["size"], values["tries"]) == (41, 1, 5)
     assert 1_000 < values["customer"] < 3_000  # So many values share groups.
+
+
+@pytest.mark.parametrize("pending_last", [False, True])
+@pytest.mark.usefixtures("small_bounds")
+def test_pending_decisions_that_come_all_at_once_change_nothing(pending_last, monkeypatch):
+    log = partly_labelled(6_000)
+    whole = audit(log).tally.sample
+    monkeypatch.setattr(frames, "BATCH_ROWS", 900)
+    monkeypatch.setattr("calibreport.log.batches.BATCH_ROWS", 900)
+    parts = audit(log.sort("correct", nulls_last=pending_last)).tally.sample
+    assert len(parts.cells) == 700
+    assert parts.cells.stated == pytest.approx(whole.cells.stated)
+
+
+@pytest.mark.parametrize("amounts", [{}, {"weight": "w"}, {"count": "n"}])
+@pytest.mark.parametrize("customers", [40, 5_000])
+def test_the_sums_of_each_cluster_are_those_of_its_rows(customers, amounts):
+    """Text with few values is grouped as it is spelt, and some sums follow from others."""
+    row = pl.int_range(10_000)
+    spelling = pl.Series(["", " ", ".0"]).gather(np.arange(10_000) % 3)
+    log = make_log(10_000).with_columns(number=row % customers, w=row % 4 + 0.5, n=row % 3 + 1)
+    log = log.with_columns(customer=pl.col("number").cast(pl.String) + spelling)
+    tally = audit(log.drop("number"), **amounts).tally
+    (clusters,) = [one for one in tally.clusters if one.column == "customer"]
+
+    y, p = log["correct"].cast(pl.Float64).to_numpy(), log["confidence"].to_numpy()
+    w = log["w"].to_numpy() if "weight" in amounts else 1.0
+    n = log["n"].to_numpy() if "count" in amounts else 1.0
+    terms = {"hits": w * y, "stated_squared": w * p**2, "residual_squared": (w * (y - p)) ** 2}
+    _, position = np.unique(clusters.cluster, return_inverse=True)
+    for name, term in terms.items():
+        expected = np.sort(np.bincount(log["number"], n * term))
+        found = np.sort(np.bincount(position, getattr(clusters, name)))
+        assert found == pytest.approx(expected, abs=1e-9)
+    assert set(tally.sample.clusters["customer"]) == set(clusters.cluster)

@@ -4,7 +4,6 @@ Rows that are alike in everything share a draw, and become one row with their co
 log stays whole however long it is, and the result does not depend on how the log was divided.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -133,7 +132,7 @@ class SampleTotals:
         self._labelled = _Bound(MOST_LABELLED, ~is_pending)
         self._pending = _Bound(MOST_PENDING, is_pending)
         self._parts: list[pl.DataFrame] = []
-        self._last_admitted = math.inf  # How many rows of the last part were.
+        self._last_admitted = 0  # The number of the last part's rows that were admitted.
 
     @property
     def _admits(self) -> nw.Expr:
@@ -144,7 +143,8 @@ class SampleTotals:
         if not self._columns:
             return
         # Late in a long log, few rows are still admitted, and they can be taken as they are.
-        are_few, count = self._last_admitted <= _FEW_ROWS, count_singly
+        are_few = self._labelled.highest < _HIGHEST_DRAW and self._last_admitted <= _FEW_ROWS
+        count = count_singly
         if not are_few:
             self._last_admitted, draws = self._narrow_down(rows)
             if self._last_admitted > _MOST_ROWS_FOR_A_DRAW * draws:
