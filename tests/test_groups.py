@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
-from support import ROOT, codes, real_log, visible_text
+from support import ROOT, codes, figures, make_log, real_log, visible_text
 
-from calibreport import Report, audit
+from calibreport import InputError, Report, audit
 from calibreport.findings.grouping import grouped
 
 ROWS = 8_000
@@ -233,3 +233,29 @@ def test_months_in_which_a_group_was_tiny_are_not_drawn():
     assert [one.value for one in result.segments if one.flagged] == ["secret"]
     assert result.group_trends == []
     assert "secret" not in Report(result).changes().html
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"by": "store_id"},
+        {"by": "store_id", "month": "2026-12"},
+        {"where": "store_id=12"},
+        {"threshold": 0.8, "threshold_for": "store_id=12:0.95"},
+        {},
+    ],
+)
+def test_a_code_is_one_group_though_some_exports_give_it_a_decimal_point(options):
+    row = pl.int_range(3_000)
+    clean = make_log(3_000).with_columns(store_id=(row % 3 + 10).cast(pl.String))
+    clean = clean.with_columns(correct=pl.when(row % 6 != 2).then("correct").otherwise(False))
+    pointed = pl.when(row % 5 < 2).then(pl.col("store_id") + ".0").otherwise("store_id")
+    mixed = clean.with_columns(store_id=pointed)
+    assert figures(audit(mixed, **options)) == figures(audit(clean, **options))
+
+
+def test_a_version_keeps_its_decimal_point():
+    log = make_log(900).with_columns(version=pl.Series(["1.0", "1.1", "2.0"] * 300))
+    assert {one.value for one in audit(log, by="version").segments} == {"1.0", "1.1", "2.0"}
+    with pytest.raises(InputError, match=r"spells that value '2\.0'"):
+        audit(log, threshold=0.8, threshold_for="version=2:0.9")

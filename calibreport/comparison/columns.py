@@ -12,7 +12,7 @@ from calibreport.comparison.cases import Cases
 from calibreport.log.counting.ranges import Cuts, in_ranges
 from calibreport.log.decisions.clusters import cluster_numbers
 from calibreport.log.decisions.schema import Field, cluster_field, collected, lazy, segment_field
-from calibreport.log.decisions.values import as_key, by_distinct
+from calibreport.log.decisions.values import as_group
 from calibreport.origin import Role
 from calibreport.shareable import SMALLEST_GROUP
 from calibreport.statistics.arrays import Floats
@@ -38,7 +38,7 @@ class Groups(NamedTuple):
         position = list(layout.segments).index(self.column)
         rows = lazy(cases.rows.select(segment_field(position)))
         cells = collected(in_ranges(rows, {position: self.cuts} if self.cuts else {})).to_series()
-        cells, values = by_distinct(cells.fill_null(""), as_key), [*map(str, self.values)]
+        cells, values = as_group(cells.fill_null(""), self.values), [*map(str, self.values)]
         if position == layout.class_segment and layout.classes:  # The Tally may have respelt them.
             cells, values = cells.str.to_lowercase(), [name.lower() for name in values]
         numbers = {value: at for at, value in enumerate(values)}

@@ -37,7 +37,7 @@ from calibreport.log.decisions.repeats.identity import Identity, partition_of
 from calibreport.log.decisions.repeats.merging import Merger
 from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY
 from calibreport.log.decisions.times import Clock
-from calibreport.log.decisions.values import as_key
+from calibreport.log.decisions.values import spellings_of
 from calibreport.log.decisions.vocabulary import first_guess, vocabulary_of
 from calibreport.log.evidence import Evidence
 from calibreport.log.opening import LogTable, Opened
@@ -246,7 +246,7 @@ def _first_plan(
     clock = Clock.of(parameters.timezone, parameters.date_format)
     accepted: dict[str, list[str]] = {}
     for name, value in parameters.where:
-        accepted.setdefault(name, []).append(as_key(pl.Series([value]))[0])
+        accepted.setdefault(name, []).extend(spellings_of(value))
     class_columns = [
         (log.table, own.roles.get(role))
         for log, own in zip(opened.logs, layouts, strict=False)  # Spark's log is not among them.

@@ -38,7 +38,7 @@ from calibreport.log.decisions.schema import (
     segment_field,
 )
 from calibreport.log.decisions.screening import millionths
-from calibreport.log.decisions.values import as_key, by_distinct
+from calibreport.log.decisions.values import as_group
 from calibreport.origin import Normalised, Overruled, Role
 from calibreport.tally import PENDING, Cells, ClassTables, Key, Segmentation, Table, monday_of
 
@@ -246,7 +246,7 @@ class ClassTotals:
             if column is not None and split != _WEEK:
                 if column not in groups:
                     continue
-                tidy = by_distinct(counted[_GROUP], as_key).alias(_GROUP)
+                tidy = as_group(counted[_GROUP], groups[column]).alias(_GROUP)
                 counted = counted.with_columns(_position(tidy, groups[column]))
             is_own = subject is Subject.OWN
             names = [name for name in (_CLASS, _ACTUAL) if name in counted.columns]

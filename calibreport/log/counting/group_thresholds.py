@@ -10,7 +10,7 @@ from calibreport.errors import InputError
 from calibreport.log.columns.layout import Layout
 from calibreport.log.decisions.outcomes import comparable
 from calibreport.log.decisions.schema import Field, segment_field
-from calibreport.log.decisions.values import as_class, as_key, as_number_class
+from calibreport.log.decisions.values import as_class, as_key, as_number_class, spellings_of
 from calibreport.options.group_thresholds import GroupThreshold
 from calibreport.origin import Role
 from calibreport.tally import Segmentation
@@ -34,13 +34,13 @@ def is_member(group: GroupThreshold, layout: Layout) -> nw.Expr:
         spellings = _class_spellings([group.value], layout)
         return nw.col(Field.PREDICTED).fill_null("").is_in(sorted(spellings))
     position = list(layout.segments).index(group.column)
-    return nw.col(segment_field(position)).fill_null("") == group.value
+    return nw.col(segment_field(position)).fill_null("").is_in(spellings_of(group.value))
 
 
 def absent_groups(
     groups: Sequence[GroupThreshold], segmentations: Sequence[Segmentation], layout: Layout
 ) -> tuple[GroupThreshold, ...]:
-    """Those with no decision in the extract. One that is only spelt in another case is refused."""
+    """Those with no decision in the extract. One that is only spelt in another way is refused."""
     values = {one.column: one.values for one in segmentations}
     absent = []
     for group in groups:
@@ -51,8 +51,9 @@ def absent_groups(
             if not _class_spellings([group.value], layout) & _class_spellings(own, layout):
                 absent.append(group)
             continue
+        spellings = spellings_of(group.value.casefold())
         for value in own:
-            if value.casefold() == group.value.casefold():
+            if value.casefold() in spellings:
                 raise InputError(
                     f"--threshold-for {str(group)!r} matches no decision, because the log spells "
                     f"that value {value!r}. Give {str(replace(group, value=value))!r}."

@@ -9,7 +9,7 @@ from calibreport.log.columns.searched import SearchedColumn
 from calibreport.log.counting.decimal_marks import DECIMAL_POINT
 from calibreport.log.counting.ranges import as_numbers
 from calibreport.log.decisions.searched import LONGEST_VALUE
-from calibreport.log.decisions.values import MISSING_WORDS, Distinct, as_key
+from calibreport.log.decisions.values import MISSING_WORDS, Distinct, as_group
 from calibreport.tally import RARE_VALUE, SampledColumn
 
 # A column's commonest values are told apart up to this many.
@@ -36,7 +36,7 @@ def sampled_column(
     values, code = [], np.full(len(text), RARE_VALUE)
     if numbers is None or _has_few_values(numbers):
         distinct = Distinct(text)
-        counted = pl.DataFrame({"value": as_key(distinct.values), "count": distinct.counts})
+        counted = pl.DataFrame({"value": as_group(distinct.values), "count": distinct.counts})
         if numbers is None and not is_own and _are_no_categories(counted):
             return None
         common = counted.group_by("value").agg(pl.sum("count"))

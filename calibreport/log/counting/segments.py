@@ -1,6 +1,6 @@
 """Adds up the tables of one segment column, into its `Segmentation`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.log.counting.aggregation import add_part, as_cells, key_column, merged
 from calibreport.log.counting.ranges import MAX_SEGMENT_VALUES, Cuts, ValueCounts
-from calibreport.log.decisions.values import as_key, by_distinct
+from calibreport.log.decisions.values import as_group
 from calibreport.tally import (
     BY_MONTH_AND_SEGMENT,
     BY_SEGMENT,
@@ -109,7 +109,7 @@ class SegmentTotals:
             self._monthly_parts.clear()
 
     def _with_months(self, segmentation: Segmentation) -> Segmentation:
-        counted = _tidied(_latest(merged(self._monthly_parts)))
+        counted = _tidied(_latest(merged(self._monthly_parts)), segmentation.values)
         audited = set(segmentation.values)
         earlier = [value for value in self._in_order(counted) if value not in audited]
         numbered = _numbered(counted, [*segmentation.values, *earlier])
@@ -145,7 +145,7 @@ def _numbered(counted: pl.DataFrame, values: list[str]) -> pl.DataFrame:
     return counted.with_columns(position.cast(pl.Int64))
 
 
-def _tidied(counted: pl.DataFrame) -> pl.DataFrame:
+def _tidied(counted: pl.DataFrame, known: Sequence[str] = ()) -> pl.DataFrame:
     """Join the segments that differ only in their spelling."""
-    tidy = by_distinct(counted[_SEGMENT], as_key).alias(_SEGMENT)
+    tidy = as_group(counted[_SEGMENT], known).alias(_SEGMENT)
     return counted if tidy.equals(counted[_SEGMENT]) else merged([counted.with_columns(tidy)])

@@ -1,6 +1,6 @@
 """Turns cells, as people type them, into text to compare and numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -35,6 +35,7 @@ NO_ID = [
     "00000000-0000-0000-0000-000000000000",
 ]
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_WHOLE = r"(-?[1-9]\d*|0)"
 _GROUPED = r"^[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
 # numpy.savetxt writes 1 as 1.000000000000000000e+00.
 _SCIENTIFIC = r"^-?\d\.\d+e\+\d+$"
@@ -101,6 +102,36 @@ def as_key(cells: pl.Series) -> pl.Series:
     """Text to match or group on: no stray spaces, and accents and booleans spelt one way."""
     text = pl.lit(as_text(cells)).str.strip_chars().fill_null("")
     return pl.select(text.str.normalize("NFC").replace(_BOOLEANS)).to_series()
+
+
+def as_group(cells: pl.Series, known: Collection[str] = ()) -> pl.Series:
+    """As `as_key`, with 12 and 12.0 spelt one way: that of the `known` groups, or else as 12.
+
+    Where there is only 12.0 it stays, since it may be a version.
+    """
+
+    return by_distinct(cells, lambda values: _in_one_spelling(as_key(values), known))
+
+
+def _in_one_spelling(keys: pl.Series, known: Collection[str]) -> pl.Series:
+    has_point = keys.str.ends_with(".0")
+    if not (has_point.any() or any(name.endswith(".0") for name in known)):
+        return keys
+    other, names = _other_spelling(keys), [*map(str, known)]
+    is_other_better = other.is_in(names) | (has_point & other.is_in(keys.implode()))
+    return other.zip_with(is_other_better & ~keys.is_in(names), keys)
+
+
+def spellings_of(value: str) -> list[str]:
+    """The keys that a value which the user typed stands for. The first is its own."""
+    key = as_key(pl.Series([value]))
+    return list(dict.fromkeys([*key, *_other_spelling(key)]))
+
+
+def _other_spelling(keys: pl.Series) -> pl.Series:
+    """A dataframe's export spells 12 as 12.0 as soon as one value is missing."""
+    pointed = keys.str.replace(f"^{_WHOLE}$", "${1}.0")
+    return pointed.zip_with(pointed != keys, keys.str.replace(rf"^{_WHOLE}\.0$", "$1"))
 
 
 def as_class(cells: pl.Series) -> pl.Series:
