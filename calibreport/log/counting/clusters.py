@@ -1,5 +1,6 @@
 """Sums by the values of each column that decisions may hang together by. For both engines."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import narwhals as nw
@@ -10,7 +11,7 @@ from calibreport.log.columns.clusters import ClusterColumn
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.aggregation import add_part
 from calibreport.log.counting.grouping import COUNT, Aggregates, GroupKey, grouped_by_each
-from calibreport.log.decisions.clusters import has_many_values, with_cluster_numbers
+from calibreport.log.decisions.clusters import FIRST_LOOK, has_many_values, with_cluster_numbers
 from calibreport.log.decisions.schema import (
     Field,
     Frame,
@@ -64,15 +65,8 @@ def count_clusters(decisions: Frame, columns: int, layout: Layout) -> pl.DataFra
     key_sets = [[GroupKey(_CELL, source)] for source in distinct]
     found = grouped_by_each(rows, key_sets, [_STATE], Aggregates(list(terms)))
     by_source = dict(zip(distinct, found, strict=True))
-    texts = [at for at, source in enumerate(sources) if by_source[source][_CELL].dtype == pl.String]
-    others = sorted(set(range(columns)) - set(texts))
-    parts = []
-    for positions in filter(None, (texts, others)):
-        tables = [by_source[sources[at]] for at in positions]
-        position = pl.Series(_POSITION, np.repeat(positions, list(map(len, tables))), pl.UInt32)
-        parts.append(with_cluster_numbers(pl.concat(tables).hstack([position]), [_CELL]))
     is_grouped = pl.col(_POSITION).is_in([fields.index(field) for field in crowded])
-    return pl.concat(parts).select(
+    return _stacked([by_source[source] for source in sources]).select(
         _POSITION,
         is_grouped.alias(_IS_GROUPED),
         pl.col(_CELL).fill_null(NO_CLUSTER) * _BANDS + pl.col(_STATE) // 2,
@@ -80,6 +74,19 @@ def count_clusters(decisions: Frame, columns: int, layout: Layout) -> pl.DataFra
         *(name for name in terms if name != COUNT),
         **_derived_sums(layout),
     )
+
+
+def _stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The columns' tables as one, with their positions, and with numbers for all their keys."""
+    by_type = defaultdict(list)
+    for at, table in enumerate(tables):
+        by_type[table[_CELL].dtype].append(at)
+    parts = []
+    for positions in by_type.values():
+        alike = [tables[at] for at in positions]
+        position = pl.Series(_POSITION, np.repeat(positions, list(map(len, alike))), pl.UInt32)
+        parts.append(with_cluster_numbers(pl.concat(alike).hstack([position]), [_CELL]))
+    return pl.concat(parts)
 
 
 def _band(layout: Layout) -> nw.Expr:
@@ -125,16 +132,16 @@ def _with_crowded_in_groups(rows: Frame, fields: list[str]) -> tuple[Frame, list
 
     Missing such a field costs only time, since `_merged` then groups it.
     """
-    first = selected(rows.head(4 * MAX_EXACT_CLUSTERS).select(_STATE, nw.col(fields)))
+    first = selected(rows.head(FIRST_LOOK).select(nw.col(fields)))
     # Most columns repeat themselves at once, which spares the longer look.
     suspects = [field for field in fields if has_many_values(first[field])]
     if not suspects:
         return rows, []
     if is_in_memory(rows):  # Spark's fields are all numbers already.
-        whole = with_cluster_numbers(selected(rows), suspects)
-        rows, first = lazy(whole), whole.head(len(first))
+        rows = lazy(with_cluster_numbers(selected(rows), suspects))
+    more = selected(rows.head(4 * MAX_EXACT_CLUSTERS).select(suspects))
     # A blank is a value here.
-    crowded = [field for field in suspects if first[field].n_unique() > MAX_EXACT_CLUSTERS + 1]
+    crowded = [column.name for column in more if column.n_unique() > MAX_EXACT_CLUSTERS + 1]
     return rows.with_columns(nw.col(field) % _GROUPS for field in crowded), crowded
 
 

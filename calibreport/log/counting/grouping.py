@@ -73,9 +73,8 @@ def grouped_by_each(
 
     def divided(groups: _Groups, keys: Sequence[GroupKey]) -> _Groups:
         for key in keys:
-            groups = groups.divided(
-                key.name, _numbering(needed[key.column], key, hashes[key.column])
-            )
+            numbering = _numbering(needed[key.column], key, hashes[key.column])
+            groups = groups.divided(key.name, numbering)
         return groups
 
     by_shared = divided(_Groups(np.broadcast_to(np.intp(0), len(needed)), ()), shared_keys)

@@ -21,7 +21,7 @@ _WHOLE_NUMBER = r"^(-?\d+)\.0+$"
 _SMALL_WHOLE_NUMBER = r"^[-+]?0*[0-9]{1,4}$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
-_FIRST_LOOK = 4000
+FIRST_LOOK = 4000
 
 
 def cluster_keys(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
@@ -76,7 +76,7 @@ def cluster_numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
 
 def has_many_values(cells: pl.Series) -> bool:
     """Whether the first cells of a long column seldom repeat, as ids do."""
-    return len(cells) > _FIRST_LOOK and cells.head(_FIRST_LOOK).n_unique() > _FIRST_LOOK / 2
+    return len(cells) >= FIRST_LOOK and cells.head(FIRST_LOOK).n_unique() > FIRST_LOOK / 2
 
 
 def _has_fractions(cells: pl.Series) -> bool:

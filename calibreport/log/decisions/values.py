@@ -109,7 +109,6 @@ def as_group(cells: pl.Series, known: Collection[str] = ()) -> pl.Series:
 
     Where there is only 12.0 it stays, since it may be a version.
     """
-
     return by_distinct(cells, lambda values: _in_one_spelling(as_key(values), known))
 
 
