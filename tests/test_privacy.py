@@ -5,7 +5,7 @@ The logs hold canaries: values that spell where they come from, and that nothing
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from calibreport import Report, audit, findings
 from calibreport.analysis.finding import Action
 from calibreport.findings import for_sharing
 from calibreport.findings.rule import Observation, rule
+from calibreport.frozen import frozen
 from calibreport.grades import Severity
 from calibreport.origin import Origin
 from calibreport.report.terminal import terminal_summary
@@ -157,7 +158,7 @@ def test_a_responses_question_and_model_are_always_shown():
 
 
 def test_a_careless_new_field_and_finding_leak_nothing(monkeypatch):
-    @dataclass(frozen=True)
+    @frozen
     class Grown(Origin):
         examples: list[tuple[str, int]] = ()
         counts: dict[str, int] | None = None

@@ -184,7 +184,11 @@ def test_a_signal_in_mid_run(earlier, log, number):
     scratch = Path(kernel.cmdline()[-2]).parent
     # No other user can reach the kernel: it has no port, and its sockets are in a private folder.
     assert (kernel.net_connections("inet"), scratch.stat().st_mode & 0o777) == ([], 0o700)
+    # The signal comes just when Jupyter's client is due to ask whether the kernel lives.
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(1.1)
     process.send_signal(getattr(signal, number))
+    process.send_signal(signal.SIGCONT)
     assert process.communicate(timeout=30)[1] == (
         "calibreport: Interrupted.\n" if number == "SIGINT" else ""
     )

@@ -162,7 +162,7 @@ def _report(parameters: Parameters, arguments: Namespace) -> ExitStatus:
         from calibreport.log.reading import read_log
 
         tally = read_log(parameters)
-    with _without_papermills_extras():
+    with _jupyter_to_ourselves():
         run = run_audit(parameters, tally, _index_lang(arguments), arguments.launch)
     files = {kind: str(path) if path else None for kind, path in vars(run.files).items()}
     _show(run.audit | {"files": files}, _with_documents(run), arguments)
@@ -178,18 +178,20 @@ def _report_comparison(matchup: Matchup, arguments: Namespace) -> ExitStatus:
         from calibreport.comparison.counting import read_sides
 
         counts = read_sides(matchup)
-    with _without_papermills_extras():
+    with _jupyter_to_ourselves():
         run = run_comparison(matchup, counts, _index_lang(arguments))
     _show(run.audit, _with_documents(run), arguments)
     return ExitStatus.DONE
 
 
 @contextmanager
-def _without_papermills_extras() -> Iterator[None]:
-    """Papermill loads each of these that is installed, though our run needs none of them.
+def _jupyter_to_ourselves() -> Iterator[None]:
+    """Only a command may do this. A user's own program may go on to run other notebooks."""
+    import logging
 
-    Only a command hides them. A user's own program may go on to run notebooks from the cloud.
-    """
+    # An interrupted cell's task outlives it, and would print a traceback on finding no kernel.
+    logging.getLogger("asyncio").disabled = True
+    # Papermill loads each of these that is installed, though our run needs none of them.
     hidden = [name for name in _PAPERMILLS_EXTRAS if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     # This one serves only notebooks on the web, but papermill will not load without it.
