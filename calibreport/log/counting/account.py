@@ -7,6 +7,7 @@ import narwhals as nw
 
 from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Layout
+from calibreport.log.decisions.replaying import replayed
 from calibreport.log.decisions.schema import Field, Frame, Status, collected, is_in_memory, selected
 from calibreport.log.decisions.screening import CULPRITS, decisions_in_row
 from calibreport.log.decisions.values import Scale, as_text
@@ -87,23 +88,30 @@ def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:
 
 
 def _entries(decisions: Frame, layout: Layout, scale: Scale) -> tuple[Entry, ...]:
-    # Fault, status and size make one integer key, which groups fastest.
-    code = nw.col(Field.FAULT).fill_null(0).cast(nw.Int32) * 8 + nw.col(Field.STATUS) * 2
-    is_usual = nw.col(Field.STATUS) == int(Status.USED)
-    if scale != "log" and scale > 1:
-        is_at_most_one = (nw.col(Field.STATED) <= 1 / scale).fill_null(False)
-        code = code + is_at_most_one.cast(nw.Int32)
-        is_usual &= ~is_at_most_one
-    terms, results = _sums(layout)
-    rows = decisions.with_columns(**terms)
-
     # Nearly all rows have the code 0, and adding them up without a GROUP BY is far faster.
-    usual = selected(rows.filter(is_usual).select(**results)).row(0, named=True)
+    usual = selected(_sums_of_usual(decisions, layout, scale)).row(0, named=True)
     groups = [{"code": 0, **usual}] if usual["rows"] else []
     if not is_in_memory(decisions) or usual["rows"] < selected(decisions.select(nw.len())).item():
-        others = rows.filter(~is_usual).with_columns(code=code).group_by("code").agg(**results)
-        groups += collected(others).iter_rows(named=True)
+        (code, is_usual), (terms, results) = _codes(scale), _sums(layout)
+        others = decisions.filter(~is_usual).with_columns(code=code, **terms)
+        groups += collected(others.group_by("code").agg(**results)).iter_rows(named=True)
     return tuple(map(_entry, groups))
+
+
+@replayed
+def _sums_of_usual(decisions: Frame, layout: Layout, scale: Scale) -> Frame:
+    (_, is_usual), (terms, results) = _codes(scale), _sums(layout)
+    return decisions.with_columns(**terms).filter(is_usual).select(**results)
+
+
+def _codes(scale: Scale) -> tuple[nw.Expr, nw.Expr]:
+    """Fault, status and size as one integer, which groups fastest; and whether that is 0."""
+    code = nw.col(Field.FAULT).fill_null(0).cast(nw.Int32) * 8 + nw.col(Field.STATUS) * 2
+    is_usual = nw.col(Field.STATUS) == int(Status.USED)
+    if scale == "log" or scale <= 1:
+        return code, is_usual
+    is_at_most_one = (nw.col(Field.STATED) <= 1 / scale).fill_null(False)
+    return code + is_at_most_one.cast(nw.Int32), is_usual & ~is_at_most_one
 
 
 def _sums(layout: Layout) -> tuple[dict[str, nw.Expr], dict[str, nw.Expr]]:

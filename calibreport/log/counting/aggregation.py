@@ -15,6 +15,7 @@ from calibreport.dates import day_number
 from calibreport.log.columns.layout import Layout
 from calibreport.log.counting.group_thresholds import is_member
 from calibreport.log.counting.grouping import COUNT, Aggregates, GroupKey, grouped_by_each
+from calibreport.log.decisions.replaying import replayed
 from calibreport.log.decisions.schema import (
     Field,
     Frame,
@@ -116,6 +117,7 @@ def table_ids(layout: Layout) -> list[TableId]:
     ]
 
 
+@replayed
 def with_traits(
     decisions: Frame, layout: Layout, counting: Counting, kept: Sequence[str] = ()
 ) -> Frame:

@@ -6,6 +6,7 @@ import narwhals as nw
 
 from calibreport.dates import day_number, shift_month
 from calibreport.log.columns.layout import Layout
+from calibreport.log.decisions.replaying import replayed
 from calibreport.log.decisions.schema import Field, Frame, Status
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Fault, Role
@@ -37,6 +38,7 @@ def millionths(value: nw.Expr) -> nw.Expr:
     return (value * MILLION + 0.5).floor()
 
 
+@replayed
 def screened(
     decisions: Frame, layout: Layout, parameters: Parameters, settled_until: int | None
 ) -> Frame:
