@@ -226,7 +226,7 @@ def _table(groups: pl.DataFrame, table: Table) -> pl.DataFrame:
     if Key.STATED in keys:
         keys[Key.STATED] = keys[Key.STATED].cast(pl.Float64)
     is_counted = np.isin(groups[Field.STATUS].to_numpy(), _STATUSES[table.scope])
-    for key in keys.values():
+    for key in filter(pl.Series.has_nulls, keys.values()):
         is_counted &= key.is_not_null().to_numpy()
     sums = [column for column in groups if column.name in _SUMS]
     cells = pl.DataFrame([*keys.values(), groups[TRAITS], *sums])

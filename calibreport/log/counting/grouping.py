@@ -46,7 +46,7 @@ class Aggregates:
 class GroupKey:
     name: str
     column: str
-    # Arithmetic that makes the key from the column's whole numbers, in an expression or a Series.
+    # Arithmetic that makes the key from the whole numbers, in either kind of expression.
     derive: Callable[[Any], Any] | None = None
 
     @property
@@ -93,7 +93,7 @@ def _numbering(column: pl.Series, key: GroupKey, hashes: pl.Series | None) -> Nu
     if not key.derive:
         return own
     # The column has far fewer values than rows.
-    derived = Numbering.of(key.derive(own.values))
+    derived = Numbering.of(pl.select(key.derive(pl.lit(own.values))).to_series())
     return derived._replace(numbers=derived.numbers.take(own.numbers))
 
 

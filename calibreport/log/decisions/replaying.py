@@ -18,7 +18,7 @@ _Steps = tuple[Callable[[pl.LazyFrame], pl.LazyFrame], ...]
 
 
 class _Recorded(pl.LazyFrame):
-    """It notes the calls that made it. After any other call it has no `steps`, which fails loudly."""
+    """It notes the calls that made it. Any other call leaves no `steps`, and so fails loudly."""
 
     steps: _Steps
 

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 import polars as pl
@@ -52,6 +54,7 @@ class DelimitedTable(Table):
             )
         self.columns = self._header.columns
         self.dialect = self._separator
+        self._is_regular = True
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
         return self._batches(selection, _BLOCK_BYTES)
@@ -109,17 +112,7 @@ class DelimitedTable(Table):
         if has_quotes and (block.count(b'"') % 2 or spaced_quote in block):
             return self._parse_loosely(block, line, names)
         try:
-            cells = pl.scan_csv(
-                block,
-                has_header=False,
-                separator=self._separator,
-                quote_char='"' if has_quotes else None,
-                schema=dict.fromkeys(names, pl.String),
-                truncate_ragged_lines=True,
-                # These two are unstable: https://github.com/pola-rs/polars/issues/21996.
-                missing_columns="insert",
-                extra_columns="ignore",
-            ).collect()
+            cells = self._parse_strictly(block, names, has_quotes=has_quotes)
         except pl.exceptions.PolarsError:
             return self._parse_loosely(block, line, names)
         if not has_quotes or block.count(b"\n") == len(cells):
@@ -127,6 +120,28 @@ class DelimitedTable(Table):
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         heights = cells.select(breaks + 1).to_series().cast(pl.Int64)
         return _Parsed(cells, heights.cum_sum() - heights + line, line + block.count(b"\n"))
+
+    def _parse_strictly(self, block: bytes, names: list[str], *, has_quotes: bool) -> pl.DataFrame:
+        scan = partial(
+            pl.scan_csv,
+            block,
+            has_header=False,
+            separator=self._separator,
+            quote_char='"' if has_quotes else None,
+        )
+        # The column for surplus fields takes time, so it is parsed only once a row has needed it.
+        if self._is_regular:
+            with suppress(pl.exceptions.PolarsError):
+                cells = scan(schema=dict.fromkeys(names[:-1], pl.String)).collect()
+                return cells.hstack([pl.repeat(None, len(cells), dtype=pl.String, eager=True)])
+            self._is_regular = False
+        return scan(
+            schema=dict.fromkeys(names, pl.String),
+            truncate_ragged_lines=True,
+            # These two are unstable: https://github.com/pola-rs/polars/issues/21996.
+            missing_columns="insert",
+            extra_columns="ignore",
+        ).collect()
 
     def _parse_loosely(self, block: bytes, line: int, names: list[str]) -> _Parsed:
         """Read the quotes that Polars refuses: 5" disk, or a space before a quoted field."""

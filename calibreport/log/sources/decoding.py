@@ -46,7 +46,8 @@ class Text:
                     "MB. Export one decision a line, without the large fields."
                 )
             if end:
-                yield b"".join((rest, memoryview(piece)[:end]))
+                is_whole = not rest and end == len(piece)
+                yield piece if is_whole else b"".join((rest, memoryview(piece)[:end]))
                 rest = b""
             rest += piece[end:]
         if rest:

@@ -70,7 +70,7 @@ class Source:
         """Each comes with the share of the file that has been read."""
         with self._content(is_counted=is_counted) as (content, raw):
             whole = self.path.stat().st_size
-            while piece := content.read(size):
+            while piece := content.read(raw.to_line_end(size) if content is raw else size):
                 yield piece, raw.size / max(whole, raw.size)
         if raw.digest:
             sha256 = raw.digest.hexdigest()
@@ -131,6 +131,13 @@ class _Fingerprinter:
         self._limit = limit
         self.digest = hashlib.sha256() if is_counted else None
         self.size = 0
+
+    def to_line_end(self, size: int) -> int:
+        """A size that is a little larger and ends a line, which spares its reader a copy."""
+        self._file.seek(self.size + size)
+        rest = self._file.readline(size // 16)
+        self._file.seek(self.size)
+        return size + len(rest)
 
     def read(self, size: int) -> bytes:
         allowed = size if self._limit is None else min(size, self._limit - self.size)

@@ -46,7 +46,7 @@ def overlapping_tables(batches: Sequence[Hashes]) -> tuple[int, int] | None:
     sizes = np.zeros(_TABLES)
     accidents = 0
     matches = []
-    for hashes in in_ranges(batches):
+    for hashes in in_ranges(batches, np.sort):
         rows, tables = np.divmod(hashes, _TABLES)
         sizes += np.bincount(tables, minlength=_TABLES)
         is_same_row, is_same_table = rows[1:] == rows[:-1], tables[1:] == tables[:-1]
