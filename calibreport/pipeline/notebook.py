@@ -11,7 +11,8 @@ from jupyter_client.manager import KernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
-from papermill.engines import Engine, papermill_engines
+from papermill.engines import Engine
+from papermill.execute import raise_for_execution_errors
 
 from calibreport.errors import InputError, RunError
 from calibreport.options.parameters import Parameters
@@ -19,7 +20,7 @@ from calibreport.pipeline.glyphs import warn_of_boxes_in_figures
 from calibreport.pipeline.own_notebook import INJECTED_TAG, check_before_running
 from calibreport.report.handover import PAGE_TYPE, RECORD_TYPE, PageData, RunRecord
 
-_ENGINE = "calibreport"
+_KERNEL = "python3"
 _READING = "load(saved_tally)"  # The cell that reads the log has this in it.
 _SILENT = logging.getLogger("calibreport.notebook")
 _SILENT.disabled = True
@@ -59,9 +60,6 @@ class _Engine(Engine):  # type: ignore[misc]
             raise _failure(run.nb, f"failed with {error.ename}: {error.evalue}")
 
 
-papermill_engines.register(_ENGINE, _Engine)
-
-
 def execute(
     path: Path,
     parameters: Parameters,
@@ -79,18 +77,14 @@ def execute(
     logging.getLogger("papermill").setLevel(logging.ERROR)
     # Papermill passes the path through str.format.
     literal_path = str(path).replace("{", "{{").replace("}", "}}")
-    notebook: NotebookNode = papermill.execute_notebook(
-        literal_path,
-        None,
-        variables,
-        engine_name=_ENGINE,
-        kernel_name="python3",
-        language="python",
-        progress_bar=False,
-        km=kernel,
-        limit=parameters.timeout,
-        is_read=is_read,
+    # In one step, papermill would also spell out the whole result, only to write it nowhere.
+    prepared = papermill.execute_notebook(
+        literal_path, None, variables, prepare_only=True, kernel_name=_KERNEL, language="python"
     )
+    notebook: NotebookNode = _Engine.execute_notebook(
+        prepared, _KERNEL, progress_bar=False, km=kernel, limit=parameters.timeout, is_read=is_read
+    )
+    raise_for_execution_errors(notebook, None)
     streams = [output for output in _outputs(notebook) if output.get("name") == "stderr"]
     warn_of_boxes_in_figures("".join(output.text for output in streams))
     return notebook

@@ -11,6 +11,7 @@ from calibreport.dates import day_number
 from calibreport.errors import InputError
 from calibreport.frozen import frozen
 from calibreport.log.decisions.schema import MICROSECONDS_PER_DAY
+from calibreport.log.decisions.time_patterns import parsed_times
 from calibreport.log.decisions.values import as_text, nulls
 from calibreport.log.decisions.zones import on_clock
 
@@ -26,7 +27,7 @@ class Order(StrEnum):
 # A two-digit year read as the year 26, or a placeholder such as 9999-12-31, is no date.
 EARLIEST = day_number(date(1900, 1, 1)) * MICROSECONDS_PER_DAY
 LATEST = day_number(date(2199, 12, 31)) * MICROSECONDS_PER_DAY
-# Polars has a fast parser for these, so they come first and see the text as it is.
+# These are quick to parse, so they come first and see the text as it is.
 _ISO = (
     "%Y-%m-%dT%H:%M:%SZ",
     "%Y-%m-%dT%H:%M:%S%.fZ",
@@ -35,6 +36,8 @@ _ISO = (
     "%Y-%m-%dT%H:%M:%S%.f%#z",
     "%Y-%m-%d %H:%M:%S%.f",
     "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%d %H:%M:%S%.f%#z",
+    "%Y-%m-%d %H:%M:%S%.f UTC",
 )
 _CLOCKS = (
     " %H:%M:%S%.f",
@@ -209,7 +212,7 @@ class Clock:
         return nulls(len(text), pl.Int64)
 
     def _parse(self, text: pl.Series, pattern: str) -> pl.Series:
-        times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        times = parsed_times(text, pattern)
         return self._local(times, is_utc=pattern.endswith(("Z", "UTC", "GMT")))
 
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
