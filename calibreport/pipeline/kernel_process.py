@@ -15,8 +15,10 @@ from calibreport.resources import SCRATCH_VARIABLE
 CONNECTION_FILE, OUTPUT_FILE = "kernel.json", "kernel.log"
 # A Unix socket's whole path must fit in about a hundred bytes.
 _LONGEST_TEMPORARY_PATH = 60
-# These let glibc's allocator, and Polars's jemalloc, reuse each batch's memory for the next.
+# These let glibc's allocator, and Polars's jemalloc, reuse each batch's memory for the next. glibc
+# also gets it in huge pages, which would only slow jemalloc.
 _KEEP_MEMORY = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",

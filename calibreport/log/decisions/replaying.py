@@ -27,9 +27,9 @@ class _Recorded(pl.LazyFrame):
         result.steps = (*self.steps, methodcaller(method, *arguments, **keywords))
         return result
 
-    filter = partialmethod(_noting, "filter")  # type: ignore[assignment]
-    select = partialmethod(_noting, "select")  # type: ignore[assignment]
-    with_columns = partialmethod(_noting, "with_columns")  # type: ignore[assignment]
+    filter = partialmethod(_noting, "filter")
+    select = partialmethod(_noting, "select")
+    with_columns = partialmethod(_noting, "with_columns")
 
 
 def replayed(

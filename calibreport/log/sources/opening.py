@@ -70,7 +70,8 @@ class Source:
         """Each comes with the share of the file that has been read."""
         with self._content(is_counted=is_counted) as (content, raw):
             whole = self.path.stat().st_size
-            while piece := content.read(raw.to_line_end(size) if content is raw else size):
+            is_plain = isinstance(content, _Fingerprinter)
+            while piece := content.read(raw.to_line_end(size) if is_plain else size):
                 yield piece, raw.size / max(whole, raw.size)
         if raw.digest:
             sha256 = raw.digest.hexdigest()
