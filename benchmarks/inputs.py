@@ -52,10 +52,21 @@ def wide(work, rows, log, _):
     return ["audit", path, *AUDIT]
 
 
-def us_times(work, rows, log, _):
-    if not (path := work / f"us-times-{rows}.csv").exists():
-        pl.scan_parquet(log(rows, "parquet")).sink_csv(path, datetime_format="%m/%d/%Y %I:%M:%S %p")
+def _times_spelt(work, rows, log, name, pattern):
+    if not (path := work / f"{name}-times-{rows}.csv").exists():
+        microseconds = pl.duration(microseconds=pl.col("id").hash() % 10**6)
+        spelt = (pl.col("ts").dt.cast_time_unit("us") + microseconds).dt.strftime(pattern)
+        pl.scan_parquet(log(rows, "parquet")).with_columns(spelt).sink_csv(path)
     return ["audit", path, *AUDIT]
+
+
+def us_times(work, rows, log, _):
+    return _times_spelt(work, rows, log, "us", "%m/%d/%Y %I:%M:%S %p")
+
+
+def times_with_offsets(work, rows, log, _):
+    """As Python's isoformat writes them."""
+    return _times_spelt(work, rows, log, "offset", "%Y-%m-%dT%H:%M:%S%.6f+01:00")
 
 
 def json_lines(work, rows, log, _):

@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py WORK_FOLDER [targets] [growth] [others] [inputs] [--huge]
 
-WORK_FOLDER keeps the synthetic logs, and an environment for the do-it-yourself notebook in
-baseline/. The variable CALIBREPORT names another installation's program to time.
+WORK_FOLDER keeps the synthetic logs, and environments for version 0.1.0 and for the do-it-yourself
+notebook in baseline/. The variable CALIBREPORT names another installation's program to time.
 """
 
 import argparse
@@ -21,7 +21,8 @@ import inputs
 import psutil
 
 BASELINE = Path(__file__).absolute().with_name("baseline")
-CONSTRAINTS = BASELINE.parents[1] / "constraints.txt"
+CHECKOUT = BASELINE.parents[1]
+FIRST_RELEASE = "c4a111d"
 CALIBREPORT = os.environ.get("CALIBREPORT", str(Path(sys.executable).with_name("calibreport")))
 PYTHON = str(Path(CALIBREPORT).with_name("python"))
 MILLION = 1_000_000
@@ -77,13 +78,25 @@ def prepared(prepare, size):
     return [CALIBREPORT, *prepare(WORK, size, log, CALIBREPORT)]
 
 
+def installed(program, *requirements):
+    """The program, in an environment that is made for it at first use."""
+    if not program.exists():
+        subprocess.run([sys.executable, "-m", "venv", program.parents[1]], check=True)
+        install = ["install", "-q", "-c", CHECKOUT / "constraints.txt", *requirements]
+        subprocess.run([program.with_name("pip"), *install], check=True)
+    return program
+
+
 def by_hand(path):
-    environment = OPTIONS.baseline_environment
-    if not (environment / "bin" / "papermill").exists():
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        install = ["install", "-q", "-c", CONSTRAINTS, "-r", BASELINE / "requirements.txt"]
-        subprocess.run([environment / "bin" / "pip", *install], check=True)
+    papermill = OPTIONS.baseline_environment / "bin" / "papermill"
+    installed(papermill, "-r", BASELINE / "requirements.txt")
     return [BASELINE / "by_hand.sh", path, "out"]
+
+
+def first_release(path):
+    program = WORK / "0.1.0-environment" / "bin" / "calibreport"
+    source = f"git+{CHECKOUT.as_uri()}@{FIRST_RELEASE}"
+    return [installed(program, source), "audit", path, "--out", "out"]
 
 
 def parsing(path):
@@ -127,13 +140,14 @@ def targets():
         ("CSV rows", MILLION, inputs.plain, by_hand, "2.5×"),
         ("CSV rows", 10 * MILLION, inputs.plain, by_hand, "3.5×, in less memory"),
         ("CSV rows with 30 more columns", MILLION, inputs.wide, by_hand, "2×"),
-        ("Raw Jev responses, against orjson", MILLION, inputs.jev, parsing, "5.2 s"),
+        ("Raw Jev responses, against 0.1.0", MILLION, inputs.jev, first_release, "3×"),
         ("Chat completions, against orjson", MILLION, inputs.completions, parsing, "3×"),
         ("US times, against ISO", MILLION, inputs.us_times, iso_times, "1.5×"),
     ):
         if OPTIONS.only in f"{case} {size}":
             ours = prepared(prepare, scaled(size))
-            measured = side_by_side(ours, reference(ours[2]), is_faster=reference is by_hand)
+            is_faster = reference in (by_hand, first_release)
+            measured = side_by_side(ours, reference(ours[2]), is_faster=is_faster)
             row(case, f"{scaled(size):,}", *measured, target)
     for case, prepare, target in (
         ("Decisions joined to a tenth as many labels", inputs.labels_join, "3 GB"),
@@ -145,11 +159,14 @@ def targets():
 
 
 def others():
-    rows = scaled(10_000)
+    rows, many = scaled(10_000), scaled(10 * MILLION)
     check = [CALIBREPORT, "check", log(rows), "--by", "segment"]
     bare = [PYTHON, "-c", ""]
     recorder = [PYTHON, "-c", "from calibreport import Recorder"]
     heading("Case", "calibreport", "Reference", "Ratio (range)")
+    if OPTIONS.only in (case := f"Times with fractions and offsets, {many:,} rows, against ISO"):
+        logs = (prepared(one, many) for one in (inputs.times_with_offsets, inputs.plain))
+        row(case, *side_by_side(*logs, is_faster=False))
     for case, ours, theirs, is_faster, pairs in (
         (f"`check`, {rows:,} rows", check, by_hand(log(rows)), True, None),
         ("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], bare, False, 21),

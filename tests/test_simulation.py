@@ -6,6 +6,8 @@ import pytest
 from benchmarks import real_logs
 from benchmarks.simulation import DISTORTIONS, SHAPES, case_rates, monthly_trial, trial
 
+pytestmark = pytest.mark.simulation
+
 
 def pooled(truths, rows, lopsided, runs):
     trials = [
