@@ -177,13 +177,14 @@ def others():
 
 
 def at_two_sizes(names):
-    heading("Input", "Size", "Time, memory", "Ten times that", "Growth")
-    for name in names:
-        if OPTIONS.only in name:
-            size, prepare = inputs.CASES[name]
-            sizes = scaled(size), 10 * scaled(size)
-            small, large = (run(prepared(prepare, one), True) for one in sizes)
-            row(name, f"{sizes[0]:,}", cost(*small), cost(*large), f"{large[0] / small[0]:.1f}×")
+    chosen = [name for name in names if OPTIONS.only in name]
+    if chosen:
+        heading("Input", "Size", "Time, memory", "Ten times that", "Growth")
+    for name in chosen:
+        size, prepare = inputs.CASES[name]
+        sizes = scaled(size), 10 * scaled(size)
+        small, large = (run(prepared(prepare, one), True) for one in sizes)
+        row(name, f"{sizes[0]:,}", cost(*small), cost(*large), f"{large[0] / small[0]:.1f}×")
 
 
 TABLES = {

@@ -197,6 +197,26 @@ def test_a_signal_in_mid_run(earlier, log, number):
     assert not scratch.exists()
 
 
+@posix_only
+def test_a_signal_waits_for_an_import_and_a_second_one_for_the_cleaning_up():
+    Path("slow.py").write_text(
+        "import signal\nsignal.raise_signal(signal.SIGTERM)\nprint('loaded')"
+    )
+    script = """
+import signal, time
+from calibreport.cli.signals import unwind_on_signals
+unwind_on_signals()
+try:
+    import slow
+    time.sleep(30)
+finally:
+    signal.raise_signal(signal.SIGINT)
+    print("cleaned up")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (143, "loaded\ncleaned up\n", "")
+
+
 def with_patch(patch):
     demo = "from calibreport.cli.main import main\nsys.exit(main(['demo']))"
     script = f"import errno, os, sys\n{patch}\n{demo}"

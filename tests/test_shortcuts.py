@@ -52,7 +52,10 @@ def test_times_that_end_alike_are_read_as_the_general_parser_reads_them(gap, fra
     assert [*text.filter(read.ne_missing(expected))] == []
 
 
-@pytest.mark.parametrize("spelling", ["%+", "%Y-%m-%d %H:%M:%S%.6f%:z", "%Y-%m-%d %H:%M:%S%.f%:z"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["%+", "%Y-%m-%d %H:%M:%S%.6f%:z", "%Y-%m-%d %H:%M:%S%.f%:z", "%m/%d/%Y %-I:%M:%S%.f %p %:z"],
+)
 def test_offsets_that_change_with_the_season(spelling):
     micros = np.random.default_rng(0).integers(1_767 * 10**12, 1_798 * 10**12, 2000)
     local = pl.Series(micros).cast(pl.Datetime("us", "Europe/Madrid"))

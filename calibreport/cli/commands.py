@@ -189,7 +189,7 @@ def _jupyter_to_ourselves() -> Iterator[None]:
     """Only a command may do this. A user's own program may go on to run other notebooks."""
     import logging
 
-    # An interrupted cell's task outlives it, and would print a traceback on finding no kernel.
+    # An interrupted cell's task outlives it, and would be reported with a traceback.
     logging.getLogger("asyncio").disabled = True
     # Papermill loads each of these that is installed, though our run needs none of them.
     hidden = [name for name in _PAPERMILLS_EXTRAS if name not in sys.modules]

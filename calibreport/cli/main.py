@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import NoReturn
 
+from calibreport.cli.signals import SIGNALLED, unwind_on_signals
 from calibreport.cli.streams import guard_streams
 from calibreport.errors import PREFIX, ExitStatus, InputError, RunError
 from calibreport.pipeline.kernel_process import launched
-
-# A shell reports a process that a signal ended as this plus the signal's number.
-_SIGNALLED = 128
 
 
 def program() -> NoReturn:
@@ -27,6 +25,7 @@ def program() -> NoReturn:
 
     # As the first to be registered, it runs after all that libraries do at exit.
     atexit.register(leave)
+    unwind_on_signals()
     status = main()
     sys.exit(status)
 
@@ -43,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RunError as error:
         return _fail(ExitStatus.RUN_FAILED, str(error))
     except KeyboardInterrupt:
-        return _fail(_SIGNALLED + signal.SIGINT, "Interrupted.")
+        return _fail(SIGNALLED + signal.SIGINT, "Interrupted.")
     except Exception as error:
         # Python would exit with 1, which means that the gate tripped.
         if os.environ.get("CALIBREPORT_DEBUG"):
@@ -75,13 +74,7 @@ def _fail(status: int, message: str) -> int:
 
 
 def _prepare_process() -> None:
-    signal.signal(signal.SIGTERM, _unwind)
     # Loading Jupyter makes many objects and no garbage. Python's default is 700.
     gc.set_threshold(200_000)
     # Our matrices are tiny, and idle BLAS threads would spin on the other process's core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
-def _unwind(signal_number: int, _frame: object) -> NoReturn:
-    """Exit by an exception, so that the kernel and the temporary files are cleaned up."""
-    raise SystemExit(_SIGNALLED + signal_number)

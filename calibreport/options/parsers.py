@@ -80,7 +80,7 @@ def number_from(low: float, high: float, *, whole: bool = False) -> Parser:
         number = _number_or_nan(str(value))
         if not low <= number <= high or (whole and not number.is_integer()):
             kind = "whole number" if whole else "number"
-            raise ValueError(f"a {kind} from {low:g} to {high:g}")
+            raise ValueError(f"a {kind} from {low:.15g} to {high:.15g}")
         return int(number) if whole else number
 
     return as_number

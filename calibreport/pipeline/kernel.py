@@ -1,7 +1,6 @@
 """A private Jupyter kernel on this very interpreter. Nothing is registered, or left behind."""
 
 import math
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -39,24 +38,22 @@ def running_kernel(launch: Launch) -> Iterator[KernelManager]:
     kernel.client_factory = _PromptClient
     if launch.process:
         kernel.provisioner = _AlreadyStarted(launch.process, kernel)
+    is_interrupted = False
     try:
         with (launch.scratch / OUTPUT_FILE).open("ab") as output:
             kernel.start_kernel(env=launch.environment, stdout=output, stderr=output)
         yield kernel
+    except (KeyboardInterrupt, SystemExit):
+        is_interrupted = True
+        raise
     finally:
         if launch.process:
             # Jupyter would look whether it has ended only every 0.1 s.
-            dismiss(kernel)
-            launch.process.kill()
+            launch.kill()
             launch.process.wait()
-        if kernel.has_kernel:
+        # After an interruption, Jupyter would resume what it had half done, and could hang.
+        if kernel.has_kernel and not (is_interrupted and launch.process):
             kernel.shutdown_kernel(now=True)
-
-
-def dismiss(kernel: KernelManager) -> None:
-    """Kill a kernel whose work is done, without waiting for it to end."""
-    if sys.platform != "win32" and kernel.has_kernel:
-        kernel.signal_kernel(signal.SIGKILL)
 
 
 class _ThisInterpreter(KernelSpecManager):

@@ -1,11 +1,12 @@
 """Starts the kernel's process, before all else has loaded, since a run waits on the kernel."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,13 @@ class Launch(NamedTuple):
     def expect_users_cells(self) -> None:
         """This must come before the kernel is started."""
         (self.scratch / kernel_main.USERS_CELLS).touch()
+
+    def kill(self) -> None:
+        """Kill the process and its cells' subprocesses, without waiting for them to end."""
+        if sys.platform != "win32" and self.process:
+            # macOS gives the second error for a group whose processes have ended.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
 
 
 @contextmanager

@@ -122,7 +122,7 @@ def _make(
         if path != NOTEBOOK:
             launch.expect_users_cells()
         # The imports below are slow, and the kernel is booting on another core meanwhile.
-        from calibreport.pipeline.kernel import dismiss, running_kernel
+        from calibreport.pipeline.kernel import running_kernel
 
         kernel = run.enter_context(running_kernel(launch))
         background = run.enter_context(ThreadPoolExecutor(1))
@@ -151,7 +151,7 @@ def _make(
         with showing_kernels_progress(scratch):
             executed = notebook.execute(path, parameters, kernel, further, is_read)
         is_read.set()
-        dismiss(kernel)
+        launch.kill()
 
         page_data, record = notebook.take_handover(executed)
         html = page.render(executed)

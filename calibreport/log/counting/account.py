@@ -70,7 +70,7 @@ class Account:
         for own, value, n in self.quotes:
             if own is fault:
                 counts[value] += n
-        return sorted(counts, key=lambda value: (-counts[value], value))
+        return sorted(counts, key=lambda value: (-counts[value], not value, value))
 
 
 def account_of(decisions: Frame, layout: Layout, scale: Scale) -> Account:

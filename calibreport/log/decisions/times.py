@@ -43,10 +43,12 @@ _CLOCKS = (
     " %H:%M:%S%.f",
     " %H:%M",
     "",
-    " %I:%M:%S %p",
+    " %I:%M:%S%.f %p",
     " %I:%M %p",
     " %H:%M:%S%.f%#z",
     " %H:%M%#z",
+    " %I:%M:%S%.f %p%#z",
+    " %I:%M %p%#z",
 )
 # As they are written, after a date in the order of ISO. Any other clock is tidied first.
 _WRITTEN_CLOCKS = (
@@ -54,6 +56,7 @@ _WRITTEN_CLOCKS = (
     " %H:%M:%S%.f %#z",
     " %H:%M:%S%.f UTC",
     " %H:%M:%S%.f GMT",
+    " %I:%M:%S%.f %p %#z",
 )
 _START_OF_CLOCK = r"[ T][0-9][0-9]?:"
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%y")
