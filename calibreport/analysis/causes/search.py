@@ -118,6 +118,8 @@ class Search:
             tails = self._tails(budget, len(first.splits) * len(second.splits))
             least = _PROMISING * z_score(max(tails.values()))
             scores = screen.pairs(first.splits, second.splits, least)
+            if not scores.any():
+                continue
             if first is second:
                 scores *= np.outer(*_open_ends(first))
             scored += self._best_of((first, second), scores, budget)
