@@ -22,8 +22,8 @@ _KEEP_MEMORY = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,narenas:2",
 }
+_JEMALLOC_VARIABLE, _JEMALLOC_KEEPS = "_RJEM_MALLOC_CONF", "dirty_decay_ms:5000,narenas:2"
 
 
 class Launch(NamedTuple):
@@ -67,7 +67,10 @@ def _launched_in(scratch: Path) -> Iterator[Launch]:
     command = [sys.executable, "-P", kernel_main.__file__, *arguments]
     # With a profile of its own, the user's IPython start-up files cannot change the numbers.
     private = {"IPYTHONDIR": str(scratch), SCRATCH_VARIABLE: str(scratch)}
-    launch = Launch(scratch, command, {**_KEEP_MEMORY, **os.environ, **private})
+    # A caller that has loaded Polars hands its settings down. The last one of each name counts.
+    jemalloc = ",".join(filter(None, [os.environ.get(_JEMALLOC_VARIABLE), _JEMALLOC_KEEPS]))
+    environment = {**_KEEP_MEMORY, **os.environ, **private, _JEMALLOC_VARIABLE: jemalloc}
+    launch = Launch(scratch, command, environment)
     if sys.platform == "win32":
         yield launch
         return
