@@ -23,7 +23,7 @@ _KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
-# To keep it for five seconds would take the largest join past 3 GB.
+# Keeping freed memory for five seconds would take the largest join past 3 GB.
 _JEMALLOC_VARIABLE, _JEMALLOC_KEEPS = "_RJEM_MALLOC_CONF", "dirty_decay_ms:1000,narenas:2"
 
 

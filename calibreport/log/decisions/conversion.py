@@ -113,8 +113,7 @@ def convert(
         times = reading.clock.read(written)
         seen += CellEvidence(dates=times.evidence)
         fields[Field.TIME] = times.values
-        days = times.values // MICROSECONDS_PER_DAY
-        fields[Field.DAY] = days.cast(pl.Int32, wrap_numerical=True)  # No day is out of range.
+        fields[Field.DAY] = (times.values // MICROSECONDS_PER_DAY).cast(pl.Int32)
         fields[Field.WRITTEN_TIME] = written
     if layout.has(Detail.LABEL_TIME):
         times = reading.label_clock.read(cells[cell_of(Detail.LABEL_TIME)])

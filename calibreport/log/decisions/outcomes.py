@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import narwhals as nw
@@ -90,7 +89,7 @@ class Judged:
 def judge_words(cells: pl.Series, vocabulary: Vocabulary) -> Judged:
     """Read a column that says whether the decision was right, or the event happened."""
     distinct = Distinct(cells if cells.dtype.is_integer() else as_text(cells))
-    words = _words_of(tuple(as_text(distinct.values)))
+    words = as_words(distinct.values).to_list()
     outcomes = [vocabulary.outcome(word) for word in words]
     faults = [None if vocabulary.knows(word) else Fault.BAD_OUTCOME for word in words]
     counts: Words = Counter()
@@ -101,12 +100,6 @@ def judge_words(cells: pl.Series, vocabulary: Vocabulary) -> Judged:
         distinct.spread(pl.Series(faults, dtype=pl.Int8)),
         counts,
     )
-
-
-@lru_cache(maxsize=4)
-def _words_of(values: tuple[str | None, ...]) -> Sequence[str]:
-    """Batch after batch has the same few values."""
-    return as_words(pl.Series(values, dtype=pl.String)).to_list()
 
 
 def comparable(classes: pl.Series) -> pl.Series:
