@@ -1,7 +1,14 @@
 """What every service's responses are read into."""
 
+from array import array
+from collections import defaultdict
+from collections.abc import Collection
 from functools import lru_cache
+from itertools import count
+from typing import NamedTuple
 
+import numpy as np
+import polars as pl
 from msgspec import Struct
 
 from calibreport.log.responses.protocol import Form
@@ -25,31 +32,39 @@ class Gist(Struct, frozen=True, eq=False, gc=False):
 
 # Millions of answers share a few gists, and each object is put into columns only once.
 gist_of = lru_cache(_REMEMBERED_GISTS)(Gist)
+Answer = tuple[Gist, float | None]  # With its probability.
 
 
-class Answers(Struct):
-    """The decisions of consecutive calls, as columns: an object for each would be far slower."""
+class Answers(NamedTuple):
+    """The decisions of consecutive calls."""
 
-    sizes: list[int]  # How many answers each call has. The other lists have an item for each.
     gists: list[Gist]
-    probabilities: list[float | None]  # That the prediction is right.
-    routed: list[float | None]  # What the threshold applies to, if not to that probability.
-
-    def replace(self, call: int, other: "Answers") -> None:
-        """Give the call at a position the answers of another."""
-        start = sum(self.sizes[:call])
-        own = slice(start, start + self.sizes[call])
-        self.sizes[call] = len(other.gists)
-        self.gists[own] = other.gists
-        self.probabilities[own] = other.probabilities
-        self.routed[own] = other.routed
+    # A row for each answer: the position of its `gist`, the `probability` that its prediction is
+    # right, and the number that is `routed` by the threshold, if that is not the probability.
+    rows: pl.DataFrame
 
 
-def only_answer(gist: Gist, probability: float | None = None) -> Answers:
-    """A call with one answer."""
-    return Answers([1], [gist], [probability], [None])
+class AnswerList:
+    """Gathers answers that were worked out one by one."""
+
+    def __init__(self) -> None:
+        self._number_of: dict[Gist, int] = defaultdict(count().__next__)  # They are given in turn.
+        self._gist_numbers = array("I")
+        self._probabilities: list[float | None] = []
+
+    def extend(self, answers: Collection[Answer]) -> None:
+        self._gist_numbers.fromlist([self._number_of[gist] for gist, _ in answers])
+        self._probabilities += [probability for _, probability in answers]
+
+    def answers(self) -> Answers:
+        columns = [
+            pl.Series("probability", self._probabilities, pl.Float64),
+            pl.Series("routed", dtype=pl.Float64).clear(len(self._probabilities)),
+            pl.Series("gist", np.asarray(self._gist_numbers)),
+        ]
+        return Answers(list(self._number_of), pl.DataFrame(columns))
 
 
-def faulty(fault: Fault) -> Answers:
-    """A call that says nothing."""
-    return only_answer(gist_of(fault=fault))
+def faulty(fault: Fault) -> Answer:
+    """For a call that says nothing."""
+    return gist_of(fault=fault), None

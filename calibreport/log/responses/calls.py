@@ -9,18 +9,18 @@ from typing import Any
 from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.formats.table import BATCH_ROWS
-from calibreport.log.responses.answers import Answers, faulty, gist_of, only_answer
+from calibreport.log.responses.answers import Answer, faulty, gist_of
 from calibreport.log.responses.decoding import EMPTY_LINE, RecordDecoder
 from calibreport.log.responses.fields import field_of_each, number_of, texts_of
-from calibreport.log.responses.part import Part
+from calibreport.log.responses.part import Calls, Part
 from calibreport.log.responses.protocol import Reader
 from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache, even if it is shared.
 _LINES_AT_ONCE = 128
-_FAILED = faulty(Fault.FAILED_CALL)
-_NO_ANSWERS = Answers([0], [], [], [])
+# Answers with long legends would otherwise make a batch take gigabytes.
+_MOST_BYTES_HELD = 30_000_000
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
 _STATUS_FIELD = re.compile(r"(?i)status|^(code|object|type)$")
 _FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|failure|timeout|expired|cancell?ed")
@@ -46,60 +46,68 @@ class CallReader:
 
     def parts(self) -> Iterator[Part]:
         """Every line of the file."""
-        part = Part(self._wanted)
+        part = Part(self._reader.gatherer(), self._wanted)
         for block in self._records.blocks():
             text = BytesIO(block)
             while lines := list(islice(text, _LINES_AT_ONCE)):
-                part.add(*self.read(lines))
-                if part.rows >= BATCH_ROWS:
+                part.add(self.read(lines))
+                if part.rows >= BATCH_ROWS or part.gatherer.bytes_held >= _MOST_BYTES_HELD:
                     yield part
-                    part = Part(self._wanted)
+                    part = Part(self._reader.gatherer(), self._wanted)
         if part.lines:
             yield part
 
-    def read(self, lines: list[bytes]) -> tuple[list[Any], Answers]:
-        """The record and the answers of each line."""
+    def read(self, lines: list[bytes]) -> Calls:
         records = self._decoder.decode(lines)
-        answers = self._answers(records, self._paths[0])
-        if not all(answers.sizes):
+        calls = Calls(records, self._answers(records, self._paths[0]), {})
+        if not all(calls.answers):
             for at, line in enumerate(lines):
-                if not answers.sizes[at]:
-                    records[at], own = self._unusual(records[at], line)
-                    answers.replace(at, own)
-        return records, answers
+                if not calls.answers[at] and records[at] is not EMPTY_LINE:
+                    self._read_unusual(calls, at, line)
+        return calls
 
-    def _answers(self, records: list[Any], path: FieldPath) -> Answers:
-        answers = self._reader.answers(field_of_each(records, path))
-        for field, sound in self._reader.success.items():
-            for at, value in enumerate(field_of_each(records, field)):
-                if value not in sound:
-                    answers.replace(at, _FAILED)
-        return answers
+    def _answers(self, records: list[Any], path: FieldPath) -> list[Any]:
+        contents = field_of_each(records, path)
+        for at in self._failures(records):
+            contents[at] = None
+        return self._reader.calls(contents)
 
-    def _unusual(self, record: Any, line: bytes) -> tuple[Any, Answers]:
+    def _failures(self, records: list[Any]) -> list[int]:
+        return [
+            at
+            for field, sound in self._reader.success.items()
+            for at, value in enumerate(field_of_each(records, field))
+            if value not in sound
+        ]
+
+    def _read_unusual(self, calls: Calls, at: int, line: bytes) -> None:
         """For a record with no answers in the usual place. They may be in another, or in text."""
-        if record is EMPTY_LINE:
-            return record, _NO_ANSWERS
-        if record is None:
-            return record, faulty(Fault.BAD_LINE)
-        whole = self._decoder.whole(line) or {}
+        whole = {}
+        if calls.records[at] is not None:
+            whole = self._decoder.whole(line) or {}
+            for path in self._paths:
+                _open_along(whole, path)
+            calls.records[at] = self._decoder.typed(whole)
         for path in self._paths:
-            _open_along(whole, path)
-        record = self._decoder.typed(whole)
+            (calls.answers[at],) = self._answers([calls.records[at]], path)
+            if calls.answers[at]:
+                return
+        if stand_in := self._stand_in(calls.records[at], whole):
+            calls.stand_ins[at] = stand_in
+
+    def _stand_in(self, record: Any, whole: dict[str, Any]) -> Answer | None:
+        """The row of a line without answers, if it is to have one."""
         if record is None:
-            return record, faulty(Fault.BAD_LINE)
-        for path in self._paths:
-            answers = self._answers([record], path)
-            if answers.gists:
-                return record, answers
+            return faulty(Fault.BAD_LINE)
+        if self._failures([record]):
+            return faulty(Fault.FAILED_CALL)
         if whole.get(KIND_FIELD) == OUTCOME:
-            return record, _NO_ANSWERS
+            return None
         if whole.get(KIND_FIELD) == DECISION and "confidence" in whole:
             # The recorder wrote a plain decision beside the responses.
             question, predicted = texts_of([whole.get("question"), whole.get("predicted")])
-            gist = gist_of(question, predicted=predicted)
-            return record, only_answer(gist, number_of(whole["confidence"]))
-        return record, faulty(self._fault(whole))
+            return gist_of(question, predicted=predicted), number_of(whole["confidence"])
+        return faulty(self._fault(whole))
 
     def _fault(self, record: dict[str, Any]) -> Fault:
         """A failed call is not put back as an error, so it must show an error or an empty reply."""

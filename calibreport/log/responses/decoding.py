@@ -17,8 +17,9 @@ NO_OBJECT = str | int | float | bool | None
 class RecordDecoder:
     def __init__(self, records: JsonRecords, types: Mapping[FieldPath, Any]) -> None:
         self._records = records
-        self._type = _object_type(types)
-        self._decoder = msgspec.json.Decoder(self._type)
+        record_type = _object_type(types)
+        self._decoder = msgspec.json.Decoder(record_type)
+        self._lenient_decoder = msgspec.json.Decoder(record_type, strict=False)
 
     def decode(self, lines: list[bytes]) -> list[Record | None]:
         """A record for each line; None where it is torn, or a field is not of its type."""
@@ -38,7 +39,7 @@ class RecordDecoder:
     def typed(self, record: Record | None) -> Record | None:
         """The wanted fields of a record that the more lenient parser read."""
         try:
-            typed: Record = msgspec.convert(_mended(record), self._type, strict=False)
+            typed: Record = self._lenient_decoder.decode(msgspec.json.encode(_mended(record)))
         except (msgspec.ValidationError, RecursionError):
             return None
         return typed
@@ -47,13 +48,13 @@ class RecordDecoder:
 def _mended(record: Record | None) -> Record | None:
     """Text that was cut in the middle of an emoji ends in half a character, which becomes "?".
 
-    None for a record that is nested too deeply to be written again.
+    None for a record that is nested too deeply, or holds what JSON cannot.
     """
     try:
         msgspec.json.encode(record)
     except UnicodeEncodeError:
         record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
-    except RecursionError:
+    except (RecursionError, TypeError):
         return None
     return record
 

@@ -3,6 +3,8 @@
 from itertools import repeat
 from typing import Any
 
+import polars as pl
+
 from calibreport.log.formats.json.records import FieldPath
 
 _WORDS = ("false", "true")
@@ -45,3 +47,25 @@ def number_of(value: Any) -> float:
         return float(value)
     except (TypeError, ValueError, OverflowError):
         return float("nan")
+
+
+def numbers_of(values: list[Any]) -> pl.Series:
+    """As `number_of`, but null stays null."""
+    try:
+        return pl.Series(values, dtype=pl.Float64)
+    except (TypeError, OverflowError):
+        numbers = [None if value is None else number_of(value) for value in values]
+        return pl.Series(numbers, dtype=pl.Float64)
+
+
+def lines_of(blocks: list[bytes]) -> pl.Series:
+    """A cell for each line of JSON. The CSV reader splits text faster than `str.split` does."""
+    lines = pl.read_csv(
+        b"".join(blocks),
+        has_header=False,
+        separator="\0",  # JSON has this character only as an escape.
+        quote_char=None,
+        schema={"line": pl.String},
+        raise_if_empty=False,
+    )
+    return lines.to_series().rechunk()

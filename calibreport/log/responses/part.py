@@ -1,19 +1,18 @@
 """Gathers the answers and the other fields of consecutive calls, and makes columns of them."""
 
 from array import array
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from msgspec.json import Encoder
 
 from calibreport.log.formats.json.records import FieldPath
-from calibreport.log.responses.answers import Answers, Gist
+from calibreport.log.responses.answers import Answer, AnswerList, Answers
 from calibreport.log.responses.fields import spelt_field_of_each
+from calibreport.log.responses.protocol import Gatherer
 from calibreport.log.responses.wrapper_cells import cells_of
 
 _GIST_TYPES = pl.Schema(
@@ -31,35 +30,44 @@ _GIST_TYPES = pl.Schema(
 _ENCODER = Encoder()
 
 
+class Calls(NamedTuple):
+    """Consecutive lines."""
+
+    records: list[Any]
+    answers: list[Any]  # Those of each line, as `Reader.calls` gives them.
+    # The one row of a line that has none: why the call failed, or the recorder's plain decision.
+    stand_ins: dict[int, Answer]
+
+
 class Part:
     """Values go into arrays as they are added. Kept as objects, they would leave the cache."""
 
-    def __init__(self, spellings: Mapping[str, list[FieldPath]]) -> None:
+    def __init__(self, gatherer: Gatherer, spellings: Mapping[str, list[FieldPath]]) -> None:
         """`spellings` are those of each field that is wanted beside the answers."""
+        self.rows = 0
+        self.gatherer = gatherer
         self._spellings = spellings
-        self._sizes = array("I")  # How many answers each line has.
+        self._sizes = array("I")  # How many rows each line has.
         self._written: dict[str, list[bytes]] = {name: [] for name in spellings}
-        self._number_of: dict[Gist, int] = defaultdict(count().__next__)  # They are given in turn.
-        self._gist_numbers = array("I")
-        self._probabilities: list[pl.Series] = []
-        self._routed: list[pl.Series] = []
+        self._stand_ins = AnswerList()
+        self._stand_in_lines: list[int] = []
 
     @property
     def lines(self) -> int:
         return len(self._sizes)
 
-    @property
-    def rows(self) -> int:
-        return len(self._gist_numbers)
-
-    def add(self, records: list[Any], answers: Answers) -> None:
-        self._sizes.fromlist(answers.sizes)
-        self._gist_numbers.fromlist(list(map(self._number_of.__getitem__, answers.gists)))
-        self._probabilities.append(pl.Series("probability", answers.probabilities, pl.Float64))
-        self._routed.append(pl.Series("routed", answers.routed, pl.Float64))
+    def add(self, calls: Calls) -> None:
+        sizes = list(map(len, calls.answers))
+        for at in calls.stand_ins:
+            sizes[at] = 1
+            self._stand_in_lines.append(self.lines + at)
+        self._stand_ins.extend(calls.stand_ins.values())
+        self.gatherer.add(calls.answers)
+        self._sizes.fromlist(sizes)
+        self.rows += sum(sizes)
         for name, spellings in self._spellings.items():
             # Writing values as JSON again takes far less time than looking at each in Python.
-            values = spelt_field_of_each(records, spellings)
+            values = spelt_field_of_each(calls.records, spellings)
             self._written[name].append(_ENCODER.encode_lines(values))
 
     @cached_property
@@ -69,16 +77,29 @@ class Part:
 
     def answers(self) -> pl.DataFrame:
         """A row for each answer: the fields of its gist, `probability` and `routed`."""
-        gists = pl.DataFrame(
-            pl.Series(name, [getattr(gist, name) for gist in self._number_of], dtype)
+        answers = self.gatherer.answers()
+        gists, rows = self._with_stand_ins(answers) if self._stand_in_lines else answers
+        distinct = pl.DataFrame(
+            pl.Series(name, [getattr(gist, name) for gist in gists], dtype)
             for name, dtype in _GIST_TYPES.items()
         )
-        numbers = [pl.concat(own, rechunk=True) for own in (self._probabilities, self._routed)]
-        return gists[pl.Series(np.asarray(self._gist_numbers))].hstack(numbers)
+        return distinct[rows["gist"]].hstack(rows.drop("gist"))
 
     def fields(self, questions: pl.Series) -> dict[str, pl.Series]:
         """The other fields as text, with a cell for each answer."""
         return {
-            name: cells_of(b"".join(written), self.line_of_answers, questions)
+            name: cells_of(written, self.line_of_answers, questions)
             for name, written in self._written.items()
         }
+
+    def _with_stand_ins(self, answers: Answers) -> Answers:
+        """Put each in the place of its line."""
+        stand_ins = self._stand_ins.answers()
+        renumbered = stand_ins.rows.with_columns(pl.col("gist") + len(answers.gists))
+        rows = pl.concat([answers.rows, renumbered], rechunk=True)
+        places = np.searchsorted(self.line_of_answers.to_numpy(), self._stand_in_lines)
+        answers_before = places - np.arange(len(places))
+        own, others = np.split(np.arange(len(rows)), [len(answers.rows)])
+        return Answers(
+            answers.gists + stand_ins.gists, rows[np.insert(own, answers_before, others)]
+        )

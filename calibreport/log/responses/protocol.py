@@ -1,6 +1,6 @@
 """What the reader needs from a service's response format."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
@@ -25,12 +25,25 @@ class Form(StrEnum):
     LEVEL = "level"  # The answer is a step of a scale; a label gives its number or its name.
 
 
+class Gatherer(Protocol):
+    """Collects the answers of consecutive calls, a few calls at a time."""
+
+    bytes_held: int  # Of text that is yet to be read.
+
+    def add(self, calls: list[Any]) -> None: ...
+
+    def answers(self) -> "Answers": ...
+
+
 @frozen
 class Reader:
     """How the responses of one file are read."""
 
     content_type: Any  # What msgspec decodes the content field as.
-    answers: Callable[[list[Any]], "Answers"]  # From that of each call. A failed call has none.
+    # From the content of each call, a collection of its answers. A failed call's is empty.
+    calls: Callable[[list[Any]], list[Any]]
+    questions: Callable[[Any], Iterable[str | None]]  # Those that one of these calls answers.
+    gatherer: Callable[[], Gatherer]
     columns: Mapping[str, str]  # Those that the answers give, each with its name in a `Part`.
     roles: Mapping[Role, str]  # The column of each role that the answers fill.
     is_unread: Callable[[FieldPath], bool]  # Whether a field is no column, as customers' text is.

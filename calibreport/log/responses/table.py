@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -20,8 +21,8 @@ from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
 if TYPE_CHECKING:
-    from calibreport.log.responses.answers import Answers
     from calibreport.log.responses.calls import CallReader
+    from calibreport.log.responses.part import Calls
 
 # Every batch of answers has these cells beside the selected ones.
 KIND, FORM, OPTIONS, LEVELS, IS_ROUTED = "kind", "form", "options", "levels", "is_routed"
@@ -82,8 +83,10 @@ class ResponseTable(Table):
     @property
     def questions(self) -> list[str]:
         """Those of the sampled records. A format without any may have a named field as its one."""
-        gists = self._sampled_answers().gists
-        return list(dict.fromkeys(gist.question for gist in gists if gist.question))
+        calls = self._sampled_calls()
+        asked = chain.from_iterable(map(self._reader.questions, filter(None, calls.answers)))
+        recorded = (gist.question for gist, _ in calls.stand_ins.values())
+        return list(filter(None, dict.fromkeys([*asked, *recorded])))
 
     @property
     def regular_columns(self) -> list[str]:
@@ -126,8 +129,8 @@ class ResponseTable(Table):
 
         return CallReader(self._records, self._reader, self._content_paths, wanted)
 
-    def _sampled_answers(self) -> "Answers":
-        return self._call_reader({}).read(list(map(as_line, self._records.sample)))[1]
+    def _sampled_calls(self) -> "Calls":
+        return self._call_reader({}).read(list(map(as_line, self._records.sample)))
 
     def _refuse_one_label_for_all(self, selection: Selection) -> None:
         label = selection.get(cell_of(Role.CORRECT))
@@ -138,8 +141,8 @@ class ResponseTable(Table):
         if label not in self._wrapper or part in filtered:
             return
         values = spelt_field_of_each(self._records.sample, self._wrapper[label])
-        for size, value in zip(self._sampled_answers().sizes, values, strict=True):
-            if type(value) is not dict and value not in (None, "") and size > 1:
+        for answers, value in zip(self._sampled_calls().answers, values, strict=True):
+            if type(value) is not dict and value not in (None, "") and len(answers) > 1:
                 raise InputError(
                     f"{self.name} has one {label!r} for a call with {_SEVERAL_ANSWERS[part]}"
                 )

@@ -7,19 +7,19 @@ from msgspec.json import decode
 
 from calibreport.log.formats.json.records import value_at
 from calibreport.log.numbering import Numbering, numbered
-from calibreport.log.responses.fields import texts_of
+from calibreport.log.responses.fields import lines_of, texts_of
 
 
-def cells_of(written: bytes, call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
+def cells_of(written: list[bytes], call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
     """The text for each answer, from a line of JSON for each call.
 
     Plain strings, numbers and booleans are read as a column. Python reads only the rest, and each
     of its different values only once for each question.
     """
-    lines = pl.Series([written[:-1]]).cast(pl.String).str.split("\n").explode()
+    lines = lines_of(written)
     line = pl.lit(lines)
     is_odd = line.str.starts_with("{") | line.str.starts_with("[")
-    if b"\\" in written:
+    if any(b"\\" in block for block in written):
         is_odd |= line.str.contains("\\", literal=True)
     plain = pl.select(text=pl.when(line != "null").then(line.str.strip_chars('"')), is_odd=is_odd)
     cells = plain["text"].gather(call_of_answers)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from calibreport.log.formats.json.records import FieldPath
-from calibreport.log.responses.answers import Answers, Gist, gist_of
+from calibreport.log.responses.answers import Answer, AnswerList, gist_of
 from calibreport.log.responses.chat.spans import as_generated, field_answer, tokens_of, whole_answer
 from calibreport.log.responses.chat.vocabularies import readings
 from calibreport.log.responses.protocol import Form
@@ -26,7 +26,6 @@ _UNFINISHED = {
 }
 # A classifier gives the same few answers again and again, so their tokens are found only once.
 _REMEMBERED_ANSWERS = 1024
-_Answer = tuple[Gist, float | None]  # With its probability.
 
 
 # The decoder passes over all that these do not declare, such as `top_logprobs`.
@@ -71,6 +70,10 @@ class Choice(Struct, gc=False):
         return (self.logprobs and self.logprobs.content) or []
 
 
+def calls_of(contents: list[Any]) -> list[list[Choice]]:
+    return [choices if type(choices) is list else [] for choices in contents]
+
+
 class ChoiceReader:
     """Gives the answers of the choices. `field` is the path to them in JSON, if they are in it."""
 
@@ -80,18 +83,11 @@ class ChoiceReader:
         self._field = field
         self._is_list = is_list
         self._is_one_token = is_one_token
-        self._name = ".".join(field) if field else None
+        self.name = ".".join(field) if field else None
         self._form = form
         self._locate = lru_cache(_REMEMBERED_ANSWERS)(self._answer_and_tokens)
 
-    def answers(self, contents: list[Any]) -> Answers:
-        calls = [choices if type(choices) is list else [] for choices in contents]
-        found = [self._answer(choice, at) for call in calls for at, choice in enumerate(call)]
-        gists = [gist for gist, _ in found]
-        probabilities = [probability for _, probability in found]
-        return Answers(list(map(len, calls)), gists, probabilities, [None] * len(found))
-
-    def _answer(self, choice: Choice, at: int) -> _Answer:
+    def answer(self, choice: Choice, at: int) -> Answer:
         message = choice.message
         if message is None:
             fault = _UNFINISHED.get(choice.finish_reason or "", Fault.NO_RESPONSE)
@@ -136,7 +132,7 @@ class ChoiceReader:
             total += logprob
         # Anything above 0 is out of range, and far above it would overflow.
         probability = exp(total if total < 1 else 1)
-        return gist_of(self._name, None, self._form, predicted, None, at), probability
+        return gist_of(self.name, None, self._form, predicted, None, at), probability
 
     def _answer_and_tokens(
         self, text: str, *tokens: str | bytes
@@ -157,9 +153,20 @@ class ChoiceReader:
             spelling = tokens_of(own, generated, pieces) if own else None
         return span.answer, spelling
 
-    def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> _Answer:
-        gist = gist_of(self._name, None, self._form, predicted, position=at, fault=fault)
+    def _without_probability(self, at: int, fault: Fault, predicted: str | None = None) -> Answer:
+        gist = gist_of(self.name, None, self._form, predicted, position=at, fault=fault)
         return gist, None
+
+
+class ChoiceGatherer(AnswerList):
+    def __init__(self, reader: ChoiceReader) -> None:
+        super().__init__()
+        self.bytes_held = 0
+        self._reader = reader
+
+    def add(self, calls: list[list[Choice]]) -> None:
+        answer = self._reader.answer
+        self.extend([answer(choice, at) for call in calls for at, choice in enumerate(call)])
 
 
 def _bytes_of(token: Token) -> str | bytes:

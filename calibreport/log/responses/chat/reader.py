@@ -16,7 +16,13 @@ from calibreport.log.columns.names import STATED_NAMES, leaf_name
 from calibreport.log.columns.paths import AmbiguousNameError, path_of
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
 from calibreport.log.formats.table import are_numbers
-from calibreport.log.responses.chat.choices import TOKEN_LIMIT, Choice, ChoiceReader
+from calibreport.log.responses.chat.choices import (
+    TOKEN_LIMIT,
+    Choice,
+    ChoiceGatherer,
+    ChoiceReader,
+    calls_of,
+)
 from calibreport.log.responses.chat.format import BATCH_CHOICES, BATCH_ID
 from calibreport.log.responses.chat.spans import field_answer, json_in, whole_answer
 from calibreport.log.responses.protocol import Form, Reader
@@ -80,7 +86,9 @@ def chat_reader(
     )
     return Reader(
         content_type=list[Choice],
-        answers=choice_reader.answers,
+        calls=calls_of,
+        questions=lambda _: [choice_reader.name],
+        gatherer=lambda: ChoiceGatherer(choice_reader),
         columns=derived,
         roles={Role.PROBABILITY: "probability", Role.PREDICTED: predicted},
         fallbacks={Role.ID: ids, Role.TIME: [(*one, "created") for one in completions]},

@@ -36,11 +36,18 @@ class Jev:
     def reader(
         self, records: JsonRecords, paths: Sequence[FieldPath], parameters: Parameters
     ) -> Reader:
-        from calibreport.log.responses.jev.answers import Content, answers_of
+        from calibreport.log.responses.jev.answers import (
+            Content,
+            JevGatherer,
+            calls_of,
+            questions_of,
+        )
 
         return Reader(
             content_type=Content,
-            answers=answers_of,
+            calls=calls_of,
+            questions=questions_of,
+            gatherer=JevGatherer,
             columns={
                 "question": "question",
                 "type": "kind",

@@ -1,0 +1,89 @@
+"""Takes the fields out of answers that are still JSON text, and makes columns of them."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+from msgspec import UNSET, Raw, Struct
+from msgspec.json import Decoder, Encoder
+
+from calibreport.log.columns.paths import opened
+from calibreport.log.responses.decoding import NO_OBJECT
+from calibreport.log.responses.fields import lines_of, numbers_of
+
+# So many answers and their Python objects stay in the processor's cache.
+ANSWERS_AT_ONCE = 512
+_NULL = Raw(b"null")
+
+
+class _Given(Struct, gc=False):
+    """An answer as the service gave it. Any type will do, so that it spoils no other answer."""
+
+    noul: Any = UNSET
+    probability: Any = None
+    confidence: Any = None
+    # These stay JSON text.
+    name: Raw = _NULL
+    type: Raw = _NULL
+    choice: Raw = _NULL
+    legend: Raw = _NULL
+    probabilities: Raw = _NULL
+
+
+class Heading(NamedTuple):
+    """The part of an answer that has no numbers, and that many answers therefore share."""
+
+    key: str | int | None = None  # OpenAI's form lists the answers, so that this is a position.
+    name: Any = None
+    kind: Any = None
+    choice: Any = None
+    legend: Any = None
+
+    @classmethod
+    def read(cls, written: str) -> "Heading":
+        fields = opened(written)
+        return cls(*fields) if type(fields) is list else cls()
+
+    @property
+    def question(self) -> str | None:
+        return str(self.name or self.key) if isinstance(self.key, int) else self.key
+
+
+_NO_ANSWER = _Given()
+_DECODER = Decoder(tuple[str | int, _Given | list[Raw] | NO_OBJECT])
+_ENCODER = Encoder()
+
+
+def fields_of(written: pl.Series) -> pl.DataFrame:
+    """From pairs of a key and an answer: `heading` and `options` as JSON, `yes` and `confidence`."""
+    headings, options = [], []
+    yes, confidences = [numbers_of([])], [numbers_of([])]
+    for start in range(0, len(written), ANSWERS_AT_ONCE):
+        pairs = list(map(_decoded, written.slice(start, ANSWERS_AT_ONCE).to_list()))
+        own = [(key, one.name, one.type, one.choice, one.legend) for key, one in pairs]
+        headings.append(_ENCODER.encode_lines(own))
+        options.append(_ENCODER.encode_lines([one.probabilities for _, one in pairs]))
+        yes.append(
+            numbers_of([one.probability if one.noul is UNSET else one.noul for _, one in pairs])
+        )
+        confidences.append(numbers_of([one.confidence for _, one in pairs]))
+    return pl.DataFrame(
+        {
+            "heading": lines_of(headings),
+            "options": lines_of(options),
+            "yes": pl.concat(yes, rechunk=True),
+            "confidence": pl.concat(confidences, rechunk=True),
+        }
+    )
+
+
+def listed_question(position: int, answer: Raw) -> str | None:
+    key, given = _decoded(_ENCODER.encode((position, answer)).decode())
+    return Heading.read(_ENCODER.encode((key, given.name)).decode()).question
+
+
+def _decoded(written: str) -> tuple[str | int | None, _Given]:
+    try:
+        pair: tuple[str | int, Any] = _DECODER.decode(written)
+    except (ValueError, RecursionError):  # A number is too large, or the nesting too deep.
+        return None, _NO_ANSWER
+    return pair if type(pair[1]) is _Given else (pair[0], _NO_ANSWER)
