@@ -79,7 +79,7 @@ def _interpreted(given: pl.DataFrame) -> Answers:
             "heading": by_heading.numbers,
             "is_yes": is_yes,
             "predicted": picks.predicted,
-            "count": picks.count,
+            "count": picks.option_count,
             "scale": picks.scale * is_score,
         }
     )

@@ -54,7 +54,7 @@ _ENCODER = Encoder()
 
 
 def fields_of(written: pl.Series) -> pl.DataFrame:
-    """From pairs of a key and an answer: `heading` and `options` as JSON, `yes` and `confidence`."""
+    """From pairs of key and answer: `heading` and `options` as JSON, `yes` and `confidence`."""
     headings, options = [], []
     yes, confidences = [numbers_of([])], [numbers_of([])]
     for start in range(0, len(written), ANSWERS_AT_ONCE):

@@ -53,7 +53,7 @@ class Picks(NamedTuple):
 
     predicted: pl.Series  # Null if there is neither a choice nor an option with a probability.
     probability: NDArray[np.float64]  # NaN if the options give none for the prediction.
-    count: Positions  # Of the options.
+    option_count: Positions
     scale: NDArray[np.uint64]  # The same for answers with the same options, in whatever order.
 
 
