@@ -24,7 +24,8 @@ _KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
 # Keeping freed memory for five seconds would take the largest join past 3 GB.
-_JEMALLOC_VARIABLE, _JEMALLOC_KEEPS = "_RJEM_MALLOC_CONF", "dirty_decay_ms:1000,narenas:2"
+_JEMALLOC_KEEPS = "dirty_decay_ms:1000,narenas:2,oversize_threshold:0"
+_JEMALLOC_VARIABLE = "_RJEM_MALLOC_CONF"
 
 
 class Launch(NamedTuple):

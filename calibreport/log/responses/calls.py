@@ -1,10 +1,12 @@
 """Gives the answers of each line, and tells a call that failed from one that cannot be read."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 from itertools import chain, islice
 from typing import Any
+
+from msgspec import Raw
 
 from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import FieldPath, JsonRecords, value_at
@@ -14,6 +16,7 @@ from calibreport.log.responses.decoding import EMPTY_LINE, RecordDecoder
 from calibreport.log.responses.fields import field_of_each, number_of, texts_of
 from calibreport.log.responses.part import Calls, Part
 from calibreport.log.responses.protocol import Reader
+from calibreport.log.responses.wrapper_cells import WrapperField
 from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
@@ -32,15 +35,20 @@ class CallReader:
         self,
         records: JsonRecords,
         reader: Reader,
-        content_paths: Sequence[FieldPath],
+        content_paths: list[FieldPath],
         wanted: Mapping[str, list[FieldPath]],
     ) -> None:
         """`wanted` has the spellings of each field that is to be read beside the answers."""
         self._records = records
         self._reader = reader
         self._paths = content_paths
-        self._wanted = wanted
-        types = dict.fromkeys([*chain.from_iterable(wanted.values()), *reader.success], Any)
+        paths = [*chain.from_iterable(wanted.values()), *reader.success]
+        self._wanted = {
+            name: WrapperField(spellings, _can_stay_raw(spellings, records, paths + content_paths))
+            for name, spellings in wanted.items()
+        }
+        types: dict[FieldPath, Any] = dict.fromkeys(paths, Any)
+        types |= {field.spellings[0]: Raw for field in self._wanted.values() if field.is_raw}
         types |= dict.fromkeys(content_paths, reader.content_type)
         self._decoder = RecordDecoder(records, types)
 
@@ -118,6 +126,14 @@ class CallReader:
         if any(map(is_broken_json, ends)):
             return Fault.BAD_LINE
         return Fault.FAILED_CALL if all(end in _NOTHING for end in ends) else Fault.NO_RESPONSE
+
+
+def _can_stay_raw(spellings: list[FieldPath], records: JsonRecords, read: list[FieldPath]) -> bool:
+    """Whether a field holds objects, and none of the other paths that are `read` leads into it."""
+    path, *others = spellings
+    if others or sum(one[: len(path)] == path for one in read) > 1:
+        return False
+    return dict in map(type, field_of_each(records.sample, path))
 
 
 def _open_along(record: dict[str, Any], path: FieldPath) -> None:

@@ -67,6 +67,8 @@ def _object_type(types: Mapping[FieldPath, Any]) -> Any:
     for key, rests in inner.items():
         if () in rests and all(own is Any for own in rests.values()):
             fields[key] = Any
+        elif rests.get(()) is msgspec.Raw:
+            fields[key] = msgspec.Raw
         elif list(rests) == [()]:
             fields[key] = rests[()] | NO_OBJECT
         else:

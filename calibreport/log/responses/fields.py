@@ -1,13 +1,16 @@
 """Takes a field from each of many decoded records, and converts its values."""
 
+from io import BytesIO
 from itertools import repeat
 from typing import Any
 
 import polars as pl
+from msgspec.json import Encoder
 
 from calibreport.log.formats.json.records import FieldPath
 
 _WORDS = ("false", "true")
+_ENCODER = Encoder()
 
 
 def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
@@ -58,14 +61,31 @@ def numbers_of(values: list[Any]) -> pl.Series:
         return pl.Series(numbers, dtype=pl.Float64)
 
 
-def lines_of(blocks: list[bytes]) -> pl.Series:
-    """A cell for each line of JSON. The CSV reader splits text faster than `str.split` does."""
-    lines = pl.read_csv(
-        b"".join(blocks),
-        has_header=False,
-        separator="\0",  # JSON has this character only as an escape.
-        quote_char=None,
-        schema={"line": pl.String},
-        raise_if_empty=False,
-    )
-    return lines.to_series().rechunk()
+class JsonColumn:
+    """Values as lines of JSON. Writing them takes far less time than looking at each in Python."""
+
+    def __init__(self) -> None:
+        self._text = BytesIO()
+
+    @property
+    def size(self) -> int:
+        return self._text.tell()
+
+    @property
+    def has_escapes(self) -> bool:
+        return b"\\" in self._text.getvalue()
+
+    def extend(self, values: list[Any]) -> None:
+        self._text.write(_ENCODER.encode_lines(values))
+
+    def lines(self) -> pl.Series:
+        # The CSV reader cuts text into lines three times as fast as `str.split` does.
+        lines = pl.read_csv(
+            self._text.getvalue(),
+            has_header=False,
+            separator="\0",  # JSON has this character only as an escape.
+            quote_char=None,
+            schema={"line": pl.String},
+            raise_if_empty=False,
+        )
+        return lines.to_series().rechunk()

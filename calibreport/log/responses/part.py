@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from msgspec.json import Encoder
 
-from calibreport.log.formats.json.records import FieldPath
 from calibreport.log.responses.answers import Answer, AnswerList, Answers
-from calibreport.log.responses.fields import spelt_field_of_each
+from calibreport.log.responses.fields import JsonColumn, spelt_field_of_each
 from calibreport.log.responses.protocol import Gatherer
-from calibreport.log.responses.wrapper_cells import cells_of
+from calibreport.log.responses.wrapper_cells import WrapperField
 
 _GIST_TYPES = pl.Schema(
     {
@@ -27,7 +25,6 @@ _GIST_TYPES = pl.Schema(
         "fault": pl.Int8,
     }
 )
-_ENCODER = Encoder()
 
 
 class Calls(NamedTuple):
@@ -42,13 +39,12 @@ class Calls(NamedTuple):
 class Part:
     """Values go into arrays as they are added. Kept as objects, they would leave the cache."""
 
-    def __init__(self, gatherer: Gatherer, spellings: Mapping[str, list[FieldPath]]) -> None:
-        """`spellings` are those of each field that is wanted beside the answers."""
+    def __init__(self, gatherer: Gatherer, wanted: Mapping[str, WrapperField]) -> None:
         self.rows = 0
         self.gatherer = gatherer
-        self._spellings = spellings
+        self._wanted = wanted
         self._sizes = array("I")  # How many rows each line has.
-        self._written: dict[str, list[bytes]] = {name: [] for name in spellings}
+        self._written = {name: JsonColumn() for name in wanted}
         self._stand_ins = AnswerList()
         self._stand_in_lines: list[int] = []
 
@@ -65,10 +61,8 @@ class Part:
         self.gatherer.add(calls.answers)
         self._sizes.fromlist(sizes)
         self.rows += sum(sizes)
-        for name, spellings in self._spellings.items():
-            # Writing values as JSON again takes far less time than looking at each in Python.
-            values = spelt_field_of_each(calls.records, spellings)
-            self._written[name].append(_ENCODER.encode_lines(values))
+        for name, field in self._wanted.items():
+            self._written[name].extend(spelt_field_of_each(calls.records, field.spellings))
 
     @cached_property
     def line_of_answers(self) -> pl.Series:
@@ -88,8 +82,8 @@ class Part:
     def fields(self, questions: pl.Series) -> dict[str, pl.Series]:
         """The other fields as text, with a cell for each answer."""
         return {
-            name: cells_of(written, self.line_of_answers, questions)
-            for name, written in self._written.items()
+            name: field.cells(self._written[name], self.line_of_answers, questions)
+            for name, field in self._wanted.items()
         }
 
     def _with_stand_ins(self, answers: Answers) -> Answers:

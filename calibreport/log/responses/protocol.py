@@ -28,7 +28,10 @@ class Form(StrEnum):
 class Gatherer(Protocol):
     """Collects the answers of consecutive calls, a few calls at a time."""
 
-    bytes_held: int  # Of text that is yet to be read.
+    @property
+    def bytes_held(self) -> int:
+        """Of text that is yet to be read."""
+        ...
 
     def add(self, calls: list[Any]) -> None: ...
 

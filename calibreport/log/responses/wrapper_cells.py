@@ -1,35 +1,43 @@
 """Makes cells of a field that lies beside the answers, such as the id or the label."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec.json import decode
 
-from calibreport.log.formats.json.records import value_at
+from calibreport.log.formats.json.records import FieldPath, value_at
 from calibreport.log.numbering import Numbering, numbered
-from calibreport.log.responses.fields import lines_of, texts_of
+from calibreport.log.responses.fields import JsonColumn, texts_of
 
 
-def cells_of(written: list[bytes], call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
-    """The text for each answer, from a line of JSON for each call.
+class WrapperField(NamedTuple):
+    spellings: list[FieldPath]
+    # Objects, such as labels for each question, are left as the JSON text that they came in.
+    is_raw: bool = False
 
-    Plain strings, numbers and booleans are read as a column. Python reads only the rest, and each
-    of its different values only once for each question.
-    """
-    lines = lines_of(written)
-    line = pl.lit(lines)
-    is_odd = line.str.starts_with("{") | line.str.starts_with("[")
-    if any(b"\\" in block for block in written):
-        is_odd |= line.str.contains("\\", literal=True)
-    plain = pl.select(text=pl.when(line != "null").then(line.str.strip_chars('"')), is_odd=is_odd)
-    cells = plain["text"].gather(call_of_answers)
-    if not plain["is_odd"].any():
-        return cells
-    if plain["is_odd"].all():
-        return _decoded(lines, call_of_answers, questions)
-    odd_rows = plain["is_odd"].gather(call_of_answers).arg_true()
-    odd = _decoded(lines, call_of_answers.gather(odd_rows), questions.gather(odd_rows))
-    return cells.scatter(odd_rows, odd)
+    def cells(
+        self, written: JsonColumn, call_of_answers: pl.Series, questions: pl.Series
+    ) -> pl.Series:
+        """The text for each answer, from the value of each call.
+
+        Plain strings, numbers and booleans are read as a column. Python reads only the rest, and
+        each of its different values only once for each question.
+        """
+        lines = written.lines()
+        if self.is_raw:
+            return _decoded(lines, call_of_answers, questions)
+        line = pl.lit(lines)
+        is_odd = line.str.starts_with("{") | line.str.starts_with("[")
+        if written.has_escapes:
+            is_odd |= line.str.contains("\\", literal=True)
+        text = pl.when(line != "null").then(line.str.strip_chars('"'))
+        plain = pl.select(text=text, is_odd=is_odd)
+        cells = plain["text"].gather(call_of_answers)
+        if not plain["is_odd"].any():
+            return cells
+        odd_rows = plain["is_odd"].gather(call_of_answers).arg_true()
+        odd = _decoded(lines, call_of_answers.gather(odd_rows), questions.gather(odd_rows))
+        return cells.scatter(odd_rows, odd)
 
 
 def _decoded(lines: pl.Series, call_of_answers: pl.Series, questions: pl.Series) -> pl.Series:
@@ -37,12 +45,16 @@ def _decoded(lines: pl.Series, call_of_answers: pl.Series, questions: pl.Series)
     value_of_answers = by_value.numbers.take(call_of_answers.to_numpy())
     numbers, examples = numbered(value_of_answers * len(by_question.examples) + by_question.numbers)
     written = by_value.values.gather(value_of_answers[examples])
-    values = map(_for_question, map(decode, written), questions.gather(examples))
+    values = map(_for_question, written, questions.gather(examples))
     return pl.Series(texts_of(list(values)), dtype=pl.String).gather(numbers)
 
 
-def _for_question(value: Any, question: str | None) -> Any:
+def _for_question(written: str, question: str | None) -> Any:
     """A label may hold a value for each question. One that is no key may be a path into it."""
+    try:
+        value = decode(written)
+    except (ValueError, RecursionError):  # A number is too large, or the nesting too deep.
+        return written
     if type(value) is not dict:
         return value
     if question in value:

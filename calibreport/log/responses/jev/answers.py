@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 from msgspec import Raw
-from msgspec.json import Encoder
+from msgspec.json import encode
 
 from calibreport.log.numbering import Numbering
 from calibreport.log.responses.answers import Answers, Gist
-from calibreport.log.responses.fields import lines_of, texts_of
+from calibreport.log.responses.fields import JsonColumn, texts_of
 from calibreport.log.responses.jev.format import OPTION_TYPES, YES_OR_NO_TYPES
 from calibreport.log.responses.jev.given import Heading, fields_of, listed_question
 from calibreport.log.responses.jev.options import names_of, options_in, picks_of
@@ -23,7 +23,6 @@ from calibreport.origin import Fault
 
 # A probability counts as "yes" from 0.5, once it is rounded to six decimals.
 _LEAST_YES = 0.4999995
-_ENCODER = Encoder(order="sorted")
 
 Content = dict[str, Raw] | list[Raw]
 Call = dict[str, Raw] | dict[int, Raw]  # Each answer under its question, or its position in a list.
@@ -47,17 +46,18 @@ class JevGatherer:
     """Only copies the answers' text as it comes. All else is done for many answers at once."""
 
     def __init__(self) -> None:
-        self.bytes_held = 0
-        self._written: list[bytes] = []
+        self._pairs = JsonColumn()
+
+    @property
+    def bytes_held(self) -> int:
+        return self._pairs.size
 
     def add(self, calls: list[Any]) -> None:
-        pairs = chain.from_iterable(map(dict.items, calls))
-        self._written.append(_ENCODER.encode_lines(list(pairs)))
-        self.bytes_held += len(self._written[-1])
+        self._pairs.extend(list(chain.from_iterable(map(dict.items, calls))))
 
     def answers(self) -> Answers:
         # The service gives two decimals, so that whole answers are often repeated.
-        distinct = Numbering.of(lines_of(self._written))
+        distinct = Numbering.of(self._pairs.lines())
         gists, rows = _interpreted(fields_of(distinct.values))
         return Answers(gists, rows[distinct.numbers])
 
@@ -116,5 +116,5 @@ def _gist(heading: Heading, written: str, predicted: str | None, *, is_yes: bool
     if kind == "choice":
         return Gist(question, kind, Form.CLASS, predicted or "", len(labels))
     legend = heading.legend if type(heading.legend) is dict else {}
-    levels = _ENCODER.encode(labels | legend).decode()
+    levels = encode(labels | legend, order="sorted").decode()
     return Gist(question, kind, Form.LEVEL, predicted or "", len(labels), levels=levels)

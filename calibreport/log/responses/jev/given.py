@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec import UNSET, Raw, Struct
-from msgspec.json import Decoder, Encoder
+from msgspec.json import Decoder, encode
 
 from calibreport.log.columns.paths import opened
 from calibreport.log.responses.decoding import NO_OBJECT
-from calibreport.log.responses.fields import lines_of, numbers_of
+from calibreport.log.responses.fields import JsonColumn, numbers_of
 
 # So many answers and their Python objects stay in the processor's cache.
 ANSWERS_AT_ONCE = 512
@@ -50,26 +50,24 @@ class Heading(NamedTuple):
 
 _NO_ANSWER = _Given()
 _DECODER = Decoder(tuple[str | int, _Given | list[Raw] | NO_OBJECT])
-_ENCODER = Encoder()
 
 
 def fields_of(written: pl.Series) -> pl.DataFrame:
     """From pairs of key and answer: `heading` and `options` as JSON, `yes` and `confidence`."""
-    headings, options = [], []
+    headings, options = JsonColumn(), JsonColumn()
     yes, confidences = [numbers_of([])], [numbers_of([])]
     for start in range(0, len(written), ANSWERS_AT_ONCE):
         pairs = list(map(_decoded, written.slice(start, ANSWERS_AT_ONCE).to_list()))
-        own = [(key, one.name, one.type, one.choice, one.legend) for key, one in pairs]
-        headings.append(_ENCODER.encode_lines(own))
-        options.append(_ENCODER.encode_lines([one.probabilities for _, one in pairs]))
+        headings.extend([(key, one.name, one.type, one.choice, one.legend) for key, one in pairs])
+        options.extend([one.probabilities for _, one in pairs])
         yes.append(
             numbers_of([one.probability if one.noul is UNSET else one.noul for _, one in pairs])
         )
         confidences.append(numbers_of([one.confidence for _, one in pairs]))
     return pl.DataFrame(
         {
-            "heading": lines_of(headings),
-            "options": lines_of(options),
+            "heading": headings.lines(),
+            "options": options.lines(),
             "yes": pl.concat(yes, rechunk=True),
             "confidence": pl.concat(confidences, rechunk=True),
         }
@@ -77,8 +75,8 @@ def fields_of(written: pl.Series) -> pl.DataFrame:
 
 
 def listed_question(position: int, answer: Raw) -> str | None:
-    key, given = _decoded(_ENCODER.encode((position, answer)).decode())
-    return Heading.read(_ENCODER.encode((key, given.name)).decode()).question
+    key, given = _decoded(encode((position, answer)).decode())
+    return Heading.read(encode((key, given.name)).decode()).question
 
 
 def _decoded(written: str) -> tuple[str | int | None, _Given]:
