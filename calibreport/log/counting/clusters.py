@@ -139,9 +139,13 @@ def _with_crowded_in_groups(rows: Frame, fields: list[str]) -> tuple[Frame, list
         return rows, []
     if is_in_memory(rows):  # Spark's fields are all numbers already.
         rows = lazy(with_cluster_numbers(selected(rows), suspects))
-    more = selected(rows.head(4 * MAX_EXACT_CLUSTERS).select(suspects))
-    # A blank is a value here.
-    crowded = [column.name for column in more if column.n_unique() > MAX_EXACT_CLUSTERS + 1]
+    # Where rows share their values, it takes more of them to show too many.
+    looks = {
+        field: 3 * MAX_EXACT_CLUSTERS * FIRST_LOOK // first[field].n_unique() for field in suspects
+    }
+    more = selected(rows.head(max(looks.values())).select(suspects))
+    values = {field: more[field].head(look).n_unique() for field, look in looks.items()}
+    crowded = [field for field in suspects if values[field] > MAX_EXACT_CLUSTERS + 1]  # And blank.
     return rows.with_columns(nw.col(field) % _GROUPS for field in crowded), crowded
 
 

@@ -22,6 +22,7 @@ _SMALL_WHOLE_NUMBER = r"^[-+]?0*[0-9]{1,4}$"
 BLANKS = ["", "NULL", "null", "NA", "N/A", "None", "nan", "NaN", "\\N"]
 LOOKED_AT = 200
 FIRST_LOOK = 4000
+_MOST_ROWS_OF_AN_ID = 12
 
 
 def cluster_keys(clusters: Sequence[Sequence[pl.Series]], *, are_named: bool) -> list[pl.Series]:
@@ -75,8 +76,14 @@ def cluster_numbers(columns: Sequence[pl.Series]) -> list[pl.Series]:
 
 
 def has_many_values(cells: pl.Series) -> bool:
-    """Whether the first cells of a long column seldom repeat, as ids do."""
-    return len(cells) >= FIRST_LOOK and cells.head(FIRST_LOOK).n_unique() > FIRST_LOOK / 2
+    """Whether a long column's first cells look like ids, which a few rows in turn may share."""
+    if len(cells) < FIRST_LOOK:
+        return False
+    values = cells.head(FIRST_LOOK).n_unique()
+    if values > FIRST_LOOK / 2 or values < FIRST_LOOK / _MOST_ROWS_OF_AN_ID:
+        return values > FIRST_LOOK / 2
+    # New ids keep coming, so that half of the rows show only half of them.
+    return values > 1.9 * cells.head(FIRST_LOOK // 2).n_unique()
 
 
 def _has_fractions(cells: pl.Series) -> bool:
@@ -88,11 +95,13 @@ def _number_of(text: pl.Series) -> pl.Series:
     # Looking is far cheaper than changing. A leading space sorts before "!".
     if (text < "!").any() or text.str.ends_with(" ").any():
         text = text.str.strip_chars()
-    if text.str.contains(".0", literal=True).any():
+    # Signs and digits sort before ":".
+    has_numbers = (text < ":").any()
+    if has_numbers and text.str.contains(".0", literal=True).any():
         text = text.str.replace(_WHOLE_NUMBER, "$1")
     cells = pl.lit(text)
     number = _in_hash_range(cells.hash())
-    if text.str.contains(_SMALL_WHOLE_NUMBER).any():
+    if has_numbers and text.str.contains(_SMALL_WHOLE_NUMBER).any():
         value = cells.cast(pl.Int64, strict=False)
         is_small = value.is_between(-SMALL_NUMBERS, SMALL_NUMBERS, closed="none")
         number = pl.when(is_small).then(value + SMALL_NUMBERS).otherwise(number)

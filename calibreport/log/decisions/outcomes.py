@@ -131,10 +131,12 @@ def judge_classes(predicted: pl.Series, actual: pl.Series, pending: Collection[s
 
 def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -> Judged:
     """Compare a service's answers, each in the way that its form calls for."""
-    predicted = answers[Field.PREDICTED]
+    # Few pairs of an answer and a label differ, and each is judged only once.
+    numbers, answers = distinct_rows(answers.with_columns(label=actual))
+    predicted, actual = answers[Field.PREDICTED], answers["label"]
     as_classes = judge_classes(predicted, actual, rules.pending)
     as_words = judge_words(actual, USUAL)
-    levels, level_labels = _levels(answers, actual, rules)
+    levels, level_labels = _levels(answers.with_columns(n=np.bincount(numbers)), rules)
 
     is_yes_or_no = pl.lit(answers[FORM] == Form.YES_OR_NO)
     is_level = pl.lit((answers[FORM] == Form.LEVEL) & as_classes.outcome.is_not_null())
@@ -155,7 +157,7 @@ def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -
         .then(int(Fault.UNKNOWN_LEVEL))
         .otherwise(as_classes.fault)
     )
-    judged = pl.select(outcome=outcome, fault=fault).cast(pl.Int8)
+    judged = pl.select(outcome=outcome, fault=fault).cast(pl.Int8)[numbers]
     return Judged(judged["outcome"], judged["fault"], level_labels=level_labels)
 
 
@@ -167,24 +169,19 @@ def scale_of(levels: str) -> dict[str, str | None]:
     return dict(zip(_classes(numbers), [name or None for name in _classes(names)], strict=True))
 
 
-def _levels(
-    answers: pl.DataFrame, actual: pl.Series, rules: ClassRules
-) -> tuple[pl.Series, Counter[LevelLabel]]:
+def _levels(answers: pl.DataFrame, rules: ClassRules) -> tuple[pl.Series, Counter[LevelLabel]]:
     """The level that each label stands for, or null; and how often each label occurs."""
-    rows = answers.select(Field.QUESTION, LEVELS, Field.PREDICTED, label=actual)
-    if not rows[LEVELS].count():
-        return nulls(len(answers), pl.String), Counter()
-    numbers, distinct = distinct_rows(rows)
+    found = nulls(len(answers), pl.String)
+    if not answers[LEVELS].count():
+        return found, Counter()
     is_labelled = pl.col(LEVELS).is_not_null() & ~pl.col("label").is_in(list(rules.pending))
-    labelled = distinct.with_columns(n=np.bincount(numbers)).with_row_index().filter(is_labelled)
-    counts = Counter({LevelLabel(*row[1:-1]): row[-1] for row in labelled.rows()})
+    labelled = answers.with_row_index().filter(is_labelled)
+    rows = labelled.select(Field.QUESTION, LEVELS, Field.PREDICTED, "label", "n").rows()
+    counts = Counter({LevelLabel(*row[:-1]): row[-1] for row in rows})
     scales = {(one.question, one.levels) for one in counts}
     meanings = {scale: _meanings(scale[1], rules.level_names.get(scale[0])) for scale in scales}
     levels = [meanings[one.question, one.levels].get(one.label) for one in counts]
-    found = nulls(len(distinct), pl.String).scatter(
-        labelled["index"], pl.Series(levels, dtype=pl.String)
-    )
-    return found.gather(numbers), counts
+    return found.scatter(labelled["index"], pl.Series(levels, dtype=pl.String)), counts
 
 
 def _meanings(levels: str, given_names: Sequence[str] | None) -> dict[str | None, str]:

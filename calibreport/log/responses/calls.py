@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from io import BytesIO
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from msgspec import Raw
@@ -21,7 +21,7 @@ from calibreport.origin import Fault
 from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache, even if it is shared.
-_LINES_AT_ONCE = 128
+_BYTES_AT_ONCE = 200_000
 # Answers with long legends would otherwise make a batch take gigabytes.
 _MOST_BYTES_HELD = 30_000_000
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
@@ -57,7 +57,7 @@ class CallReader:
         part = Part(self._reader.gatherer(), self._wanted)
         for block in self._records.blocks():
             text = BytesIO(block)
-            while lines := list(islice(text, _LINES_AT_ONCE)):
+            while lines := text.readlines(_BYTES_AT_ONCE):
                 part.add(self.read(lines))
                 if part.rows >= BATCH_ROWS or part.gatherer.bytes_held >= _MOST_BYTES_HELD:
                     yield part
