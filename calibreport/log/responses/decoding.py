@@ -1,17 +1,21 @@
 """Decodes only the wanted fields of JSON records, which is far faster than decoding them whole."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import msgspec
 
 from calibreport.log.formats.json.records import FieldPath, JsonRecords
+from calibreport.log.responses.fields import attribute_of
 
 Record = dict[str, Any]
 EMPTY_LINE: Record = {}  # The record of a line with nothing on it.
 # A failed call may have anything where the others have an object.
 NO_OBJECT = str | int | float | bool | None
+# A struct is quicker to make than a dict, but its keys cannot have these characters.
+_NOT_IN_A_STRUCT = re.compile(r'["\\\x00-\x1f]')
 
 
 class RecordDecoder:
@@ -21,10 +25,10 @@ class RecordDecoder:
         self._decoder = msgspec.json.Decoder(record_type)
         self._lenient_decoder = msgspec.json.Decoder(record_type, strict=False)
 
-    def decode(self, lines: list[bytes]) -> list[Record | None]:
+    def decode(self, lines: list[bytes]) -> list[Any]:
         """A record for each line; None where it is torn, or a field is not of its type."""
         decode = self._decoder.decode
-        decoded: list[Record | None] = []
+        decoded = []
         for line in lines:
             try:
                 decoded.append(decode(line))
@@ -36,13 +40,12 @@ class RecordDecoder:
         """Every field of a line, by the more lenient parser."""
         return _mended(self._records.parse(line))
 
-    def typed(self, record: Record | None) -> Record | None:
-        """The wanted fields of a record that the more lenient parser read."""
+    def typed(self, record: Record | None) -> Any:
+        """The wanted fields of a record that the more lenient parser read, or None."""
         try:
-            typed: Record = self._lenient_decoder.decode(msgspec.json.encode(_mended(record)))
+            return self._lenient_decoder.decode(msgspec.json.encode(_mended(record)))
         except (msgspec.ValidationError, RecursionError):
             return None
-        return typed
 
 
 def _mended(record: Record | None) -> Record | None:
@@ -74,4 +77,10 @@ def _object_type(types: Mapping[FieldPath, Any]) -> Any:
         else:
             nested = _object_type({path: own for path, own in rests.items() if path})
             fields[key] = nested | list[Any] | NO_OBJECT
+    if not any(map(_NOT_IN_A_STRUCT.search, fields)):
+        own = [(attribute_of(key), fields[key], None) for key in fields]
+        keys = {attribute_of(key): key for key in fields}
+        return msgspec.defstruct("Fields", own, rename=keys, gc=False)
+    # Keys with accents are found only once encoded: https://github.com/msgspec/msgspec/pull/1126
+    msgspec.json.encode(list(fields))
     return TypedDict("Fields", fields, total=False)  # type: ignore[operator]

@@ -1,7 +1,7 @@
 """Takes a field from each of many decoded records, and converts its values."""
 
 from io import BytesIO
-from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
@@ -13,13 +13,21 @@ _WORDS = ("false", "true")
 _ENCODER = Encoder()
 
 
+def attribute_of(key: str) -> str:
+    """The name under which a struct holds the field with this key."""
+    return f"field_{key.encode(errors='replace').hex()}"
+
+
 def field_of_each(records: list[Any], path: FieldPath) -> list[Any]:
-    """`value_at` for each record, without a call for each."""
+    """`value_at` for each record, without a call for each. Objects may be dicts or structs."""
     for key in path:
+        name = attribute_of(key)
         try:
-            records = list(map(dict.get, records, repeat(key)))
-        except TypeError:  # Some are no objects.
-            records = [one.get(key) if type(one) is dict else None for one in records]
+            records = list(map(attrgetter(name), records))
+        except AttributeError:
+            records = [
+                one.get(key) if type(one) is dict else getattr(one, name, None) for one in records
+            ]
     return records
 
 
