@@ -76,6 +76,7 @@ def run_pass(plan: Plan) -> tuple[Totals, Evidence]:
     for (counted, from_counting), from_reading in each_part(plan, count):
         totals.add(counted)
         evidence += from_reading + from_counting
+        del counted  # It holds on to its batch, whose memory the next one can use.
     return totals, evidence
 
 
@@ -89,6 +90,7 @@ def each_part(
             suspects.append(part.suspects)
             value_counts.append(part.value_counts)
         yield part.result, part.evidence
+        del part
     if sum(map(len, suspects)):
         together = completed(lazy(pl.concat(suspects, how="diagonal_relaxed")))
         del suspects

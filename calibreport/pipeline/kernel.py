@@ -51,8 +51,10 @@ def running_kernel(launch: Launch) -> Iterator[KernelManager]:
             # Jupyter would look whether it has ended only every 0.1 s.
             launch.kill()
             launch.process.wait()
-        # After an interruption, Jupyter would resume what it had half done, and could hang.
-        if kernel.has_kernel and not (is_interrupted and launch.process):
+            # After an interruption, Jupyter would resume what it had half done, and could hang.
+            if not is_interrupted:
+                kernel.cleanup_resources()
+        elif kernel.has_kernel:
             kernel.shutdown_kernel(now=True)
 
 

@@ -87,8 +87,9 @@ def has_many_values(cells: pl.Series) -> bool:
 
 
 def _has_fractions(cells: pl.Series) -> bool:
-    first = set(as_text(cells.drop_nulls().head(LOOKED_AT)).to_list())
-    return any(map(re.compile(FRACTION).match, first))
+    first = (cells.drop_nulls() if cells.has_nulls() else cells).head(LOOKED_AT)
+    texts = first if first.dtype == pl.String else as_text(first)
+    return any(map(re.compile(FRACTION).match, set(texts.to_list())))
 
 
 def _number_of(text: pl.Series) -> pl.Series:
