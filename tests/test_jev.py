@@ -244,7 +244,7 @@ def test_a_log_gives_the_same_audit_however_it_is_cut_up(monkeypatch):
 
     monkeypatch.setattr("calibreport.log.formats.json.records.BLOCK_BYTES", 2**14)
     monkeypatch.setattr("calibreport.log.responses.calls._BYTES_AT_ONCE", 2000)
-    monkeypatch.setattr("calibreport.log.responses.calls.BATCH_ROWS", 100)
+    monkeypatch.setattr("calibreport.log.responses.calls._PART_ROWS", 100)
     cut = audit("calls.jsonl")
     assert (cut.accuracy, cut.origin.left_out) == (whole.accuracy, whole.origin.left_out)
 

@@ -22,8 +22,10 @@ from calibreport.recorder import DECISION, KIND_FIELD, OUTCOME
 
 # The lines in hand and their Python objects stay in the processor's cache, even if it is shared.
 _BYTES_AT_ONCE = 200_000
+# A batch's fixed cost is higher than in other logs, as its calls to Polars wait for the decoding.
+_PART_ROWS = BATCH_ROWS * 3 // 2
 # Answers with long legends would otherwise make a batch take gigabytes.
-_MOST_BYTES_HELD = 30_000_000
+_MOST_BYTES_HELD = 45_000_000
 _ERROR_FIELD = re.compile(r"(?i)error|exception|failure|^err$")
 _STATUS_FIELD = re.compile(r"(?i)status|^(code|object|type)$")
 _FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|failure|timeout|expired|cancell?ed")
@@ -59,7 +61,7 @@ class CallReader:
             text = BytesIO(block)
             while lines := text.readlines(_BYTES_AT_ONCE):
                 part.add(self.read(lines))
-                if part.rows >= BATCH_ROWS or part.gatherer.bytes_held >= _MOST_BYTES_HELD:
+                if part.rows >= _PART_ROWS or part.gatherer.bytes_held >= _MOST_BYTES_HELD:
                     yield part
                     part = Part(self._reader.gatherer(), self._wanted)
         if part.lines:

@@ -66,7 +66,7 @@ def _object_type(types: Mapping[FieldPath, Any]) -> Any:
     inner: dict[str, dict[FieldPath, Any]] = {}
     for path, own in types.items():
         inner.setdefault(path[0], {})[path[1:]] = own
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, rests in inner.items():
         if () in rests and all(own is Any for own in rests.values()):
             fields[key] = Any
