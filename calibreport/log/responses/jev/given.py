@@ -7,11 +7,10 @@ from msgspec import UNSET, Raw, Struct
 from msgspec.json import Decoder, encode
 
 from calibreport.log.columns.paths import opened
-from calibreport.log.responses.decoding import NO_OBJECT
 from calibreport.log.responses.fields import JsonColumn, numbers_of
 
 # So many answers and their Python objects stay in the processor's cache.
-ANSWERS_AT_ONCE = 512
+ANSWERS_AT_ONCE = 1024
 _NULL = Raw(b"null")
 
 
@@ -48,8 +47,7 @@ class Heading(NamedTuple):
         return str(self.name or self.key) if isinstance(self.key, int) else self.key
 
 
-_NO_ANSWER = _Given()
-_DECODER = Decoder(tuple[str | int, _Given | list[Raw] | NO_OBJECT])
+_DECODER: Decoder[tuple[str | int | None, _Given]] = Decoder(tuple[str | int, _Given])
 
 
 def fields_of(written: pl.Series) -> pl.DataFrame:
@@ -57,7 +55,7 @@ def fields_of(written: pl.Series) -> pl.DataFrame:
     headings, options = JsonColumn(), JsonColumn()
     yes, confidences = [numbers_of([])], [numbers_of([])]
     for start in range(0, len(written), ANSWERS_AT_ONCE):
-        pairs = list(map(_decoded, written.slice(start, ANSWERS_AT_ONCE).to_list()))
+        pairs = _decoded(written.slice(start, ANSWERS_AT_ONCE).to_list())
         headings.extend([(key, one.name, one.type, one.choice, one.legend) for key, one in pairs])
         options.extend([one.probabilities for _, one in pairs])
         yes.append(
@@ -75,13 +73,20 @@ def fields_of(written: pl.Series) -> pl.DataFrame:
 
 
 def listed_question(position: int, answer: Raw) -> str | None:
-    key, given = _decoded(encode((position, answer)).decode())
+    ((key, given),) = _decoded([encode((position, answer)).decode()])
     return Heading.read(encode((key, given.name)).decode()).question
 
 
-def _decoded(written: str) -> tuple[str | int | None, _Given]:
+def _decoded(lines: list[str]) -> list[tuple[str | int | None, _Given]]:
     try:
-        pair: tuple[str | int, Any] = _DECODER.decode(written)
-    except (ValueError, RecursionError):  # A number is too large, or the nesting too deep.
-        return None, _NO_ANSWER
-    return pair if type(pair[1]) is _Given else (pair[0], _NO_ANSWER)
+        return list(map(_DECODER.decode, lines))
+    except (ValueError, RecursionError):
+        return list(map(_decoded_or_empty, lines))
+
+
+def _decoded_or_empty(line: str) -> tuple[str | int | None, _Given]:
+    """For an answer that may be no object, or hold too large a number or too deep a nesting."""
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return Heading.read(line).key, _Given()
