@@ -271,6 +271,14 @@ def test_a_field_beside_the_answers_keeps_its_text(teams, names):
     assert sizes == dict.fromkeys(names or teams, 12)
 
 
+@pytest.mark.parametrize("other", ["plain", 'a "quoted" name'])
+@pytest.mark.parametrize("name", ["categoría", "部門", "back\\slash"])
+def test_a_field_beside_the_answers_may_have_any_name(name, other):
+    records = [{**RESPONSE, name: team, other: "all"} for team in ("north", "south") * 4]
+    found = audit(lines("log.jsonl", *records), by=[name, other]).segments
+    assert {one.value for one in found if one.column == name} == {"north", "south"}
+
+
 def test_half_a_character_beside_answers_that_are_json_text():
     inner = json.dumps({**RESPONSE, "model": "jev \ud83d"})
     records = [{"response": RESPONSE, "label": LABEL}] * 40

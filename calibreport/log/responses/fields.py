@@ -11,6 +11,7 @@ from calibreport.log.formats.json.records import FieldPath
 
 _WORDS = ("false", "true")
 _ENCODER = Encoder()
+_WORTH_A_QUERY = 50_000  # In bytes. A folder may hold thousands of files with one response each.
 
 
 def attribute_of(key: str) -> str:
@@ -87,13 +88,15 @@ class JsonColumn:
         self._text.write(_ENCODER.encode_lines(values))
 
     def lines(self) -> pl.Series:
-        # The CSV reader cuts text into lines three times as fast as `str.split` does.
+        text = self._text.getvalue()
+        if len(text) < _WORTH_A_QUERY:
+            return pl.Series(text.decode().split("\n")[:-1], dtype=pl.String)
+        # The CSV reader cuts text into lines three times as fast as Polars's `str.split` does.
         lines = pl.read_csv(
-            self._text.getvalue(),
+            text,
             has_header=False,
             separator="\0",  # JSON has this character only as an escape.
             quote_char=None,
             schema={"line": pl.String},
-            raise_if_empty=False,
         )
         return lines.to_series().rechunk()
