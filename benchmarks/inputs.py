@@ -223,6 +223,39 @@ def jev(work, responses, log, _):
     return ["audit", path, "--out", "out"]
 
 
+def varied_jev(work, responses, log, _):
+    """As a team logs them: wrapped, partly labelled, with legends and options in any order."""
+    if not (path := work / f"varied-jev-{responses}.jsonl").exists():
+        random = np.random.default_rng(1)
+        with path.open("w") as file:
+            for number in range(responses):
+                file.write(json.dumps(_ticket(number, random)) + "\n")
+    return ["audit", path, "--out", "out"]
+
+
+def _ticket(number, random):
+    record = {"id": f"t-{number}", "ts": 1767225600 + number, "channel": f"channel-{number % 3}"}
+    if random.random() < 0.01:
+        return record | {"response": {"error": {"message": "Too many requests"}}}
+    queues = random.permutation(["billing", "technical", "sales", "account", "other"]).tolist()
+    levels = {str(at): name for at, name in enumerate(["none", "low", "normal", "high"])}
+    yes = round(random.beta(0.3, 0.3), 2)
+    answers = {"refund": {"type": "noul", "noul": yes}}
+    label = {"refund": random.random() < yes}
+    for question, kind, names in (("queue", "choice", queues), ("urgency", "score", [*levels])):
+        shares = random.dirichlet([0.1] * len(names))
+        top = shares.argmax()
+        answers[question] = {
+            "type": kind,
+            "confidence": round(float(shares[top] * len(names) - 1) / (len(names) - 1), 2),
+            "probabilities": dict(zip(names, shares.round(2).tolist(), strict=True)),
+        } | ({"choice": names[top]} if kind == "choice" else {"legend": levels})
+        label[question] = names[random.multinomial(1, shares).argmax()]
+    usage = {"input_tokens": int(random.integers(900)), "output_tokens": 77}
+    record["response"] = {"model": "jev-1", "usage": usage, "answers": answers}
+    return record | {"label": label} if random.random() < 0.7 else record
+
+
 def _completion(number, pieces, logprob):
     """Each token comes with two alternatives, as with top_logprobs=2."""
     tokens = []

@@ -167,6 +167,9 @@ def others():
     if OPTIONS.only in (case := f"Times with fractions and offsets, {many:,} rows, against ISO"):
         logs = (prepared(one, many) for one in (inputs.times_with_offsets, inputs.plain))
         row(case, *side_by_side(*logs, is_faster=False))
+    if OPTIONS.only in (case := f"Varied Jev responses, {scaled(MILLION):,}, against 0.1.0"):
+        ours = prepared(inputs.varied_jev, scaled(MILLION))
+        row(case, *side_by_side(ours, first_release(ours[2]), is_faster=True))
     for case, ours, theirs, is_faster, pairs in (
         (f"`check`, {rows:,} rows", check, by_hand(log(rows)), True, None),
         ("`--help`, against a bare interpreter", [CALIBREPORT, "--help"], bare, False, 21),
