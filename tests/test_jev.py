@@ -192,6 +192,45 @@ def test_labels_that_fit_a_scale_in_two_ways_are_a_question():
         assert audit(scores(levels, range(1, 6), legend)).accuracy == 1
 
 
+def test_labels_that_count_from_1_are_a_question_even_without_the_top_level():
+    legend = dict.fromkeys("012", "")
+    with pytest.raises(InputError, match="--levels stars=1,2,3"):
+        audit(scores([0, 1] * 20, [1, 2] * 20, legend))
+    assert audit(scores([1, 2, 0] * 20, [1, 2, 1] * 20, legend)).accuracy == pytest.approx(2 / 3)
+
+
+def test_a_score_is_rejected_if_a_level_without_a_probability_could_be_the_likeliest():
+    def record(probabilities):
+        answer = {"type": "score", "probabilities": probabilities}
+        return {"answers": {"q": answer}, "label": {"q": 1}}
+
+    log = lines("log", record({"0": None, "1": 0.9}), record({"0": float("nan"), "1": 0.2}))
+    result = audit(log)
+    assert (result.rows.labelled, result.rows.rejected, result.mean_confidence) == (1, 1, 0.9)
+
+
+@pytest.mark.parametrize("name", ["IT\\Network", "a\\b", "tab\tbed", 'say "hi"', "café"])
+def test_an_object_of_labels_in_a_second_file_keeps_its_text(name):
+    answer = {"type": "choice", "choice": name, "probabilities": {name: 0.9, "other": 0.1}}
+    calls = [{"id": id, "answers": {"q": answer, "r": answer}} for id in "abc"]
+    labels = lines(
+        "labels",
+        {"id": "a", "label": {}},
+        {"id": "b", "label": {"q": name, "r": name}},
+        {"id": "c", "label": {"q": "other"}},
+    )
+    result = audit(lines("log", *calls), labels=labels)
+    assert (result.rows.labelled, result.rows.pending, result.rows.rejected) == (3, 3, 0)
+    assert result.accuracy == pytest.approx(2 / 3)
+
+
+def test_a_wrappers_own_type_is_not_that_of_its_answers():
+    log = lines("log", *({**RESPONSE, "label": LABEL, "type": own} for own in ("mail", "chat")))
+    assert audit(log, where="type=mail").rows.labelled == 3
+    assert audit(log, where="answer_type=noul").rows.labelled == 2
+    assert audit(lines("bare", {**RESPONSE, "label": LABEL}), where="type=noul").rows.labelled == 1
+
+
 @pytest.mark.parametrize("label", [7, 5, -1, "awful"])
 def test_a_label_that_is_no_level_rejects_its_row(label):
     result = audit(scores([0, 1, 2, 4], [0, 1, 2, label], dict.fromkeys("01234", "")))

@@ -47,6 +47,9 @@ def picked(answer):
         name: float(p) for name, p in answer["probabilities"].items() if p in [*NUMBERS, "0.75"]
     }
     best = min(numbers, key=lambda name: (-numbers[name], len(name), name), default="")
+    is_incomplete = len(numbers) < len(answer["probabilities"])
+    if is_incomplete and 1 - sum(numbers.values()) > numbers.get(best, 0):
+        best = ""
     name = answer.get("choice", best)
     return name, numbers.get(name)
 

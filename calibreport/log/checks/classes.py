@@ -79,7 +79,10 @@ def _other_start(labels: Counter[LevelLabel], scale: Mapping[str, str | None]) -
     for shift in (-1, 1):
         shifted = [str(int(number) + shift) for number in scale]
         has_stray = bool(given.intersection(shifted) - scale.keys() - names.keys())
-        if has_stray and agreement(shift) > agreement(0):
+        # Where one end of the scale never occurs, no label is a stray. Only their agreement tells.
+        could_be_meant = shifted[0] in ("0", "1") and given <= set(shifted)
+        mostly_agrees = agreement(shift) >= max(labels.total() / 2, _ENOUGH)
+        if (has_stray or (could_be_meant and mostly_agrees)) and agreement(shift) > agreement(0):
             return shifted
     return None
 

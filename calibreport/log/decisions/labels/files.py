@@ -237,7 +237,7 @@ def _one_row_per_question(text: pl.DataFrame, by_question: Mapping[str, str]) ->
         )
         return long.with_columns(pl.col(Field.QUESTION).str.strip_prefix("answer "))
     for truth in (_VERDICT, Field.ACTUAL):
-        is_object = text[truth].str.starts_with('{"').fill_null(False)
+        is_object = text[truth].str.contains(r'^\{\s*["}]').fill_null(False)
         if is_object.any():
             objects = text.filter(is_object)
             rows = [(at, *item) for at, one in enumerate(objects[truth]) for item in _answers(one)]

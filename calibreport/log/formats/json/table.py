@@ -26,6 +26,8 @@ from calibreport.origin import Fault
 
 # Python collects garbage far faster when few parsed records are alive at once.
 _VALUE_BLOCK_BYTES = 2**18
+# Polars gives a nested value as text, but leaves these characters in it without their escapes.
+_NEEDS_ESCAPE = r"[\\\x00-\x1f]"
 
 
 class JsonTable(Table):
@@ -43,18 +45,43 @@ class JsonTable(Table):
         wanted = {path for spellings in paths.values() for path in spellings}
         schema = _schema(wanted) | {UNREADABLE: pl.String}
         fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
+        nested = [cell for cell, spellings in paths.items() if self._is_nested(spellings)]
         first_line = 1
         for block in self.records.blocks():
-            lines = line_numbers(first_line, block.count(b"\n"))
-            first_line += len(lines)
-            fields, lines = self._parse(block, schema, lines)
+            every_line = line_numbers(first_line, block.count(b"\n"))
+            fields, lines = self._parse(block, schema, every_line)
             cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
+            for cell in nested if b"\\" in block else ():
+                cells |= self._with_escapes(cells, cell, paths, block, lines - first_line)
+            first_line += len(every_line)
             yield batch_of(cells, lines, fields.select(fault).to_series())
+
+    def _is_nested(self, spellings: list[FieldPath]) -> bool:
+        return not {dict, list}.isdisjoint(map(type, field_values(self.records.sample, spellings)))
+
+    def _with_escapes(
+        self,
+        cells: dict[str, pl.Series],
+        nested: str,
+        paths: dict[str, list[FieldPath]],
+        block: bytes,
+        positions: pl.Series,
+    ) -> dict[str, pl.Series]:
+        """A nested cell and those inside it, read again where Polars's text may be no JSON."""
+        rows = cells[nested].str.contains(_NEEDS_ESCAPE).arg_true()
+        if not len(rows):
+            return {}
+        lines = block.split(b"\n")
+        records = [self.records.parse(lines[at]) or {} for at in positions.gather(rows)]
+        return {
+            cell: cells[cell].scatter(rows, cells_of(field_values(records, spellings)))
+            for cell, spellings in paths.items()
+            if any(path[: len(outer)] == outer for path in spellings for outer in paths[nested])
+        }
 
     def with_values(
         self, selection: Selection, names: Sequence[str]
     ) -> Iterator[tuple[pl.DataFrame, Values]]:
-        # Polars would give a nested value as text, but does not escape all that JSON must.
         for numbers, lines in self._some_lines():
             parsed = map(self.records.parse, lines)
             records = [{UNREADABLE: True} if record is None else record for record in parsed]

@@ -43,6 +43,7 @@ class Jev:
             questions_of,
         )
 
+        has_own_type = "type" in map(str.casefold, records.fields)
         return Reader(
             content_type=Content,
             calls=calls_of,
@@ -50,7 +51,7 @@ class Jev:
             gatherer=JevGatherer,
             columns={
                 "question": "question",
-                "type": "kind",
+                "answer_type" if has_own_type else "type": "kind",
                 "predicted": "predicted",
                 "probability": "probability",
                 self.routing_field: "routed",

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from calibreport.log.numbering import Numbering, Positions
 from calibreport.log.responses.fields import numbers_of, texts_of
 from calibreport.log.responses.jev.given import ANSWERS_AT_ONCE
+from calibreport.statistics.arrays import Floats
 
 # All that may stand around a number, between one key of an object and the next.
 _AROUND_NUMBER = ":,} \t\r"
@@ -51,8 +52,8 @@ def names_of(options: list[Option]) -> list[str]:
 class Picks(NamedTuple):
     """Each has an item for each answer."""
 
-    predicted: pl.Series  # Null if there is neither a choice nor an option with a probability.
-    probability: NDArray[np.float64]  # NaN if the options give none for the prediction.
+    predicted: pl.Series  # Null if no choice is stated, and no option is surely the most probable.
+    probability: Floats  # NaN if the options give none for the prediction.
     option_count: Positions
     scale: NDArray[np.uint64]  # The same for answers with the same options, in whatever order.
 
@@ -71,8 +72,7 @@ def picks_of(written: pl.Series, choices: Numbering) -> Picks:
         for one in (options, choices)
     )
 
-    highest = np.full(len(written), -np.inf)
-    np.fmax.at(highest, answer, probability)
+    highest = _surely_highest(answer, probability, len(written))
     is_candidate = (picked == rank_of[None]).take(answer) & (probability == highest.take(answer))
     np.minimum.at(picked, answer[is_candidate], rank[is_candidate])
 
@@ -83,6 +83,17 @@ def picks_of(written: pl.Series, choices: Numbering) -> Picks:
     np.add.at(scale, answer, entries.select("option", "label").hash_rows().to_numpy())
     predicted = pl.Series([*names, None], dtype=pl.String).gather(picked)
     return Picks(predicted, of_picked, np.bincount(answer, minlength=len(written)), scale)
+
+
+def _surely_highest(answer: Positions, probability: Floats, answers: int) -> Floats:
+    """Each answer's highest probability, or NaN if one that is missing could be higher."""
+    highest = np.full(answers, np.nan)
+    np.fmax.at(highest, answer, probability)
+    is_missing = np.isnan(probability)
+    unaccounted = 1 - np.bincount(answer[~is_missing], probability[~is_missing], answers)
+    in_doubt = answer[is_missing & (unaccounted > highest).take(answer)]
+    highest[in_doubt] = np.nan
+    return highest
 
 
 def _entries(written: pl.Series) -> pl.DataFrame:
