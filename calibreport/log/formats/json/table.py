@@ -45,19 +45,20 @@ class JsonTable(Table):
         wanted = {path for spellings in paths.values() for path in spellings}
         schema = _schema(wanted) | {UNREADABLE: pl.String}
         fault = pl.when(pl.col(UNREADABLE).is_not_null()).then(int(Fault.BAD_LINE))
-        nested = [cell for cell, spellings in paths.items() if self._is_nested(spellings)]
         first_line = 1
         for block in self.records.blocks():
             every_line = line_numbers(first_line, block.count(b"\n"))
             fields, lines = self._parse(block, schema, every_line)
             cells = {cell: _field(fields, spellings) for cell, spellings in paths.items()}
-            for cell in nested if b"\\" in block else ():
+            for cell in self._nested(paths) if b"\\" in block else ():
                 cells |= self._with_escapes(cells, cell, paths, block, lines - first_line)
             first_line += len(every_line)
             yield batch_of(cells, lines, fields.select(fault).to_series())
 
-    def _is_nested(self, spellings: list[FieldPath]) -> bool:
-        return not {dict, list}.isdisjoint(map(type, field_values(self.records.sample, spellings)))
+    def _nested(self, paths: dict[str, list[FieldPath]]) -> list[str]:
+        sample = self.records.sample
+        types = {cell: set(map(type, field_values(sample, own))) for cell, own in paths.items()}
+        return [cell for cell in paths if types[cell] & {dict, list}]
 
     def _with_escapes(
         self,
