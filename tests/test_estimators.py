@@ -239,9 +239,10 @@ def test_a_pair_of_conditions_scores_as_its_rows_do(least):
     direct = np.array(
         [[score(one[kind] & other[size]) for other in ranges.members] for one in values.members]
     )
-    found, matters = screen.pairs(values, ranges, least), np.abs(direct) >= least
-    assert found[matters] == approx(direct[matters], abs=2e-6)
-    assert (np.abs(found[~matters]) < least).all()
+    scores = screen.pairs(values, [ranges, ranges], [np.abs(direct).max() + 1, least])
+    found = scores.pop(1)
+    assert not scores
+    assert found == approx(direct, abs=2e-6)
     assert np.unravel_index(found.argmin(), found.shape) == (20, 3)
 
 

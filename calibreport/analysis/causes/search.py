@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 from math import comb, copysign, inf, sqrt
 from typing import NamedTuple
 
@@ -108,21 +107,18 @@ class Search:
             scored += self._best_of((column,), scores, budget)
         strongest = np.argsort([-np.abs(scores).max() for scores in singles], kind="stable")
         paired = [self.columns[at] for at in sorted(strongest[:_MOST_PAIRED])]
-        # Two ranges of one column make a range with two ends.
-        pairs = [
-            *combinations(paired, 2),
-            *((one, one) for one in paired if one.numbers is not None),
-        ]
         budget = self.tail * _SHARE_OF_PAIRS / comb(len(self.columns) + 1, 2)
-        for first, second in pairs:
-            tails = self._tails(budget, len(first.splits) * len(second.splits))
-            least = _PROMISING * z_score(max(tails.values()))
-            scores = screen.pairs(first.splits, second.splits, least)
-            if not scores.any():
-                continue
-            if first is second:
-                scores *= np.outer(*_open_ends(first))
-            scored += self._best_of((first, second), scores, budget)
+        groups = [(one, paired[at + 1 :]) for at, one in enumerate(paired)]
+        # Two ranges of one column make a range with two ends.
+        groups += [(one, [one]) for one in paired if one.numbers is not None]
+        for first, seconds in groups:
+            splits = [second.splits for second in seconds]
+            tails = [self._tails(budget, len(first.splits) * len(one)) for one in splits]
+            leasts = [_PROMISING * z_score(max(own.values())) for own in tails]
+            for at, scores in screen.pairs(first.splits, splits, leasts).items():
+                if first is seconds[at]:
+                    scores *= np.outer(*_open_ends(first))
+                scored += self._best_of((first, seconds[at]), scores, budget)
         scored.sort(key=lambda one: one.promise)
         lowest = [one for one in scored[:_MOST_TESTED] if one.promise < 0]
         highest = [one for one in scored[::-1][:_MOST_TESTED] if one.promise > 0]

@@ -1,6 +1,6 @@
 """A rough score for every condition and every pair of them, to choose the few that are tested."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -41,7 +41,11 @@ class Splits:
         """Shapes: (..., bins) to (..., conditions)."""
         if self._only_bins is not None:
             return by_bin.take(self._only_bins, axis=-1)
-        return by_bin @ self.members.T
+        return by_bin @ self._matrix
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        return self.members.T.astype(float)
 
     @cached_property
     def _only_bins(self) -> Integers | None:
@@ -63,47 +67,53 @@ class Screen:
 
     def singles(self, splits: Splits) -> Floats:
         """The signed score of each condition."""
-        return self._scores(
-            lambda amount: splits.by_condition(_parts_by(splits.bin, amount, splits.bins)), least=0
+        over_usual, variance, over_stated = (
+            splits.by_condition(part)
+            for amount in (self._over_usual_and_variance, self._over_stated)
+            for part in _parts_by(splits.bin, amount, splits.bins)
         )
+        return self._scores(over_usual, variance, over_stated)
 
-    def pairs(self, first: Splits, second: Splits, least: float) -> Floats:
+    def pairs(
+        self, first: Splits, seconds: Sequence[Splits], leasts: Sequence[float]
+    ) -> dict[int, Floats]:
         """The same for each pair, in the shape (conditions of the first, those of the second).
 
-        A score that is nearer to 0 than `least` may be given as 0.
+        They are by the second's position, and left out if none is as far from 0 as its `least`.
+        Nearly all are, which spares their pass over the rows for the stated values.
         """
-        size = first.bins * second.bins
-        joint_bin = second.bin.astype(np.min_scalar_type(size)) * first.bins + first.bin
-        index = joint_bin.astype(np.intp)
+        if not seconds:
+            return {}
+        tables = [_by_pair(first, second, self._over_usual_and_variance) for second in seconds]
+        position = np.repeat(np.arange(len(seconds)), list(map(len, seconds)))
+        over_usual, variance = np.concatenate(tables, axis=-1)
+        variance = self._against_the_rest(variance)
+        # The deviance is at most surplus² / variance, which is far quicker to work out.
+        least = np.take(leasts, position)
+        rows, columns = np.nonzero(over_usual**2 > least**2 * variance)
+        highest = _root_deviance(np.abs(over_usual[rows, columns]), variance[rows, columns])
+        return {
+            at: self._scores(*tables[at], *_by_pair(first, seconds[at], self._over_stated))
+            for at in sorted(set(position[columns[highest >= least[columns]]].tolist()))
+        }
 
-        def by_pair(amount: _Amount) -> Floats:
-            table = _parts_by(index, amount, size).reshape(-1, second.bins, first.bins)
-            return second.by_condition(first.by_condition(table).mT)
-
-        return self._scores(by_pair, least)
-
-    def _scores(self, by_slice: Callable[[_Amount], Floats], least: float) -> Floats:
-        """The root of the Poisson deviance, which does not flatter a few rare outcomes.
-
-        The deviance is at most surplus² / variance. That rules out nearly all slices, and often
-        spares the pass over the rows for the stated values.
-        """
-        over_usual, variance = by_slice(self._over_usual_and_variance)
-        scores = np.zeros(variance.shape)
-        if not self._whole_variance:
-            return scores
-        variance = variance * (1 - variance / self._whole_variance)
-        is_left = over_usual**2 > least**2 * variance
-        if not is_left.any():
-            return scores
-        over_usual, variance = over_usual[is_left], variance[is_left]
-        if _root_deviance(np.abs(over_usual), variance).max() < least:
-            return scores
-        over_stated = by_slice(self._over_stated)[0][is_left]
+    def _scores(self, over_usual: Floats, variance: Floats, over_stated: Floats) -> Floats:
+        """The root of the Poisson deviance, which does not flatter a few rare outcomes."""
         surplus = np.minimum(np.abs(over_usual), np.abs(over_stated))
         sign = np.sign(over_usual) * (over_usual * over_stated > 0)
-        scores[is_left] = sign * _root_deviance(surplus, variance)
+        scores: Floats = sign * _root_deviance(surplus, self._against_the_rest(variance))
         return scores
+
+    def _against_the_rest(self, variance: Floats) -> Floats:
+        return variance * (1 - ratio(variance, self._whole_variance, 1))
+
+
+def _by_pair(first: Splits, second: Splits, amount: _Amount) -> Floats:
+    """Shapes: (rows,) to (parts of the amount, conditions of the first, those of the second)."""
+    size = first.bins * second.bins
+    joint_bin = second.bin.astype(np.min_scalar_type(size)) * first.bins + first.bin
+    table = _parts_by(joint_bin, amount, size).reshape(-1, second.bins, first.bins)
+    return second.by_condition(first.by_condition(table).mT)
 
 
 def _parts_by(group: NDArray[np.integer], amount: _Amount, groups: int) -> Floats:
