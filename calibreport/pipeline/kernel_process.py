@@ -23,9 +23,9 @@ _KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
-# Keeping freed memory for five seconds would take the largest join past 3 GB. With a threshold,
-# large blocks would be handed back at once.
-_JEMALLOC_KEEPS = "dirty_decay_ms:1000,narenas:2,oversize_threshold:0"
+# Keeping freed memory longer would take the largest join past 3 GB. With a threshold, large blocks
+# would be handed back at once.
+_JEMALLOC_KEEPS = "dirty_decay_ms:5000,narenas:2,oversize_threshold:0"
 _JEMALLOC_VARIABLE = "_RJEM_MALLOC_CONF"
 
 
