@@ -80,16 +80,17 @@ def has_many_values(cells: pl.Series) -> bool:
     if len(cells) < FIRST_LOOK:
         return False
     values = cells.head(FIRST_LOOK).n_unique()
-    if values > FIRST_LOOK / 2 or values < FIRST_LOOK / _MOST_ROWS_OF_AN_ID:
-        return values > FIRST_LOOK / 2
+    if values > FIRST_LOOK / 2:
+        return True
+    if values < FIRST_LOOK / _MOST_ROWS_OF_AN_ID:
+        return False
     # New ids keep coming, so that half of the rows show only half of them.
     return values > 1.9 * cells.head(FIRST_LOOK // 2).n_unique()
 
 
 def _has_fractions(cells: pl.Series) -> bool:
     first = (cells.drop_nulls() if cells.has_nulls() else cells).head(LOOKED_AT)
-    texts = first if first.dtype == pl.String else as_text(first)
-    return any(map(re.compile(FRACTION).match, set(texts.to_list())))
+    return any(map(re.compile(FRACTION).match, set(as_text(first).to_list())))
 
 
 def _number_of(text: pl.Series) -> pl.Series:

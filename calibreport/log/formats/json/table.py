@@ -83,6 +83,7 @@ class JsonTable(Table):
     def with_values(
         self, selection: Selection, names: Sequence[str]
     ) -> Iterator[tuple[pl.DataFrame, Values]]:
+        # Polars would give a nested value as text, but does not escape all that JSON must.
         for numbers, lines in self._some_lines():
             parsed = map(self.records.parse, lines)
             records = [{UNREADABLE: True} if record is None else record for record in parsed]

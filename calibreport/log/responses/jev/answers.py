@@ -12,7 +12,7 @@ import polars as pl
 from msgspec import Raw
 from msgspec.json import encode
 
-from calibreport.log.numbering import Numbering
+from calibreport.log.numbering import Numbering, numbered
 from calibreport.log.responses.answers import Answers, Gist
 from calibreport.log.responses.fields import JsonColumn, texts_of
 from calibreport.log.responses.jev.format import OPTION_TYPES, YES_OR_NO_TYPES
@@ -83,22 +83,22 @@ def _interpreted(given: pl.DataFrame) -> Answers:
             "scale": picks.scale * is_score,
         }
     )
-    alike = Numbering.of(traits.hash_rows().reinterpret(signed=True))
-    examples = traits.drop("count", "scale").hstack([given["options"]])[alike.examples]
+    gist_numbers, example_rows = numbered(traits.hash_rows().to_numpy())
+    examples = traits.drop("count", "scale").hstack([given["options"]])[example_rows]
     gists = [
         _gist(headings[heading], options, predicted, is_yes=said_yes)
         for heading, said_yes, predicted, options in examples.rows()
     ]
 
     forms = pl.Series([None if one.fault else one.form for one in gists], dtype=pl.String)
-    is_yes_or_no = (forms == Form.YES_OR_NO).gather(alike.numbers)
+    is_yes_or_no = (forms == Form.YES_OR_NO).gather(gist_numbers)
     rows = pl.select(
         probability=pl.when(is_yes_or_no)
         .then(pl.Series(np.where(is_yes, yes, 1 - yes)))
         .when(~is_yes_or_no)
         .then(pl.Series(picks.probability)),
         routed=pl.when(~is_yes_or_no).then(given["confidence"]),
-        gist=pl.Series(alike.numbers.astype(np.uint32)),
+        gist=pl.Series(gist_numbers.astype(np.uint32)),
     )
     return Answers(gists, rows)
 
