@@ -104,6 +104,11 @@ def find_series(
     return series and replace(series, selection=selection)
 
 
+def compile_patterns() -> None:
+    """The first name takes a while, so a caller that has time to spare can get that done."""
+    _series_of_files(["/logs/log-1.csv"], None, "/")
+
+
 def _series_of_files(logs: Sequence[str], month: str | None, out: str) -> Series | None:
     shared = set.intersection(*(set(_absolute(log).parts) for log in logs))
     places = _undated_places(_absolute(logs[0]), month, shared)

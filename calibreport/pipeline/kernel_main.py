@@ -58,7 +58,7 @@ def _load_analysis_and_report() -> None:
     import_module("calibreport.api.auditing")
     import_module("calibreport.report.sections")
     # Their first use is slow too, and after the reading the other core would have nothing to do.
-    import_module("calibreport.options.dated_names").without_date("2026", None)
+    import_module("calibreport.options.naming").compile_patterns()
     import_module("calibreport.wording").Wording("en")
     # The modules stay for good, so no collection need look at them.
     gc.freeze()
@@ -77,17 +77,17 @@ def _load_scipy() -> None:
 
 
 def _kernel_app(connection_file: str) -> Any:
-    from ipykernel import iostream, kernelapp
+    from ipykernel import kernelapp
 
-    class WithoutPort(iostream.IOPubThread):
-        """ipykernel opens a TCP port for forked processes' output, and has no setting for that."""
-
-        def __init__(self, socket: object, pipe: bool = False, **options: Any) -> None:
-            super().__init__(socket, pipe=False, **options)  # type: ignore[no-untyped-call]
+    from calibreport.pipeline.kernel_output import SeldomFlushed, WithoutPort
 
     kernelapp.IOPubThread = WithoutPort  # type: ignore[attr-defined,assignment]
     app = kernelapp.IPKernelApp.instance()
-    settings = ["--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor"]
+    settings = [
+        "--HistoryManager.enabled=False",
+        "--InteractiveShell.colors=nocolor",
+        f"--IPKernelApp.outstream_class={SeldomFlushed.__module__}.{SeldomFlushed.__name__}",
+    ]
     app.initialize(["-f", connection_file, *settings])
     return app
 

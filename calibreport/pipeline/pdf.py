@@ -71,9 +71,6 @@ def _weasyprint() -> Printer:
 def _plutoprint() -> Printer:
     import plutoprint
 
-    # Loaded here, while the notebook runs, rather than when the PDF is waiting for it.
-    import pypdf  # noqa: F401
-
     # Cairo may keep a font until after Python has ended. To free bytes of Python's own would then
     # crash the process, so the library gets a copy.
     fetch = plutoprint.default_resource_fetcher.fetch_url
@@ -109,6 +106,8 @@ def _plutoprint() -> Printer:
         glyphs.warn_of_boxes_in_pdf(glyphs.missing_in_plutoprint(page, printed.getvalue(), lay_out))
         return _with_bookmarks_and_metadata(printed, headings, about)
 
+    # The first page loads pypdf and the system's list of fonts, so it is not to be the report.
+    print_page("<h2>Test page</h2>", dict.fromkeys(("title", "subject", "author", "lang"), ""))
     return print_page
 
 

@@ -12,8 +12,8 @@ import orjson
 
 from calibreport.errors import PREFIX, InputError
 from calibreport.frozen import frozen
-from calibreport.options.dated_names import without_date
 from calibreport.options.matchup import Matchup
+from calibreport.options.naming import compile_patterns
 from calibreport.options.parameters import Parameters, anchored
 from calibreport.pipeline.kernel_process import Launch, launched
 from calibreport.resources import COMPARISON_NOTEBOOK, NOTEBOOK
@@ -143,7 +143,7 @@ def _make(
         background.submit(page.prepare)
         printer = background.submit(_printer, parameters)
         index = background.submit(Index, index_lang, parameters.lang)
-        background.submit(without_date, "2026", None)  # It compiles the patterns for the filing.
+        background.submit(compile_patterns)
         further = sides | {"saved_tally": None}
         if counts:
             counts.save(scratch / "tally")
