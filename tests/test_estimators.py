@@ -1,6 +1,6 @@
 """The estimators on their own, against independent implementations and known truth."""
 
-from itertools import pairwise, product
+from itertools import combinations_with_replacement, pairwise, product
 
 import numpy as np
 import pytest
@@ -222,28 +222,38 @@ def test_a_promise_that_is_never_kept_has_no_crossing():
     assert (found.estimate, found.low, found.high) == (None, None, None)
 
 
-@pytest.mark.parametrize("least", [0, 3])
+@pytest.mark.parametrize("least", [1e-6, 3])
 def test_a_pair_of_conditions_scores_as_its_rows_do(least):
+    """The columns with few values are added up together, in one bundle or with a larger column."""
     random = np.random.default_rng(0)
-    kind, size = random.integers(0, 30, (2, 4_000), dtype=np.uint8)
+    sizes = (30, 2, 30, 3, 70, 2, 4)
+    bins = [random.integers(0, size, 4_000, dtype=np.uint8) for size in sizes]
     stated = random.uniform(0.6, 0.9, 4_000)
-    outcome = random.random(4_000) < stated - 0.5 * ((kind == 20) & (size >= 10))
+    fault = 0.5 * ((bins[0] == 20) & (bins[2] >= 10)) + 0.2 * ((bins[3] == 1) & (bins[6] == 2))
+    outcome = random.random(4_000) < stated - fault
     count = random.integers(1, 3, 4_000) * 1.0
     screen = Screen(Labels(count, outcome * 1.0, stated, bands_of(stated, count)))
-    values = Splits(kind, np.eye(30, dtype=bool))
-    ranges = Splits(size, np.tri(30, dtype=bool).T[1::3])
+    columns = [Splits(own, np.eye(size, dtype=bool)) for own, size in zip(bins, sizes, strict=True)]
+    columns[2] = Splits(bins[2], np.tri(30, dtype=bool).T[1::3])
 
-    def score(is_inside):
-        return screen.singles(Splits(is_inside.astype(np.uint8), np.array([[False, True]])))[0]
+    def direct(first, second):
+        """The second's conditions alone, in the rows that meet each of the first's."""
+        members = np.hstack([second.members, np.zeros((len(second), 1), dtype=bool)])
+        inside = (np.where(one[first.bin], second.bin, second.bins) for one in first.members)
+        return np.array([screen.singles(Splits(bin, members)) for bin in inside])
 
-    direct = np.array(
-        [[score(one[kind] & other[size]) for other in ranges.members] for one in values.members]
-    )
-    scores = screen.pairs(values, [ranges, ranges], [np.abs(direct).max() + 1, least])
-    found = scores.pop(1)
-    assert not scores
-    assert found == approx(direct, abs=2e-6)
-    assert np.unravel_index(found.argmin(), found.shape) == (20, 3)
+    leasts = np.full((7, 7), float(least))
+    np.fill_diagonal(leasts, np.inf)
+    leasts[2, 2] = least
+    leasts[1, 5] = leasts[5, 1] = 100
+    found = screen.pairs(columns, leasts)
+    for first, second in combinations_with_replacement(range(7), 2):
+        expected = direct(columns[first], columns[second])
+        if (first, second) in found or np.abs(expected).max() >= leasts[first, second]:
+            assert found[first, second] == approx(expected, abs=2e-6)
+    assert not {(0, 0), (1, 1), (1, 5)} & set(found)
+    assert np.unravel_index(found[0, 2].argmin(), (30, 10)) == (20, 3)
+    assert np.unravel_index(found[3, 6].argmin(), (3, 4)) == (1, 2)
 
 
 def test_isotonic_fits_each_series_as_scipy_does():

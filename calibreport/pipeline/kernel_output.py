@@ -9,11 +9,11 @@ class WithoutPort(IOPubThread):
     """ipykernel opens a TCP port for forked processes' output, and has no setting for that."""
 
     def __init__(self, socket: object, pipe: bool = False, **options: Any) -> None:
-        super().__init__(socket, pipe=False, **options)
+        super().__init__(socket, pipe=False, **options)  # type: ignore[no-untyped-call]
 
 
 class SeldomFlushed(OutStream):
-    """A flush waits for another thread, and ipykernel asks for ten in a cell that prints nothing."""
+    """Each flush waits for another thread, and ipykernel asks for many even in a silent cell."""
 
     _has_text = False
 
@@ -25,4 +25,4 @@ class SeldomFlushed(OutStream):
     def flush(self) -> None:
         if self._has_text:
             self._has_text = False
-            super().flush()
+            super().flush()  # type: ignore[no-untyped-call]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from math import comb, copysign, inf, sqrt
 from typing import NamedTuple
 
@@ -108,21 +109,26 @@ class Search:
         strongest = np.argsort([-np.abs(scores).max() for scores in singles], kind="stable")
         paired = [self.columns[at] for at in sorted(strongest[:_MOST_PAIRED])]
         budget = self.tail * _SHARE_OF_PAIRS / comb(len(self.columns) + 1, 2)
-        groups = [(one, paired[at + 1 :]) for at, one in enumerate(paired)]
-        # Two ranges of one column make a range with two ends.
-        groups += [(one, [one]) for one in paired if one.numbers is not None]
-        for first, seconds in groups:
-            splits = [second.splits for second in seconds]
-            tails = [self._tails(budget, len(first.splits) * len(one)) for one in splits]
-            leasts = [_PROMISING * z_score(max(own.values())) for own in tails]
-            for at, scores in screen.pairs(first.splits, splits, leasts).items():
-                if first is seconds[at]:
-                    scores *= np.outer(*_open_ends(first))
-                scored += self._best_of((first, seconds[at]), scores, budget)
+        splits = [column.splits for column in paired]
+        for (first, second), scores in screen.pairs(splits, self._leasts(paired, budget)).items():
+            if first == second:
+                scores *= np.outer(*_open_ends(paired[first]))
+            scored += self._best_of((paired[first], paired[second]), scores, budget)
         scored.sort(key=lambda one: one.promise)
         lowest = [one for one in scored[:_MOST_TESTED] if one.promise < 0]
         highest = [one for one in scored[::-1][:_MOST_TESTED] if one.promise > 0]
         return lowest + highest
+
+    def _leasts(self, columns: Sequence[Column], budget: float) -> Floats:
+        """For each pair of the columns, the lowest score that may be promising."""
+        leasts = np.full((len(columns), len(columns)), inf)
+        for one, other in combinations_with_replacement(range(len(columns)), 2):
+            first, second = columns[one], columns[other]
+            # Two ranges of one column make a range with two ends, but two values make nothing.
+            if first is not second or first.numbers is not None:
+                tails = self._tails(budget, len(first.splits) * len(second.splits))
+                leasts[one, other] = leasts[other, one] = _PROMISING * z_score(max(tails.values()))
+        return leasts
 
     def _best_of(
         self, columns: tuple[Column, ...], scores: Floats, budget: float

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ _LEAST_SURPLUS = 0.12
 _DECIMALS = 6
 # A cut that loses less than this is within the 95% interval of a change point.
 _PLAUSIBLE_DEVIANCE = 7.35
+# Past this, the table of two bundles costs more than the passes over the rows that it spares.
+_MOST_BINS_IN_A_BUNDLE = 64
 _Amount = NDArray[np.inexact]
 
 
@@ -54,6 +57,33 @@ class Splits:
         return bins if (self.members.sum(1) == 1).all() else None
 
 
+class _Bundle(NamedTuple):
+    """Columns with few bins, as one. A pass over the rows then serves several pairs."""
+
+    splits: Splits
+    column: Integers  # For each condition, the position of its column.
+
+    def joined(self, other: "_Bundle") -> "_Bundle":
+        own, others = self.splits, other.splits
+        members = np.repeat(own.members, others.bins, axis=1), np.tile(others.members, own.bins)
+        splits = Splits(own.bin * others.bins + others.bin, np.vstack(members))
+        return _Bundle(splits, np.append(self.column, other.column))
+
+
+def _bundles(columns: Sequence[Splits]) -> list[_Bundle]:
+    """From the largest down, each column joins the first bundle that has room for it."""
+    bundles: list[_Bundle] = []
+    for position, column in sorted(enumerate(columns), key=lambda item: -item[1].bins):
+        alone = _Bundle(column, np.full(len(column), position))
+        for at, bundle in enumerate(bundles):
+            if bundle.splits.bins * column.bins <= _MOST_BINS_IN_A_BUNDLE:
+                bundles[at] = bundle.joined(alone)
+                break
+        else:
+            bundles.append(alone)
+    return bundles
+
+
 class Screen:
     """Sums of hits over the usual, of hits over the stated, and of variances, for any slices."""
 
@@ -74,28 +104,42 @@ class Screen:
         )
         return self._scores(over_usual, variance, over_stated)
 
-    def pairs(
-        self, first: Splits, seconds: Sequence[Splits], leasts: Sequence[float]
-    ) -> dict[int, Floats]:
+    def pairs(self, columns: Sequence[Splits], leasts: Floats) -> dict[tuple[int, int], Floats]:
         """The same for each pair, in the shape (conditions of the first, those of the second).
 
-        They are by the second's position, and left out if none is as far from 0 as its `least`.
-        Nearly all are, which spares their pass over the rows for the stated values.
+        They are by their positions, the lower one first. `leasts` is symmetric, in the shape
+        (columns, columns), and a pair is left out if no score of it can be that far from 0. Nearly
+        all are, which spares their pass over the rows for the stated values.
         """
-        if not seconds:
-            return {}
-        tables = [_by_pair(first, second, self._over_usual_and_variance) for second in seconds]
-        position = np.repeat(np.arange(len(seconds)), list(map(len, seconds)))
+        bundles = _bundles(columns)
+        promising: set[tuple[int, int]] = set()
+        for at, bundle in enumerate(bundles):
+            # A column that is not to be paired with itself has an infinite `least` for that.
+            has_own_pairs = np.isfinite(leasts[np.ix_(bundle.column, bundle.column)]).any()
+            if seconds := bundles[at if has_own_pairs else at + 1 :]:
+                promising |= self._promising(bundle, seconds, leasts)
+        return {
+            (first, second): self._scores(
+                *_by_pair(columns[first], columns[second], self._over_usual_and_variance),
+                *_by_pair(columns[first], columns[second], self._over_stated),
+            )
+            for first, second in sorted(promising)
+        }
+
+    def _promising(
+        self, first: _Bundle, seconds: Sequence[_Bundle], leasts: Floats
+    ) -> set[tuple[int, int]]:
+        amount = self._over_usual_and_variance
+        tables = [_by_pair(first.splits, second.splits, amount) for second in seconds]
         over_usual, variance = np.concatenate(tables, axis=-1)
         variance = self._against_the_rest(variance)
+        second_column = np.concatenate([second.column for second in seconds])
+        least = leasts[first.column].take(second_column, axis=1)
         # The deviance is at most surplus² / variance, which is far quicker to work out.
-        least = np.take(leasts, position)
-        rows, columns = np.nonzero(over_usual**2 > least**2 * variance)
+        rows, columns = np.nonzero((over_usual / least) ** 2 > variance)
         highest = _root_deviance(np.abs(over_usual[rows, columns]), variance[rows, columns])
-        return {
-            at: self._scores(*tables[at], *_by_pair(first, seconds[at], self._over_stated))
-            for at in sorted(set(position[columns[highest >= least[columns]]].tolist()))
-        }
+        pairs = np.sort([first.column[rows], second_column[columns]], axis=0)
+        return set(map(tuple, pairs.T[highest >= least[rows, columns]].tolist()))
 
     def _scores(self, over_usual: Floats, variance: Floats, over_stated: Floats) -> Floats:
         """The root of the Poisson deviance, which does not flatter a few rare outcomes."""
