@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import codes
 
@@ -95,6 +96,60 @@ def test_every_shape(shape):
     result = audit(lines("log.jevl", SHAPES[shape]))
     assert_read_right(result)
     assert "PRIVATE" not in json.dumps(result.to_dict())
+
+
+@pytest.mark.parametrize("response", [RESPONSE, {"state": "PRIVATE", "result": RESPONSE}])
+@pytest.mark.parametrize("label", [LABEL, json.dumps(LABEL)])
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "dataframe"])
+def test_responses_that_were_stored_as_text(kind, label, response):
+    row = {"id": "a", "response": json.dumps(response), "label": label}
+    log = lines("log.jsonl", row) if kind == "jsonl" else pd.DataFrame([row])
+    if kind == "csv":
+        log.to_csv("log.csv", index=False)
+        log = "log.csv"
+    result = audit(log)
+    assert_read_right(result)
+    assert "PRIVATE" not in json.dumps(result.to_dict())
+
+
+def test_an_inline_label_names_its_question_in_any_letter_case():
+    label = {name.title(): value for name, value in LABEL.items()}
+    assert_read_right(audit(lines("log", {**RESPONSE, "label": label})))
+    twins = dict.fromkeys("qQ", RESPONSE["answers"]["refund"])
+    assert audit(lines("log", {"answers": twins, "label": {"q": False}})).rows.pending == 1
+
+
+@pytest.mark.parametrize("is_inline", [True, False])
+@pytest.mark.parametrize("word", ["Pending", "n/a", "None"])
+def test_a_word_for_no_label_is_a_label_just_where_the_answer_offers_it(word, is_inline):
+    def choice(chosen, other):
+        return {"type": "choice", "choice": chosen, "probabilities": {chosen: 0.9, other: 0.1}}
+
+    def score(*names):
+        legend = dict(zip("01", names, strict=True))
+        return {"type": "score", "legend": legend, "probabilities": {"0": 0.1, "1": 0.9}}
+
+    answers = {
+        "chosen": choice(word, "open"),
+        "passed_over": choice("open", word),
+        "not_offered": choice("open", "closed"),
+        "a_level": score(word, "high"),
+        "no_level": score("low", "high"),
+    }
+    record, label = {"id": "a", "answers": answers}, dict.fromkeys(answers, word)
+    if is_inline:
+        result = audit(lines("log", record | {"label": label}))
+    else:
+        result = audit(lines("log", record), labels=lines("labels", {"id": "a", "label": label}))
+    assert (result.rows.labelled, result.rows.pending) == (3, 2)
+    assert result.accuracy == pytest.approx(1 / 3)
+
+
+def test_answers_that_differ_only_in_offering_such_a_word():
+    options = [{"open": 0.9, other: 0.1} for other in ("closed", "TBD", "n/a", "closed")]
+    answers = [{"type": "choice", "choice": "open", "probabilities": own} for own in options]
+    log = lines("log", *({"answers": {"q": one}, "label": {"q": "tbd"}} for one in answers))
+    assert audit(log).rows.labelled == 1
 
 
 @pytest.mark.parametrize(
@@ -190,6 +245,13 @@ def test_labels_that_fit_a_scale_in_two_ways_are_a_question():
             audit(log)
         assert audit(log, levels="stars=0,1,2,3,4").accuracy == 1
         assert audit(scores(levels, range(1, 6), legend)).accuracy == 1
+
+
+def test_every_level_needs_its_label():
+    log = scores([0, 2], ["low", "high"], dict.fromkeys("012", ""))
+    with pytest.raises(InputError, match="names 2 levels of 'stars', but its answers have 3"):
+        audit(log, levels="stars=low,high")
+    assert audit(log, levels="stars=low,mid,high").accuracy == 1
 
 
 def test_labels_that_count_from_1_are_a_question_even_without_the_top_level():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -150,6 +151,12 @@ def test_it_runs_on_this_interpreter_with_nothing_on_the_path(log):
     )
     assert sys.executable in written.text
     assert written.pdf_pages
+
+
+def test_what_a_cell_prints_keeps_its_place_among_its_displays(log):
+    cell = "for n in range(1, 4):\n    print(n * 1111)\n    display(n * 10101)\nprint(7 * 1111)"
+    text = audited("audit", log, "--notebook", notebook_with(cell)).text
+    assert re.search(r"1111\s+10101\s+2222\s+20202\s+3333\s+30303\s+7777", text)
 
 
 @posix_only

@@ -1,7 +1,7 @@
 """Checks that the true classes are coded as the predicted ones are."""
 
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 
 import polars as pl
 
@@ -38,16 +38,21 @@ def frequent_stranger(true: Counter[str], known: Container[str]) -> tuple[int, s
     return (n, name) if n >= max(_FREQUENT / 2 * true.total(), _ENOUGH) else None
 
 
-def check_levels(labels: Counter[LevelLabel], named_questions: Mapping[str, object]) -> None:
-    """Refuse labels that could be counted from two different starts of a scale."""
+def check_levels(labels: Counter[LevelLabel], named: Mapping[str, Sequence[str]]) -> None:
+    """Refuse labels that could be counted from two different starts of a scale.
+
+    `named` has the labels that --levels gives, by question. Each level needs one.
+    """
     by_question: dict[str, Counter[LevelLabel]] = {}
     for one, n in labels.items():
-        if one.question not in named_questions:
-            by_question.setdefault(one.question, Counter())[one] = n
+        by_question.setdefault(one.question, Counter())[one] = n
     for question, own in by_question.items():
         scale: dict[str, str | None] = {}
         for levels in sorted({one.levels for one in own}):
             scale |= scale_of(levels)
+        if question in named:
+            _check_each_is_named(question, named[question], scale)
+            continue
         given = sorted({one.label for one in own})
         other_start = _other_start(own, scale)
         if other_start:
@@ -56,6 +61,15 @@ def check_levels(labels: Counter[LevelLabel], named_questions: Mapping[str, obje
                 "two ways. Give the labels of the levels, lowest first: --levels "
                 f"{question}={','.join(scale)} or --levels {question}={','.join(other_start)}."
             )
+
+
+def _check_each_is_named(question: str, names: Sequence[str], scale: Collection[str]) -> None:
+    if len(names) < len(scale):
+        raise InputError(
+            f"--levels names {len(names)} levels of {question!r}, but its answers have "
+            f"{len(scale)}: {quoted(list(scale), 8)}. Name them all, lowest first, also any that "
+            "no label uses."
+        )
 
 
 def _other_start(labels: Counter[LevelLabel], scale: Mapping[str, str | None]) -> list[str] | None:

@@ -15,7 +15,8 @@ from calibreport.log.columns.names import (
     leaf_name,
 )
 from calibreport.log.decisions.outcomes import comparable
-from calibreport.log.decisions.vocabulary import PENDING_WORDS, as_words
+from calibreport.log.decisions.vocabulary import as_words
+from calibreport.log.missing import PENDING_WORDS
 from calibreport.options.declaration import flag
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Mode, Role

@@ -16,7 +16,7 @@ from calibreport.frozen import frozen
 from calibreport.log.columns.quantities import Naming
 from calibreport.log.counting.decimal_marks import MARKS, DecimalMarks
 from calibreport.log.decisions.schema import Frame, collected, lazy, segment_field
-from calibreport.log.decisions.values import MISSING_WORDS
+from calibreport.log.missing import MISSING_WORDS
 from calibreport.ranges import Range, roundest
 from calibreport.statistics.arrays import Floats
 

@@ -9,7 +9,8 @@ from calibreport.log.columns.searched import SearchedColumn
 from calibreport.log.counting.decimal_marks import DECIMAL_POINT
 from calibreport.log.counting.ranges import as_numbers
 from calibreport.log.decisions.searched import LONGEST_VALUE
-from calibreport.log.decisions.values import MISSING_WORDS, Distinct, as_group
+from calibreport.log.decisions.values import Distinct, as_group
+from calibreport.log.missing import MISSING_WORDS
 from calibreport.tally import RARE_VALUE, SampledColumn
 
 # A column's commonest values are told apart up to this many.

@@ -52,7 +52,7 @@ from calibreport.log.decisions.values import (
 from calibreport.log.decisions.vocabulary import Vocabulary, Words
 from calibreport.log.formats.table import ROW_FAULT
 from calibreport.log.responses.protocol import FULL_STOPS, Form
-from calibreport.log.responses.table import FORM, LEVELS
+from calibreport.log.responses.table import FORM, LEVELS, OFFERED_WORDS
 from calibreport.origin import Fault, Mode, Role
 
 ID_SEPARATOR = " | "  # Between the parts of an id. It must survive a review sheet.
@@ -148,7 +148,8 @@ def judge_actual(
     """Compare the predictions with `actual`. Also returns those of its values that are classes."""
     if not reading.has_answers:
         return judge_classes(decisions[Field.PREDICTED], actual, reading.classes.pending), actual
-    answers = decisions.select(Field.QUESTION, Field.PREDICTED).hstack(cells.select(FORM, LEVELS))
+    answers = decisions.select(Field.QUESTION, Field.PREDICTED)
+    answers = answers.hstack(cells.select(FORM, LEVELS, OFFERED_WORDS))
     is_text = (cells[FORM] == Form.TEXT).fill_null(False)
     if is_text.any():  # The answer has lost its full stop, and so must the label.
         unstopped = actual.str.replace(f"(.)[{FULL_STOPS}]$", "$1")

@@ -22,7 +22,6 @@ from calibreport.log.decisions.values import (
     nulls,
 )
 from calibreport.log.decisions.vocabulary import (
-    PENDING_WORDS,
     USUAL,
     VERDICT_WORDS,
     Vocabulary,
@@ -30,9 +29,10 @@ from calibreport.log.decisions.vocabulary import (
     as_words,
 )
 from calibreport.log.formats.table import Table
+from calibreport.log.missing import PENDING_WORDS
 from calibreport.log.numbering import distinct_rows
 from calibreport.log.responses.protocol import Form
-from calibreport.log.responses.table import FORM, LEVELS
+from calibreport.log.responses.table import FORM, LEVELS, OFFERED_WORDS
 from calibreport.origin import Fault, Role
 
 # As classes, these are one answer. Single letters are left alone, since they also name options.
@@ -134,9 +134,10 @@ def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -
     # Few pairs of an answer and a label differ, and each is judged only once.
     numbers, answers = distinct_rows(answers.with_columns(label=actual))
     predicted, actual = answers[Field.PREDICTED], answers["label"]
-    as_classes = judge_classes(predicted, actual, rules.pending)
-    as_words = judge_words(actual, USUAL)
     levels, level_labels = _levels(answers.with_columns(n=np.bincount(numbers)), rules)
+    is_pending = _means_no_label(answers, rules) & levels.is_null()
+    as_classes = judge_classes(predicted, actual.set(is_pending, None), ())
+    as_words = judge_words(actual, USUAL)
 
     is_yes_or_no = pl.lit(answers[FORM] == Form.YES_OR_NO)
     is_level = pl.lit((answers[FORM] == Form.LEVEL) & as_classes.outcome.is_not_null())
@@ -161,6 +162,18 @@ def judge_answers(answers: pl.DataFrame, actual: pl.Series, rules: ClassRules) -
     return Judged(judged["outcome"], judged["fault"], level_labels=level_labels)
 
 
+def _means_no_label(answers: pl.DataFrame, rules: ClassRules) -> pl.Series:
+    """An answer that lists its options tells whether a word such as "n/a" is one of them."""
+    label, offered = pl.col("label"), pl.col(OFFERED_WORDS)
+    is_offered = (label != "") & offered.str.split("\n").list.contains(label.str.to_lowercase())
+    is_pending = (
+        pl.when(offered.is_not_null() | pl.col(LEVELS).is_not_null())
+        .then(label.is_in(list(PENDING_CLASSES)) & ~is_offered.fill_null(False))
+        .otherwise(label.is_in(list(rules.pending)))
+    )
+    return answers.select(is_pending.fill_null(True)).to_series()
+
+
 def scale_of(levels: str) -> dict[str, str | None]:
     """Each level's number with its name, in order. Both are in the form of `as_class`."""
     legend = orjson.loads(levels)
@@ -174,14 +187,15 @@ def _levels(answers: pl.DataFrame, rules: ClassRules) -> tuple[pl.Series, Counte
     found = nulls(len(answers), pl.String)
     if not answers[LEVELS].count():
         return found, Counter()
-    is_labelled = pl.col(LEVELS).is_not_null() & ~pl.col("label").is_in(list(rules.pending))
-    labelled = answers.with_row_index().filter(is_labelled)
+    labelled = answers.with_row_index().drop_nulls([LEVELS, "label"])
     rows = labelled.select(Field.QUESTION, LEVELS, Field.PREDICTED, "label", "n").rows()
     counts = Counter({LevelLabel(*row[:-1]): row[-1] for row in rows})
     scales = {(one.question, one.levels) for one in counts}
     meanings = {scale: _meanings(scale[1], rules.level_names.get(scale[0])) for scale in scales}
-    levels = [meanings[one.question, one.levels].get(one.label) for one in counts]
-    return found.scatter(labelled["index"], pl.Series(levels, dtype=pl.String)), counts
+    levels = {one: meanings[one.question, one.levels].get(one.label) for one in counts}
+    given = {one: n for one, n in counts.items() if levels[one] or one.label not in PENDING_CLASSES}
+    found = found.scatter(labelled["index"], pl.Series(list(levels.values()), dtype=pl.String))
+    return found, Counter(given)
 
 
 def _meanings(levels: str, given_names: Sequence[str] | None) -> dict[str | None, str]:

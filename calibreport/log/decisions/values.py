@@ -7,25 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from calibreport.log.missing import MISSING_WORDS
 from calibreport.log.numbering import Numbering
 
-# The spellings of a missing value, in lower case.
-MISSING_WORDS = (
-    "",
-    "null",
-    "nan",
-    "none",
-    "na",
-    "n/a",
-    "#n/a",
-    "#n/d",
-    "<na>",
-    "\\n",
-    "-",
-    "?",
-    "nat",
-    "tbd",
-)
 NO_ID = [
     *MISSING_WORDS,
     "nil",

@@ -8,7 +8,8 @@ import polars as pl
 
 from calibreport.errors import InputError, quoted
 from calibreport.frozen import frozen
-from calibreport.log.decisions.values import MISSING_WORDS, as_class, as_text
+from calibreport.log.decisions.values import as_class, as_text
+from calibreport.log.missing import PENDING_WORDS
 from calibreport.options.parameters import Parameters
 
 _TICKS, _CROSSES = "✓ ✔ ☑ ✅ √", "✗ ✘ ❌"
@@ -17,7 +18,6 @@ _YES = f"1 +1 true t yes y sí si s verdadero v ok {_RIGHT} {_TICKS}"
 _NO = f"0 false f no n falso fallo ko {_WRONG} {_CROSSES}"
 # These judge an answer, and do not say what happened.
 VERDICT_WORDS = frozenset(f"{_RIGHT} {_WRONG}".split())
-PENDING_WORDS = (*MISSING_WORDS, "None", "pending", "pendiente", "unlabelled", "unlabeled")
 # These say that neither outcome applies, so they cannot be the missing one of the two.
 _NEITHER = re.compile(
     r"0?[.,]\d+|tied?|draw|empate|push|void|maybe|partial(ly)?|parcial|unsure|unclear|unknown"

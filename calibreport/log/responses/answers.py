@@ -27,6 +27,8 @@ class Gist(Struct, frozen=True, eq=False, gc=False):
     options: int | None = None
     position: int | None = None  # Among several answers of one call to the same question.
     levels: str | None = None  # For a level: a JSON object with each step's name, or null.
+    # If it lists its options: those that are also words for no label, in lower case, one a line.
+    offered_words: str | None = None
     fault: Fault | None = None
 
 

@@ -1,7 +1,7 @@
 """Makes records of a table whose cells hold whole responses, as objects or as JSON text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from calibreport.log.columns.names import STATED_NAMES
@@ -9,6 +9,7 @@ from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import JsonRecords
 from calibreport.log.formats.memory import as_dict, record_as_line
 from calibreport.log.formats.table import LINE, ROW_FAULT, Hints, Table
+from calibreport.log.responses.protocol import ResponseFormat
 
 # Only columns with such names are looked into, so that other logs pay nothing for this.
 _HOLDER = re.compile("resp|completion|choices|reply|output|result|body|raw", re.IGNORECASE)
@@ -18,33 +19,48 @@ _DEEPEST = 3
 
 
 def records_in_cells(
-    table: Table, hints: Hints, is_response: Callable[[dict[str, Any]], bool]
+    table: Table, hints: Hints, formats: Sequence[ResponseFormat]
 ) -> JsonRecords | None:
     """None if no cell holds a response, or the table states a confidence of its own."""
     names = list(filter(_HOLDER.search, dict.fromkeys([*table.columns, *table.nested_columns])))
     names = [name for name in names if not _is_inside(name, names)]
     if not names or table.header.matching(STATED_NAMES):
         return None
-
-    def holds(value: Any, depth: int = 0) -> bool:
-        if type(value) is not dict or depth > _DEEPEST:
-            return False
-        return is_response(value) or any(holds(inner, depth + 1) for inner in value.values())
-
     _, values = next(table.with_values({}, names), (None, {}))
-    holders = [
-        name
-        for name, cells in values.items()
-        if any(holds({name.rpartition(".")[2]: _plain(cell)}) for cell in cells[:_ROWS_SAMPLED])
-    ]
-    return JsonRecords(table.name, _Blocks(table, holders), hints) if holders else None
+    for format in formats:
+        holders = [
+            name
+            for name, cells in values.items()
+            if any(_is_response(name, cell, format) for cell in cells[:_ROWS_SAMPLED])
+        ]
+        if holders:
+            blocks = _Blocks(table, holders, opens_objects=format.has_questions)
+            return JsonRecords(table.name, blocks, hints)
+    return None
+
+
+def _is_response(column: str, cell: Any, format: ResponseFormat) -> bool:
+    # A dataframe gives every response the questions of all, so those that have any must be text.
+    if format.has_questions and not isinstance(cell, str):
+        return False
+    return _holds({column.rpartition(".")[2]: _plain(cell)}, format)
+
+
+def _holds(value: Any, format: ResponseFormat, depth: int = 0) -> bool:
+    if type(value) is not dict or depth > _DEEPEST:
+        return False
+    if format.recognises(value.get(format.content_field)):
+        return True
+    return any(_holds(inner, format, depth + 1) for inner in value.values())
 
 
 class _Blocks:
     """The rows as lines of JSON, each on the line that it has in the table. Nothing is kept."""
 
-    def __init__(self, table: Table, holders: list[str]) -> None:
+    def __init__(self, table: Table, holders: list[str], *, opens_objects: bool) -> None:
+        """`opens_objects` is for labels with a value for each question, which are text too."""
         self._table = table
+        self._opens_objects = opens_objects
         self._holders = holders
         taken = {*holders, *(parent for name in table.columns for parent in _parents(name))}
         others = [
@@ -56,6 +72,8 @@ class _Blocks:
         last_line = 0
         for batch, values in self._table.with_values(self._selection, self._holders):
             columns = {name: batch[cell].to_list() for cell, name in self._selection.items()}
+            if self._opens_objects:
+                columns = {name: list(map(_as_object, cells)) for name, cells in columns.items()}
             columns |= {name: list(map(opened, cells)) for name, cells in values.items()}
             lines = []
             for at, (line, fault) in enumerate(batch.select(LINE, ROW_FAULT).rows()):
@@ -78,6 +96,10 @@ def _is_inside(name: str, others: list[str]) -> bool:
 def _plain(cell: Any) -> Any:
     """What a cell holds as JSON text, or as the object of a service's client."""
     return as_dict(cell) or opened(cell)
+
+
+def _as_object(cell: Any) -> Any:
+    return opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
 
 
 def _nested(row: dict[str, Any]) -> dict[str, Any]:

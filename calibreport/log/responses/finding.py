@@ -25,19 +25,15 @@ _DEEPEST = 8  # Room for a list of Batch lines inside a record.
 def find_responses(table: Table, parameters: Parameters, hints: Hints) -> ResponseTable | None:
     """The table as one of answers, if it holds a known service's responses."""
     if isinstance(table, JsonTable):
-        responses = _response_table(table.records, parameters, FORMATS)
+        responses = _response_table(table.records, parameters)
         if responses:
             return responses
-    # A dataframe gives every response the questions of all, so those that have any need JSON.
-    formats = [format for format in FORMATS if not format.has_questions]
-    records = records_in_cells(table, hints, lambda value: is_response(value, formats))
-    return _response_table(records, parameters, formats) if records else None
+    records = records_in_cells(table, hints, FORMATS)
+    return _response_table(records, parameters) if records else None
 
 
-def _response_table(
-    records: JsonRecords, parameters: Parameters, formats: Sequence[ResponseFormat]
-) -> ResponseTable | None:
-    for format in formats:
+def _response_table(records: JsonRecords, parameters: Parameters) -> ResponseTable | None:
+    for format in FORMATS:
         paths = [
             path
             for spellings in records.fields.values()

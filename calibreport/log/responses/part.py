@@ -22,6 +22,7 @@ _GIST_TYPES = pl.Schema(
         "options": pl.Int32,
         "position": pl.Int32,
         "levels": pl.String,
+        "offered_words": pl.String,
         "fault": pl.Int8,
     }
 )

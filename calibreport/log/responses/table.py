@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # Every batch of answers has these cells beside the selected ones.
 KIND, FORM, OPTIONS, LEVELS, IS_ROUTED = "kind", "form", "options", "levels", "is_routed"
+OFFERED_WORDS = "offered_words"
+_OWN_CELLS = (KIND, FORM, OPTIONS, LEVELS, IS_ROUTED, OFFERED_WORDS)
 
 _SEVERAL_ANSWERS = {
     Detail.QUESTION: "several questions. Write it as an object with a value for each question, or "
@@ -117,7 +119,7 @@ class ResponseTable(Table):
             )
             columns = {name: answers[own] for name, own in derived.items()}
             columns |= part.fields(answers["question"])
-            cells = {name: answers[name] for name in (KIND, FORM, OPTIONS, LEVELS, IS_ROUTED)}
+            cells = {name: answers[name] for name in _OWN_CELLS}
             cells |= {cell: columns[name] for cell, name in selection.items()}
             yield batch_of(
                 cells, part.line_of_answers.cast(pl.Int64) + first_line, answers["fault"]

@@ -1,10 +1,13 @@
 """Makes cells of a field that lies beside the answers, such as the id or the label."""
 
+from collections.abc import Container
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec.json import decode
 
+from calibreport.log.columns.names import normalised
 from calibreport.log.formats.json.records import FieldPath, value_at
 from calibreport.log.numbering import Numbering, numbered
 from calibreport.log.responses.fields import JsonColumn, texts_of
@@ -45,18 +48,22 @@ def _decoded(lines: pl.Series, call_of_answers: pl.Series, questions: pl.Series)
     value_of_answers = by_value.numbers.take(call_of_answers.to_numpy())
     numbers, examples = numbered(value_of_answers * len(by_question.examples) + by_question.numbers)
     written = by_value.values.gather(value_of_answers[examples])
-    values = map(_for_question, written, questions.gather(examples))
+    asked = set(by_question.values)
+    values = map(_for_question, written, questions.gather(examples), repeat(asked))
     return pl.Series(texts_of(list(values)), dtype=pl.String).gather(numbers)
 
 
-def _for_question(written: str, question: str | None) -> Any:
-    """A label may hold a value for each question. One that is no key may be a path into it."""
+def _for_question(written: str, question: str | None, asked: Container[str]) -> Any:
+    """A label may hold a value for each question, whose name is matched as a column's is."""
     try:
         value = decode(written)
     except (ValueError, RecursionError):  # A number is too large, or the nesting too deep.
         return written
     if type(value) is not dict:
         return value
-    if question in value:
-        return value[question]
-    return value_at(value, tuple(question.split("."))) if question and "." in question else None
+    if question in value or not question:
+        return value.get(question)
+    for key in value:
+        if key not in asked and normalised(key) == normalised(question):
+            return value[key]
+    return value_at(value, tuple(question.split("."))) if "." in question else None

@@ -9,7 +9,8 @@ import polars as pl
 from calibreport.frozen import frozen
 from calibreport.log.columns.names import PREDICTED_WORDS, is_bookkeeping, looks_like_id, normalised
 from calibreport.log.decisions.values import Scale, as_shares
-from calibreport.log.decisions.vocabulary import PENDING_WORDS, USUAL, as_words
+from calibreport.log.decisions.vocabulary import USUAL, as_words
+from calibreport.log.missing import PENDING_WORDS
 
 # Of a column's filled cells, this share must be numbers in range for it to be a stated value.
 _NEARLY_ALL = 0.95

@@ -23,7 +23,8 @@ from calibreport.log.columns.roles import given_roles
 from calibreport.log.decisions.probabilities.choice import SUM_TOLERANCE, class_keys, summing_to_one
 from calibreport.log.decisions.probabilities.doubts import NEARLY_ALL, check_values, in_column_order
 from calibreport.log.decisions.probabilities.entries import entries_of, name_lists, shape_of
-from calibreport.log.decisions.values import MISSING_WORDS, as_shares, as_text
+from calibreport.log.decisions.values import as_shares, as_text
+from calibreport.log.missing import MISSING_WORDS
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 

@@ -12,6 +12,7 @@ import polars as pl
 from msgspec import Raw
 from msgspec.json import encode
 
+from calibreport.log.missing import pending_words_among
 from calibreport.log.numbering import Numbering, numbered
 from calibreport.log.responses.answers import Answers, Gist
 from calibreport.log.responses.fields import JsonColumn, texts_of
@@ -66,21 +67,20 @@ def _interpreted(given: pl.DataFrame) -> Answers:
     by_heading = Numbering.of(given["heading"])
     headings = list(map(Heading.read, by_heading.values))
     choices = pl.Series(texts_of([one.choice for one in headings]), dtype=pl.String)
-    picks = picks_of(
-        given["options"], Numbering(by_heading.numbers, choices, np.arange(len(choices)))
-    )
+    by_choice = Numbering(by_heading.numbers, choices, np.arange(len(choices)))
+    is_score = np.array([one.kind == "score" for one in headings], bool).take(by_heading.numbers)
+    picks = picks_of(given["options"], by_choice, is_score)
     yes = given["yes"].to_numpy()
     is_yes = yes >= _LEAST_YES
 
     # Answers that agree in these have the same gist, so that Python looks at only one of them.
-    is_score = np.array([one.kind == "score" for one in headings], bool).take(by_heading.numbers)
     traits = pl.DataFrame(
         {
             "heading": by_heading.numbers,
             "is_yes": is_yes,
             "predicted": picks.predicted,
             "count": picks.option_count,
-            "scale": picks.scale * is_score,
+            "scale": picks.scale,
         }
     )
     gist_numbers, example_rows = numbered(traits.hash_rows().to_numpy())
@@ -114,7 +114,8 @@ def _gist(heading: Heading, written: str, predicted: str | None, *, is_yes: bool
     if not labels:
         return Gist(question, kind, Form.CLASS, predicted, fault=Fault.NO_PROBABILITY)
     if kind == "choice":
-        return Gist(question, kind, Form.CLASS, predicted or "", len(labels))
+        words = "\n".join(pending_words_among([*labels, predicted or ""]))
+        return Gist(question, kind, Form.CLASS, predicted or "", len(labels), offered_words=words)
     legend = heading.legend if type(heading.legend) is dict else {}
     levels = encode(labels | legend, order="sorted").decode()
     return Gist(question, kind, Form.LEVEL, predicted or "", len(labels), levels=levels)

@@ -14,10 +14,11 @@ from msgspec import Struct
 from msgspec.json import Decoder, decode
 from numpy.typing import NDArray
 
+from calibreport.log.missing import pending_words_among
 from calibreport.log.numbering import Numbering, Positions
 from calibreport.log.responses.fields import numbers_of, texts_of
 from calibreport.log.responses.jev.given import ANSWERS_AT_ONCE
-from calibreport.statistics.arrays import Floats
+from calibreport.statistics.arrays import Floats, Mask
 
 # All that may stand around a number, between one key of an object and the next.
 _AROUND_NUMBER = ":,} \t\r"
@@ -55,10 +56,12 @@ class Picks(NamedTuple):
     predicted: pl.Series  # Null if no choice is stated, and no option is surely the most probable.
     probability: Floats  # NaN if the options give none for the prediction.
     option_count: Positions
-    scale: NDArray[np.uint64]  # The same for answers with the same options, in whatever order.
+    # The same for scores with the same levels, and for other answers that offer the same words for
+    # no label, in whatever order.
+    scale: NDArray[np.uint64]
 
 
-def picks_of(written: pl.Series, choices: Numbering) -> Picks:
+def picks_of(written: pl.Series, choices: Numbering, is_score: Mask) -> Picks:
     """The stated choice or else the most probable option; of equally probable ones, the lowest."""
     entries = _entries(written)
     answer, probability = entries["answer"].to_numpy(), entries["probability"].to_numpy()
@@ -80,7 +83,10 @@ def picks_of(written: pl.Series, choices: Numbering) -> Picks:
     is_picked = rank == picked.take(answer)
     of_picked[answer[is_picked]] = probability[is_picked]
     scale = np.zeros(len(written), np.uint64)
-    np.add.at(scale, answer, entries.select("option", "label").hash_rows().to_numpy())
+    is_word = np.array([bool(pending_words_among([name])) for name in options.values], bool)
+    matters = is_score.take(answer) | is_word.take(options.numbers)
+    hashes = entries.select("option", "label").hash_rows().to_numpy()
+    np.add.at(scale, answer, hashes * matters)
     predicted = pl.Series([*names, None], dtype=pl.String).gather(picked)
     return Picks(predicted, of_picked, np.bincount(answer, minlength=len(written)), scale)
 
