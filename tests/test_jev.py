@@ -112,6 +112,28 @@ def test_responses_that_were_stored_as_text(kind, label, response):
     assert "PRIVATE" not in json.dumps(result.to_dict())
 
 
+@pytest.mark.parametrize("spell", [json.dumps, repr])
+def test_a_label_that_was_stored_as_text_beside_a_response(spell):
+    assert_read_right(audit(lines("log", {**RESPONSE, "label": spell(LABEL)})))
+    alone = {"answers": {"queue": RESPONSE["answers"]["queue"]}}
+    labels = [
+        spell({"queue": "billing"}),
+        "billing",
+        "{}",
+        spell(LABEL)[:20],
+        spell({"queue": "\ud800"}),
+    ]
+    result = audit(lines("log", *(alone | {"label": label} for label in labels)))
+    assert (result.accuracy, result.rows.labelled, result.rows.pending) == (1, 2, 3)
+
+
+def test_a_column_of_responses_may_start_with_many_failures():
+    responses = [None, json.dumps({"error": "busy"})] * 300 + [json.dumps(RESPONSE)]
+    pd.DataFrame({"response": responses, "label": json.dumps(LABEL)}).to_csv("log.csv", index=False)
+    rows = audit("log.csv").rows
+    assert (rows.labelled, rows.skipped) == (3, 600)
+
+
 def test_an_inline_label_names_its_question_in_any_letter_case():
     label = {name.title(): value for name, value in LABEL.items()}
     assert_read_right(audit(lines("log", {**RESPONSE, "label": label})))
@@ -157,6 +179,8 @@ def test_answers_that_differ_only_in_offering_such_a_word():
     [
         json.dumps({"id": "a", "expect": LABEL}),
         "id,question,label\na,refund,no\na,queue,Billing\na,urgency,normal",
+        "id,question,label\na,Refund,no\na,QUEUE,Billing\na,urgency,normal",
+        json.dumps({"id": "a", "expect": {name.title(): LABEL[name] for name in LABEL}}),
         "id,refund,queue,urgency\na,0,billing,1",
         "id,question,correct\na,refund,1\na,queue,1\na,urgency,0",
     ],
@@ -247,11 +271,21 @@ def test_labels_that_fit_a_scale_in_two_ways_are_a_question():
         assert audit(scores(levels, range(1, 6), legend)).accuracy == 1
 
 
-def test_every_level_needs_its_label():
+@pytest.mark.parametrize(
+    ("levels", "message"),
+    [
+        ("stars=low,high", "names 2 levels of 'stars', but its answers have 3"),
+        ("stars=no,low,mid,high", "names 4 levels of 'stars', but its answers have 3"),
+        ("stars=low,Low,high", "a blank or a repeated name"),
+        ("stars=low,,high", "a blank or a repeated name"),
+        ("star=low,mid,high", "names 'star', but not 'stars'"),
+    ],
+)
+def test_names_of_levels_must_fit_the_scale(levels, message):
     log = scores([0, 2], ["low", "high"], dict.fromkeys("012", ""))
-    with pytest.raises(InputError, match="names 2 levels of 'stars', but its answers have 3"):
-        audit(log, levels="stars=low,high")
-    assert audit(log, levels="stars=low,mid,high").accuracy == 1
+    with pytest.raises(InputError, match=message):
+        audit(log, levels=levels)
+    assert audit(log, levels=["stars=low,mid,high", "not_asked=a,b"]).accuracy == 1
 
 
 def test_labels_that_count_from_1_are_a_question_even_without_the_top_level():

@@ -153,6 +153,24 @@ def test_it_runs_on_this_interpreter_with_nothing_on_the_path(log):
     assert written.pdf_pages
 
 
+@posix_only
+def test_what_a_cells_children_print_is_kept_and_no_line_is_broken(log):
+    cell = """
+import multiprocessing, subprocess, sys, time
+child = multiprocessing.get_context("fork").Process(target=print, args=(3 * "fork",))
+child.start()
+child.join()
+subprocess.run([sys.executable, "-c", "print(3 * 'run')"], stdout=sys.stdout)
+time.sleep(0.5)
+print(2 * "half", end="", flush=True)
+print(2 * "rest")
+"""
+    # Under pytest, ipykernel does not listen to its children.
+    env = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    written = audited("audit", log, "--notebook", notebook_with(cell), env=env)
+    assert re.search(r"forkforkfork\s+runrunrun\s+halfhalfrestrest", written.text)
+
+
 def test_what_a_cell_prints_keeps_its_place_among_its_displays(log):
     cell = "for n in range(1, 4):\n    print(n * 1111)\n    display(n * 10101)\nprint(7 * 1111)"
     text = audited("audit", log, "--notebook", notebook_with(cell)).text

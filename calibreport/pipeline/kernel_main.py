@@ -79,14 +79,14 @@ def _load_scipy() -> None:
 def _kernel_app(connection_file: str) -> Any:
     from ipykernel import kernelapp
 
-    from calibreport.pipeline.kernel_output import SeldomFlushed, WithoutPort
+    from calibreport.pipeline.kernel_output import CellStream, WithoutPort
 
     kernelapp.IOPubThread = WithoutPort  # type: ignore[attr-defined,assignment]
     app = kernelapp.IPKernelApp.instance()
     settings = [
         "--HistoryManager.enabled=False",
         "--InteractiveShell.colors=nocolor",
-        f"--IPKernelApp.outstream_class={SeldomFlushed.__module__}.{SeldomFlushed.__name__}",
+        f"--IPKernelApp.outstream_class={CellStream.__module__}.{CellStream.__name__}",
     ]
     app.initialize(["-f", connection_file, *settings])
     return app

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nbconvert.exporters.templateexporter import TemplateExporter
+from nbconvert.preprocessors.coalescestreams import CoalesceStreamsPreprocessor
 from nbformat import NotebookNode
 from nbformat.validator import get_validator
 
@@ -21,6 +22,8 @@ class Page:
             extra_loaders=[template_loader(own)],
             template_file=name,
             template_paths=[],
+            # Printed text comes in pieces, which may end in the middle of a line.
+            preprocessors=[CoalesceStreamsPreprocessor],
             # Otherwise it validates the notebook again after each of a dozen idle preprocessors.
             optimistic_validation=True,
         )

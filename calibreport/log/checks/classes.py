@@ -41,19 +41,27 @@ def frequent_stranger(true: Counter[str], known: Container[str]) -> tuple[int, s
 def check_levels(labels: Counter[LevelLabel], named: Mapping[str, Sequence[str]]) -> None:
     """Refuse labels that could be counted from two different starts of a scale.
 
-    `named` has the labels that --levels gives, by question. Each level needs one.
+    `named` has the labels that --levels gives, by question. They must fit its levels.
     """
     by_question: dict[str, Counter[LevelLabel]] = {}
     for one, n in labels.items():
         by_question.setdefault(one.question, Counter())[one] = n
     for question, own in by_question.items():
         scale: dict[str, str | None] = {}
-        for levels in sorted({one.levels for one in own}):
-            scale |= scale_of(levels)
+        listed = list(map(scale_of, sorted({one.levels for one in own})))
+        for levels in listed:
+            scale |= levels
         if question in named:
-            _check_each_is_named(question, named[question], scale)
+            is_whole = all(len(levels) == len(scale) for levels in listed)
+            _check_names(question, named[question], scale, is_whole=is_whole)
             continue
         given = sorted({one.label for one in own})
+        strangers = sorted(named.keys() - by_question.keys())
+        if strangers and {*scale, *scale.values()}.isdisjoint(given):
+            raise InputError(
+                f"--levels names {quoted(strangers)}, but not {question!r}, whose labels "
+                f"({quoted(given, 8)}) are not its levels. Check the question's spelling."
+            )
         other_start = _other_start(own, scale)
         if other_start:
             raise InputError(
@@ -63,12 +71,21 @@ def check_levels(labels: Counter[LevelLabel], named: Mapping[str, Sequence[str]]
             )
 
 
-def _check_each_is_named(question: str, names: Sequence[str], scale: Collection[str]) -> None:
-    if len(names) < len(scale):
+def _check_names(
+    question: str, names: Sequence[str], scale: Collection[str], *, is_whole: bool
+) -> None:
+    """Where answers list only some of their levels, there may be more than were seen."""
+    distinct = {name.strip().casefold() for name in names} - {""}
+    if len(distinct) < len(names):
+        raise InputError(
+            f"--levels has a blank or a repeated name for {question!r}: {','.join(names)}. Give "
+            "each level a name of its own, lowest first."
+        )
+    if len(names) < len(scale) or (is_whole and len(names) > len(scale)):
         raise InputError(
             f"--levels names {len(names)} levels of {question!r}, but its answers have "
-            f"{len(scale)}: {quoted(list(scale), 8)}. Name them all, lowest first, also any that "
-            "no label uses."
+            f"{len(scale)}: {quoted(list(scale), 8)}. Give each one name, lowest first, even if "
+            "no label uses it."
         )
 
 

@@ -39,14 +39,22 @@ class CallReader:
         reader: Reader,
         content_paths: list[FieldPath],
         wanted: Mapping[str, list[FieldPath]],
+        by_question: str | None = None,
     ) -> None:
-        """`wanted` has the spellings of each field that is to be read beside the answers."""
+        """`wanted` has the spellings of each field that is to be read beside the answers.
+
+        `by_question` names the one that may have a label for each question.
+        """
         self._records = records
         self._reader = reader
         self._paths = content_paths
         paths = [*chain.from_iterable(wanted.values()), *reader.success]
         self._wanted = {
-            name: WrapperField(spellings, _can_stay_raw(spellings, records, paths + content_paths))
+            name: WrapperField(
+                spellings,
+                is_raw=_can_stay_raw(spellings, records, paths + content_paths),
+                is_by_question=name == by_question,
+            )
             for name, spellings in wanted.items()
         }
         types: dict[FieldPath, Any] = dict.fromkeys(paths, Any)

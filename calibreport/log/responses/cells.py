@@ -1,7 +1,8 @@
 """Makes records of a table whose cells hold whole responses, as objects or as JSON text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from calibreport.log.columns.names import STATED_NAMES
@@ -28,22 +29,24 @@ def records_in_cells(
         return None
     _, values = next(table.with_values({}, names), (None, {}))
     for format in formats:
-        holders = [
-            name
-            for name, cells in values.items()
-            if any(_is_response(name, cell, format) for cell in cells[:_ROWS_SAMPLED])
-        ]
+        holders = [name for name, cells in values.items() if _has_responses(name, cells, format)]
         if holders:
-            blocks = _Blocks(table, holders, opens_objects=format.has_questions)
-            return JsonRecords(table.name, blocks, hints)
+            return JsonRecords(table.name, _Blocks(table, holders), hints)
     return None
 
 
-def _is_response(column: str, cell: Any, format: ResponseFormat) -> bool:
-    # A dataframe gives every response the questions of all, so those that have any must be text.
-    if format.has_questions and not isinstance(cell, str):
-        return False
-    return _holds({column.rpartition(".")[2]: _plain(cell)}, format)
+def _has_responses(column: str, cells: Iterable[Any], format: ResponseFormat) -> bool:
+    name = column.rpartition(".")[2]
+
+    def may_be_one(cell: Any) -> bool:
+        """A log may start with many failed calls, which should not use up the sample."""
+        if isinstance(cell, str):
+            return format.content_field in cell or (name == format.content_field and cell != "")
+        # A dataframe gives every response the questions of all, so those with any must be text.
+        return cell is not None and not format.has_questions
+
+    sample = islice(filter(may_be_one, cells), _ROWS_SAMPLED)
+    return any(_holds({name: _plain(cell)}, format) for cell in sample)
 
 
 def _holds(value: Any, format: ResponseFormat, depth: int = 0) -> bool:
@@ -57,10 +60,8 @@ def _holds(value: Any, format: ResponseFormat, depth: int = 0) -> bool:
 class _Blocks:
     """The rows as lines of JSON, each on the line that it has in the table. Nothing is kept."""
 
-    def __init__(self, table: Table, holders: list[str], *, opens_objects: bool) -> None:
-        """`opens_objects` is for labels with a value for each question, which are text too."""
+    def __init__(self, table: Table, holders: list[str]) -> None:
         self._table = table
-        self._opens_objects = opens_objects
         self._holders = holders
         taken = {*holders, *(parent for name in table.columns for parent in _parents(name))}
         others = [
@@ -72,8 +73,6 @@ class _Blocks:
         last_line = 0
         for batch, values in self._table.with_values(self._selection, self._holders):
             columns = {name: batch[cell].to_list() for cell, name in self._selection.items()}
-            if self._opens_objects:
-                columns = {name: list(map(_as_object, cells)) for name, cells in columns.items()}
             columns |= {name: list(map(opened, cells)) for name, cells in values.items()}
             lines = []
             for at, (line, fault) in enumerate(batch.select(LINE, ROW_FAULT).rows()):
@@ -96,10 +95,6 @@ def _is_inside(name: str, others: list[str]) -> bool:
 def _plain(cell: Any) -> Any:
     """What a cell holds as JSON text, or as the object of a service's client."""
     return as_dict(cell) or opened(cell)
-
-
-def _as_object(cell: Any) -> Any:
-    return opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
 
 
 def _nested(row: dict[str, Any]) -> dict[str, Any]:

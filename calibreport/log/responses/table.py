@@ -17,6 +17,7 @@ from calibreport.log.formats.table import Selection, Table, are_numbers, batch_o
 from calibreport.log.parallel import read_ahead
 from calibreport.log.responses.fields import spelt_field_of_each
 from calibreport.log.responses.protocol import Reader, ResponseFormat
+from calibreport.log.responses.wrapper_cells import opened_label
 from calibreport.options.parameters import Parameters
 from calibreport.origin import Role
 
@@ -106,10 +107,13 @@ class ResponseTable(Table):
         return are_numbers(spelt_field_of_each(self._records.sample, self._wrapper[column]))
 
     def batches(self, selection: Selection) -> Iterator[pl.DataFrame]:
-        self._refuse_one_label_for_all(selection)
+        label = selection.get(cell_of(Role.CORRECT))
+        if self.format.has_questions:
+            label = selection.get(cell_of(Role.ACTUAL)) or label
+        self._refuse_one_label_for_all(label, selection)
         derived = self._reader.columns
         wrapped = {name: self._wrapper[name] for name in selection.values() if name not in derived}
-        calls = self._call_reader(wrapped)
+        calls = self._call_reader(wrapped, label if self.format.has_questions else None)
         first_line = 1
         # Decoding takes the longest, so it goes on while the last part is made into columns.
         for part in read_ahead(calls.parts()):
@@ -126,23 +130,24 @@ class ResponseTable(Table):
             )
             first_line += part.lines
 
-    def _call_reader(self, wanted: dict[str, list[FieldPath]]) -> "CallReader":
+    def _call_reader(
+        self, wanted: dict[str, list[FieldPath]], by_question: str | None = None
+    ) -> "CallReader":
         from calibreport.log.responses.calls import CallReader
 
-        return CallReader(self._records, self._reader, self._content_paths, wanted)
+        return CallReader(self._records, self._reader, self._content_paths, wanted, by_question)
 
     def _sampled_calls(self) -> "Calls":
         return self._call_reader({}).read(list(map(as_line, self._records.sample)))
 
-    def _refuse_one_label_for_all(self, selection: Selection) -> None:
-        label = selection.get(cell_of(Role.CORRECT))
-        if self.format.has_questions:
-            label = selection.get(cell_of(Role.ACTUAL)) or label
+    def _refuse_one_label_for_all(self, label: str | None, selection: Selection) -> None:
         filtered = [selection.get(filter_cell(at)) for at in range(len(selection))]
         part = Detail.QUESTION if self.format.has_questions else Detail.CHOICE
         if label not in self._wrapper or part in filtered:
             return
         values = spelt_field_of_each(self._records.sample, self._wrapper[label])
+        if self.format.has_questions:
+            values = list(map(opened_label, values))
         for answers, value in zip(self._sampled_calls().answers, values, strict=True):
             if type(value) is not dict and value not in (None, "") and len(answers) > 1:
                 raise InputError(

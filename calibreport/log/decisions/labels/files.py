@@ -9,7 +9,7 @@ import polars as pl
 from calibreport.errors import InputError
 from calibreport.frozen import frozen
 from calibreport.log.columns.layout import Detail
-from calibreport.log.columns.names import looks_like_id
+from calibreport.log.columns.names import looks_like_id, normalised
 from calibreport.log.decisions.conversion import Reading, joined_id, latest, time_part
 from calibreport.log.decisions.labels.columns import (
     SHEET_ID_COLUMN,
@@ -219,7 +219,18 @@ def _named(
         by_distinct(text[key], as_key).replace("", None).alias(key)
         for key in _qualifiers(text, log)
     ]
-    return text.with_columns(keys).drop(pl.selectors.starts_with("id ", "rival "))
+    text = text.with_columns(keys).drop(pl.selectors.starts_with("id ", "rival "))
+    if Field.QUESTION not in text.columns or not log.questions:
+        return text
+    return text.with_columns(_spelt_as_asked(text[Field.QUESTION], log.questions))
+
+
+def _spelt_as_asked(questions: pl.Series, asked: Sequence[str]) -> pl.Series:
+    """As with a column's name, letter case and the choice of word separator do not matter."""
+    spellings = {normalised(name): name for name in asked}
+    others = set(questions.drop_nulls().unique()).difference(asked)
+    respelt = {name: spellings.get(normalised(name), name) for name in others}
+    return questions.replace(respelt) if respelt else questions
 
 
 def _qualifiers(labels: pl.DataFrame, log: LogSide) -> list[str]:
