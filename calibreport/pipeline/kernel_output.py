@@ -1,7 +1,8 @@
 """How the kernel sends what its cells print."""
 
 import os
-from typing import Any
+from functools import cached_property
+from typing import Any, TextIO
 
 from ipykernel.iostream import IOPubThread, OutStream
 
@@ -26,14 +27,20 @@ class CellStream(OutStream):
 
     def write(self, string: str) -> int | None:  # type: ignore[override]
         if os.getpid() != _KERNELS_PID:
-            os.write(self.fileno(), string.encode(errors="replace"))
-            return len(string)
+            return self._after_fork.write(string)
         written = super().write(string)
         self._has_text = True
         return written
 
     def flush(self) -> None:
-        # Each flush waits for another thread, and ipykernel asks for many even in a silent cell.
-        if self._has_text and os.getpid() == _KERNELS_PID:
+        if os.getpid() != _KERNELS_PID:
+            self._after_fork.flush()
+        elif self._has_text:
+            # A flush waits for another thread, and ipykernel asks for many even in a silent cell.
             self._has_text = False
             super().flush()  # type: ignore[no-untyped-call]
+
+    @cached_property
+    def _after_fork(self) -> TextIO:
+        """Line by line, so that what several processes print is not mixed within a line."""
+        return os.fdopen(self.fileno(), "w", 1, "utf-8", errors="replace", closefd=False)

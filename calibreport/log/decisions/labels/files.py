@@ -226,10 +226,13 @@ def _named(
 
 
 def _spelt_as_asked(questions: pl.Series, asked: Sequence[str]) -> pl.Series:
-    """As with a column's name, letter case and the choice of word separator do not matter."""
-    spellings = {normalised(name): name for name in asked}
-    others = set(questions.drop_nulls().unique()).difference(asked)
-    respelt = {name: spellings.get(normalised(name), name) for name in others}
+    """As with a column's name, letter case and the choice of word separator do not matter.
+
+    Labels that have both spellings may follow a log that has both, so theirs are kept.
+    """
+    given = set(questions.drop_nulls().unique())
+    spellings = {normalised(name): name for name in asked if name not in given}
+    respelt = {name: spellings.get(normalised(name), name) for name in given.difference(asked)}
     return questions.replace(respelt) if respelt else questions
 
 
