@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-import pandas as pd
+import polars as pl
 import pytest
 from support import codes
 
@@ -103,9 +103,9 @@ def test_every_shape(shape):
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "dataframe"])
 def test_responses_that_were_stored_as_text(kind, label, response):
     row = {"id": "a", "response": json.dumps(response), "label": label}
-    log = lines("log.jsonl", row) if kind == "jsonl" else pd.DataFrame([row])
+    log = lines("log.jsonl", row) if kind == "jsonl" else pl.DataFrame([row])
     if kind == "csv":
-        log.to_csv("log.csv", index=False)
+        log.with_columns(label=pl.lit(str(label))).write_csv("log.csv")
         log = "log.csv"
     result = audit(log)
     assert_read_right(result)
@@ -129,7 +129,7 @@ def test_a_label_that_was_stored_as_text_beside_a_response(spell):
 
 def test_a_column_of_responses_may_start_with_many_failures():
     responses = [None, json.dumps({"error": "busy"})] * 300 + [json.dumps(RESPONSE)]
-    pd.DataFrame({"response": responses, "label": json.dumps(LABEL)}).to_csv("log.csv", index=False)
+    pl.DataFrame({"response": responses, "label": json.dumps(LABEL)}).write_csv("log.csv")
     rows = audit("log.csv").rows
     assert (rows.labelled, rows.skipped) == (3, 600)
 
