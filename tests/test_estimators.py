@@ -245,7 +245,7 @@ def test_a_pair_of_conditions_scores_as_its_rows_do(least):
     leasts = np.full((7, 7), float(least))
     np.fill_diagonal(leasts, np.inf)
     leasts[2, 2] = least
-    leasts[1, 5] = leasts[5, 1] = 100
+    leasts[1, 5] = leasts[5, 1] = np.abs(direct(columns[1], columns[5])).max() + 1
     found = screen.pairs(columns, leasts)
     for first, second in combinations_with_replacement(range(7), 2):
         expected = direct(columns[first], columns[second])
