@@ -13,7 +13,8 @@ from calibreport.log.formats.memory import InMemory, readable, table_of
 from calibreport.log.formats.table import Hints, PartitionTable, Table
 from calibreport.log.inputs import Fingerprinted, Input, read_inputs
 from calibreport.log.paths.item_table import ItemTable
-from calibreport.log.responses.finding import FORMATS, find_responses, is_response
+from calibreport.log.responses.finding import FORMATS, find_responses
+from calibreport.log.responses.protocol import is_response
 from calibreport.log.responses.table import ResponseTable
 from calibreport.options.parameters import IN_MEMORY, NO_LOG, Parameters
 from calibreport.origin import FileLeftOut
@@ -96,7 +97,7 @@ def _hints(parameters: Parameters) -> tuple[Hints, Hints]:
             STATED_NAMES, parameters.confidence, parameters.probability, *parameters.probabilities
         ),
         response_fields=frozenset(format.content_field for format in FORMATS),
-        is_response=is_response,
+        is_response=lambda value: is_response(value, FORMATS),
         encoding=parameters.encoding,
         sheets=parameters.sheet,
         sheet_flag="--sheet",

@@ -22,7 +22,10 @@ class CellStream(OutStream):
     _has_text = False
 
     def fileno(self) -> int:
-        """The one that ipykernel reads from. It would give that of the kernel's own log."""
+        """The one that ipykernel reads from. It would give that of the kernel's own log.
+
+        How it reads them: https://github.com/ipython/ipykernel/pull/630.
+        """
         return 1 if self.name == "stdout" else 2
 
     def write(self, string: str) -> int | None:  # type: ignore[override]

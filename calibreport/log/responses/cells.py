@@ -10,7 +10,7 @@ from calibreport.log.columns.paths import is_broken_json, opened
 from calibreport.log.formats.json.records import JsonRecords
 from calibreport.log.formats.memory import as_dict, record_as_line
 from calibreport.log.formats.table import LINE, ROW_FAULT, Hints, Table
-from calibreport.log.responses.protocol import ResponseFormat
+from calibreport.log.responses.protocol import ResponseFormat, is_response
 
 # Only columns with such names are looked into, so that other logs pay nothing for this.
 _HOLDER = re.compile("resp|completion|choices|reply|output|result|body|raw", re.IGNORECASE)
@@ -52,7 +52,7 @@ def _has_responses(column: str, cells: Iterable[Any], format: ResponseFormat) ->
 def _holds(value: Any, format: ResponseFormat, depth: int = 0) -> bool:
     if type(value) is not dict or depth > _DEEPEST:
         return False
-    if format.recognises(value.get(format.content_field)):
+    if is_response(value, [format]):
         return True
     return any(_holds(inner, format, depth + 1) for inner in value.values())
 

@@ -1,6 +1,5 @@
 """Finds a known service's responses in a table."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from calibreport.errors import InputError, quoted
@@ -14,7 +13,7 @@ from calibreport.log.responses.cells import records_in_cells
 from calibreport.log.responses.chat.format import ChatCompletions
 from calibreport.log.responses.jev.format import Jev
 from calibreport.log.responses.mixed import refuse_other_decisions
-from calibreport.log.responses.protocol import ResponseFormat
+from calibreport.log.responses.protocol import ResponseFormat, is_response
 from calibreport.log.responses.table import ResponseTable
 from calibreport.options.parameters import Parameters
 
@@ -50,11 +49,6 @@ def _response_table(records: JsonRecords, parameters: Parameters) -> ResponseTab
                 refuse_other_decisions(records, format, paths)
             return ResponseTable(records, format, reader, paths)
     return None
-
-
-def is_response(value: dict[str, Any], formats: Sequence[ResponseFormat] = FORMATS) -> bool:
-    """Whether an object is a response, and not a table with a column of the same name."""
-    return any(format.recognises(value.get(format.content_field)) for format in formats)
 
 
 def _refuse_several(records: JsonRecords, format: ResponseFormat, paths: list[FieldPath]) -> None:

@@ -95,6 +95,11 @@ class ResponseFormat(Protocol):
         ...
 
 
+def is_response(value: dict[str, Any], formats: Iterable[ResponseFormat]) -> bool:
+    """Whether an object is a response, and not a table with a column of the same name."""
+    return any(format.recognises(value.get(format.content_field)) for format in formats)
+
+
 def is_alias(model: str) -> bool:
     """Whether a model's name may stay the same when its version changes."""
     return model.endswith("latest")
